@@ -1,0 +1,1 @@
+"""Visual search on a plain CPU."""

@@ -1,0 +1,89 @@
+"""How numba kernels are compiled and cached, and the intrinsics that they share."""
+
+import functools
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast, overload
+
+import numba
+from numba.core import event
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# These let LLVM fuse and reorder arithmetic, which vectorises sums, but leave NaN and infinity alone.
+_REORDERING = {"contract", "reassoc", "nsz", "arcp"}
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, fastmath: bool = False, inline: bool = False) -> Any:
+    """Compile a function on its first call, release the GIL while it runs, and cache it on disk.
+
+    Kernels check no bounds, and dividing by zero gives inf or NaN: put a checked function in front.
+    `inline` is for small helpers of other kernels.
+    """
+    if function is None:
+        return functools.partial(kernel, fastmath=fastmath, inline=inline)
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": _REORDERING if fastmath else False,
+        "forceinline": inline,
+        "no_cfunc_wrapper": True,
+    }
+    # numba notices changes in a kernel's own file only, but it names the cache after `__qualname__`.
+    callees = b"".join(_digest(path) for path in sorted(_source_files(function) | {__file__}))
+    function.__qualname__ += "_" + hashlib.sha256(callees).hexdigest()[:8]
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the install nor the user's cache folder is writable
+        return numba.njit(**options)(function)
+
+
+def _source_files(function: Callable[..., Any]) -> set[str]:
+    """Return the other files whose kernels `function` can reach."""
+    imported = (value for value in function.__globals__.values() if numba.extending.is_jitted(value))
+    files: set[str] = set()
+    for callee in (value.py_func for value in imported):
+        if callee.__globals__ is not function.__globals__:
+            files |= {callee.__code__.co_filename} | _source_files(callee)
+    return files
+
+
+@functools.cache
+def _digest(path: str) -> bytes:
+    return hashlib.sha256(Path(path).read_bytes()).digest()
+
+
+@intrinsic
+def _popcount(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return word(word), generate
+
+
+popcount = cast(Callable[[Any], Any], _popcount)
+"""Count the set bits of an integer inside a kernel, keeping its type. LLVM vectorises loops over it."""
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause, once, when a kernel of ours is not in the cache."""
+
+    announced = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.announced and compiling.data["dispatcher"].py_func.__module__.startswith("seenit."):
+            self.announced = True
+            logging.getLogger("seenit").warning("Compiling seenit's kernels for this CPU. This happens once.")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,1 @@
+"""Files to pixels, frames and rows."""
