@@ -1,0 +1,216 @@
+"""The collection as users hold it. A folder and a server's URL both implement it, and answer alike."""
+
+import builtins
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
+
+from seenit.errors import InputError, NotFoundError
+from seenit.options import MAX_PAGE, Filter, PageRequest, SearchRequest, Where
+from seenit.records import AddReport, Changes, CheckReport, Info, Item, Outcome, Page, Progress, Upload
+from seenit.search.results import Result
+
+if TYPE_CHECKING:
+    from seenit.codes.model import Model
+    from seenit.media.photos import Box, PhotoSource
+
+Sources: TypeAlias = "PhotoSource | Iterable[PhotoSource]"
+
+
+class BaseCollection(ABC):
+    """Items that can be recognised in photos. Any number of threads may share one."""
+
+    def add(
+        self,
+        sources: Sources,
+        *,
+        label: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        position: Sequence[float] | None = None,
+        label_from: Literal["name", "folder"] | None = None,
+        prune: bool = False,
+        jobs: int | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> AddReport:
+        """Add a file, a folder, a CSV list, bytes, a PIL image, an array, or a list of any of these.
+
+        Files already added are skipped, changed ones replaced and moved ones followed. A file in a folder
+        or list that cannot be read is reported as skipped; a photo given alone raises `InputError`.
+        `label`, `metadata` and `position` go to every photo for which a list gives none. `prune` then
+        removes the items whose files have gone from the given folders. `jobs` is the number of threads,
+        by default one a core. `progress` hears of each batch as soon as it is safe on disk.
+        """
+        from seenit.intake.batches import add_all
+        from seenit.intake.sources import gather
+
+        defaults = Upload(None, label=label, metadata=metadata, position=position)  # type: ignore[arg-type]
+        return add_all(self, gather(sources, defaults, label_from), prune, jobs, progress)
+
+    def replace(self, item_id: int, photo: "PhotoSource") -> Outcome:
+        """Give an item another picture. It keeps its id, label and metadata."""
+        from seenit.intake.sources import upload_of
+
+        return self.put(replace(upload_of(photo), item=item_id))
+
+    def put(self, upload: Upload) -> Outcome:
+        """Store one upload, or raise the reason why not."""
+        (outcome,) = self.commit([self.prepare(upload)])
+        if outcome.status == "skipped":
+            raise NotFoundError(outcome.cause)
+        return outcome
+
+    def search(
+        self,
+        photo: "PhotoSource",
+        *,
+        box: "Box | None" = None,
+        top: int = 10,
+        unverified: bool = False,
+        similar: bool = False,
+        points: bool = False,
+        where: Where | None = None,
+        near: Sequence[float] | None = None,
+        radius: float | None = None,
+    ) -> Result:
+        """Find the items that a photo shows, or that its `box` (x, y, width, height) shows.
+
+        `unverified` appends the best of the other candidates, `similar` ranks by overall look, and `points`
+        adds the matched points to each hit. Only items with the metadata in `where`, and within `radius`
+        metres (1,000 by default) of `near` (latitude, longitude), take part.
+        """
+        request = SearchRequest(box, top, unverified, similar, points, Filter.of(where, near, radius))
+        return self.run_search(photo, request)
+
+    def remove(self, *targets: int | str | Item) -> builtins.list[Item]:
+        """Remove items by id (an int) or by label (a str), and return them. If one is unknown, none goes."""
+        ids: builtins.list[int] = []
+        for target in targets:
+            if not isinstance(target, str):
+                ids.append(target.id if isinstance(target, Item) else target)
+            elif labelled := self._labelled(target):
+                ids += [item.id for item in labelled]
+            else:
+                raise NotFoundError(f"No item has the label {target!r}.")
+        return self.remove_ids(builtins.list(dict.fromkeys(ids)))
+
+    def resolve(self, typed: str) -> builtins.list[Item]:
+        """Return the items that a person means by an id, a label or a file's path.
+
+        Where a number is both one item's id and another's label, `id:12` and `label:12` tell them apart.
+        """
+        from seenit.intake.sources import source_of
+
+        labelled = self._labelled(typed)
+        if not labelled and typed.startswith("label:"):
+            labelled = self._labelled(typed.removeprefix("label:"))
+        digits = typed.removeprefix("id:")
+        numbered = self.lookup(ids=[int(digits)]) if digits.isdecimal() and len(digits) < 19 else []
+        if labelled and numbered and labelled != numbered:
+            raise InputError(f"{typed} is both an id and a label: write id:{digits} or label:{typed}.")
+        if found := labelled or numbered or self.lookup(sources=[source_of(typed)]):
+            return found
+        raise NotFoundError(f"No item has the id, label or file {typed!r}.")
+
+    def get(self, item_id: int) -> Item:
+        for item in self.lookup(ids=[item_id]):
+            return item
+        raise NotFoundError(f"There is no item {item_id}.")
+
+    def items(
+        self,
+        *,
+        where: Where | None = None,
+        near: Sequence[float] | None = None,
+        radius: float | None = None,
+        text: str | None = None,
+    ) -> Iterator[Item]:
+        """Yield the items that pass the filters, oldest first, fetching a page at a time.
+
+        `text` must occur in the label, path or metadata, in any letter case.
+        """
+        request = PageRequest(Filter.of(where, near, radius), text, after=0, limit=MAX_PAGE)
+        while request.after is not None:
+            page = self.page(request)
+            yield from page.items
+            request = replace(request, after=page.next)
+
+    def list(self, **filters: Any) -> builtins.list[Item]:
+        """Return all that `items` yields."""
+        return builtins.list(self.items(**filters))
+
+    def _labelled(self, label: str) -> builtins.list[Item]:
+        return self.list(where={"label": label})
+
+    def __iter__(self) -> Iterator[Item]:
+        return self.items()
+
+    def __len__(self) -> int:
+        return self.page(PageRequest(limit=1)).total or 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    # What a folder and a server each provide.
+
+    @property
+    @abstractmethod
+    def model(self) -> "Model":
+        """The collection's own copy of the model that made its codes."""
+
+    @abstractmethod
+    def prepare(self, upload: Upload) -> Any:
+        """Do the slow part of storing an upload. `add` calls this from several threads."""
+
+    @abstractmethod
+    def commit(self, prepared: Sequence[Any]) -> builtins.list[Outcome]:
+        """Make what `prepare` returned durable and searchable, with one outcome each, in order."""
+
+    @abstractmethod
+    def run_search(self, photo: "PhotoSource", request: SearchRequest) -> Result:
+        """`search`, with its options in one value."""
+
+    @abstractmethod
+    def lookup(
+        self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
+    ) -> builtins.list[Item]:
+        """Return the items that have any of these ids, sources or content digests, oldest first."""
+
+    @abstractmethod
+    def page(self, request: PageRequest) -> Page:
+        """Return one page of a listing."""
+
+    @abstractmethod
+    def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
+        """Change an item's `label`, `metadata` or `position`. What is left out is kept, and None clears.
+
+        Metadata is laid over the item's own, and a value of None deletes its key.
+        """
+
+    @abstractmethod
+    def remove_ids(self, ids: Sequence[int]) -> builtins.list[Item]:
+        """Remove these items in one transaction, and return them. If one is unknown, none goes."""
+
+    @abstractmethod
+    def thumbnail(self, item_id: int, view: int | None = None) -> bytes:
+        """Return a JPEG of an item's first view, or of the `view` that a hit names."""
+
+    @abstractmethod
+    def info(self) -> Info:
+        """Count what the collection holds."""
+
+    @abstractmethod
+    def check(self) -> CheckReport:
+        """Read everything, rebuild damaged segments and name any damage to the database."""
+
+    @abstractmethod
+    def backup(self, destination: str | os.PathLike[str]) -> None:
+        """Copy the collection as it is at one moment to a new folder. Others may go on writing."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release files and connections."""

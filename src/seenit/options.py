@@ -1,0 +1,138 @@
+"""What a caller can ask of a search or a listing, and the checks on what describes an item."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from seenit.errors import InputError, LimitError
+from seenit.records import Position
+
+Where = Mapping[str, Any]  # a metadata key, or "label" -> a value, or a list of values of which any will do
+
+DEFAULT_RADIUS_M = 1000.0
+MAX_PAGE = 1000
+MAX_TEXT_CHARACTERS = 4096
+MAX_METADATA_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Which items take part. An item must pass every condition."""
+
+    where: dict[str, tuple[str, ...]] = field(default_factory=dict)  # values are compared as text
+    near: Position | None = None  # items without a position stay in
+    radius_m: float = DEFAULT_RADIUS_M
+
+    @classmethod
+    def of(
+        cls, where: Where | None = None, near: Sequence[float] | None = None, radius: float | None = None
+    ) -> "Filter":
+        """Check what a user gave."""
+        if radius is not None and near is None:
+            raise InputError("A radius needs a position to measure from: give `near` too.")
+        if radius is not None and not 0 < radius < math.inf:
+            raise InputError(f"The radius must be a positive number of metres, not {radius}.")
+        if not isinstance(where, Mapping | None):
+            raise InputError(f"`where` must map keys to values, such as {{'shelf': 'A'}}, not {where!r}.")
+        wanted = {checked_text(key, "A key"): texts_of(value) for key, value in (where or {}).items()}
+        for text in (text for texts in wanted.values() for text in texts):
+            checked_text(text, "A filter's value")
+        return cls(wanted, checked_position(near), radius or DEFAULT_RADIUS_M)
+
+    def __bool__(self) -> bool:
+        return bool(self.where) or self.near is not None
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    """Everything about a search but its photo."""
+
+    box: tuple[float, float, float, float] | None = None  # x, y, width, height: search this part only
+    top: int = 10
+    unverified: bool = False
+    similar: bool = False
+    points: bool = False
+    filter: Filter = field(default_factory=Filter)
+
+    def __post_init__(self) -> None:
+        if self.top < 1:
+            raise InputError(f"`top` must be at least 1, not {self.top}.")
+
+
+@dataclass(frozen=True)
+class PageRequest:
+    """Which page of which items."""
+
+    filter: Filter = field(default_factory=Filter)
+    text: str | None = None  # must occur in the label, path or metadata, in any letter case
+    after: int | None = None  # the previous page's `next`
+    limit: int = 100
+    newest_first: bool = False
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.limit <= MAX_PAGE:
+            raise InputError(f"A page holds 1 to {MAX_PAGE} items, not {self.limit}.")
+        if self.after is not None and not 0 <= self.after < 2**63:
+            raise InputError(f"`after` must be an item's id, not {self.after}.")
+        checked_text(self.text or "", "The text to look for")
+
+
+def texts_of(value: Any) -> tuple[str, ...]:
+    """Return a value, or each in a list, as filters compare it: 3 and "3" are the same."""
+    values = value if isinstance(value, list | tuple | set) else [value]
+    return tuple(each if isinstance(each, str) else json.dumps(each, default=_plain) for each in values)
+
+
+def checked_text(text: Any, what: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"{what} must be text, not {text!r}.")
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise LimitError(f"{what} has {len(text)} characters, and the limit is {MAX_TEXT_CHARACTERS}.")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{what} is not valid Unicode: {text!a}.") from None
+    return text
+
+
+def checked_label(label: Any) -> str | None:
+    """Return a label without the space round it. An empty label is none."""
+    return None if label is None else checked_text(label, "A label").strip() or None
+
+
+def checked_position(position: Any) -> Position | None:
+    if position is None:
+        return None
+    try:
+        latitude, longitude = map(float, [position] if isinstance(position, str) else position)
+    except (TypeError, ValueError):
+        raise InputError(f"A position is two numbers, latitude and longitude, not {position!r}.") from None
+    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
+        raise InputError(f"Latitude must be within ±90 and longitude ±180, not {latitude}, {longitude}.")
+    return latitude, longitude
+
+
+def checked_metadata(metadata: Any) -> dict[str, Any]:
+    """Return a copy, as it will be read back."""
+    if not isinstance(metadata, Mapping | None):
+        raise InputError(f"Metadata must map keys to values, not be a {type(metadata).__name__}.")
+    if not metadata:
+        return {}
+    try:
+        encoded = json.dumps(dict(metadata), ensure_ascii=False, allow_nan=False, default=_plain).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"Metadata must be text, finite numbers, lists and mappings: {error}.") from None
+    if len(encoded) > MAX_METADATA_BYTES:
+        raise LimitError(f"The metadata takes {len(encoded)} bytes, and the limit is {MAX_METADATA_BYTES}.")
+    return json.loads(encoded)
+
+
+def _plain(value: Any) -> Any:
+    """Turn numpy's numbers and arrays, and dates, into what JSON holds."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    raise InputError(f"A {type(value).__name__} cannot be used as a value")

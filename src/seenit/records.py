@@ -1,0 +1,157 @@
+"""What a collection says about its items. The field names are those of `--json` and of the HTTP API."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+if TYPE_CHECKING:
+    from seenit.media.photos import PhotoSource
+
+Position = tuple[float, float]  # latitude and longitude in degrees
+Status = Literal["added", "replaced", "moved", "updated", "unchanged", "skipped", "pruned"]
+
+
+@dataclass(frozen=True)
+class Item:
+    """A photo or a video in a collection."""
+
+    id: int  # never reused, and kept when the item is replaced, moved or edited
+    label: str | None = None
+    source: str | None = None  # the absolute path of its file, on the machine that added it
+    metadata: dict[str, Any] = field(default_factory=dict)
+    position: Position | None = None
+    kind: str = "photo"
+    size: tuple[int, int] | None = None  # width and height in pixels
+    view: int | None = None  # the id of its first view, which names its thumbnail
+    rating: float | None = None  # 0 to 1: how readily it will be recognised
+    rating_reason: str | None = None
+    digest: str | None = None  # the SHA-256 of its content, in hex
+    stamp: str | None = None  # its file's size and modification time when last read
+    added: float | None = None  # seconds since 1970
+
+    @property
+    def name(self) -> str:
+        """What to call it: its label, or else its file's name."""
+        # A Windows path splits at both kinds of slash, and the source may come from either system.
+        return self.label or (PureWindowsPath(self.source).name if self.source else f"item {self.id}")
+
+
+@dataclass(frozen=True)
+class Page:
+    """Part of a listing."""
+
+    items: tuple[Item, ...]
+    next: int | None = None  # pass this as `after` for the next page; None on the last
+    total: int | None = None  # the items on all pages; counted for the first page only
+
+
+class Changes(TypedDict, total=False):
+    """An edit. What is left out is kept, and None clears."""
+
+    label: str | None
+    metadata: dict[str, Any] | None  # laid over the item's own; a value of None deletes its key
+    position: Position | None
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    """One photo on its way in. It becomes `item`, or else the item with this `source`, or else a new one.
+
+    A label or position of None keeps what that item has, and metadata is laid over its own.
+    """
+
+    photo: "PhotoSource | None"  # None if the item already has this content
+    source: str | None = None  # only a name: it is never opened
+    label: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    position: Position | None = None
+    item: int | None = None
+    digest: str | None = None  # worked out from `photo` if left out
+    stamp: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What `add` did with one file. By the time that it is reported, it is on disk and searchable."""
+
+    status: Status
+    source: str | None = None
+    id: int | None = None
+    label: str | None = None
+    cause: str | None = None  # why it was skipped
+    rating: float | None = None
+    rating_reason: str | None = None
+    duplicate_of: int | None = None  # an item that already showed the same picture
+    duplicate_name: str | None = None  # that item's file, or else its name
+
+    @classmethod
+    def of(cls, status: Status, item: Item) -> "Outcome":
+        return cls(
+            status, item.source, item.id, item.label, rating=item.rating, rating_reason=item.rating_reason
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class AddReport:
+    """Everything that one `add` did."""
+
+    outcomes: tuple[Outcome, ...]
+
+    @property
+    def ids(self) -> list[int]:
+        """The items that now hold the given photos, in the order given."""
+        return [each.id for each in self.outcomes if each.id is not None and each.status != "pruned"]
+
+    @property
+    def counts(self) -> Counter[Status]:
+        return Counter(each.status for each in self.outcomes)
+
+    @property
+    def skipped(self) -> list[Outcome]:
+        return [each for each in self.outcomes if each.status == "skipped"]
+
+    @property
+    def duplicates(self) -> list[Outcome]:
+        return [each for each in self.outcomes if each.duplicate_of is not None]
+
+    def __repr__(self) -> str:
+        return f"<AddReport: {', '.join(f'{n} {status}' for status, n in self.counts.items()) or 'nothing'}>"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far an `add` has come: sent once before the first file, then after each commit."""
+
+    done: int  # files
+    total: int
+    outcomes: tuple[Outcome, ...] = ()  # those since the last call
+
+
+@dataclass(frozen=True)
+class Info:
+    """A collection in figures."""
+
+    items: int
+    views: int  # a photo has one, a video many
+    labels: int  # different ones
+    positioned: int  # items with a position
+    channels: dict[str, int]  # views that have each channel; the others are absent from that kind of search
+    model: dict[str, str]  # the digest of each part
+    segments: int
+    disk_bytes: int  # everything, thumbnails included
+    thumbnail_bytes: int
+    format_version: int
+    read_only: bool
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """What `check` found, a sentence each. It is true if no problem remains."""
+
+    items: int
+    problems: tuple[str, ...] = ()  # damage that remains
+    repairs: tuple[str, ...] = ()  # damage that was put right
+
+    def __bool__(self) -> bool:
+        return not self.problems

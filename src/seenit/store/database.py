@@ -1,0 +1,251 @@
+"""A collection's SQLite file: any number of readers and one writer at a time, across processes."""
+
+import errno
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from seenit.errors import CollectionError, NotFoundError
+
+FILE_NAME = "seenit.sqlite"
+APPLICATION_ID = int.from_bytes(b"SEEN", "big")
+FORMAT_VERSION = 1
+WRITER_TIMEOUT_S = 600.0
+
+_SETTINGS = """
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA foreign_keys = ON;
+    PRAGMA trusted_schema = OFF;
+    PRAGMA secure_delete = FAST;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA journal_size_limit = 8000000;
+"""
+
+
+class Database:
+    """The truth of one collection. Threads may share it; a forked process must open its own.
+
+    With `create`, a missing or empty folder becomes a collection, and `on_create` runs in the transaction
+    that makes its tables.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        create: bool = False,
+        on_create: Callable[[sqlite3.Connection], None] | None = None,
+    ) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self.path = self.folder / FILE_NAME
+        self._idle: list[sqlite3.Connection] = []
+        self._closed = False
+        self._writer = FolderLock(self.folder / "writer.lock")
+        with self.explained():
+            if not self.path.exists():
+                self._make_folder(create)
+            self.read_only = not _writable(self.folder) or (self.path.exists() and not _writable(self.path))
+            try:
+                self._open(create, on_create)
+            except BaseException:
+                self.close()
+                raise
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """Lend a connection that sees one snapshot, whatever is committed meanwhile."""
+        with self._connection() as connection:
+            connection.execute("BEGIN")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """Lend a connection for one transaction: on disk when the block ends, undone if it raises."""
+        with self._locked() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+            connection.execute("COMMIT")
+
+    def give_back_space(self) -> None:
+        """Shrink the file by the pages that deletions have freed."""
+        with self._locked() as connection:
+            connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE);")
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn the failures of SQLite and of the file system into a `CollectionError`."""
+        try:
+            yield
+        except (sqlite3.DatabaseError, OSError) as error:
+            if (trouble := _trouble(error)) is None:
+                raise
+            raise CollectionError(f"The collection {self.folder} {trouble}.") from error
+
+    @contextmanager
+    def _locked(self) -> Iterator[sqlite3.Connection]:
+        # Checkpoints run under this lock too: before SQLite 3.51.3 one could race with a write.
+        if self.read_only:
+            raise CollectionError(f"The collection {self.folder} is read-only: change a copy of it instead.")
+        with self._connection() as connection, self._writer.held(WRITER_TIMEOUT_S) as held:
+            if not held:
+                raise CollectionError(f"Another process has kept {self.folder} locked for ten minutes.")
+            try:
+                yield connection
+            finally:
+                connection.rollback()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        if self._closed:
+            raise CollectionError(f"The collection {self.folder} has been closed.")
+        with self.explained():
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._connect()
+            try:
+                yield connection
+            finally:
+                connection.rollback()
+                self._idle.append(connection)
+                if self._closed:
+                    self.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        uri = self.path.as_uri()
+        if self.read_only:
+            # A log means that the owner is writing, or was killed. Without one, SQLite would have to make it.
+            uri += "?mode=ro" if Path(f"{self.path}-wal").exists() else "?immutable=1"
+        connection = sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None, check_same_thread=False)
+        connection.executescript(_SETTINGS)
+        return connection
+
+    def _make_folder(self, create: bool) -> None:
+        if self.folder.exists() and not self.folder.is_dir():
+            raise CollectionError(f"{self.folder} is a file, and a collection is a folder.")
+        # Names like our own mean that another process is making this collection right now.
+        if any(not path.name.startswith((".", "lost+found", FILE_NAME)) for path in self._contents()):
+            if self.path.exists():
+                return
+            raise CollectionError(f"{self.folder} is not a seenit collection: it holds other files.")
+        if not create:
+            raise self._missing()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.path.touch()
+
+    def _contents(self) -> Iterator[Path]:
+        return self.folder.iterdir() if self.folder.exists() else iter(())
+
+    def _missing(self) -> NotFoundError:
+        return NotFoundError(f"There is no collection at {self.folder}: `seenit add` makes one.")
+
+    def _open(self, create: bool, on_create: Callable[[sqlite3.Connection], None] | None) -> None:
+        with self.read() as connection:
+            if self._is_made(connection):
+                return
+        if not create:
+            raise self._missing()
+        with self._locked() as connection:
+            if self._is_made(connection):
+                return
+            schemas = sorted((Path(__file__).parent / "schema").glob("*.sql"))
+            connection.executescript(
+                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
+                f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
+                + "\n".join(path.read_text("utf-8") for path in schemas)
+            )
+            if on_create is not None:
+                on_create(connection)
+            connection.execute("COMMIT")
+        sync_folder(self.folder.parent)
+
+    def _is_made(self, connection: sqlite3.Connection) -> bool:
+        """Tell a collection from a blank file, and refuse anything else."""
+        (application,) = connection.execute("PRAGMA application_id").fetchone()
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if application == 0 and connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None:
+            if (self.folder / "segments").exists():
+                raise CollectionError(f"The collection {self.folder} {_DAMAGED.format('its file is empty')}.")
+            return False
+        if application != APPLICATION_ID:
+            raise CollectionError(f"{self.folder} is not a seenit collection: another program made its file.")
+        if version > FORMAT_VERSION:
+            raise CollectionError(
+                f"The collection {self.folder} has format {version}, and this seenit reads up to "
+                f"{FORMAT_VERSION}: upgrade seenit."
+            )
+        return True
+
+
+class FolderLock:
+    """A lock among threads and processes, which the system releases if its holder dies."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._among_threads = threading.Lock()  # they queue here, and only one polls the file
+
+    @contextmanager
+    def held(self, timeout_s: float) -> Iterator[bool]:
+        """Wait for the lock, and yield whether it came in time."""
+        import filelock  # slow to import, and readers never need it
+
+        if not self._among_threads.acquire(timeout=timeout_s):
+            yield False
+            return
+        try:
+            lock = filelock.FileLock(self._path)
+            try:
+                lock.acquire(timeout=timeout_s, poll_interval=0.002)
+            except filelock.Timeout:
+                yield False
+                return
+            try:
+                yield True
+            finally:
+                lock.release()
+        finally:
+            self._among_threads.release()
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a folder's new entries survive a power cut. Windows needs no such step."""
+    if os.name == "posix" and os.access(folder, os.R_OK):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _writable(path: Path) -> bool:
+    return os.access(path, os.W_OK)
+
+
+_FULL = "cannot grow, because its disk is full: free some space and run the command again"
+_DAMAGED = "is damaged ({}): restore it from a backup, or add the photos to a new one"
+
+
+def _trouble(error: sqlite3.DatabaseError | OSError) -> str | None:
+    """Finish the sentence "The collection ...", or return None for a mistake in our own SQL."""
+    if isinstance(error, OSError):
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return _FULL
+        return f"cannot be used: {error.strerror or error}"
+    return {
+        sqlite3.SQLITE_FULL: _FULL,
+        sqlite3.SQLITE_IOERR: "cannot be read or written: its disk is full, failing or gone",
+        sqlite3.SQLITE_CORRUPT: _DAMAGED.format(error),
+        sqlite3.SQLITE_NOTADB: _DAMAGED.format(error),
+        sqlite3.SQLITE_READONLY: "is read-only: change a copy of it instead",
+        sqlite3.SQLITE_CANTOPEN: "cannot be opened: check that it is still there, and its permissions",
+        sqlite3.SQLITE_BUSY: "is locked by another program",
+        sqlite3.SQLITE_PROTOCOL: "cannot be locked: keep it on a local disk, not a network one",
+    }.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
