@@ -1,0 +1,32 @@
+"""The two things that seenit takes from EXIF. Tags that are damaged count as absent."""
+
+import contextlib
+
+from PIL import ExifTags, Image
+
+
+def orientation(image: Image.Image) -> int:
+    """Return the turn, 1 to 8, that the decoded pixels still need."""
+    with contextlib.suppress(Exception):  # damaged EXIF raises errors of any kind
+        value = int(image.getexif().get(ExifTags.Base.Orientation, 1))
+        if 1 <= value <= 8:
+            return value
+    return 1
+
+
+def position(image: Image.Image) -> tuple[float, float] | None:
+    """Return latitude and longitude in degrees."""
+    with contextlib.suppress(Exception):
+        tags, names = image.getexif().get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
+        latitude = _degrees(tags[names.GPSLatitude], tags.get(names.GPSLatitudeRef, "N"))
+        longitude = _degrees(tags[names.GPSLongitude], tags.get(names.GPSLongitudeRef, "E"))
+        if (
+            abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude)
+        ):  # no fix is written as 0, 0
+            return latitude, longitude
+    return None
+
+
+def _degrees(parts: tuple[float, ...], hemisphere: str) -> float:
+    degrees = sum(float(part) / 60**power for power, part in enumerate(parts))
+    return -degrees if hemisphere.upper().startswith(("S", "W")) else degrees

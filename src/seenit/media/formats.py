@@ -1,0 +1,117 @@
+"""Opens the ordinary photo formats, known by their first bytes and never by the file's name.
+
+Pillow's decoders are called directly. That keeps out the formats that run other programs, such as EPS,
+and lets us set a pixel limit without changing Pillow's settings, which the whole process shares.
+"""
+
+import contextlib
+import importlib
+import io
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from PIL import Image, JpegImagePlugin
+
+from seenit.errors import InputError, LimitError, SeenitError
+
+MAX_PIXELS = 256_000_000  # a "200-megapixel" phone writes 16,320 × 12,240
+MIN_SIDE = 16
+HEAD_BYTES = 32  # enough to know any format
+
+_FORMATS = {  # name: first bytes, module, class
+    "JPEG": (rb"\xff\xd8\xff", "PIL.JpegImagePlugin", "JpegImageFile"),
+    "PNG": (rb"\x89PNG", "PIL.PngImagePlugin", "PngImageFile"),
+    "WebP": (rb"RIFF....WEBP", "PIL.WebPImagePlugin", "WebPImageFile"),
+    "AVIF": (rb"....ftyp(avi[fs]|m[is]f1(....)+avi[fs])", "PIL.AvifImagePlugin", "AvifImageFile"),
+    "HEIC": (rb"....ftyp(he[iv][cxms]|m[is]f1)", "pillow_heif", "HeifImageFile"),
+    "TIFF": (rb"II[*+]\0|MM\0[*+]", "PIL.TiffImagePlugin", "TiffImageFile"),
+    "GIF": (rb"GIF8[79]a", "PIL.GifImagePlugin", "GifImageFile"),
+    "BMP": (rb"BM.{13}\0\0\0", "PIL.BmpImagePlugin", "BmpImageFile"),
+    "JPEG 2000": (rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", "PIL.Jpeg2KImagePlugin", "Jpeg2KImageFile"),
+    "PNM": (rb"P[1-6]\s+[\d#]", "PIL.PpmImagePlugin", "PpmImageFile"),
+}
+_JPEG_END = b"\xff\xd9"
+
+
+def photo_format(head: bytes) -> str | None:
+    """Name the photo format of a file that starts with `head`."""
+    return next((name for name, (magic, *_) in _FORMATS.items() if re.match(magic, head, re.DOTALL)), None)
+
+
+def open_photo(file: BinaryIO, name: str) -> "Image.Image | Jpeg":
+    """Decode the first picture in `file`. A JPEG is left for the caller to decode at the size it needs."""
+    head = file.read(HEAD_BYTES)
+    kind = photo_format(head)
+    if not head:
+        raise InputError(f"{name} is empty.")
+    if kind is None:
+        raise InputError(f"{name} is not a picture in a format that seenit reads ({', '.join(_FORMATS)}).")
+    if kind == "JPEG":
+        return Jpeg(b"".join([head, file.read(), _JPEG_END]), name)  # with the marker, a cut-off file decodes
+    _, module, decoder = _FORMATS[kind]
+    with decoding(name, kind):
+        image: Image.Image = getattr(importlib.import_module(module), decoder)(io.BytesIO(head + file.read()))
+        check_size(image.size, name)
+        _load_what_is_there(image)
+    return image
+
+
+class Jpeg:
+    """A JPEG whose header has been read."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self._data, self._name = data, name
+        self.header = self._open()
+        self._unused = [self.header]
+        check_size(self.header.size, name)
+
+    def decode(self, shrink: float, colour: bool) -> tuple[Image.Image, float]:
+        """Decode at up to `shrink` times smaller, and say by how much: 1, 2, 4 or 8."""
+        image = self._unused.pop() if self._unused else self._open()
+        width, height = image.size
+        step = max(step for step in (1, 2, 4, 8) if step <= max(shrink, 1))
+        with decoding(self._name, "JPEG"):
+            drafted = image.draft(None if colour else "L", (width // step, height // step))
+            _load_what_is_there(image)
+        return image, width / drafted[1][2] if drafted else 1
+
+    def _open(self) -> JpegImagePlugin.JpegImageFile:
+        with decoding(self._name, "JPEG"):
+            image = JpegImagePlugin.JpegImageFile(io.BytesIO(self._data))
+        image.decodermaxblock = len(self._data)  # one call, so the GIL is released throughout
+        return image
+
+
+def check_size(size: tuple[int, int], name: str) -> None:
+    width, height = size
+    if width * height > MAX_PIXELS:
+        raise LimitError(f"{name} is {width}×{height}, past the limit of {MAX_PIXELS // 10**6} megapixels.")
+    if min(size) < MIN_SIDE:
+        raise InputError(
+            f"{name} is too small to recognise: {width}×{height}, under {MIN_SIDE} pixels a side."
+        )
+
+
+@contextlib.contextmanager
+def decoding(name: str, kind: str) -> Iterator[None]:
+    """Translate whatever a decoder raises on a bad file, which is far more than `OSError`."""
+    try:
+        yield
+    except SeenitError:
+        raise
+    except (Image.DecompressionBombError, MemoryError) as error:
+        raise LimitError(f"{name} has too many pixels to decode as {kind}; save it as a JPEG.") from error
+    except Exception as error:
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise InputError(f"{name} is a damaged or unusual {kind} file ({cause}).") from error
+
+
+def _load_what_is_there(image: Image.Image) -> None:
+    """Decode `image`. Like a viewer, keep the rows that came before a file's missing end."""
+    try:
+        image.load()
+    except OSError as error:
+        if "truncated" not in str(error).lower() or not image.im.getbbox(False):
+            raise
+        image.tile = []  # type: ignore[attr-defined]

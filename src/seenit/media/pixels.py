@@ -1,0 +1,114 @@
+"""Plain operations on 8-bit pixels: depth, size, orientation and transparency."""
+
+import math
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from seenit.arrays import U8
+from seenit.errors import InputError
+
+Box = tuple[float, float, float, float]  # x, y, width, height
+Size = tuple[int, int]  # width, height
+
+# EXIF orientation: whether to transpose, and then whether to reverse x and y, to get the upright picture.
+_TURNS = {
+    1: (False, False, False),
+    2: (False, True, False),
+    3: (False, True, True),
+    4: (False, False, True),
+    5: (True, False, False),
+    6: (True, True, False),
+    7: (True, True, True),
+    8: (True, False, True),
+}
+
+
+def from_image(image: Image.Image) -> U8:
+    """Return a picture of any mode as (h, w) grey, (h, w, 3) RGB or (h, w, 4) RGBA."""
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these to white
+        return from_array(np.asarray(image))
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+    return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def from_array(array: np.ndarray) -> U8:
+    """Return grey, RGB or RGBA samples of any depth as 8-bit ones."""
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)) or array.dtype.kind not in "buif":
+        raise InputError(
+            f"A picture's array must be (h, w), (h, w, 3) or (h, w, 4) numbers, not {array.shape} {array.dtype}."
+        )
+    if array.dtype == np.uint8:
+        return np.ascontiguousarray(array)
+    samples = np.nan_to_num(array.astype(np.float32), copy=False, posinf=0)
+    peak = float(samples.max(initial=0))
+    white = next(
+        (white for white in (1, 255, 4095, 65535) if peak <= 1.1 * white), peak
+    )  # 12 bits often come in 16
+    samples *= 255 / white
+    return samples.round().clip(0, 255).astype(np.uint8)
+
+
+def fit(size: tuple[float, float], max_side: int) -> Size:
+    """Return `size`, reduced if needed so that its longest side is `max_side`."""
+    scale = min(1, max_side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def reduce(pixels: U8, size: Size, window: Box | None = None) -> U8:
+    """Resample `window`, which may start and end between pixels, to `size` without aliasing.
+
+    OpenCV's area filter is fast only when it halves, so halve, then blur a little and interpolate.
+    """
+    x, y, width, height = window or (0, 0, pixels.shape[1], pixels.shape[0])
+    pixels = pixels[int(y) : math.ceil(y + height), int(x) : math.ceil(x + width)]
+    x, y, step_x, step_y = x % 1, y % 1, width / size[0], height / size[1]
+    while min(step_x, step_y) >= 2:
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
+        x, y, step_x, step_y = x / 2, y / 2, step_x / 2, step_y / 2
+    if (x, y, step_x, step_y) == (0, 0, 1, 1) and pixels.shape[1::-1] == size:
+        return np.ascontiguousarray(pixels)
+    if (step := max(step_x, step_y)) > 1.25:
+        pixels = cv2.GaussianBlur(pixels, (3, 3), 0.4 * math.sqrt(step**2 - 1))  # type: ignore[assignment]
+    if x == y == 0 and np.allclose(pixels.shape[1::-1], (step_x * size[0], step_y * size[1])):
+        return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)  # type: ignore[return-value]
+    source_from_output = np.array([[step_x, 0, x + (step_x - 1) / 2], [0, step_y, y + (step_y - 1) / 2]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(pixels, source_from_output, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[return-value]
+
+
+def turned_size(size: Size, orientation: int) -> Size:
+    """Return the upright size of a stored picture, or the other way round."""
+    return (size[1], size[0]) if _TURNS[orientation][0] else size
+
+
+def stored_box(box: Box, upright_size: Size, orientation: int) -> Box:
+    """Return where a box of the upright picture lies in the stored one."""
+    transposed, reverse_x, reverse_y = _TURNS[orientation]
+    x, y, width, height = box
+    x = upright_size[0] - x - width if reverse_x else x
+    y = upright_size[1] - y - height if reverse_y else y
+    return (y, x, height, width) if transposed else (x, y, width, height)
+
+
+def upright(pixels: np.ndarray, orientation: int) -> U8:
+    """Apply an EXIF orientation, 1 to 8."""
+    transposed, reverse_x, reverse_y = _TURNS[orientation]
+    if transposed:
+        pixels = cv2.transpose(pixels)
+    if reverse_x or reverse_y:
+        pixels = cv2.flip(pixels, -1 if reverse_x and reverse_y else int(reverse_x))
+    return pixels
+
+
+def flatten(premultiplied: U8) -> tuple[U8, U8 | None]:
+    """Lay (h, w, 4) premultiplied RGBA on white, or on black if it is nearly white. Return RGB and alpha."""
+    rgb, alpha = np.ascontiguousarray(premultiplied[..., :3]), np.ascontiguousarray(premultiplied[..., 3])
+    if alpha.min() == 255:
+        return rgb, None
+    if rgb.mean() <= 0.85 * alpha.mean():
+        rgb = np.minimum(rgb, alpha[..., None]) + (255 - alpha[..., None])
+    return rgb, alpha
