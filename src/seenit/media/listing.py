@@ -1,0 +1,177 @@
+"""Turns the files, folders and CSV lists that a user names into one entry a file, and writes such lists."""
+
+import json
+import math
+import os
+import re
+import stat
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, TextIO
+
+from seenit.errors import InputError
+from seenit.media.files import unreadable
+from seenit.media.formats import HEAD_BYTES, photo_format
+from seenit.media.tables import Batch, open_table, write_table
+
+LabelFrom = Literal["name", "folder"]
+
+_COLUMNS = {
+    "file": ["filename", "filepath", "path", "image", "photo", "picture"],
+    "label": [],
+    "lat": ["latitude"],
+    "lon": ["longitude", "lng", "long"],
+}
+_METADATA_PREFIX = "metadata."  # on a heading, keeps a key such as "label" apart from our own columns
+_LIST_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
+_SPREADSHEET_SUFFIXES = {".xlsx", ".xls", ".ods", ".numbers"}
+_PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".heic", ".webp"}  # too common to be worth opening in `is_video`
+_LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
+_VIDEO = re.compile(
+    rb"....(ftyp(?!M4[AB] |crx )|moov|mdat|wide|free|skip)"  # MP4, MOV, 3GP; not their audio and raw kin
+    rb"|\x1a\x45\xdf\xa3|RIFF....AVI |FLV\x01|OggS|\x30\x26\xb2\x75|\0\0\x01[\xba\xb3]|\x06\x0e\x2b\x34|YUV4MPEG2"
+    rb"|(....)?(G.{187}(....)?){2}G",  # MPEG transport packets
+    re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file that should hold a photo or a video."""
+
+    path: Path  # as it was named, so perhaps relative
+    label: str | None = None
+    position: tuple[float, float] | None = None  # latitude and longitude, from a list
+    metadata: dict[str, Any] = field(default_factory=dict)  # a list's other columns, without empty cells
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Something that was named or found, but is no file to read."""
+
+    path: Path
+    cause: str  # a sentence that starts with the path
+
+
+def expand(
+    paths: Iterable[str | os.PathLike[str]], label_from: LabelFrom | None = None
+) -> Iterator[Entry | Skipped]:
+    """Yield the files in the order given: a folder's by name, to any depth, and a list's by row.
+
+    Hidden files and system litter in folders are left out without a word. `label_from` labels the files
+    that have no label after their own name or their folder's. A list that cannot be read raises `InputError`.
+    """
+    if label_from not in (None, "name", "folder"):
+        raise InputError(f"Labels can be taken from 'name' or 'folder', not from {label_from!r}.")
+    for path in map(Path, paths):
+        for named in read_list(path) if is_list(path) else [Entry(path)]:
+            for found in _walk(named, visited=set()):
+                yield _labelled(found, label_from) if isinstance(found, Entry) else found
+
+
+def is_list(path: Path) -> bool:
+    return path.suffix.lower() in _LIST_SUFFIXES | _SPREADSHEET_SUFFIXES and not path.is_dir()
+
+
+def is_video(path: str | os.PathLike[str]) -> bool:
+    """Tell by its first bytes whether a file is a video. One that cannot be read is not."""
+    path = Path(path)
+    try:
+        if path.suffix.lower() in _PHOTO_SUFFIXES or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return starts_video(file.read(400))
+    except OSError:
+        return False
+
+
+def starts_video(head: bytes) -> bool:
+    """Tell whether these bytes, 400 or more, are the start of a video."""
+    return photo_format(head[:HEAD_BYTES]) is None and _VIDEO.match(head) is not None
+
+
+def read_list(path: Path) -> Iterator[Entry]:
+    """Yield the rows of a CSV list. Its files are relative to the list's own folder."""
+    if path.suffix.lower() in _SPREADSHEET_SUFFIXES:
+        raise InputError(f'{path} is a workbook: save its sheet as "CSV UTF-8" and give that file.')
+    with open_table(path, _COLUMNS, required=["file"]) as table:
+        keys = [heading.removeprefix(_METADATA_PREFIX) for heading in table.others]
+        for batch in table:
+            columns = map(batch.texts, ["file", "label", *table.others.values()])
+            for line, position, file, label, *values in zip(
+                batch.lines, _positions(batch), *columns, strict=True
+            ):
+                if not file or "\0" in file:
+                    raise table.error(line, "the row names no file")
+                metadata = {key: value for key, value in zip(keys, values, strict=True) if value}
+                yield Entry(_located(file, path.parent), _composed(label) or None, position, metadata)
+
+
+def write_list(target: str | os.PathLike[str] | TextIO, entries: Sequence[Entry]) -> None:
+    """Write a list that `read_list` reads back. Metadata that is not text is written as JSON."""
+    keys = list(dict.fromkeys(key for entry in entries for key in entry.metadata))
+    header = [*_COLUMNS, *(_METADATA_PREFIX * _needs_prefix(key) + key for key in keys)]
+    rows = (
+        [str(entry.path), entry.label, *(entry.position or (None, None))]
+        + [_cell(entry.metadata.get(key)) for key in keys]
+        for entry in entries
+    )
+    write_table(target, header, rows)
+
+
+def _needs_prefix(key: str) -> bool:
+    return key in _COLUMNS or key.startswith(_METADATA_PREFIX) or not key
+
+
+def _cell(value: Any) -> Any:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list | dict) else value
+
+
+def _positions(batch: Batch) -> Iterator[tuple[float, float] | None]:
+    latitudes = batch.numbers("lat", optional=True, limit=90).tolist()
+    longitudes = batch.numbers("lon", optional=True, limit=180).tolist()
+    for line, latitude, longitude in zip(batch.lines, latitudes, longitudes, strict=True):
+        if math.isnan(latitude) != math.isnan(longitude):
+            raise batch.table.error(line, "a position needs both lat and lon, but one is missing")
+        yield None if math.isnan(latitude) else (latitude, longitude)
+
+
+def _located(file: str, folder: Path) -> Path:
+    """Find a listed file, though the list was made on Windows, or on a Mac, which stores accents apart."""
+    forward = file.replace("\\", "/")
+    spellings = dict.fromkeys([file, forward, _composed(forward), unicodedata.normalize("NFD", forward)])
+    paths = [folder / spelling for spelling in spellings]
+    return next(filter(os.path.exists, paths), paths[0]) if len(paths) > 1 else paths[0]
+
+
+def _walk(entry: Entry, visited: set[tuple[int, int]]) -> Iterator[Entry | Skipped]:
+    path = entry.path
+    try:
+        status = path.stat()
+        names = sorted(child.name for child in path.iterdir()) if stat.S_ISDIR(status.st_mode) else None
+    except OSError as error:
+        yield Skipped(path, str(unreadable(path, error)))
+        return
+    if names is None:
+        yield entry if stat.S_ISREG(status.st_mode) else Skipped(path, f"{path} is not an ordinary file.")
+    elif (status.st_dev, status.st_ino) in visited:
+        yield Skipped(path, f"{path} leads, through a link, to a folder that was already read.")
+    else:
+        visited.add((status.st_dev, status.st_ino))
+        for name in names:
+            if not name.startswith(".") and name.lower() not in _LITTER:
+                yield from _walk(replace(entry, path=path / name), visited)
+
+
+def _labelled(entry: Entry, label_from: LabelFrom | None) -> Entry:
+    if entry.label is not None or label_from is None:
+        return entry
+    label = entry.path.stem if label_from == "name" else entry.path.parent.resolve().name
+    return replace(entry, label=_composed(label) or None)
+
+
+def _composed(text: str) -> str:
+    """Spell accents the way that keyboards type them."""
+    return unicodedata.normalize("NFC", text)

@@ -1,0 +1,236 @@
+"""Reads and writes CSV tables as spreadsheets and people save them, in constant memory.
+
+with open_table("shop.csv", {"file": ["path"], "lat": ["latitude"]}, required=["file"]) as table:
+    for batch in table:
+        files, latitudes = batch.texts("file"), batch.numbers("lat", optional=True)
+"""
+
+import contextlib
+import csv
+import io
+import itertools
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from seenit.arrays import F64
+from seenit.errors import InputError
+from seenit.media.files import unreadable, writing
+from seenit.media.numbers import decimal_marks, readings
+
+Columns = Mapping[str, Sequence[str]]  # the name of each column that is looked for -> its other names
+
+_SEPARATORS = "\t,;|"  # a table of one column gets the first, which leaves its cells whole
+_HEADER_WITHIN_LINES = 100
+_BATCH_ROWS = 4096
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")  # what a spreadsheet would run, and that behind our own quote marks
+
+
+class Table:
+    """An open table. Iterate over it, once, for its rows in batches."""
+
+    name: str
+    header: list[str]  # as written
+    columns: dict[str, int]  # where each column that was looked for, and found, stands
+    others: dict[str, int]  # the remaining columns, by their headings as written
+
+    def __init__(
+        self, file: TextIO, name: str, columns: Columns, required: Sequence[str], headerless: Sequence[str]
+    ) -> None:
+        self.name = name
+        start = list(itertools.islice(file, _HEADER_WITHIN_LINES))
+        self._skipped, self._separator, self.header = self._find_header(start, columns, required, headerless)
+        self._lines = itertools.chain(start[self._skipped :], file)
+        self.columns = _recognised(self.header, columns)
+        unclaimed = [index for index in range(len(self.header)) if index not in self.columns.values()]
+        self.others = {self.header[index]: index for index in unclaimed if self.header[index]}
+        if twice := next((each for each in self.others if self.header.count(each) > 1), None):
+            raise InputError(f"{name} has two columns called {twice!r}: rename or delete one.")
+
+    def __iter__(self) -> Iterator["Batch"]:
+        rows, mark = self._rows(), None
+        while numbered := list(itertools.islice(rows, _BATCH_ROWS)):
+            lines, cells = zip(*numbered, strict=True)
+            columns = list(zip(*cells, strict=True))
+            if mark is None:
+                mark = self._decimal_mark(cell for index in self.columns.values() for cell in columns[index])
+            yield Batch(self, lines, columns, mark)
+
+    def error(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self.name}, line {line}: {problem}.")
+
+    def _find_header(
+        self, start: list[str], columns: Columns, required: Sequence[str], headerless: Sequence[str]
+    ) -> tuple[int, str, list[str]]:
+        """Return the number of lines before the data, the separator and the headings."""
+        splits = [
+            (number, separator, [_unquoted(cell) for cell in next(_reader([line[:65536]], separator))])
+            for number, line in enumerate(start, 1)
+            if line.strip()
+            for separator in _SEPARATORS
+        ]
+        if not splits:
+            raise InputError(f"{self.name} is empty.")
+        best = max(splits, key=lambda split: (len(_recognised(split[2], columns)), -split[0], len(split[2])))
+        found = _recognised(best[2], columns)
+        if not (missing := [column for column in required if column not in found]) and found:
+            return best
+        for number, separator, cells in splits if headerless and not found else ():
+            if len(cells) >= len(headerless) and all(map(readings, cells)):
+                return number - 1, separator, [*headerless, *[""] * (len(cells) - len(headerless))]
+        wanted = " and ".join(repr(column) for column in missing or columns)
+        raise InputError(
+            f"{self.name} needs a header row with a column called {wanted}, between commas, semicolons or tabs, "
+            f"but has {start[best[0] - 1].strip()[:80]!r}."
+        )
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        reader = _reader(self._lines, self._separator, strict=True)
+        header, width, line = self.header, len(self.header), self._skipped
+        try:
+            for cells in reader:
+                line = self._skipped + reader.line_num  # type: ignore[attr-defined]
+                if not "".join(cells).strip() or cells == header:
+                    continue
+                if len(cells) != width:
+                    if cells[0].startswith("#"):
+                        continue
+                    if "".join(cells[width:]).strip():
+                        problem = f"there are {len(cells)} cells under {width} headings"
+                        raise self.error(line, f"{problem}; quote any cell that holds {self._separator!r}")
+                    cells = [*cells, *[""] * width][:width]
+                yield line, cells
+        except csv.Error as error:
+            raise self.error(line + 1, f"a quote mark is not closed where its cell ends ({error})") from error
+
+    def _decimal_mark(self, cells: Iterable[str]) -> str:
+        """Return the table's decimal mark, or "" if its cells do not settle it."""
+        marks = decimal_marks(cells)
+        return marks.pop() if len(marks) == 1 else ""
+
+
+class Batch:
+    """Some rows of a table, by column."""
+
+    def __init__(self, table: Table, lines: Sequence[int], columns: list[tuple[str, ...]], mark: str) -> None:
+        self.table, self.lines = table, lines  # each row's line in the file, for messages
+        self._columns, self._mark = columns, mark
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def texts(self, column: str | int) -> list[str]:
+        """Return the cells of a column, by name or index, trimmed. They are empty if the table lacks it."""
+        return [_unquoted(cell) if "'" in cell else cell.strip() for cell in self._cells(column)]
+
+    def numbers(self, column: str, optional: bool = False, limit: float = math.inf) -> F64:
+        """Return a column's finite numbers, at most `limit` from zero. If `optional`, gaps are NaN."""
+        cells = self._cells(column)
+        text = "\0".join(cells)
+        if "_" not in text and not (self._mark == "," and "." in text):
+            with contextlib.suppress(ValueError):  # the quick way, for plain numbers
+                values = np.array(
+                    text.replace(",", ".").split("\0") if self._mark == "," else cells, np.float64
+                )
+                if len(values) == len(cells) and (np.abs(values) < limit).all():
+                    return values
+        rows = zip(self.texts(column), self.lines, strict=True)
+        return np.array([self._number(cell, line, column, optional, limit) for cell, line in rows])
+
+    def _cells(self, column: str | int) -> Sequence[str]:
+        index = self.table.columns.get(column) if isinstance(column, str) else column
+        return [""] * len(self) if index is None else self._columns[index]
+
+    def _number(self, cell: str, line: int, column: str, optional: bool, limit: float) -> float:
+        meanings = readings(cell)
+        if optional and any(map(math.isnan, meanings.values())):
+            return math.nan
+        valid = {
+            mark: value for mark, value in meanings.items() if math.isfinite(value) and abs(value) <= limit
+        }
+        if len(set(valid.values())) == 1:
+            return valid.popitem()[1]
+        if valid and (self._mark or "," not in cell):
+            return valid[self._mark or "."]
+        if valid:
+            problem = f"{column} {cell!r} could be {valid['.']:g} or {valid[',']:g}; write one of these"
+        else:
+            bounds = f" from -{limit:g} to {limit:g}" if limit < math.inf else ""
+            problem = f"{column} must be a plain number{bounds}, not {cell[:40]!r}"
+        raise self.table.error(line, problem)
+
+
+@contextlib.contextmanager
+def open_table(
+    source: str | os.PathLike[str] | bytes,
+    columns: Columns,
+    required: Sequence[str] = (),
+    *,
+    headerless: Sequence[str] = (),
+    name: str | None = None,
+) -> Iterator[Table]:
+    """Open a UTF-8 table, from a file or its bytes, and find its header below any title.
+
+    Headings match `columns` whatever their letter case, spacing and bracketed units. A table of numbers
+    with no header gets the headings `headerless`, if given. `name` is what messages call the table.
+    """
+    name = name or ("The table" if isinstance(source, bytes) else os.fspath(source))
+    try:
+        binary = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise unreadable(name, error) from error
+    with io.TextIOWrapper(binary, encoding="utf-8-sig", newline="") as file:
+        try:
+            yield Table(file, name, columns, required, headerless)
+        except UnicodeDecodeError as error:
+            raise InputError(f'{name} is not UTF-8 text: save it again as "CSV UTF-8".') from error
+
+
+def write_table(
+    target: str | os.PathLike[str] | TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]
+) -> None:
+    """Write CSV in which text stays text: =1+1 is saved as '=1+1, and `open_table` reads it as =1+1."""
+    if isinstance(target, str | os.PathLike):
+        with (
+            writing(target) as path,
+            path.open("w", encoding="utf-8-sig", newline="") as file,
+        ):  # Excel needs a BOM
+            write_table(file, header, rows)
+        return
+    csv.writer(target).writerows(map(_quoted, row) for row in itertools.chain([header], rows))
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _recognised(header: Sequence[str], columns: Columns) -> dict[str, int]:
+    """Find each column, under its own name if possible."""
+    keys = [_key(heading) for heading in header]
+    found = {}
+    for column, other_names in columns.items():
+        if (key := next((key for key in map(_key, [column, *other_names]) if key in keys), None)) is not None:
+            found[column] = keys.index(key)
+    return found
+
+
+def _key(heading: str) -> str:
+    """Make "Latitude (°)" and "latitude" the same."""
+    return re.sub(
+        r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", unicodedata.normalize("NFKC", heading[:80]).casefold()
+    )
+
+
+def _quoted(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _unquoted(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
