@@ -9,9 +9,8 @@ import importlib
 import io
 import re
 from collections.abc import Iterator
-from typing import BinaryIO
 
-from PIL import Image, JpegImagePlugin
+from PIL import Image
 
 from seenit.errors import InputError, LimitError, SeenitError
 
@@ -31,7 +30,6 @@ _FORMATS = {  # name: first bytes, module, class
     "JPEG 2000": (rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", "PIL.Jpeg2KImagePlugin", "Jpeg2KImageFile"),
     "PNM": (rb"P[1-6]\s+[\d#]", "PIL.PpmImagePlugin", "PpmImageFile"),
 }
-_JPEG_END = b"\xff\xd9"
 
 
 def photo_format(head: bytes) -> str | None:
@@ -39,48 +37,23 @@ def photo_format(head: bytes) -> str | None:
     return next((name for name, (magic, *_) in _FORMATS.items() if re.match(magic, head, re.DOTALL)), None)
 
 
-def open_photo(file: BinaryIO, name: str) -> "Image.Image | Jpeg":
-    """Decode the first picture in `file`. A JPEG is left for the caller to decode at the size it needs."""
-    head = file.read(HEAD_BYTES)
-    kind = photo_format(head)
+def identify(head: bytes, name: str) -> str:
+    """Name the format of a file that must be a photo."""
     if not head:
         raise InputError(f"{name} is empty.")
-    if kind is None:
-        raise InputError(f"{name} is not a picture in a format that seenit reads ({', '.join(_FORMATS)}).")
-    if kind == "JPEG":
-        return Jpeg(b"".join([head, file.read(), _JPEG_END]), name)  # with the marker, a cut-off file decodes
+    if (kind := photo_format(head)) is None:
+        raise InputError(f"{name} is not a picture in a format that seenit reads.")
+    return kind
+
+
+def decode(data: bytes, kind: str, name: str) -> Image.Image:
+    """Decode the first picture in a file."""
     _, module, decoder = _FORMATS[kind]
     with decoding(name, kind):
-        image: Image.Image = getattr(importlib.import_module(module), decoder)(io.BytesIO(head + file.read()))
+        image: Image.Image = getattr(importlib.import_module(module), decoder)(io.BytesIO(data))
         check_size(image.size, name)
         _load_what_is_there(image)
     return image
-
-
-class Jpeg:
-    """A JPEG whose header has been read."""
-
-    def __init__(self, data: bytes, name: str) -> None:
-        self._data, self._name = data, name
-        self.header = self._open()
-        self._unused = [self.header]
-        check_size(self.header.size, name)
-
-    def decode(self, shrink: float, colour: bool) -> tuple[Image.Image, float]:
-        """Decode at up to `shrink` times smaller, and say by how much: 1, 2, 4 or 8."""
-        image = self._unused.pop() if self._unused else self._open()
-        width, height = image.size
-        step = max(step for step in (1, 2, 4, 8) if step <= max(shrink, 1))
-        with decoding(self._name, "JPEG"):
-            drafted = image.draft(None if colour else "L", (width // step, height // step))
-            _load_what_is_there(image)
-        return image, width / drafted[1][2] if drafted else 1
-
-    def _open(self) -> JpegImagePlugin.JpegImageFile:
-        with decoding(self._name, "JPEG"):
-            image = JpegImagePlugin.JpegImageFile(io.BytesIO(self._data))
-        image.decodermaxblock = len(self._data)  # one call, so the GIL is released throughout
-        return image
 
 
 def check_size(size: tuple[int, int], name: str) -> None:

@@ -31,7 +31,8 @@ _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".heic", ".webp"}  # too common to b
 _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
 _VIDEO = re.compile(
     rb"....(ftyp(?!M4[AB] |crx )|moov|mdat|wide|free|skip)"  # MP4, MOV, 3GP; not their audio and raw kin
-    rb"|\x1a\x45\xdf\xa3|RIFF....AVI |FLV\x01|OggS|\x30\x26\xb2\x75|\0\0\x01[\xba\xb3]|\x06\x0e\x2b\x34|YUV4MPEG2"
+    rb"|\x1a\x45\xdf\xa3|RIFF....AVI |FLV\x01|OggS|\x30\x26\xb2\x75|\0\0\x01[\xba\xb3]"
+    rb"|\x06\x0e\x2b\x34|YUV4MPEG2"
     rb"|(....)?(G.{187}(....)?){2}G",  # MPEG transport packets
     re.DOTALL,
 )

@@ -39,7 +39,7 @@ def from_array(array: np.ndarray) -> U8:
         array = array[..., 0]
     if array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)) or array.dtype.kind not in "buif":
         raise InputError(
-            f"A picture's array must be (h, w), (h, w, 3) or (h, w, 4) numbers, not {array.shape} {array.dtype}."
+            f"A picture must be (h, w), (h, w, 3) or (h, w, 4) numbers, not {array.shape} {array.dtype}."
         )
     if array.dtype == np.uint8:
         return np.ascontiguousarray(array)
@@ -59,7 +59,7 @@ def fit(size: tuple[float, float], max_side: int) -> Size:
 
 
 def reduce(pixels: U8, size: Size, window: Box | None = None) -> U8:
-    """Resample `window`, which may start and end between pixels, to `size` without aliasing.
+    """Resample `window`, which may start and end between pixels, to a new array of `size`, without aliasing.
 
     OpenCV's area filter is fast only when it halves, so halve, then blur a little and interpolate.
     """
@@ -70,11 +70,9 @@ def reduce(pixels: U8, size: Size, window: Box | None = None) -> U8:
         pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
         x, y, step_x, step_y = x / 2, y / 2, step_x / 2, step_y / 2
     if (x, y, step_x, step_y) == (0, 0, 1, 1) and pixels.shape[1::-1] == size:
-        return np.ascontiguousarray(pixels)
+        return pixels.copy()
     if (step := max(step_x, step_y)) > 1.25:
         pixels = cv2.GaussianBlur(pixels, (3, 3), 0.4 * math.sqrt(step**2 - 1))  # type: ignore[assignment]
-    if x == y == 0 and np.allclose(pixels.shape[1::-1], (step_x * size[0], step_y * size[1])):
-        return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)  # type: ignore[return-value]
     source_from_output = np.array([[step_x, 0, x + (step_x - 1) / 2], [0, step_y, y + (step_y - 1) / 2]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(pixels, source_from_output, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[return-value]

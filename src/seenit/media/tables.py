@@ -86,7 +86,7 @@ class Table:
                 return number - 1, separator, [*headerless, *[""] * (len(cells) - len(headerless))]
         wanted = " and ".join(repr(column) for column in missing or columns)
         raise InputError(
-            f"{self.name} needs a header row with a column called {wanted}, between commas, semicolons or tabs, "
+            f"{self.name} needs a header with a column {wanted}, between commas, semicolons or tabs, "
             f"but has {start[best[0] - 1].strip()[:80]!r}."
         )
 

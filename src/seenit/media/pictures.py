@@ -1,0 +1,99 @@
+"""Pictures as they are stored, before they are cropped, reduced and turned upright."""
+
+import io
+from typing import Protocol
+
+import cv2
+import numpy as np
+from PIL import Image, JpegImagePlugin
+
+from seenit.arrays import U8
+from seenit.media import exif, pixels
+from seenit.media.formats import check_size, decoding
+from seenit.media.pixels import Box, Size
+
+
+class Stored(Protocol):
+    """A JPEG, a decoded picture or a frame of video."""
+
+    size: Size  # before turning
+    orientation: int  # as in EXIF
+    has_luma: bool  # it is opaque, and grey alone is cheaper than colour
+
+    def position(self) -> tuple[float, float] | None: ...
+
+    def sample(self, window: Box, size: Size, colour: bool) -> U8:
+        """Return `window` reduced to `size`, in a new array: grey, RGB or premultiplied RGBA."""
+
+
+class Decoded:
+    """A picture that is already in memory."""
+
+    has_luma = False
+
+    def __init__(self, picture: Image.Image | np.ndarray, name: str) -> None:
+        self._image = None
+        if isinstance(picture, Image.Image):
+            check_size(picture.size, name)
+            with decoding(name, picture.format or "picture"):
+                self._image, picture = picture, pixels.from_image(picture)
+        self._pixels = pixels.from_array(picture)
+        self.size = (self._pixels.shape[1], self._pixels.shape[0])
+        check_size(self.size, name)
+        # Read last, because a TIFF turns itself upright as it loads.
+        self.orientation = 1 if self._image is None else exif.orientation(self._image)
+
+    def position(self) -> tuple[float, float] | None:
+        return None if self._image is None else exif.position(self._image)
+
+    def sample(self, window: Box, size: Size, colour: bool) -> U8:
+        picture: np.ndarray = self._pixels
+        if picture.shape[2:] == (4,):  # or the colour under transparent pixels would bleed into the edges
+            picture = cv2.cvtColor(picture, cv2.COLOR_RGBA2mRGBA)
+        return pixels.reduce(picture, size, window)
+
+
+class Jpeg:
+    """A JPEG, which is decoded at a half, a quarter or an eighth of its size when that is enough."""
+
+    has_luma = True
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self._data, self._name = data + b"\xff\xd9", name  # with an end marker, a cut-off file decodes
+        self._header = self._open()
+        self._undecoded = [self._header]
+        self.size, self.orientation = self._header.size, exif.orientation(self._header)
+        check_size(self.size, name)
+
+    def position(self) -> tuple[float, float] | None:
+        return exif.position(self._header)
+
+    def sample(self, window: Box, size: Size, colour: bool) -> U8:
+        image = self._undecoded.pop() if self._undecoded else self._open()
+        step = max(step for step in (1, 2, 4, 8) if step == 1 or step * max(size) <= max(window[2:]))
+        with decoding(self._name, "JPEG"):
+            image.draft(None if colour else "L", (self.size[0] // step, self.size[1] // step))
+            picture = _decoded(image)
+        scale = round(max(self.size) / max(image.size))
+        x, y, width, height = (value / scale for value in window)
+        small = pixels.reduce(picture, size, (x, y, width, height))
+        return cv2.cvtColor(small, cv2.COLOR_RGBA2RGB) if small.shape[2:] == (4,) else small  # type: ignore[return-value]
+
+    def _open(self) -> JpegImagePlugin.JpegImageFile:
+        with decoding(self._name, "JPEG"):
+            image = JpegImagePlugin.JpegImageFile(io.BytesIO(self._data))
+        image.decodermaxblock = len(self._data)  # one call, so the GIL is released throughout
+        return image
+
+
+def _decoded(jpeg: Image.Image) -> U8:
+    """Return grey, RGB, or RGB padded to four bytes a pixel."""
+    if jpeg.mode not in ("L", "RGB"):
+        return pixels.from_image(jpeg)
+    # Pillow decodes straight into our array. Copying the pixels out of its own would take half as long again.
+    mode, channels = ("L", ()) if jpeg.mode == "L" else ("RGBX", (4,))
+    picture = np.empty((jpeg.height, jpeg.width, *channels), np.uint8)
+    jpeg.im = Image.frombuffer(mode, jpeg.size, picture, "raw", mode, 0, 1).im  # type: ignore[arg-type]
+    jpeg.load()
+    jpeg.close()
+    return picture

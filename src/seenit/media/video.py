@@ -1,0 +1,184 @@
+"""Frames of a video file as a player shows them, converted only when they are used.
+
+with Video("clip.mp4") as video:
+    for frame in video.frames():
+        if is_new(frame.photo(max_side=64).grey):
+            describe(frame.photo())
+"""
+
+import contextlib
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import av
+import cv2
+import numpy as np
+
+from seenit.arrays import U8
+from seenit.errors import InputError
+from seenit.media import pixels
+from seenit.media.files import unreadable
+from seenit.media.formats import check_size
+from seenit.media.photos import MAX_SIDE, Photo
+from seenit.media.pixels import Box, Size
+
+# Only containers that hold their own frames, and no protocol at all: FFmpeg reads the file that we opened
+# and nothing else, so a playlist cannot lead it to other files or hosts.
+_OPTIONS = {
+    "format_whitelist": "mov,matroska,avi,flv,ogg,asf,mpeg,mpegts,mpegvideo,mxf,yuv4mpegpipe,gif",
+    "protocol_whitelist": "none",
+}
+_ORIENTATIONS = {0: 1, 1: 8, 2: 3, 3: 6}  # quarter turns anticlockwise -> EXIF orientation
+_LUMA_FIRST = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12"}  # 8 bits a sample
+_FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG; otherwise black is 16 and white 235
+_CLOCK_SLACK_S = 1e-3  # so that a time printed to the millisecond names its own frame
+
+
+class Frame:
+    """One decoded frame. It costs nothing more until the pixels of its `photo` are used."""
+
+    has_luma = True
+
+    def __init__(self, frame: av.VideoFrame, time_s: float, pixel_aspect: float = 1.0) -> None:
+        self._frame = frame
+        self.time_s = time_s  # from the start of the file, as a player's clock shows it
+        self.size = (round(frame.width * pixel_aspect), frame.height)  # before turning
+        self.orientation = _ORIENTATIONS[round(frame.rotation / 90) % 4]
+
+    def photo(self, max_side: int = MAX_SIDE, box: Box | None = None) -> Photo:
+        """Return the frame upright and with square pixels. Its `grey` needs no colour conversion."""
+        return Photo(self, None, max_side, box)
+
+    def position(self) -> None:
+        return None
+
+    def sample(self, window: Box, size: Size, colour: bool) -> U8:
+        frame = self._frame
+        stretch = self.size[0] / frame.width
+        window = (window[0] / stretch, window[1], window[2] / stretch, window[3])
+        if colour or frame.format.name not in _LUMA_FIRST:
+            picture = frame.to_ndarray(format="rgb24" if colour else "gray")
+            return pixels.reduce(picture, size, window)  # type: ignore[arg-type]
+        plane = frame.planes[0]
+        luma = np.ndarray((frame.height, frame.width), np.uint8, plane, strides=(plane.line_size, 1))
+        small = pixels.reduce(luma, size, window)
+        if frame.color_range == _FULL_RANGE:
+            return small
+        return cv2.addWeighted(small, 255 / 219, small, 0, -16 * 255 / 219)  # type: ignore[return-value]
+
+
+class Video:
+    """An open video file, for one thread at a time. `threads` is for FFmpeg's decoder."""
+
+    name: str
+    duration_s: float | None  # None if the file does not say
+    frame_rate: float  # frames a second, on average
+    damage: str | None  # set by `frames`: a sentence on what could not be read
+
+    def __init__(self, source: str | os.PathLike[str] | BinaryIO, name: str | None = None, threads: int = 1):
+        named = isinstance(source, str | os.PathLike)
+        self.name, self.damage = name or (str(source) if named else "The video"), None
+        with contextlib.ExitStack() as stack:
+            try:
+                file = stack.enter_context(Path(source).open("rb")) if named else source  # type: ignore[arg-type]
+                opened = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
+            except av.FFmpegError as error:
+                raise InputError(
+                    f"{self.name} is not a video that seenit reads, or its index is missing."
+                ) from error
+            except OSError as error:
+                raise unreadable(self.name, error) from error
+            self._container = stack.enter_context(opened)
+            self._stream = self._main_stream()
+            self._stream.thread_type, self._stream.thread_count = "AUTO", threads
+            self._resources = stack.pop_all()
+        self._start_s = (opened.start_time or 0) / av.time_base
+        self._at_start = True
+        self.duration_s = opened.duration / av.time_base if opened.duration else None
+        self.frame_rate = float(self._stream.average_rate or self._stream.guessed_rate or 25)
+
+    def frames(self, start_s: float = 0.0) -> Iterator[Frame]:
+        """Yield the frame that is showing at `start_s`, and all that follow and can be decoded."""
+        showing, frames = None, self._frames_from_before(start_s)
+        for frame in frames:
+            if frame.time_s > start_s + _CLOCK_SLACK_S:
+                yield from [showing, frame] if showing else [frame]
+                yield from frames
+                return
+            showing = frame
+        if showing is None:
+            raise InputError(f"{self.name} has no frame that can be decoded.")
+        if start_s <= max(showing.time_s + 1 / self.frame_rate, 0 if self.damage else self.duration_s or 0):
+            yield showing
+
+    def frame_at(self, time_s: float) -> Frame:
+        """Return the frame that a player shows at this time."""
+        for frame in self.frames(time_s) if 0 <= time_s < 1e9 else ():
+            return frame
+        raise InputError(f"{self.name} has no frame at {time_s:g} s.")
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _main_stream(self) -> av.VideoStream:
+        cover = av.stream.Disposition.attached_pic
+        streams = [each for each in self._container.streams.video if each.codec_context is not None]
+        if not (streams := [each for each in streams if not each.disposition & cover]):
+            raise InputError(f"{self.name} holds no video that seenit can decode.")
+        stream = max(streams, key=lambda each: each.width * each.height)
+        check_size((stream.width, stream.height), self.name)
+        return stream
+
+    def _frames_from_before(self, time_s: float) -> Iterator[Frame]:
+        """Seek, and go back further if that lands too late, as it can in a file with no index."""
+        for margin_s in (0, 2, 20, 200, time_s):
+            target_s = max(0, time_s - margin_s)
+            if target_s or not self._at_start:
+                with contextlib.suppress(av.FFmpegError):  # then decoding carries on from where it is
+                    self._container.seek(round((self._start_s + target_s - (not target_s)) * av.time_base))
+            self._at_start, frames = False, self._decoded()
+            first = next(frames, None)
+            if first and (first.time_s <= time_s + _CLOCK_SLACK_S or not target_s):
+                yield first
+                yield from frames
+                return
+
+    def _decoded(self) -> Iterator[Frame]:
+        aspect, time_s = float(self._stream.sample_aspect_ratio or 1), -math.inf
+        self.damage = None
+        for packet in self._packets():
+            try:
+                decoded = self._stream.decode(packet)
+            except av.FFmpegError:
+                self.damage = self.damage or f"{self.name} is damaged at {max(0, time_s):.1f} s."
+                continue
+            for frame in decoded:
+                stamp_s = -math.inf if frame.pts is None else self._seconds(frame.pts, self._stream)
+                # Time never runs backwards, whatever the file says.
+                time_s = stamp_s if stamp_s > time_s else max(0.0, time_s + 1 / self.frame_rate)
+                yield Frame(frame, time_s, aspect)
+
+    def _packets(self) -> Iterator[av.Packet | None]:
+        """Yield the video's packets, and note if the file, sound included, ends before it says it does."""
+        end_s = 0.0
+        with contextlib.suppress(av.FFmpegError):
+            for packet in self._container.demux():
+                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                    end_s = max(end_s, self._seconds(stamp + (packet.duration or 0), packet.stream))
+                if packet.size and packet.stream is self._stream:
+                    yield packet
+        yield None  # flushes the decoder
+        if self.duration_s and end_s < self.duration_s - max(0.5, 2 / self.frame_rate):
+            self.damage = f"{self.name} is cut off: it ends at {end_s:.1f} s of {self.duration_s:.1f} s."
+
+    def _seconds(self, stamp: int, stream: av.stream.Stream) -> float:
+        return float(stamp * (stream.time_base or 0)) - self._start_s
