@@ -1,0 +1,3 @@
+from seenit.cli.app import main
+
+main()

@@ -1,0 +1,89 @@
+"""The `seenit` command. A command parses, calls the library and prints; errors are translated here."""
+
+import gc
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from seenit.cli.output import complain
+from seenit.errors import SeenitError
+
+# Modules of seenit.cli.commands, in the order of --help. Each has `register(app)`, and imports the library
+# inside its commands only, so that --help is instant.
+COMMAND_MODULES = [
+    "add",
+    "items",
+    "upkeep",
+]
+
+_HELP = """Visual search on a plain CPU: what is this, where is it, and when does it appear?
+
+\b
+  seenit add shop covers/ --label-from name
+  seenit search shop photo.jpg --draw result.png
+"""
+_EPILOG = (
+    "Exit status: 0 if anything matched or the work is done, 1 if a search matched nothing, 2 for an error."
+)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        name="seenit",
+        help=_HELP,
+        epilog=_EPILOG,
+        rich_markup_mode=None,  # Rich's help screens take twice as long to appear
+        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback(invoke_without_command=True)(_before_any_command)
+    for name in COMMAND_MODULES:
+        importlib.import_module(f"seenit.cli.commands.{name}").register(app)
+    return app
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run one command line, by default the process's own, and return its exit status."""
+    try:
+        return typer.main.get_command(build_app()).main(arguments, "seenit", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        context, message = getattr(error, "ctx", None), error.format_message()
+        if message.startswith("Usage:"):  # a group of commands was named without one of them
+            typer.echo(message)
+            return 0
+        complain(f"{message} See `{context.command_path if context else 'seenit'} --help`.")
+    except (SeenitError, OSError) as error:
+        complain(str(error))
+    except Exception as error:
+        if os.environ.get("SEENIT_DEBUG"):
+            raise
+        complain(f"This is a bug in seenit ({error!r}); set SEENIT_DEBUG=1 to see where.")
+    return 2
+
+
+def main() -> None:
+    # seenit gives each core a photo of its own, and the libraries' own thread pools would only get in the way.
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
+    warnings.filterwarnings("ignore", module="PIL")  # about damaged tags, which do no harm
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(200_000)  # importing numba makes many objects and little garbage
+    status = run()
+    gc.freeze()  # spares the interpreter a last sweep of them
+    sys.exit(status)
+
+
+def _before_any_command(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        typer.echo(f"seenit {importlib.import_module('importlib.metadata').version('seenit')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())

@@ -1,0 +1,80 @@
+"""The arguments and options that several commands share, and how their text is read."""
+
+import math
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import seenit
+from seenit.errors import InputError
+
+if TYPE_CHECKING:
+    from seenit.api import BaseCollection
+
+Db = Annotated[str, typer.Argument(metavar="DB", help="The collection: a folder, or a server's URL.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads to use; by default one a core.")]
+BoxText = Annotated[
+    str | None,
+    typer.Option("--box", metavar="X,Y,W,H", help="Use only this part of the query, in its pixels."),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KEY=VALUE",
+        help="Only items with this metadata, or label=NAME. Repeat a key to allow several values.",
+    ),
+]
+Near = Annotated[
+    str | None,
+    typer.Option(metavar="LAT,LON", help="Only items near this position, and those that have none."),
+]
+Radius = Annotated[
+    float | None, typer.Option(metavar="M", help="What --near means, in metres; by default 1000.")
+]
+ModelPath = Annotated[
+    Path | None,
+    typer.Option("--model", metavar="PATH", help="A model from `seenit train`, for a new collection."),
+]
+
+
+def examples(*lines: str) -> str:
+    """Make the `epilog` of a command's help."""
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def open_collection(db: str, create: bool = False, model: Path | None = None) -> "BaseCollection":
+    """Open DB. A server's key comes from SEENIT_KEY, which keeps it out of the list of processes."""
+    return seenit.open(db, create=create, model=model, key=os.environ.get("SEENIT_KEY"))
+
+
+def numbers(text: str | None, option: str, form: str) -> Any:
+    """Read numbers between commas, as many as `form` ("LAT,LON") has, into a tuple. None stays None."""
+    if text is None:
+        return None
+    try:
+        values = tuple(float(part) for part in text.strip("()[] ").replace("−", "-").split(","))
+    except ValueError:
+        values = ()
+    if len(values) != form.count(",") + 1 or not all(map(math.isfinite, values)):
+        raise InputError(f"{option} takes {form}, with a point in any decimals, not {text!r}.")
+    return values
+
+
+def pairs(texts: list[str] | None, option: str) -> list[tuple[str, str]]:
+    """Read KEY=VALUE options."""
+    parts = [text.partition("=") for text in texts or ()]
+    for key, equals, value in parts:
+        if not (key.strip() and equals):
+            raise InputError(f"{option} takes KEY=VALUE, not {key + equals + value!r}.")
+    return [(key.strip(), value.strip()) for key, _, value in parts]
+
+
+def filters(where: list[str] | None, near: str | None, radius: float | None) -> dict[str, Any]:
+    """Turn --where, --near and --radius into the keyword arguments of `search` and `items`."""
+    wanted: dict[str, list[str]] = {}
+    for key, value in pairs(where, "--where"):
+        wanted.setdefault(key, []).append(value)
+    return {"where": wanted, "near": numbers(near, "--near", "LAT,LON"), "radius": radius}

@@ -1,0 +1,120 @@
+"""`seenit add`."""
+
+import dataclasses
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from seenit.cli import output
+from seenit.cli.arguments import Db, Jobs, Json, ModelPath, examples, numbers, open_collection, pairs
+from seenit.errors import InputError
+from seenit.records import AddReport, Outcome, Progress
+
+_WEAK_RATING = 0.4
+_MOST_NOTES = 10  # of each kind; --report has them all
+
+
+def register(app: typer.Typer) -> None:
+    usage = examples(
+        "seenit add shop covers/ --label-from name",
+        "seenit add shop catalogue.csv --report report.csv",
+        "seenit add shop covers/ --prune",
+    )
+    app.command(epilog=usage)(add)
+
+
+def add(
+    db: Db,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or CSV lists.")],
+    label_from: Annotated[
+        Literal["name", "folder"] | None, typer.Option(help="Label each file after its name or its folder.")
+    ] = None,
+    label: Annotated[str | None, typer.Option(metavar="TEXT", help="One label for them all.")] = None,
+    metadata: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Metadata for them all.")
+    ] = None,
+    position: Annotated[
+        str | None, typer.Option(metavar="LAT,LON", help="One position for them all.")
+    ] = None,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove items whose files have left these folders.")
+    ] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Save each file's outcome, rating and duplicate.")
+    ] = None,
+    model: ModelPath = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Add photos and videos to a collection, creating it if needed.
+
+    Run it again at any time: it skips what is done, replaces changed files and follows moved ones.
+    """
+    if not prune and not any(
+        path.exists() for path in paths
+    ):  # before a mistyped command leaves a collection
+        raise InputError(f"{paths[0]} does not exist.")
+    shared = {
+        "metadata": dict(pairs(metadata, "--set")),
+        "position": numbers(position, "--position", "LAT,LON"),
+    }
+    started = time.perf_counter()
+    with open_collection(db, create=True, model=model) as collection, output.progress("Adding") as advance:
+
+        def show(progress: Progress) -> None:
+            advance(progress.done, progress.total)
+            for outcome in progress.outcomes:
+                _show_outcome(outcome, as_json)
+
+        done = collection.add(
+            paths, label=label, label_from=label_from, prune=prune, jobs=jobs, progress=show, **shared
+        )
+        if not as_json:
+            _summarise(
+                done, f"{db} holds {output.count(len(collection), 'item')}", time.perf_counter() - started
+            )
+    if report:
+        from seenit.media.tables import write_table
+
+        header = [field.name for field in dataclasses.fields(Outcome)]
+        write_table(report, header, map(dataclasses.astuple, done.outcomes))
+    if len(done.skipped) == len(done.outcomes) and not prune:
+        raise InputError("Nothing was added: no photo or video that seenit reads was found.")
+
+
+def _show_outcome(outcome: Outcome, as_json: bool) -> None:
+    if as_json:
+        output.print_json(outcome)
+    elif outcome.status == "skipped":
+        output.say(("Skipped    ", "yellow"), output.short(outcome.cause), err=True)
+
+
+def _summarise(report: AddReport, holding: str, seconds: float) -> None:
+    new = [each for each in report.outcomes if each.status in ("added", "replaced")]
+    weak = sorted(
+        (each for each in new if each.rating is not None and each.rating < _WEAK_RATING),
+        key=lambda each: each.rating or 0,
+    )
+    _list_some(
+        "Weak",
+        [f"{output.short(each.source)} rates {each.rating:.2f}: {each.rating_reason}" for each in weak],
+    )
+    _list_some(
+        "Duplicate",
+        [
+            f"{output.short(each.source)} shows the same as {output.short(each.duplicate_name)}"
+            for each in report.duplicates
+        ],
+    )
+    if counts := ", ".join(f"{number:,} {status}" for status, number in report.counts.items()):
+        output.say((counts, "bold"), f" in {seconds:.1f} s. {holding}.")
+    else:
+        output.say(f"{holding}.")
+
+
+def _list_some(kind: str, notes: list[str]) -> None:
+    more = [f"and {len(notes) - _MOST_NOTES:,} more, which --report lists"] * (len(notes) > _MOST_NOTES)
+    for note in notes[:_MOST_NOTES] + more:
+        output.say((f"{kind:11}", "yellow"), note)

@@ -1,0 +1,128 @@
+"""`seenit list`, `edit` and `remove`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seenit.cli import output
+from seenit.cli.arguments import (
+    Db,
+    Json,
+    Near,
+    Radius,
+    Where,
+    examples,
+    filters,
+    numbers,
+    open_collection,
+    pairs,
+)
+from seenit.errors import InputError
+from seenit.records import Changes, Item
+
+_TARGET_HELP = "An item's id, its file, or a label, which means every item that has it."
+
+
+def register(app: typer.Typer) -> None:
+    listing = examples("seenit list shop --where shelf=A", "seenit list shop --csv > catalogue.csv")
+    app.command("list", epilog=listing)(list_items)
+    editing = examples(
+        'seenit edit shop 12 --label "Dune, 1965"', "seenit edit shop dune --set price=9 --unset sale"
+    )
+    app.command(epilog=editing)(edit)
+    app.command(epilog=examples("seenit remove shop 12 dune covers/old.jpg"))(remove)
+
+
+def list_items(
+    db: Db,
+    text: Annotated[
+        str | None,
+        typer.Option("--text", metavar="TEXT", help="Only items with this in their label, path or metadata."),
+    ] = None,
+    where: Where = None,
+    near: Near = None,
+    radius: Radius = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print a list that `seenit add` reads back.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List a collection's items."""
+    if as_csv and as_json:
+        raise InputError("Choose one of --csv and --json.")
+    with open_collection(db) as collection:
+        items = collection.items(text=text, **filters(where, near, radius))
+        if as_csv:
+            _print_list(list(items))
+        elif not _print_items(items, as_json) and not as_json:
+            output.note("No item passes these filters." if len(collection) else f"{db} is empty.")
+
+
+def edit(
+    db: Db,
+    target: Annotated[str, typer.Argument(metavar="ID_OR_LABEL", help=_TARGET_HELP)],
+    label: Annotated[str | None, typer.Option(metavar="TEXT", help='The new label; "" clears it.')] = None,
+    metadata: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set metadata.")
+    ] = None,
+    unset: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Delete metadata.")] = None,
+    position: Annotated[
+        str | None, typer.Option(metavar="LAT,LON", help='The new position; "" clears it.')
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Change the label, metadata or position of items."""
+    changes = Changes()
+    if label is not None:
+        changes["label"] = label
+    if metadata or unset:
+        changes["metadata"] = dict.fromkeys(unset or ()) | dict(pairs(metadata, "--set"))
+    if position is not None:
+        changes["position"] = numbers(position or None, "--position", "LAT,LON")
+    if not changes:
+        raise InputError("Say what to change, with --label, --set, --unset or --position.")
+    with open_collection(db) as collection:
+        _print_items([collection.edit(item.id, **changes) for item in collection.resolve(target)], as_json)
+
+
+def remove(
+    db: Db,
+    targets: Annotated[list[str], typer.Argument(metavar="ID_OR_LABEL...", help=_TARGET_HELP)],
+    as_json: Json = False,
+) -> None:
+    """Remove items. Their files are left alone.
+
+    If any of them is unknown, nothing is removed.
+    """
+    with open_collection(db) as collection:
+        removed = collection.remove(*(item for target in targets for item in collection.resolve(target)))
+    _print_items(removed, as_json)
+    if not as_json:
+        output.say((f"Removed {output.count(len(removed), 'item')}.", "bold"))
+
+
+def _print_items(items: Iterable[Item], as_json: bool) -> int:
+    """Return the number of rows printed for people."""
+    if not as_json:
+        return output.print_table(["id", "label", "file", "rating", "position", "metadata"], map(_row, items))
+    for item in items:
+        output.print_json(item)
+    return 0
+
+
+def _row(item: Item) -> list[object]:
+    rating = None if item.rating is None else f"{item.rating:.2f}"
+    position = item.position and "{:.5f},{:.5f}".format(*item.position)
+    metadata = ", ".join(f"{key}={value}" for key, value in item.metadata.items())
+    return [item.id, item.label, output.short(item.source), rating, position, metadata]
+
+
+def _print_list(items: list[Item]) -> None:
+    from seenit.media.listing import Entry, write_list
+
+    entries = [
+        Entry(Path(item.source), item.label, item.position, item.metadata) for item in items if item.source
+    ]
+    write_list(output.csv_stream(), entries)
+    if len(entries) < len(items):
+        output.note(f"Left out {output.count(len(items) - len(entries), 'item')} that came from no file.")

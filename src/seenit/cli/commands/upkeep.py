@@ -1,0 +1,77 @@
+"""`seenit info`, `check` and `backup`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seenit.cli import output
+from seenit.cli.arguments import Db, Json, examples, open_collection
+from seenit.errors import CollectionError
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog=examples("seenit info shop"))(info)
+    app.command(epilog=examples("seenit check shop"))(check)
+    app.command(epilog=examples("seenit backup shop /mnt/backups/shop-monday"))(backup)
+
+
+def info(db: Db, as_json: Json = False) -> None:
+    """Show what a collection holds."""
+    with open_collection(db) as collection:
+        about = collection.info()
+    if as_json:
+        output.print_json(about)
+        return
+    from rich.filesize import decimal
+
+    rows = [
+        (
+            "Items",
+            f"{about.items:,}, with {output.count(about.labels, 'label')}; {about.positioned:,} have a position",
+        ),
+        ("Views", f"{about.views:,}, in {output.count(about.segments, 'segment')}"),
+        *((f"  {name}", _coverage(views, about.views)) for name, views in about.channels.items()),
+        ("On disk", f"{decimal(about.disk_bytes)}, of which thumbnails {decimal(about.thumbnail_bytes)}"),
+        ("Model", ", ".join(f"{part} {digest[:8]}" for part, digest in about.model.items())),
+        ("Format", f"version {about.format_version}{', read-only' * about.read_only}"),
+    ]
+    output.print_table(["", ""], rows)
+
+
+def check(db: Db, as_json: Json = False) -> None:
+    """Read a whole collection, and repair or name any damage."""
+    with open_collection(db) as collection:
+        report = collection.check()
+    if as_json:
+        output.print_json(report)
+    else:
+        for repair in report.repairs:
+            output.say(("Repaired  ", "yellow"), repair)
+        for problem in report.problems:
+            output.say(("Damaged   ", "red"), problem)
+        if report:
+            output.say((f"{db} is sound: {output.count(report.items, 'item')} checked.", "green"))
+    if not report:
+        raise CollectionError(f"{db} is damaged: restore a backup, or add the photos to a new collection.")
+
+
+def backup(
+    db: Db,
+    destination: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new folder for the copy.")],
+    as_json: Json = False,
+) -> None:
+    """Copy a collection, even while others write to it.
+
+    The copy is a collection like any other.
+    """
+    with open_collection(db) as collection:
+        collection.backup(destination)
+    if as_json:
+        output.print_json({"backup": destination})
+    else:
+        output.say(f"Copied {db} to {destination}.")
+
+
+def _coverage(having: int, views: int) -> str:
+    return "all" if having == views else f"{having:,}; the others are absent from this kind of search"

@@ -1,0 +1,108 @@
+"""What commands print. Results go to standard output; errors, notes and progress go to standard error."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TextIO
+
+import typer
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_TABLE_ROWS = 500  # laid out at a time, so that a long table starts at once
+
+
+def print_json(record: Any) -> None:
+    """Print a dataclass or a dictionary as one line of JSON."""
+    typer.echo(json.dumps(record, default=_plain))
+
+
+def say(*parts: object, err: bool = False) -> None:
+    """Print a line. A part is any value, or a (value, style) pair with a colour, "bold" or "dim"."""
+    print("".join(_styled(part, err) for part in parts), file=sys.stderr if err else sys.stdout, flush=True)
+
+
+def note(message: str) -> None:
+    say((message, "dim"), err=True)
+
+
+def complain(message: str) -> None:
+    say(("Error: ", "red"), message, err=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
+    """Print aligned columns, and return the number of rows. None is an empty cell."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console = Console(width=None if sys.stdout.isatty() else 10_000)  # a pipe gets whole lines
+    rows, printed = iter(rows), 0
+    while some := list(itertools.islice(rows, _TABLE_ROWS)):
+        columns = (Column(heading, overflow="fold") for heading in header)
+        table = Table(*columns, box=None, pad_edge=False, show_header=any(header))
+        for row in some:
+            table.add_row(*(Text("" if cell is None else printable(cell)) for cell in row))
+        console.print(table)
+        printed += len(some)
+    return printed
+
+
+def csv_stream() -> TextIO:
+    """Return standard output, set up for CSV that a spreadsheet opens."""
+    sys.stdout.reconfigure(encoding="utf-8-sig", errors="backslashreplace", newline="")  # type: ignore[union-attr]
+    return sys.stdout
+
+
+@contextlib.contextmanager
+def progress(description: str) -> Iterator[Callable[[float, float | None], None]]:
+    """Show a bar with the time left, on a terminal only. Call what is yielded with (done, total)."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import console, progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    terminal = console.Console(stderr=True, soft_wrap=True)
+    with progress.Progress(
+        *columns, console=terminal, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task(printable(description), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def printable(value: object) -> str:
+    """Spell out control characters, so that a label cannot steer the terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def short(text: str | None) -> str:
+    """Leave the current folder out of a path, or of a sentence that starts with one."""
+    return (text or "").removeprefix(os.getcwd() + os.sep)  # noqa: PTH109
+
+
+def _styled(part: object, err: bool) -> str:
+    value, style = part if isinstance(part, tuple) else (part, None)
+    text = printable(value)
+    if style is None or os.environ.get("NO_COLOR") or not (sys.stderr if err else sys.stdout).isatty():
+        return text
+    return typer.style(text, **({style: True} if style in ("bold", "dim") else {"fg": style}))  # type: ignore[arg-type]
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
