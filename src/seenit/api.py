@@ -56,10 +56,10 @@ class BaseCollection(ABC):
 
     def put(self, upload: Upload) -> Outcome:
         """Store one upload, or raise the reason why not."""
-        (outcome,) = self.commit([self.prepare(upload)])
-        if outcome.status == "skipped":
-            raise NotFoundError(outcome.cause)
-        return outcome
+        return self.commit([self.prepare(upload)])[0]
+
+    def settle(self) -> None:  # noqa: B027 (a server sees to this itself)
+        """Tidy up after a run of commits."""
 
     def search(
         self,

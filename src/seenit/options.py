@@ -4,10 +4,10 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from seenit.errors import InputError, LimitError
-from seenit.records import Position
+from seenit.records import Changes, Position
 
 Where = Mapping[str, Any]  # a metadata key, or "label" -> a value, or a list of values of which any will do
 
@@ -127,6 +127,13 @@ def checked_metadata(metadata: Any) -> dict[str, Any]:
     if len(encoded) > MAX_METADATA_BYTES:
         raise LimitError(f"The metadata takes {len(encoded)} bytes, and the limit is {MAX_METADATA_BYTES}.")
     return json.loads(encoded)
+
+
+def checked_changes(changes: Changes) -> Changes:
+    checks = {"label": checked_label, "metadata": checked_metadata, "position": checked_position}
+    if unknown := changes.keys() - checks.keys():
+        raise InputError(f"An edit can change label, metadata and position, not {min(unknown)!r}.")
+    return cast(Changes, {key: None if new is None else checks[key](new) for key, new in changes.items()})
 
 
 def _plain(value: Any) -> Any:

@@ -1,7 +1,8 @@
 """What a collection says about its items. The field names are those of `--json` and of the HTTP API."""
 
+import json
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -29,12 +30,23 @@ class Item:
     digest: str | None = None  # the SHA-256 of its content, in hex
     stamp: str | None = None  # its file's size and modification time when last read
     added: float | None = None  # seconds since 1970
+    uploaded: bool = False  # its source is only a name that a client sent: a server must never open it
 
     @property
     def name(self) -> str:
         """What to call it: its label, or else its file's name."""
         # A Windows path splits at both kinds of slash, and the source may come from either system.
         return self.label or (PureWindowsPath(self.source).name if self.source else f"item {self.id}")
+
+    def edited(self, changes: "Changes") -> "Item":
+        metadata = changes.get("metadata", {})
+        laid_over = {} if metadata is None else self.metadata | metadata
+        return replace(
+            self,
+            label=changes.get("label", self.label),
+            metadata={key: value for key, value in laid_over.items() if value is not None},
+            position=changes.get("position", self.position),
+        )
 
 
 @dataclass(frozen=True)
@@ -69,6 +81,21 @@ class Upload:
     item: int | None = None
     digest: str | None = None  # worked out from `photo` if left out
     stamp: str | None = None
+    uploaded: bool = False  # a server sets this on all that it receives
+
+    def applied_to(self, item: Item) -> Item:
+        """Lay what this upload says of its photo over what an item has."""
+        if self.source and (self.source != item.source or self.stamp is not None):
+            # A client that names a file which was added here does not make that file any less ours.
+            uploaded = self.uploaded and (item.uploaded or self.source != item.source)
+            item = replace(item, source=self.source, stamp=self.stamp, uploaded=uploaded)
+        # A list holds only text, so one that was exported and read back must not turn 3 into "3".
+        stored = {key: json.dumps(value, ensure_ascii=False) for key, value in item.metadata.items()}
+        metadata = {
+            key: value for key, value in self.metadata.items() if value is None or stored.get(key) != value
+        }
+        label, position = self.label or item.label, self.position or item.position
+        return item.edited({"label": label, "metadata": metadata, "position": position})
 
 
 @dataclass(frozen=True)

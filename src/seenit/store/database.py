@@ -3,17 +3,18 @@
 import errno
 import os
 import sqlite3
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from seenit.errors import CollectionError, NotFoundError
+from seenit.store.files import FolderLock, sync_folder
 
 FILE_NAME = "seenit.sqlite"
 APPLICATION_ID = int.from_bytes(b"SEEN", "big")
 FORMAT_VERSION = 1
 WRITER_TIMEOUT_S = 600.0
+_LONG_LOG_BYTES = 32_000_000
 
 _SETTINGS = """
     PRAGMA synchronous = FULL;
@@ -41,6 +42,7 @@ class Database:
     ) -> None:
         self.folder = Path(folder).expanduser().absolute()
         self.path = self.folder / FILE_NAME
+        self._log = self.folder / f"{FILE_NAME}-wal"
         self._idle: list[sqlite3.Connection] = []
         self._closed = False
         self._writer = FolderLock(self.folder / "writer.lock")
@@ -65,9 +67,14 @@ class Database:
     def write(self) -> Iterator[sqlite3.Connection]:
         """Lend a connection for one transaction: on disk when the block ends, undone if it raises."""
         with self._locked() as connection:
+            self._restart_long_log(connection)
             connection.execute("BEGIN IMMEDIATE")
             yield connection
             connection.execute("COMMIT")
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise CollectionError(f"The collection {self.folder} {_READ_ONLY}.")
 
     def give_back_space(self) -> None:
         """Shrink the file by the pages that deletions have freed."""
@@ -89,11 +96,17 @@ class Database:
                 raise
             raise CollectionError(f"The collection {self.folder} {trouble}.") from error
 
+    def _restart_long_log(self, connection: sqlite3.Connection) -> None:
+        """Wait briefly for readers. While their snapshots overlap, SQLite lets its log grow for ever."""
+        if self._log.exists() and self._log.stat().st_size > _LONG_LOG_BYTES:
+            connection.execute("PRAGMA busy_timeout = 100")
+            connection.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
+            connection.execute("PRAGMA busy_timeout = 60000")
+
     @contextmanager
     def _locked(self) -> Iterator[sqlite3.Connection]:
         # Checkpoints run under this lock too: before SQLite 3.51.3 one could race with a write.
-        if self.read_only:
-            raise CollectionError(f"The collection {self.folder} is read-only: change a copy of it instead.")
+        self.require_writable()
         with self._connection() as connection, self._writer.held(WRITER_TIMEOUT_S) as held:
             if not held:
                 raise CollectionError(f"Another process has kept {self.folder} locked for ten minutes.")
@@ -123,7 +136,7 @@ class Database:
         uri = self.path.as_uri()
         if self.read_only:
             # A log means that the owner is writing, or was killed. Without one, SQLite would have to make it.
-            uri += "?mode=ro" if Path(f"{self.path}-wal").exists() else "?immutable=1"
+            uri += "?mode=ro" if self._log.exists() else "?immutable=1"
         connection = sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None, check_same_thread=False)
         connection.executescript(_SETTINGS)
         return connection
@@ -185,50 +198,11 @@ class Database:
         return True
 
 
-class FolderLock:
-    """A lock among threads and processes, which the system releases if its holder dies."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._among_threads = threading.Lock()  # they queue here, and only one polls the file
-
-    @contextmanager
-    def held(self, timeout_s: float) -> Iterator[bool]:
-        """Wait for the lock, and yield whether it came in time."""
-        import filelock  # slow to import, and readers never need it
-
-        if not self._among_threads.acquire(timeout=timeout_s):
-            yield False
-            return
-        try:
-            lock = filelock.FileLock(self._path)
-            try:
-                lock.acquire(timeout=timeout_s, poll_interval=0.002)
-            except filelock.Timeout:
-                yield False
-                return
-            try:
-                yield True
-            finally:
-                lock.release()
-        finally:
-            self._among_threads.release()
-
-
-def sync_folder(folder: Path) -> None:
-    """Make a folder's new entries survive a power cut. Windows needs no such step."""
-    if os.name == "posix" and os.access(folder, os.R_OK):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
 def _writable(path: Path) -> bool:
     return os.access(path, os.W_OK)
 
 
+_READ_ONLY = "is read-only: change a copy of it instead"
 _FULL = "cannot grow, because its disk is full: free some space and run the command again"
 _DAMAGED = "is damaged ({}): restore it from a backup, or add the photos to a new one"
 
@@ -244,7 +218,7 @@ def _trouble(error: sqlite3.DatabaseError | OSError) -> str | None:
         sqlite3.SQLITE_IOERR: "cannot be read or written: its disk is full, failing or gone",
         sqlite3.SQLITE_CORRUPT: _DAMAGED.format(error),
         sqlite3.SQLITE_NOTADB: _DAMAGED.format(error),
-        sqlite3.SQLITE_READONLY: "is read-only: change a copy of it instead",
+        sqlite3.SQLITE_READONLY: _READ_ONLY,
         sqlite3.SQLITE_CANTOPEN: "cannot be opened: check that it is still there, and its permissions",
         sqlite3.SQLITE_BUSY: "is locked by another program",
         sqlite3.SQLITE_PROTOCOL: "cannot be locked: keep it on a local disk, not a network one",

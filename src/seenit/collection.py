@@ -1,0 +1,193 @@
+"""A collection in a folder."""
+
+import os
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from seenit.api import BaseCollection
+from seenit.codes.model import Model
+from seenit.errors import InputError, NotFoundError
+from seenit.media.photos import PhotoSource, read_photo
+from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
+from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
+from seenit.search.engine import SearchOptions, recognise
+from seenit.search.query import Query
+from seenit.search.results import Hit, Result
+from seenit.search.shelf import MemoryShelf
+from seenit.search.views import View, describe
+from seenit.store import items, views
+from seenit.store.database import Database
+from seenit.store.snapshots import Snapshots, StoredShelf
+from seenit.store.summary import digests_of, read_info, read_model, write_model
+from seenit.store.upkeep import Upkeep
+from seenit.store.uploads import Described, store_upload
+
+
+class Collection(BaseCollection):
+    """A folder that any number of threads and processes can search and change. See `seenit.open`."""
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        create: bool = True,
+        model: Model | str | os.PathLike[str] | None = None,
+    ) -> None:
+        wanted = model if isinstance(model, Model | None) else Model.load(model)
+        self.database = Database(folder, create, lambda new: write_model(new, wanted or Model.shipped()))
+        self._model: Model | None = None
+        self._model_lock = threading.Lock()
+        self._upkeep = Upkeep(self.database, lambda: self.model.n_words)
+        self._snapshots = Snapshots(self.database, lambda: self.model, self._upkeep)
+        if wanted is not None and digests_of(wanted) != digests_of(self.model):
+            self.close()
+            raise InputError(f"{folder} was made with another model: use a new collection for this one.")
+
+    def __repr__(self) -> str:
+        return f"Collection({str(self.database.folder)!r})"
+
+    @property
+    def model(self) -> Model:
+        with self._model_lock:
+            if self._model is None:
+                self._model = read_model(self.database)
+            return self._model
+
+    def prepare(self, upload: Upload) -> Described:
+        from seenit.intake.sources import checked, with_digest
+
+        self.database.require_writable()
+        upload = with_digest(checked(upload))
+        if upload.photo is None:
+            return Described(upload, None)
+        photo = read_photo(upload.photo)
+        view = describe(photo, self.model)
+        return Described(replace(upload, photo=None), [view], recorded_position=photo.position)
+
+    def commit(self, prepared: Sequence[Described]) -> list[Outcome]:
+        """Store uploads in one transaction. This is also the bulk path, for views described elsewhere."""
+        model, outcomes = self.model, []
+        with self.database.write() as connection:
+            for described in prepared:
+                try:
+                    outcomes.append(store_upload(connection, described, model))
+                except (InputError, NotFoundError) as error:
+                    outcomes.append(Outcome("skipped", described.upload.source, cause=str(error)))
+        self._upkeep.catch_up(busy=True)
+        return outcomes
+
+    def put(self, upload: Upload) -> Outcome:
+        described, model = self.prepare(upload), self.model
+        with self.database.write() as connection:
+            outcome = store_upload(connection, described, model)
+        self._upkeep.catch_up()
+        return outcome
+
+    def append_views(self, item_id: int, more: Iterable[View]) -> list[int]:
+        """Give an item more views in one transaction, such as a video's next keyframes. Return their ids."""
+        model = self.model
+        with self.database.write() as connection:
+            items.require_items(connection, [item_id])
+            ids = views.insert_views(connection, item_id, more, model)
+        self._upkeep.catch_up(busy=True)
+        return ids
+
+    def settle(self, wait: bool = False) -> None:
+        """Write the last commits into segments. `wait` also waits for the merges that follow."""
+        self._upkeep.catch_up()
+        if wait:
+            self._upkeep.wait()
+
+    def run_search(self, photo: PhotoSource, request: SearchRequest) -> Result:
+        started = time.perf_counter()
+        opened = read_photo(photo, box=request.box)
+        result = self.recognise(Query.from_photo(opened, self.model), request)
+        return replace(result, query=opened.name, ms=1000 * (time.perf_counter() - started))
+
+    def recognise(self, query: Query, request: SearchRequest) -> Result:
+        """Search with a query that has already been described, or decoded from a packet."""
+        options = SearchOptions(request.top, request.unverified, request.similar, request.points)
+        with self.shelf(request.filter) as shelf:
+            return recognise(query, shelf, options)
+
+    def warm(self) -> None:
+        """Load the kernels, the model and the index now, so that no real search has to."""
+        blocks = np.random.default_rng(0).integers(0, 256, (30, 40), np.uint8)
+        photo = read_photo(blocks.repeat(8, axis=0).repeat(8, axis=1))
+        query = Query.from_photo(photo, self.model)
+        itself = MemoryShelf(self.model, [(Hit(0, None, None), describe(photo, self.model))])
+        recognise(query, itself, SearchOptions())
+        self.recognise(query, SearchRequest())
+
+    def shelf(self, wanted: Filter | None = None) -> AbstractContextManager[StoredShelf]:
+        """Lend what a search reads, as of now. Keep it briefly: it holds a snapshot of the database."""
+        return self._snapshots.shelf(wanted or Filter())
+
+    def removed_among(self, view_ids: Sequence[int]) -> set[int]:
+        """Return those of `view_ids` that are gone. Views never change, so a cache may keep the others."""
+        with self.database.read() as connection:
+            return views.removed_among(connection, view_ids)
+
+    def lookup(
+        self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
+    ) -> list[Item]:
+        with self.database.read() as connection:
+            wanted = ("id", ids), ("source", sources), ("digest", digests)
+            found = {item.id: item for pair in wanted for item in items.find_items(connection, *pair)}
+        return [found[item_id] for item_id in sorted(found)]
+
+    def page(self, request: PageRequest) -> Page:
+        with self.database.read() as connection:
+            return items.read_page(connection, request)
+
+    def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
+        changes = checked_changes(changes)
+        with self.database.write() as connection:
+            (old,) = items.require_items(connection, [item_id])
+            new = old.edited(changes)
+            items.update_item(connection, old, new)
+        return new
+
+    def remove_ids(self, ids: Sequence[int]) -> list[Item]:
+        with self.database.write() as connection:
+            removed = items.require_items(connection, ids)
+            items.delete_items(connection, removed)
+        self._upkeep.give_back_space()
+        self._upkeep.catch_up()
+        return removed
+
+    def thumbnail(self, item_id: int, view: int | None = None) -> bytes:
+        with self.database.read() as connection:
+            (item,) = items.require_items(connection, [item_id])
+            view = (item.view or 0) if view is None else view
+            jpeg = (
+                views.read_thumbnail(connection, view) if views.owner(connection, view) == item.id else None
+            )
+        if jpeg is None:
+            raise NotFoundError(f"Item {item_id} has no such thumbnail.")
+        return jpeg
+
+    def info(self) -> Info:
+        return read_info(self.database, self.model)
+
+    def check(self) -> CheckReport:
+        from seenit.store.checking import check
+
+        return check(self.database, self._upkeep)
+
+    def backup(self, destination: str | os.PathLike[str]) -> None:
+        from seenit.store.backup import back_up
+
+        back_up(self.database, destination)
+
+    def close(self) -> None:
+        """Finish any merge that this process has begun, and release the files."""
+        self._upkeep.wait()
+        self._snapshots.release()
+        self.database.close()

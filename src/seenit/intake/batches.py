@@ -1,0 +1,153 @@
+"""Adding many files: skip what is done, describe the rest on all cores, and commit in batches."""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from seenit.errors import InputError, NotFoundError
+from seenit.intake.pruning import is_gone, prune
+from seenit.intake.sources import Gathered, printable, stamp_of, with_digest
+from seenit.records import AddReport, Item, Outcome, Progress, Upload
+
+if TYPE_CHECKING:
+    from seenit.api import BaseCollection
+
+BATCH_FILES = 64
+BATCH_SECONDS = 0.5  # the most work that a kill undoes, unless one file takes longer
+_LOOKUP_FILES = 256
+
+Task = tuple[Upload, Item | None]  # an upload, and the item that its path already has
+
+
+def add_all(
+    collection: "BaseCollection",
+    gathered: Gathered,
+    pruning: bool,
+    jobs: int | None,
+    progress: Callable[[Progress], None] | None,
+) -> AddReport:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"`jobs` must be at least 1, not {jobs}.")
+    if pruning and not gathered.places:
+        raise InputError("Pruning needs a folder or a list, to know where to look for files that are gone.")
+    total, tell = len(gathered.entries), progress or (lambda _: None)
+    outcomes: list[Outcome] = []
+    tell(Progress(0, total))
+    preparer = _Preparer(collection, raises=gathered.alone)
+    tasks = _tasks(collection, gathered.entries)
+    with closing(_in_order(preparer, tasks, min(jobs or usable_cores(), total))) as prepared:
+        for batch in _batches(prepared):
+            outcomes += (done := _committed(collection, batch))
+            if gathered.alone and done[0].status == "skipped":
+                raise InputError(done[0].cause)
+            tell(Progress(len(outcomes), total, done))
+    collection.settle()
+    for done in prune(collection, gathered.places, outcomes) if pruning else ():
+        outcomes += done
+        tell(Progress(total, total, done))
+    return AddReport(tuple(outcomes))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _tasks(collection: "BaseCollection", entries: Sequence[Upload | Outcome]) -> Iterator[Task | Outcome]:
+    """Yield an outcome for each file that needs no work, judged without opening it, and else a task."""
+    for start in range(0, len(entries), _LOOKUP_FILES):
+        chunk = entries[start : start + _LOOKUP_FILES]
+        sources = [entry.source for entry in chunk if isinstance(entry, Upload) and entry.source]
+        known = {item.source: item for item in collection.lookup(sources=sources)} if sources else {}
+        for entry in chunk:
+            if isinstance(entry, Outcome):
+                yield entry
+            elif not isinstance(entry.photo, os.PathLike):
+                yield entry, None
+            else:
+                # Taken before the file is read, so that a change meanwhile is seen by the next run.
+                upload, item = replace(entry, stamp=stamp_of(entry.photo)), known.get(entry.source)
+                if item is None or upload.stamp is None or upload.stamp != item.stamp:
+                    yield upload, item
+                elif upload.applied_to(item) == item:
+                    yield Outcome.of("unchanged", item)
+                else:
+                    yield replace(upload, photo=None), item
+
+
+class _Preparer:
+    """Does one task's slow part, on any thread."""
+
+    def __init__(self, collection: "BaseCollection", raises: bool) -> None:
+        self._collection = collection
+        self._raises = raises
+        self._moved: set[int] = set()
+        self._lock = threading.Lock()
+
+    def __call__(self, upload: Upload, item: Item | None) -> Any:
+        try:
+            return self._collection.prepare(self._without_known_content(with_digest(upload), item))
+        except (InputError, NotFoundError) as error:
+            if self._raises:
+                raise
+            cause = printable(str(error))
+            return Outcome("skipped", upload.source, label=upload.label, cause=cause)
+
+    def _without_known_content(self, upload: Upload, item: Item | None) -> Upload:
+        """Leave out the photo if its file was only touched, or moved here from a path that is gone."""
+        if upload.digest is None or upload.source is None:
+            return upload
+        if item is not None:
+            return replace(upload, photo=None) if item.digest == upload.digest else upload
+        for twin in self._collection.lookup(digests=[upload.digest]):
+            if is_gone(twin.source):
+                with self._lock:
+                    if twin.id not in self._moved:  # of two copies of a moved file, one is new
+                        self._moved.add(twin.id)
+                        return replace(upload, photo=None, item=twin.id)
+        return upload
+
+
+def _in_order(prepare: _Preparer, tasks: Iterable[Task | Outcome], jobs: int) -> Generator[Any, None, None]:
+    """Yield what each task prepares. The threads run a bounded way ahead, so commits do not stall them."""
+    if jobs <= 1:
+        yield from (task if isinstance(task, Outcome) else prepare(*task) for task in tasks)
+        return
+    pending: deque[Future[Any] | Outcome] = deque()
+
+    def oldest() -> Any:
+        return first if isinstance(first := pending.popleft(), Outcome) else first.result()
+
+    pool = ThreadPoolExecutor(jobs, "seenit-add")
+    try:
+        for task in tasks:
+            pending.append(task if isinstance(task, Outcome) else pool.submit(prepare, *task))
+            if len(pending) >= BATCH_FILES + 16 * jobs:
+                yield oldest()
+        while pending:
+            yield oldest()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _batches(prepared: Iterable[Any]) -> Iterator[list[Any]]:
+    batch: list[Any] = []
+    started = time.monotonic()
+    for each in prepared:
+        batch.append(each)
+        if len(batch) >= BATCH_FILES or time.monotonic() - started >= BATCH_SECONDS:
+            yield batch
+            batch, started = [], time.monotonic()
+    if batch:
+        yield batch
+
+
+def _committed(collection: "BaseCollection", batch: Sequence[Any]) -> tuple[Outcome, ...]:
+    waiting = [each for each in batch if not isinstance(each, Outcome)]
+    stored = iter(collection.commit(waiting) if waiting else ())
+    return tuple(each if isinstance(each, Outcome) else next(stored) for each in batch)

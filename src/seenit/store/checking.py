@@ -1,0 +1,76 @@
+"""Reading a whole collection to find damage. Segments are rebuilt; damage to SQLite can only be named."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from sqlite3 import Connection
+
+import numpy as np
+
+from seenit.records import CheckReport
+from seenit.store.database import Database
+from seenit.store.segment_files import DamagedSegmentError, SegmentRecord, map_arrays, read_records
+from seenit.store.segments import Segment, removed_ids, view_ids
+from seenit.store.sql import scalar
+from seenit.store.upkeep import Upkeep
+
+_MAX_NAMED = 20
+
+
+def check(database: Database, upkeep: Upkeep) -> CheckReport:
+    with database.read() as connection:
+        try:
+            items = scalar(connection, "SELECT items FROM state")
+            problems = list(_structure_problems(connection)) or list(_content_problems(connection))
+            faults = {record: _fault(database, connection, record) for record in read_records(connection)}
+        except sqlite3.DatabaseError as error:
+            return CheckReport(0, (_damaged(str(error)),))
+    with database.read() as connection:
+        current = {record.id for record in read_records(connection)}  # a merge may have deleted the others
+    damaged = {record: fault for record, fault in faults.items() if fault and record.id in current}
+    found = [f"The segment {record.name} {fault}" for record, fault in damaged.items()]
+    if database.read_only or problems:
+        return CheckReport(items, (*problems, *(f"{fault}, and was left as it is." for fault in found)))
+    upkeep.rebuild(list(damaged))
+    upkeep.catch_up()
+    upkeep.wait()
+    return CheckReport(items, repairs=tuple(f"{fault}, and has been rebuilt." for fault in found))
+
+
+def _damaged(detail: str) -> str:
+    return f"The database is damaged ({' '.join(detail.split())}): restore it from a backup."
+
+
+def _structure_problems(connection: Connection) -> Iterator[str]:
+    for (message,) in connection.execute(f"PRAGMA integrity_check({_MAX_NAMED})").fetchall():
+        if message != "ok":
+            yield _damaged(message)
+    for table in {row[0] for row in connection.execute("PRAGMA foreign_key_check")}:
+        yield _damaged(f"rows of its table {table} belong to nothing")
+
+
+def _content_problems(connection: Connection) -> Iterator[str]:
+    connection.create_function("crc32", 1, zlib.crc32, deterministic=True)
+    if scalar(connection, "SELECT crc32(data) = checksum FROM model") != 1:
+        yield _damaged("its model is not what was stored")
+    for table, what in (("codes", "codes"), ("thumbnails", "thumbnail")):
+        query = f"""
+            SELECT DISTINCT item, source FROM {table} CROSS JOIN views ON views.id = view
+            CROSS JOIN items ON items.id = item WHERE crc32(data) != checksum
+        """
+        for item, source in connection.execute(query).fetchall():
+            name = f"Item {item} ({source})" if source else f"Item {item}"
+            yield f"{name} has damage in its stored {what}: remove it and add it again."
+
+
+def _fault(database: Database, connection: Connection, record: SegmentRecord) -> str | None:
+    try:
+        segment = Segment.from_arrays(map_arrays(database.folder, record, verify=True), record.edits)
+    except DamagedSegmentError as error:
+        return str(error)
+    span = record.first_view, record.last_view
+    removed = removed_ids(connection, record)
+    live = np.setdiff1d(segment.postings.view_ids, removed, assume_unique=True)
+    if len(removed) != record.removed or not np.array_equal(live, view_ids(connection, *span)):
+        return "did not hold the views that it should"
+    return None

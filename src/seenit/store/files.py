@@ -1,0 +1,47 @@
+"""Locks and durable folder entries."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class FolderLock:
+    """A lock among threads and processes, which the system releases if its holder dies."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._among_threads = threading.Lock()  # they queue here, and only one polls the file
+
+    @contextmanager
+    def held(self, timeout_s: float) -> Iterator[bool]:
+        """Wait for the lock, and yield whether it came in time."""
+        import filelock  # slow to import, and readers never need it
+
+        if not self._among_threads.acquire(timeout=timeout_s):
+            yield False
+            return
+        try:
+            lock = filelock.FileLock(self._path)
+            try:
+                lock.acquire(timeout=timeout_s, poll_interval=0.002)
+            except filelock.Timeout:
+                yield False
+                return
+            try:
+                yield True
+            finally:
+                lock.release()
+        finally:
+            self._among_threads.release()
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a folder's new entries survive a power cut. Windows needs no such step."""
+    if os.name == "posix" and os.access(folder, os.R_OK):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

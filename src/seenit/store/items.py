@@ -1,0 +1,121 @@
+"""Reading and writing items: what users know about their photos."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from sqlite3 import Connection
+from typing import Any
+
+from seenit.errors import NotFoundError
+from seenit.options import MAX_TEXT_CHARACTERS, PageRequest, texts_of
+from seenit.records import Item, Page
+from seenit.store.positions import near_condition
+from seenit.store.sql import AMONG, as_list, scalar
+
+_WRITTEN = (
+    "label, source, metadata, latitude, longitude, kind, rating, rating_reason, digest, stamp, uploaded"
+)
+_SELECT = f"""
+    SELECT items.id, {_WRITTEN}, added, views.id, width, height FROM items
+    LEFT JOIN views ON views.id = (SELECT min(id) FROM views WHERE item = items.id)
+"""
+
+
+def find_items(connection: Connection, column: str, values: Sequence[int | str]) -> list[Item]:
+    """Return the items whose "id", "source" or "digest" is among `values`, oldest first."""
+    query = f"{_SELECT} WHERE items.{column} {AMONG} ORDER BY items.id"
+    return [_item(*row) for row in connection.execute(query, [as_list(values)])] if len(values) else []
+
+
+def require_items(connection: Connection, ids: Sequence[int]) -> list[Item]:
+    found = find_items(connection, "id", ids)
+    if missing := set(ids) - {item.id for item in found}:
+        raise NotFoundError(f"There is no item {min(missing)}.")
+    return found
+
+
+def read_page(connection: Connection, request: PageRequest) -> Page:
+    condition, parameters = _conditions(connection, request)
+    total = None
+    if request.after is None:
+        counting = (
+            f"SELECT count(*) FROM items WHERE {condition}" if parameters else "SELECT items FROM state"
+        )
+        total = scalar(connection, counting, parameters)
+    else:
+        condition += " AND items.id < ?" if request.newest_first else " AND items.id > ?"
+        parameters.append(request.after)
+    query = f"{_SELECT} WHERE {condition} ORDER BY items.id {'DESC' if request.newest_first else ''} LIMIT ?"
+    items = tuple(_item(*row) for row in connection.execute(query, [*parameters, request.limit + 1]))
+    return Page(items[: request.limit], items[-2].id if len(items) > request.limit else None, total)
+
+
+def insert_item(connection: Connection, item: Item) -> Item:
+    """Store `item` under a new id."""
+    values = (*_values(item), time.time())
+    query = f"INSERT INTO items ({_WRITTEN}, added) VALUES ({', '.join('?' * len(values))})"
+    item = replace(item, id=connection.execute(query, values).lastrowid or 0, added=values[-1])
+    _retag(connection, set(), tags_of(item))
+    return item
+
+
+def update_item(connection: Connection, old: Item, new: Item) -> None:
+    values = _values(new)
+    query = f"UPDATE items SET ({_WRITTEN}) = ({', '.join('?' * len(values))}) WHERE id = ?"
+    connection.execute(query, (*values, old.id))
+    _retag(connection, tags_of(old), tags_of(new))
+
+
+def delete_items(connection: Connection, items: Sequence[Item]) -> None:
+    """Delete items with all their views, codes and thumbnails."""
+    _retag(connection, {tag for item in items for tag in tags_of(item)}, set())
+    connection.execute(f"DELETE FROM items WHERE id {AMONG}", [as_list(item.id for item in items)])
+
+
+def tags_of(item: Item) -> set[tuple[str, str, int]]:
+    """Return the rows by which filters find an item. What is too long to ask for is left out."""
+    fields = item.metadata | {"label": item.label or []}
+    pairs = ((key, text) for key, value in fields.items() for text in texts_of(value))
+    return {(key, text, item.id) for key, text in pairs if len(text) <= MAX_TEXT_CHARACTERS}
+
+
+def _retag(connection: Connection, old: set[tuple[str, str, int]], new: set[tuple[str, str, int]]) -> None:
+    if old - new:
+        connection.executemany("DELETE FROM tags WHERE key = ? AND value = ? AND item = ?", old - new)
+    if new - old:
+        connection.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)", new - old)
+
+
+def _conditions(connection: Connection, request: PageRequest) -> tuple[str, list[Any]]:
+    conditions: list[str] = ["1"]
+    parameters: list[Any] = []
+    for key, values in request.filter.where.items():
+        conditions.append(f"items.id IN (SELECT item FROM tags WHERE key = ? AND value {AMONG})")
+        parameters += [key, as_list(values)]
+    if request.filter.near is not None:
+        condition, bounds = near_condition(connection, request.filter.near, request.filter.radius_m)
+        conditions.append(condition)
+        parameters += bounds
+    if request.text:
+        # SQLite's own `lower` is much the faster, but knows only ASCII.
+        connection.create_function("casefold", 1, str.casefold, deterministic=True)
+        fold = "lower" if request.text.isascii() else "casefold"
+        haystack = "ifnull(label, '') || char(10) || ifnull(source, '') || char(10) || metadata"
+        conditions.append(f"instr({fold}({haystack}), ?)")
+        parameters.append(request.text.casefold())
+    return " AND ".join(conditions), parameters
+
+
+def _values(item: Item) -> tuple[Any, ...]:
+    latitude, longitude = item.position or (None, None)
+    described = (item.label, item.source, json.dumps(item.metadata, ensure_ascii=False), latitude, longitude)
+    return (*described, item.kind, item.rating, item.rating_reason, item.digest, item.stamp, item.uploaded)
+
+
+def _item(item_id: int, label: str | None, source: str | None, metadata: str, *others: Any) -> Item:
+    latitude, longitude, kind, rating, reason, digest, stamp, uploaded, added, view, width, height = others
+    position = None if latitude is None else (latitude, longitude)
+    size = None if view is None else (width, height)
+    described = (item_id, label, source, json.loads(metadata), position)
+    return Item(*described, kind, size, view, rating, reason, digest, stamp, added, bool(uploaded))

@@ -1,0 +1,22 @@
+"""Which segments to merge next."""
+
+from collections.abc import Sequence
+
+from seenit.store.segment_files import SegmentRecord
+
+# A search pays for each segment, and a merge for each view that it rewrites. With each segment larger
+# than all newer ones together, N views lie in at most log2(N) segments and are rewritten as many times.
+MAX_SEGMENT_VIEWS = 262_144  # about 3 GB, which bounds the time and spare disk that one merge needs
+MAX_REMOVED_SHARE = 0.2
+
+
+def next_merge(records: Sequence[SegmentRecord]) -> Sequence[SegmentRecord]:
+    """Return the neighbouring segments to rewrite as one, or none if all is in order."""
+    for start, oldest in enumerate(records):
+        stop, total = start + 1, oldest.live
+        while stop < len(records) and total + records[stop].live <= MAX_SEGMENT_VIEWS:
+            total += records[stop].live
+            stop += 1
+        if stop > start + 1 and total >= 2 * oldest.live:
+            return records[start:stop]
+    return [record for record in records if record.removed > MAX_REMOVED_SHARE * record.views][:1]

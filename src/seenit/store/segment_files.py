@@ -1,0 +1,116 @@
+"""A segment on disk: named arrays laid end to end, each aligned, in a file that never changes."""
+
+import json
+import math
+import mmap
+import os
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from sqlite3 import Connection
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+FOLDER_NAME = "segments"
+_ALIGNMENT = 64
+_BLOCK_BYTES = 1 << 20
+
+
+class DamagedSegmentError(Exception):
+    """A segment's file is not what was written. Users never see this: the segment is rebuilt."""
+
+
+@dataclass(frozen=True)
+class SegmentRecord:
+    """A row of the table `segments`."""
+
+    id: int
+    first_view: int
+    last_view: int
+    views: int
+    removed: int
+    edits: int
+    size: int
+    checksum: int
+    layout: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.id}-{self.checksum:08x}.segment"
+
+    @property
+    def live(self) -> int:
+        return self.views - self.removed
+
+
+def read_records(connection: Connection) -> list[SegmentRecord]:
+    return [SegmentRecord(*row) for row in connection.execute("SELECT * FROM segments ORDER BY first_view")]
+
+
+def map_arrays(folder: Path, record: SegmentRecord, verify: bool) -> dict[str, np.ndarray]:
+    """Map a segment's arrays, read-only. `verify` reads the whole file first, to test its checksum."""
+    try:
+        with (folder / FOLDER_NAME / record.name).open("rb") as file:
+            if os.fstat(file.fileno()).st_size != record.size:
+                raise DamagedSegmentError("had the wrong size")
+            if verify and _checksum(file) != record.checksum:
+                raise DamagedSegmentError("had the wrong checksum")
+            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except (FileNotFoundError, NotADirectoryError):
+        raise DamagedSegmentError("was missing") from None
+    return {
+        name: np.frombuffer(mapping, dtype, math.prod(shape), offset).reshape(shape)
+        for name, (offset, dtype, shape) in json.loads(record.layout).items()
+    }
+
+
+class SegmentWriter:
+    """Writes a segment into an open file. Large arrays are filled in place, so that memory stays bounded."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._layout: dict[str, tuple[int, str, tuple[int, ...]]] = {}
+        self._maps: list[np.memmap] = []
+
+    def allocate(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        """Return a zeroed array that is part of the file."""
+        offset = self._begin(name, shape, np.dtype(dtype))
+        n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+        if n_bytes == 0:
+            return np.zeros(shape, dtype)
+        # Writing claims the space now. A full disk found later, through the map, would kill the process.
+        zeros = memoryview(bytes(_BLOCK_BYTES))
+        for start in range(0, n_bytes, _BLOCK_BYTES):
+            self._file.write(zeros[: n_bytes - start])
+        self._file.flush()
+        self._maps.append(np.memmap(self._file, np.dtype(dtype), "r+", offset, shape))
+        return np.asarray(self._maps[-1])
+
+    def finish(self, arrays: Mapping[str, np.ndarray]) -> tuple[int, int, str]:
+        """Write the arrays that were not allocated here, and sync. Return the size, checksum and layout."""
+        for name, array in arrays.items():
+            if name not in self._layout:
+                self._begin(name, array.shape, array.dtype)
+                self._file.write(np.ascontiguousarray(array).reshape(-1).data)
+        size = self._file.seek(0, os.SEEK_END)
+        self._file.flush()
+        while self._maps:
+            self._maps.pop().flush()
+        os.fsync(self._file.fileno())
+        return size, _checksum(self._file), json.dumps(self._layout)
+
+    def _begin(self, name: str, shape: tuple[int, ...], dtype: np.dtype) -> int:
+        self._file.write(bytes(-self._file.seek(0, os.SEEK_END) % _ALIGNMENT))
+        self._layout[name] = (self._file.tell(), dtype.str, shape)
+        return self._file.tell()
+
+
+def _checksum(file: BinaryIO) -> int:
+    file.seek(0)
+    checksum = 0
+    while block := file.read(_BLOCK_BYTES):
+        checksum = zlib.crc32(block, checksum)
+    return checksum

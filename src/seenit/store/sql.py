@@ -1,0 +1,35 @@
+"""Small ways to get values into and out of SQLite quickly."""
+
+import json
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+from typing import Any
+
+import numpy as np
+
+from seenit.arrays import I64
+
+AMONG = "IN (SELECT value FROM json_each(?))"  # takes a list of any length, made by `as_list`
+LAST_ID = 2**63 - 1
+
+
+def as_list(values: Iterable[int | str]) -> str:
+    return json.dumps(list(values), default=int)
+
+
+def scalar(connection: Connection, query: str, parameters: Sequence[Any] = ()) -> Any:
+    """Return the first value of the first row, or None if there is no row."""
+    row = connection.execute(query, parameters).fetchone()
+    return None if row is None else row[0]
+
+
+def integers(connection: Connection, query: str, parameters: Sequence[Any] = ()) -> I64:
+    """Return a query's one column, sorted. It travels as one text, ten times faster than as rows."""
+    joined = scalar(connection, f"WITH rows (n) AS ({query}) SELECT group_concat(n) FROM rows", parameters)
+    return np.sort(np.fromstring(joined or "", np.int64, sep=","))
+
+
+def restart(connection: Connection) -> None:
+    """Move a reading connection on to the newest snapshot."""
+    connection.execute("ROLLBACK")
+    connection.execute("BEGIN")

@@ -1,0 +1,57 @@
+"""The collection's own model, and its figures."""
+
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Connection
+
+from seenit.codes.model import Model
+from seenit.errors import CollectionError
+from seenit.records import Info
+from seenit.store.database import Database
+from seenit.store.sql import scalar
+
+
+def write_model(connection: Connection, model: Model) -> None:
+    data = model.to_bytes()
+    connection.execute("INSERT INTO model VALUES (?, ?)", (zlib.crc32(data), data))
+
+
+def read_model(database: Database) -> Model:
+    with database.read() as connection:
+        checksum, data = connection.execute("SELECT checksum, data FROM model").fetchone()
+    if zlib.crc32(data) != checksum:
+        raise CollectionError(f"The model in {database.folder} is damaged: restore it from a backup.")
+    return Model.from_bytes(data)
+
+
+def digests_of(model: Model) -> dict[str, str]:
+    return {name: model.digest(name) for name in model.parts}
+
+
+def read_info(database: Database, model: Model) -> Info:
+    with database.read() as connection:
+        items, views, thumbnails = connection.execute(
+            "SELECT items, views, thumbnail_bytes FROM state"
+        ).fetchone()
+        return Info(
+            items=items,
+            views=views,
+            labels=scalar(connection, "SELECT count(DISTINCT value) FROM tags WHERE key = 'label'"),
+            positioned=scalar(connection, "SELECT count(latitude) FROM items"),
+            channels=dict(connection.execute("SELECT name, views FROM channels")),
+            model=digests_of(model),
+            segments=scalar(connection, "SELECT count(*) FROM segments"),
+            disk_bytes=_disk_bytes(database.folder),
+            thumbnail_bytes=thumbnails,
+            format_version=scalar(connection, "PRAGMA user_version"),
+            read_only=database.read_only,
+        )
+
+
+def _disk_bytes(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # a merge has just deleted it
+            total += path.stat().st_size if path.is_file() else 0
+    return total

@@ -1,0 +1,215 @@
+"""Keeping segments in step with SQLite: writing new views into them, merging, and rebuilding the lost.
+
+A segment is written from a snapshot, outside the writer's lock, and takes effect in one short transaction.
+Until then searches use what it replaces, and a kill leaves only a stray file, which the next change clears.
+"""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Connection
+
+import numpy as np
+
+from seenit.errors import CollectionError
+from seenit.search.postings import Allocate
+from seenit.store.database import WRITER_TIMEOUT_S, Database
+from seenit.store.files import FolderLock, sync_folder
+from seenit.store.merge_policy import next_merge
+from seenit.store.segment_files import (
+    FOLDER_NAME,
+    DamagedSegmentError,
+    SegmentRecord,
+    SegmentWriter,
+    map_arrays,
+    read_records,
+)
+from seenit.store.segments import Segment, gaps, read_edits, read_owners, view_ids
+from seenit.store.sql import AMONG, LAST_ID, as_list, scalar
+
+TAIL_VIEWS = 32  # at rest, fewer views than this wait outside segments, and readers index them in memory
+BUSY_TAIL_VIEWS = 256  # the same while more are on their way
+BUILD_VIEWS = 1024  # views indexed in memory at a time
+_SPARE_PAGES = 256
+
+
+class Upkeep:
+    """The one thing that changes segments. Any number of threads and processes may each have a go."""
+
+    def __init__(self, database: Database, n_words: Callable[[], int]) -> None:
+        self._database = database
+        self._n_words = n_words
+        self._folder = database.folder / FOLDER_NAME
+        # New views are indexed even while a long merge runs, or every reader would have to index them.
+        self._indexing = FolderLock(database.folder / "index.lock")
+        self._merging = FolderLock(database.folder / "merge.lock")
+        self._merger: threading.Thread | None = None
+        self._merger_lock = threading.Lock()
+
+    def catch_up(self, busy: bool = False) -> None:
+        """Follow a commit: index what waits, then merge in the background. A failure here loses nothing."""
+        if self._database.read_only:
+            return
+        try:
+            self.index(BUSY_TAIL_VIEWS if busy else TAIL_VIEWS)
+            with self._merger_lock:
+                if self._merger is None and self._planned():
+                    self._merger = threading.Thread(target=self._merge_all, name="seenit-merge", daemon=False)
+                    self._merger.start()
+        except CollectionError as error:
+            _warn(error)
+
+    def wait(self) -> None:
+        """Return when this process has no merge left to do."""
+        if (merger := self._merger) is not None:
+            merger.join()
+
+    def index(self, tail_views: int, timeout_s: float = 0) -> None:
+        """Write segments for the views that have none, but for a tail shorter than `tail_views`."""
+        with self._database.read() as connection:
+            if _next_range(connection, tail_views) is None:
+                return
+        with self._database.explained(), self._indexing.held(timeout_s) as held:
+            while held and self._index_once(tail_views):
+                pass
+
+    def rebuild(self, damaged: Sequence[SegmentRecord]) -> None:
+        """Forget segments, and index their views again."""
+        with self._database.write() as connection:
+            _forget(connection, damaged)
+            self.clear_strays(connection)
+        self.index(TAIL_VIEWS, WRITER_TIMEOUT_S)
+
+    def clear_strays(self, writing: Connection) -> None:
+        """Delete the files that no segment names. Searches that have mapped one keep it until they end."""
+        named = {record.name for record in read_records(writing)}
+        for path in self._folder.glob("*.segment"):
+            if path.name not in named:
+                with suppress(OSError):  # Windows refuses while it is mapped; a later call will succeed
+                    path.unlink()
+
+    def give_back_space(self) -> None:
+        with self._database.read() as connection:
+            spare = scalar(connection, "PRAGMA freelist_count")
+        if spare > _SPARE_PAGES:
+            try:
+                self._database.give_back_space()
+            except CollectionError as error:
+                _warn(error)
+
+    def _index_once(self, tail_views: int) -> bool:
+        n_words = self._n_words()
+        with self._database.read() as connection:
+            if (span := _next_range(connection, tail_views)) is None:
+                return False
+            segment = Segment.build(connection, *span, n_words)
+        self._write("index.partial", span, [], lambda allocate: segment)
+        return True
+
+    def _planned(self) -> Sequence[SegmentRecord]:
+        with self._database.read() as connection:
+            return _plan(connection)
+
+    def _merge_all(self) -> None:
+        try:
+            with self._database.explained(), self._merging.held(0) as held:
+                while held:
+                    with self._merger_lock:  # so that no commit slips between the last look and the end
+                        if not (run := self._planned()):
+                            self._merger = None
+                            return
+                    self._merge(run)
+        except CollectionError as error:
+            _warn(error)
+        finally:
+            if self._merger is threading.current_thread():
+                self._merger = None
+
+    def _merge(self, run: Sequence[SegmentRecord]) -> None:
+        parts = []
+        for record in (record for record in run if record.live):
+            try:  # verified, or the merge would give damage a fresh checksum
+                parts.append(Segment.from_arrays(map_arrays(self._database.folder, record, True), 0))
+            except DamagedSegmentError:
+                self.rebuild([record])
+                return
+        span = run[0].first_view, run[-1].last_view
+        with self._database.read() as connection:
+            owners, edits = read_owners(connection, *span), read_edits(connection)
+        if len(owners):
+            self._write(
+                "merge.partial", span, run, lambda allocate: Segment.merge(parts, owners, edits, allocate)
+            )
+        else:
+            self.rebuild(run)
+
+    def _write(
+        self,
+        draft_name: str,
+        span: tuple[int, int],
+        replaced: Sequence[SegmentRecord],
+        make: Callable[[Allocate], Segment],
+    ) -> None:
+        """Write the segment for a range of view ids, and put it in the place of those that were there."""
+        self._folder.mkdir(exist_ok=True)
+        draft = self._folder / draft_name
+        try:
+            with draft.open("w+b") as file:
+                writer = SegmentWriter(file)
+                segment = make(writer.allocate)
+                held, edits = np.array(segment.postings.view_ids), segment.edits
+                record = SegmentRecord(0, *span, len(held), 0, edits, *writer.finish(segment.arrays()))
+            del segment  # Windows cannot rename a mapped file
+            with self._database.write() as connection:
+                _install(connection, draft, record, held, replaced)
+            if replaced:
+                with self._database.write() as connection:
+                    self.clear_strays(connection)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _next_range(connection: Connection, tail_views: int) -> tuple[int, int] | None:
+    """Return the first and last id of the next views to write as a segment."""
+    for first, last in gaps(read_records(connection)):
+        ids = view_ids(connection, first, last, BUILD_VIEWS)
+        if len(ids) >= (tail_views if last == LAST_ID else 1):
+            return first, int(ids[-1])
+    return None
+
+
+def _plan(connection: Connection) -> Sequence[SegmentRecord]:
+    records = read_records(connection)
+    if any(len(view_ids(connection, *gap, limit=1)) for gap in gaps(records)[:-1]):
+        return []  # a lost segment is being rebuilt, and a merge across its range would hide its views
+    return next_merge(records)
+
+
+def _install(
+    connection: Connection,
+    draft: Path,
+    record: SegmentRecord,
+    held: np.ndarray,
+    replaced: Sequence[SegmentRecord],
+) -> None:
+    first, last = record.first_view, record.last_view
+    there = [old.id for old in read_records(connection) if old.first_view <= last and old.last_view >= first]
+    if there != [old.id for old in replaced]:
+        return  # someone has rebuilt part of this range meanwhile
+    _forget(connection, replaced)
+    removed = np.setdiff1d(held, view_ids(connection, first, last), assume_unique=True)  # since the snapshot
+    connection.execute("INSERT INTO removed_views SELECT value FROM json_each(?)", [as_list(removed)])
+    row = (first, last, record.views, len(removed), record.edits, record.size, record.checksum, record.layout)
+    new_id = connection.execute("INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+    draft.replace(draft.with_name(SegmentRecord(new_id or 0, *row).name))
+    sync_folder(draft.parent)
+
+
+def _forget(connection: Connection, records: Sequence[SegmentRecord]) -> None:
+    connection.execute(f"DELETE FROM segments WHERE id {AMONG}", [as_list(record.id for record in records)])
+
+
+def _warn(error: CollectionError) -> None:
+    logging.getLogger("seenit").warning("%s Nothing is lost, but its index could not be tidied.", error)

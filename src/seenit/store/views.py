@@ -1,0 +1,92 @@
+"""Reading and writing views: what the engine knows about an item."""
+
+import json
+import zlib
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+
+from seenit.codes.local import LocalCodes
+from seenit.codes.model import Model
+from seenit.errors import CollectionError
+from seenit.search.results import Hit
+from seenit.search.shelf import Reference
+from seenit.search.views import View
+from seenit.store.sql import AMONG, as_list, integers, scalar
+
+LOCAL = "local"  # the channel that feeds the postings
+
+
+def insert_views(connection: Connection, item_id: int, views: Iterable[View], model: Model) -> list[int]:
+    """Append views that `model` described to an item, and return their ids."""
+    ids = []
+    for view in views:
+        row = (item_id, *view.size, view.fingerprint, view.time_s, view.start_s, view.end_s)
+        view_id = connection.execute("INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+        for name, data in view.channels.items():
+            if scalar(connection, "SELECT 1 FROM channels WHERE name = ?", [name]) is None:
+                digest = model.digest(name) if name in model else None
+                connection.execute("INSERT INTO channels (name, digest) VALUES (?, ?)", (name, digest))
+            connection.execute(
+                "INSERT INTO codes VALUES (?, ?, ?, ?)", (view_id, name, zlib.crc32(data), data)
+            )
+        if (jpeg := view.thumbnail) is not None:
+            connection.execute("INSERT INTO thumbnails VALUES (?, ?, ?)", (view_id, zlib.crc32(jpeg), jpeg))
+        ids.append(view_id or 0)
+    return ids
+
+
+def delete_views(connection: Connection, item_id: int) -> None:
+    connection.execute("DELETE FROM views WHERE item = ?", [item_id])
+
+
+def owner(connection: Connection, view_id: int) -> int | None:
+    """Return the id of a view's item, if there is such a view."""
+    return scalar(connection, f"SELECT item FROM views WHERE id {AMONG}", [as_list([view_id])])
+
+
+def read_thumbnail(connection: Connection, view_id: int) -> bytes | None:
+    return scalar(connection, "SELECT data FROM thumbnails WHERE view = ?", [int(view_id)])
+
+
+def read_local_codes(connection: Connection, view_id: int) -> bytes | None:
+    """Return a view's local codes, unless it has none or they are damaged."""
+    query = f"SELECT data, checksum FROM codes WHERE view = ? AND channel = '{LOCAL}'"
+    row = connection.execute(query, [view_id]).fetchone()
+    return row[0] if row and zlib.crc32(row[0]) == row[1] else None
+
+
+def removed_among(connection: Connection, view_ids: Sequence[int]) -> set[int]:
+    present = integers(connection, f"SELECT id FROM views WHERE id {AMONG}", [as_list(view_ids)])
+    return set(view_ids) - set(present.tolist())
+
+
+_REFERENCES = f"""
+    SELECT views.id, items.id, label, source, metadata, latitude, longitude,
+        width, height, start_s, end_s, time_s, checksum, data
+    FROM views JOIN items ON items.id = item JOIN codes ON view = views.id AND channel = '{LOCAL}'
+    WHERE views.id {AMONG}
+"""
+
+
+def read_references(connection: Connection, view_ids: Sequence[int]) -> list[Reference]:
+    """Return what verification needs of each view, in the order asked."""
+    found = {}
+    for row in connection.execute(_REFERENCES, [as_list(view_ids)]):
+        view, item, label, source, metadata, latitude, longitude = row[:7]
+        width, height, start_s, end_s, time_s, checksum, data = row[7:]
+        if zlib.crc32(data) != checksum:
+            raise CollectionError(f"The stored codes of item {item} are damaged: remove it and add it again.")
+        hit = Hit(
+            id=item,
+            label=label,
+            source=source,
+            metadata=json.loads(metadata) if metadata != "{}" else {},
+            position=None if latitude is None else (latitude, longitude),
+            view=view,
+            item_size=(width, height),
+            start_s=start_s,
+            end_s=end_s,
+            best_s=time_s,
+        )
+        found[view] = Reference(hit, LocalCodes.from_bytes(data))
+    return [found[view] for view in view_ids]
