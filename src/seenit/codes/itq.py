@@ -1,17 +1,39 @@
 """Iterative quantization (Gong and Lazebnik, 2011): the projections whose signs make good binary codes."""
 
+from typing import Any
+
 import numpy as np
 
-from seenit.arrays import F32, F64, Bool
+from seenit.arrays import F32, F64, I64, Bool
 from seenit.kernels import kernel
 
 _BLOCK_ROWS = 1024  # a block's rotated values stay in the cache until their signs are read
+_RIDGE = 1e-4  # as a share of the mean variance
 
 
 def principal_directions(centred: F32 | F64, count: int) -> F32:
     """Return the (d, count) orthonormal directions along which the (n, d) rows vary most, largest first."""
     _, directions = np.linalg.eigh((centred.T @ centred).astype(np.float64))
     return _with_fixed_signs(directions[:, ::-1][:, :count])
+
+
+def canonical_directions(centred: F32, tags: Any) -> F32:
+    """Return the (d, c) directions of the (n, d) rows that best predict their (n, t) tags, dense or sparse.
+
+    This is canonical correlation analysis, with each direction scaled by its correlation as in the paper.
+    """
+    n, d = centred.shape
+    covariance = (centred.T @ centred).astype(np.float64) / n
+    # The paper's fixed ridge overfits few rows of many dimensions, so ours grows with d / n.
+    covariance += np.eye(d) * (_RIDGE + d / n) * np.trace(covariance) / d
+    shares = np.asarray(tags.sum(axis=0), np.float64) / n
+    tag_covariance = np.asarray(tags.T @ tags / n - np.outer(shares, shares))
+    tag_covariance += np.eye(len(shares)) * _RIDGE * np.trace(tag_covariance) / len(shares)
+    cross = np.asarray(tags.T @ centred, np.float64) / n - np.outer(shares, centred.mean(axis=0))
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance))
+    whitened = np.linalg.solve(np.linalg.cholesky(tag_covariance), cross @ whitening.T)
+    _, correlations, directions = np.linalg.svd(whitened, full_matrices=False)
+    return _with_fixed_signs(whitening.T @ directions.T * correlations)
 
 
 def learn_rotation(projected: F32 | F64, bits: int, rng: np.random.Generator, iterations: int = 50) -> F32:
@@ -34,7 +56,7 @@ def learn_rotation(projected: F32 | F64, bits: int, rng: np.random.Generator, it
 
 
 @kernel
-def _apply_flips(flips: np.ndarray, rows: F32, positive: Bool, correlation: F64) -> None:
+def _apply_flips(flips: I64, rows: F32, positive: Bool, correlation: F64) -> None:
     """Flip these flat positions of B and keep BᵀV up to date. Few bits flip, so this beats a product."""
     bits = positive.shape[1]
     for flip in flips:

@@ -1,0 +1,80 @@
+"""The exact scan behind `HammingIndex`, for nearest and radius searches alike.
+
+There is no heap. Each query counts its candidates by distance and lowers its limit whenever k lie below it,
+and the same counts sort the candidates at the end.
+"""
+
+import numpy as np
+
+from seenit.arrays import I32, I64, U64
+from seenit.codes.hamming_lanes import LANES, lanes_below
+from seenit.kernels import kernel, popcount
+
+_TILE_WORDS = 48  # 24 KB of blocks, which every query reads while they are in the first-level cache
+_POSITION_BITS = 40  # a candidate is slot << 40 | position, where slot = query * (radius + 1) + distance
+
+
+@kernel
+def scan(blocks: U64, count: int, queries: U64, k: int, radius: int, most: int) -> tuple[I64, I32, I64]:
+    """Find, for each (Q, words) query, the `k` nearest of the first `count` codes within `radius` bits.
+
+    Returns (Q + 1,) offsets into the distances and positions, which are nearest first, with ties by position.
+    Gives up, with a single offset, once it holds more than `most` candidates.
+    """
+    n_queries, n_words = queries.shape
+    n_blocks, tile, levels = -(-count // LANES), max(_TILE_WORDS // n_words, 1), radius + 1
+    limits, n_below = np.full(n_queries, levels), np.full(n_queries, 0)
+    histogram = np.full(n_queries * levels, 0)
+    found, n_found = np.empty(2 * tile * LANES, np.int64), 0
+    for first in range(0, n_blocks, tile):
+        for query in range(n_queries):
+            if n_found + tile * LANES > len(found):
+                if n_found > most:
+                    return _sorted(found[:0], histogram[:0], levels, k)
+                found = _doubled(found)
+            limit = limits[query]
+            for block in range(first, min(first + tile, n_blocks)):
+                lanes = lanes_below(blocks, block, queries, query, limit)
+                while lanes:
+                    lane = np.int64(popcount(~lanes & (lanes - np.uint64(1))))
+                    lanes &= lanes - np.uint64(1)
+                    distance, position = np.int64(0), block * LANES + lane
+                    for word in range(n_words):
+                        distance += np.int64(popcount(blocks[block, word, lane] ^ queries[query, word]))
+                    if distance < limit and position < count:
+                        found[n_found] = (query * levels + distance) << _POSITION_BITS | position
+                        n_found += 1
+                        histogram[query * levels + distance] += 1
+                        n_below[query] += 1
+                        while n_below[query] >= k:
+                            limit -= 1
+                            n_below[query] -= histogram[query * levels + limit]
+            limits[query] = limit
+    return _sorted(found[:n_found], histogram, levels, k)
+
+
+@kernel
+def _doubled(found: I64) -> I64:
+    larger = np.empty(2 * len(found), np.int64)
+    for index in range(len(found)):
+        larger[index] = found[index]
+    return larger
+
+
+@kernel
+def _sorted(found: I64, histogram: I64, levels: int, k: int) -> tuple[I64, I32, I64]:
+    """Sort the candidates by counting, and keep each query's first `k`."""
+    offsets, starts = np.full(len(histogram) // levels + 1, 0), np.full(len(histogram) + 1, 0)
+    for query in range(len(offsets) - 1):
+        for slot in range(query * levels, (query + 1) * levels):
+            starts[slot + 1] = min(starts[slot] + histogram[slot], offsets[query] + k)
+        offsets[query + 1] = starts[(query + 1) * levels]
+    distances, positions = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int64)
+    placed = np.full(len(histogram), 0)
+    for candidate in found:
+        slot = candidate >> _POSITION_BITS
+        place = starts[slot] + placed[slot]
+        if place < starts[slot + 1]:
+            distances[place], positions[place] = slot % levels, candidate & ((1 << _POSITION_BITS) - 1)
+            placed[slot] += 1
+    return offsets, distances, positions

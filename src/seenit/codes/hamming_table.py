@@ -1,0 +1,109 @@
+"""The codes and ids of a `HammingIndex`, in memory and on disk."""
+
+import os
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from seenit.arrays import I64, U8, U64
+from seenit.codes.hamming import as_words
+from seenit.codes.hamming_lanes import LANES, LINE_BYTES
+from seenit.codes.saving import replacing
+from seenit.codes.vector_checks import MAX_BITS
+from seenit.errors import InputError
+from seenit.media.files import unreadable
+
+_MAGIC, _VERSION = b"seenitHI", 1
+_HEADER = struct.Struct("<8sIIQq32x")  # magic, version, bits, count, largest id; it fills a cache line
+_STEP_BLOCKS = 256  # are rearranged at a time, within the cache
+
+
+@dataclass(frozen=True, eq=False)
+class CodeTable:
+    """One state of an index. Later states write only past `count`, so a search needs no lock."""
+
+    bits: int
+    count: int
+    largest_id: int  # of all that were ever added, or -1
+    blocks: U64  # (capacity / LANES, words, LANES)
+    ids: I64  # (capacity,)
+
+    @classmethod
+    def empty(cls, bits: int, capacity: int = 0, largest_id: int = -1) -> "CodeTable":
+        shape = _shape(bits, capacity)
+        size = shape[0] * shape[1] * LANES
+        spare = np.zeros(size + LINE_BYTES // 8, np.uint64)
+        start = -spare.ctypes.data % LINE_BYTES // 8  # a load across two cache lines costs double
+        blocks = spare[start : start + size].reshape(shape)
+        return cls(bits, 0, largest_id, blocks, np.zeros(shape[0] * LANES, np.int64))
+
+    def extended(self, codes: U8, ids: I64) -> "CodeTable":
+        """Return a table with these (N, n_bytes) codes at its end. Room grows by half when it runs out."""
+        count, table = self.count + len(codes), self
+        if count > len(self.ids):
+            table = self.empty(self.bits, max(count, self.count * 3 // 2))
+            table.blocks[: len(self.blocks)] = self.blocks
+            table.ids[: self.count] = self.ids[: self.count]
+        table.ids[self.count : count] = ids
+        done = 0
+        while done < len(codes):
+            block, lane = divmod(self.count + done, LANES)
+            width = min(LANES - lane, len(codes) - done)
+            n_blocks = min((len(codes) - done) // LANES, _STEP_BLOCKS) if width == LANES else 1
+            words = as_words(codes[done : done + n_blocks * width]).reshape(n_blocks, width, -1)
+            table.blocks[block : block + n_blocks, :, lane : lane + width] = words.swapaxes(1, 2)
+            done += n_blocks * width
+        return CodeTable(self.bits, count, int(ids.max(initial=self.largest_id)), table.blocks, table.ids)
+
+    def only(self, positions: I64) -> "CodeTable":
+        """Return a new table of the codes at these positions."""
+        table, step = self.empty(self.bits, len(positions), self.largest_id), _STEP_BLOCKS * LANES
+        for start in range(0, len(positions), step):
+            some = positions[start : start + step]
+            table = table.extended(self.codes(some), self.ids[some])
+        return table
+
+    def codes(self, positions: I64) -> U8:
+        """Return the (..., n_bytes) codes at these (...) positions."""
+        words = self.blocks[positions // LANES, :, positions % LANES]
+        return np.ascontiguousarray(words).view(np.uint8)[..., : self.bits // 8]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(path) as file:
+            file.write(_HEADER.pack(_MAGIC, _VERSION, self.bits, self.count, self.largest_id))
+            file.write(self.blocks[: _shape(self.bits, self.count)[0]].data)
+            file.write(self.ids[: self.count].data)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], mmap: bool) -> "CodeTable":
+        try:
+            with Path(path).open("rb") as file:
+                bits, count, largest_id = _read_header(file.read(_HEADER.size), path)
+                data = np.asarray(np.memmap(file, "<u8", "r", shape=os.fstat(file.fileno()).st_size // 8))
+        except OSError as error:
+            raise unreadable(path, error) from error
+        shape, body = _shape(bits, count), data[_HEADER.size // 8 :]
+        size = shape[0] * shape[1] * LANES
+        if len(body) != size + count:
+            raise InputError(f"{path} is cut short or damaged: build the index again.")
+        blocks, ids = body[:size].reshape(shape), body[size:].view(np.int64)
+        if not mmap:
+            copy = cls.empty(bits, count)
+            copy.blocks[:], copy.ids[:count] = blocks, ids
+            blocks, ids = copy.blocks, copy.ids
+        return cls(bits, count, largest_id, blocks, ids)
+
+
+def _shape(bits: int, capacity: int) -> tuple[int, int, int]:
+    return -(-capacity // LANES), -(-bits // 64), LANES
+
+
+def _read_header(header: bytes, path: str | os.PathLike[str]) -> tuple[int, int, int]:
+    magic, version, bits, count, largest_id = _HEADER.unpack(header.ljust(_HEADER.size, b"\0"))
+    if magic == _MAGIC and version > _VERSION:
+        raise InputError(f"{path} was saved by a newer seenit: upgrade to read it.")
+    if magic != _MAGIC or len(header) < _HEADER.size or bits % 8 or not 0 < bits <= MAX_BITS:
+        raise InputError(f"{path} is not a file that HammingIndex.save wrote.")
+    return bits, count, largest_id
