@@ -31,6 +31,8 @@ _EXPORTS = {
     "RemoteError": "seenit.errors",
     "Result": "seenit.search.results",
     "SeenitError": "seenit.errors",
+    "compare": "seenit.search.comparing",
+    "evaluate": "seenit.evaluation.scores",
 }
 
 __all__ = [*_EXPORTS]  # `open` is left out, so that a star import does not hide the built-in

@@ -17,8 +17,12 @@ from seenit.errors import SeenitError
 # inside its commands only, so that --help is instant.
 COMMAND_MODULES = [
     "add",
+    "search",
     "items",
     "upkeep",
+    "evaluate",
+    "train",
+    "demo",
 ]
 
 _HELP = """Visual search on a plain CPU: what is this, where is it, and when does it appear?
@@ -67,7 +71,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
-    # seenit gives each core a photo of its own, and the libraries' own thread pools would only get in the way.
+    # seenit gives each core a photo of its own, and the libraries' own thread pools would get in the way.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     warnings.filterwarnings("ignore", module="PIL")  # about damaged tags, which do no harm

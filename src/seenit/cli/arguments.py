@@ -3,7 +3,7 @@
 import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -33,6 +33,9 @@ Near = Annotated[
 ]
 Radius = Annotated[
     float | None, typer.Option(metavar="M", help="What --near means, in metres; by default 1000.")
+]
+LabelFrom = Annotated[
+    Literal["name", "folder"] | None, typer.Option(help="Label each file after its name or its folder.")
 ]
 ModelPath = Annotated[
     Path | None,

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from seenit.errors import InputError
 
+UNNAMED = "The picture"  # in messages, for one that came as bytes or pixels
+
 
 def unreadable(name: object, error: OSError) -> InputError:
     if isinstance(error, FileNotFoundError):

@@ -13,7 +13,7 @@ from PIL import Image
 from seenit.arrays import U8
 from seenit.errors import InputError
 from seenit.media import pixels
-from seenit.media.files import unreadable
+from seenit.media.files import UNNAMED, unreadable
 from seenit.media.formats import HEAD_BYTES, MIN_SIDE, decode, identify
 from seenit.media.pictures import Decoded, Jpeg, Stored
 from seenit.media.pixels import Box, Size
@@ -23,7 +23,6 @@ __all__ = ["Box", "Photo", "PhotoSource", "read_photo", "thumbnail"]
 PhotoSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 MAX_SIDE = 640  # pixels: the size at which pictures are described
-_UNNAMED = "The picture"
 
 
 class Photo:
@@ -98,9 +97,9 @@ def read_photo(source: PhotoSource, max_side: int = MAX_SIDE, box: Box | None = 
         except OSError as error:
             raise unreadable(name, error) from error
     if isinstance(source, bytes | bytearray | memoryview):
-        return Photo(_opened(io.BytesIO(source), _UNNAMED), None, max_side, box)
+        return Photo(_opened(io.BytesIO(source), UNNAMED), None, max_side, box)
     if isinstance(source, Image.Image | np.ndarray):
-        return Photo(Decoded(source, _UNNAMED), None, max_side, box)
+        return Photo(Decoded(source, UNNAMED), None, max_side, box)
     raise InputError(f"A photo is a path, bytes, a Pillow image or an array, not {type(source).__name__}.")
 
 

@@ -3,12 +3,22 @@
 import dataclasses
 import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Db, Jobs, Json, ModelPath, examples, numbers, open_collection, pairs
+from seenit.cli.arguments import (
+    Db,
+    Jobs,
+    Json,
+    LabelFrom,
+    ModelPath,
+    examples,
+    numbers,
+    open_collection,
+    pairs,
+)
 from seenit.errors import InputError
 from seenit.records import AddReport, Outcome, Progress
 
@@ -27,10 +37,8 @@ def register(app: typer.Typer) -> None:
 
 def add(
     db: Db,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or CSV lists.")],
-    label_from: Annotated[
-        Literal["name", "folder"] | None, typer.Option(help="Label each file after its name or its folder.")
-    ] = None,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Files, folders or CSV lists.")],
+    label_from: LabelFrom = None,
     label: Annotated[str | None, typer.Option(metavar="TEXT", help="One label for them all.")] = None,
     metadata: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Metadata for them all.")

@@ -21,6 +21,7 @@ from seenit.cli.arguments import (
 )
 from seenit.errors import InputError
 from seenit.records import Changes, Item
+from seenit.wording import metadata_text
 
 _TARGET_HELP = "An item's id, its file, or a label, which means every item that has it."
 
@@ -87,7 +88,7 @@ def edit(
 
 def remove(
     db: Db,
-    targets: Annotated[list[str], typer.Argument(metavar="ID_OR_LABEL...", help=_TARGET_HELP)],
+    targets: Annotated[list[str], typer.Argument(metavar="ID_OR_LABEL", help=_TARGET_HELP)],
     as_json: Json = False,
 ) -> None:
     """Remove items. Their files are left alone.
@@ -113,8 +114,7 @@ def _print_items(items: Iterable[Item], as_json: bool) -> int:
 def _row(item: Item) -> list[object]:
     rating = None if item.rating is None else f"{item.rating:.2f}"
     position = item.position and "{:.5f},{:.5f}".format(*item.position)
-    metadata = ", ".join(f"{key}={value}" for key, value in item.metadata.items())
-    return [item.id, item.label, output.short(item.source), rating, position, metadata]
+    return [item.id, item.label, output.short(item.source), rating, position, metadata_text(item.metadata)]
 
 
 def _print_list(items: list[Item]) -> None:

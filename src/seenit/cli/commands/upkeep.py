@@ -26,10 +26,8 @@ def info(db: Db, as_json: Json = False) -> None:
     from rich.filesize import decimal
 
     rows = [
-        (
-            "Items",
-            f"{about.items:,}, with {output.count(about.labels, 'label')}; {about.positioned:,} have a position",
-        ),
+        ("Items", f"{about.items:,}, of which {about.positioned:,} have a position"),
+        ("Labels", f"{about.labels:,}"),
         ("Views", f"{about.views:,}, in {output.count(about.segments, 'segment')}"),
         *((f"  {name}", _coverage(views, about.views)) for name, views in about.channels.items()),
         ("On disk", f"{decimal(about.disk_bytes)}, of which thumbnails {decimal(about.thumbnail_bytes)}"),

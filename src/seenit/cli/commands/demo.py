@@ -1,0 +1,42 @@
+"""`seenit demo`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seenit.cli import output
+from seenit.cli.arguments import examples
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog=examples("seenit demo", "seenit demo /tmp/demo --no-serve"))(demo)
+
+
+def demo(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to put its files.")] = Path(
+        "seenit-demo"
+    ),
+    serve: Annotated[bool, typer.Option(help="End by serving the collection's web page.")] = True,
+) -> None:
+    """See seenit at work on sample photos, with no set-up."""
+    from seenit.evaluation.demo import write_demo
+
+    files, db = write_demo(folder), folder / "collection"
+    _step(context, "Add six sample photos to a new collection", "add", db, files.catalogue)
+    drawing = ["--draw", folder / "result.png", "--jobs", 1]
+    _step(context, "Look for them in cluttered, slanted views", "search", db, files.queries, *drawing)
+    if serve:
+        _step(context, f"Try it in a browser, with the photos in {folder / 'queries'}", "serve", db)
+
+
+def _step(context: typer.Context, title: str, *arguments: object) -> None:
+    """Show a command as a user would type it, and run it."""
+    words = [str(argument) for argument in arguments]
+    output.say()
+    output.say((title, "bold"))
+    output.say((f"$ seenit {shlex.join(words)}", "cyan"))
+    if status := context.find_root().command.main(words, "seenit", standalone_mode=False):
+        raise typer.Exit(status)

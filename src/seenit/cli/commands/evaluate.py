@@ -1,0 +1,74 @@
+"""`seenit eval`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from seenit.cli import output
+from seenit.cli.arguments import Db, Json, LabelFrom, examples, open_collection
+
+if TYPE_CHECKING:
+    from seenit.evaluation.scores import Scores
+
+_MOST_MISTAKES = 20
+
+
+def register(app: typer.Typer) -> None:
+    usage = examples("seenit eval shop queries.csv", "seenit eval shop phone-photos/ --label-from folder")
+    app.command("eval", epilog=usage)(evaluate)
+
+
+def evaluate(
+    db: Db,
+    queries: Annotated[
+        list[Path], typer.Argument(metavar="QUERIES", help="CSV lists with `file` and `label`, or folders.")
+    ],
+    label_from: LabelFrom = None,
+    top: Annotated[int, typer.Option(min=1, metavar="K", help="How many items mAP looks at.")] = 10,
+    jobs: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Threads; more are quicker but blur the times.")
+    ] = 1,
+    as_json: Json = False,
+) -> None:
+    """Score a collection on photos whose right answers you know.
+
+    A query without a label should match nothing. A column `also` may name items in its background.
+    """
+    from seenit.evaluation import scores
+
+    with open_collection(db) as collection, output.progress("Searching") as advance:
+        marks = scores.evaluate(
+            collection, queries, label_from=label_from, top=top, jobs=jobs, progress=advance
+        )
+    if as_json:
+        output.print_json(marks)
+        return
+    mistakes = [each for each in marks.judgements if each.grade not in ("right", "refused")]
+    rows = [(each.query, each.grade.replace("_", " "), each.expected, each.found) for each in mistakes]
+    if output.print_table(["query", "mistake", "expected", "found"], rows[:_MOST_MISTAKES]):
+        output.say(
+            f"and {len(rows) - _MOST_MISTAKES:,} more, which --json lists" * (len(rows) > _MOST_MISTAKES)
+        )
+    output.print_table(["", ""], _summary(marks, top))
+    if marks.absent_labels:
+        absent = output.count(len(marks.absent_labels), "label")
+        output.note(
+            f"No item has {absent}, such as {marks.absent_labels[0]!r}, so those queries count as unknowns."
+        )
+
+
+def _summary(marks: "Scores", top: int) -> list[tuple[str, str]]:
+    rows = []
+    if marks.known:
+        rows += [
+            ("Right", f"{marks.right:,} of {marks.known:,} ({marks.right / marks.known:.1%})"),
+            ("Not right", f"{marks.missed:,} missed, {marks.wrong:,} wrong, {marks.ambiguous:,} ambiguous"),
+            ("Top-1", f"{marks.top_1:.1%}, counting unverified candidates"),
+            (f"mAP@{top}", f"{marks.mean_average_precision:.3f}"),
+        ]
+    if marks.unknown:
+        rows.append(("Unknowns", f"{marks.unknown - marks.false_hits:,} of {marks.unknown:,} refused"))
+    if marks.unreadable:
+        rows.append(("Unreadable", f"{marks.unreadable:,}"))
+    return [*rows, ("Time", f"median {marks.median_ms:.1f} ms, 95% within {marks.p95_ms:.1f} ms")]

@@ -1,0 +1,179 @@
+"""`seenit search` and `compare`."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import seenit
+from seenit.cli import hits, output
+from seenit.cli.arguments import (
+    BoxText,
+    Db,
+    Jobs,
+    Json,
+    Near,
+    Radius,
+    Where,
+    examples,
+    filters,
+    numbers,
+    open_collection,
+)
+from seenit.errors import InputError
+from seenit.options import Filter
+from seenit.search.results import Result
+from seenit.wording import details_of
+
+if TYPE_CHECKING:
+    from seenit.api import BaseCollection
+    from seenit.media.photos import Box
+
+Answer = tuple[Path, Result | InputError]
+
+_MOST_ON_A_SHEET = 48
+
+
+def register(app: typer.Typer) -> None:
+    usage = examples(
+        "seenit search shop photo.jpg --draw result.png",
+        "seenit search shop shelf.jpg --box 120,80,400,600 --where format=hardback",
+        "seenit search shop inbox/ --csv > results.csv",
+    )
+    app.command(epilog=usage)(search)
+    app.command(epilog=examples("seenit compare cover.jpg photo.jpg --draw points.png"))(compare)
+
+
+def search(
+    db: Db,
+    paths: Annotated[list[Path], typer.Argument(metavar="QUERY", help="Photos, folders or CSV lists.")],
+    box: BoxText = None,
+    where: Where = None,
+    near: Near = None,
+    radius: Radius = None,
+    top: Annotated[int, typer.Option(min=1, metavar="K", help="The most hits for a query.")] = 10,
+    unverified: Annotated[
+        bool, typer.Option("--unverified", help="Append the best of the other candidates.")
+    ] = False,
+    similar: Annotated[
+        bool, typer.Option("--similar", help="Rank by overall look, not by identity.")
+    ] = False,
+    draw: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="Draw the results in one .png or .jpg, or one a query in a folder."
+        ),
+    ] = None,
+    jobs: Jobs = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each hit.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Find which items a photo shows, and where in it."""
+    from seenit.evaluation.queries import search_all
+    from seenit.media.listing import expand
+
+    if as_csv and as_json:
+        raise InputError("Choose one of --csv and --json.")
+    region, wanted = numbers(box, "--box", "X,Y,W,H"), filters(where, near, radius)
+    Filter.of(**wanted)  # a bad filter is one error, not one a query
+    if not (queries := list(expand(paths))):
+        raise InputError(f"{paths[0]} holds no photos.")
+    with open_collection(db) as collection:
+        ask = partial(
+            collection.search, box=region, top=top, unverified=unverified, similar=similar, **wanted
+        )
+        with contextlib.closing(search_all(ask, queries, jobs)) as results:
+            answers: Iterable[Answer] = zip((query.path for query in queries), results, strict=True)
+            if draw:
+                answers = _drawn(answers, len(queries), collection, region, draw)
+            tally = _print_all(answers, as_csv, as_json, similar)
+    if len(queries) > 1 and not as_json:
+        output.note(", ".join(f"{number:,} {outcome}" for outcome, number in tally.most_common()) + ".")
+    raise typer.Exit(0 if tally["matched"] else 2 if tally["unreadable"] else 1)
+
+
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="A", help="A picture.")],
+    second: Annotated[Path, typer.Argument(metavar="B", help="A photo that may show it.")],
+    draw: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Draw the matched points in a .png or .jpg.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Tell whether two photos show the same thing, with no collection."""
+    result = seenit.compare(first, second)
+    if as_json:
+        output.print_json(result)
+    elif not result:
+        output.say(f"{second} does not show {first}.")
+    for hit in result.hits if not as_json else ():
+        corners = " ".join(f"({x:.0f}, {y:.0f})" for x, y in hit.outline or ())
+        output.say(
+            f"{second} ", ("shows", "green"), f" {first}: {details_of(hit)}", (f"  at {corners}", "dim")
+        )
+    if draw:
+        from seenit.draw.canvas import save
+        from seenit.draw.results import draw_matches
+
+        save(draw_matches(first, second, result), draw)
+    raise typer.Exit(0 if result else 1)
+
+
+def _print_all(answers: Iterable[Answer], as_csv: bool, as_json: bool, similar: bool) -> Counter[str]:
+    from seenit.media.tables import write_table
+
+    tally: Counter[str] = Counter()
+
+    def counted() -> Iterator[Answer]:
+        for query, result in answers:
+            if isinstance(result, InputError):
+                tally["unreadable"] += 1
+            else:
+                tally["matched" if result or (similar and result.hits) else "without a match"] += 1
+            yield query, result
+
+    if as_csv:
+        write_table(
+            output.csv_stream(), hits.CSV_HEADER, (row for each in counted() for row in hits.csv_rows(*each))
+        )
+    else:
+        for query, result in counted():
+            hits.print_result(query, result, as_json)
+    return tally
+
+
+def _drawn(
+    answers: Iterable[Answer], total: int, collection: "BaseCollection", box: "Box | None", target: Path
+) -> Iterator[Answer]:
+    """Pass the answers on, and draw them all on one sheet, or each in a folder."""
+    from seenit.draw.canvas import PICTURE_SUFFIXES, save, sheet
+    from seenit.draw.results import draw_result
+
+    to_folder = target.is_dir() or not target.suffix
+    if not to_folder and (total > _MOST_ON_A_SHEET or target.suffix.lower() not in PICTURE_SUFFIXES):
+        raise InputError(
+            f"--draw takes a folder, or for up to {_MOST_ON_A_SHEET} queries a .png, .jpg or .webp."
+        )
+    pictures, seen = [], Counter[str]()
+    for query, result in answers:
+        yield query, result
+        if isinstance(result, Result):
+            picture = draw_result(
+                query, result, collection.thumbnail, box, 800 if to_folder or total == 1 else 560
+            )
+            seen[query.stem] += 1
+            if to_folder:
+                save(
+                    picture,
+                    target / f"{query.stem}.result{seen[query.stem] if seen[query.stem] > 1 else ''}.jpg",
+                )
+            else:
+                pictures.append(picture)
+    if pictures:
+        save(sheet(pictures), target)
+    if seen:
+        output.note(f"Drew {target}.")

@@ -1,0 +1,70 @@
+"""Results of a search, for people and for spreadsheets."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from seenit.cli import output
+from seenit.errors import InputError
+from seenit.search.results import Result
+from seenit.wording import details_of, metadata_text, name_of
+
+_VERDICTS = {
+    "match": ("match", "green"),
+    "likely": ("likely", "cyan"),
+    "ambiguous": ("ambiguous", "yellow"),
+    "none": ("no match", "dim"),
+}
+_HIT_COLUMNS = [
+    "id",
+    "label",
+    "source",
+    "verified",
+    "score",
+    "inliers",
+    "mirrored",
+    "start_s",
+    "end_s",
+    "best_s",
+]
+CSV_HEADER = ["query", "verdict", "confidence", "error", *_HIT_COLUMNS, "outline", "metadata"]
+
+
+def print_result(query: Path, result: Result | InputError, as_json: bool = False) -> None:
+    if isinstance(result, InputError):
+        if as_json:
+            output.print_json({"query": query, "error": str(result)})
+        output.complain(str(result))
+    elif as_json:
+        output.print_json(result)
+    else:
+        sure = f"{result.confidence:.0%} sure, " if result else ""
+        partly = "" if result.complete else ", part of the collection could not be searched"
+        output.say(f"{query}: ", _VERDICTS[result.verdict], (f"  {sure}{result.ms:.0f} ms{partly}", "dim"))
+        width = min(40, max((len(name_of(hit)) for hit in result.hits), default=0))
+        for hit in result.hits:
+            more = "  ".join(
+                filter(
+                    None,
+                    [f"id {hit.id}", hit.label and output.short(hit.source), metadata_text(hit.metadata)],
+                )
+            )
+            name = (name_of(hit).ljust(width), "bold" if hit.verified else None)
+            output.say("  ", name, f"  {details_of(hit)}", (f"  {more}", "dim"))
+
+
+def csv_rows(query: Path, result: Result | InputError) -> Iterator[list[object]]:
+    """Yield a row for each hit, or one for a query that has none."""
+    if isinstance(result, InputError):
+        yield [str(query), None, None, str(result), *[None] * (len(CSV_HEADER) - 4)]
+        return
+    start: list[object] = [str(query), result.verdict, round(result.confidence, 4), None]
+    for hit in result.hits:
+        outline = " ".join(f"({x:.1f} {y:.1f})" for x, y in hit.outline or ())
+        yield [
+            *start,
+            *(getattr(hit, column) for column in _HIT_COLUMNS),
+            outline,
+            metadata_text(hit.metadata),
+        ]
+    if not result.hits:
+        yield start + [None] * (len(CSV_HEADER) - 4)

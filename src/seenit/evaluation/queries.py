@@ -1,0 +1,25 @@
+"""Searching for many photos at once."""
+
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from seenit.errors import InputError
+from seenit.intake.batches import usable_cores
+from seenit.media.listing import Entry, Skipped
+from seenit.search.results import Result
+
+
+def search_all(
+    search: Callable[[Path], Result], queries: Sequence[Entry | Skipped], jobs: int | None = None
+) -> Generator[Result | InputError, None, None]:
+    """Yield, in order, each query's result or the reason why it has none. `jobs` threads do the work."""
+
+    def answer(query: Entry | Skipped) -> Result | InputError:
+        try:
+            return search(query.path) if isinstance(query, Entry) else InputError(query.cause)
+        except InputError as error:
+            return error
+
+    with ThreadPoolExecutor(jobs or usable_cores(), "seenit-search") as pool:
+        yield from pool.map(answer, queries)
