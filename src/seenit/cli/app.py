@@ -22,6 +22,7 @@ COMMAND_MODULES = [
     "upkeep",
     "evaluate",
     "train",
+    "serve",
     "demo",
 ]
 

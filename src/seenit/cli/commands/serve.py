@@ -1,0 +1,126 @@
+"""`seenit serve`."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote, urlsplit
+
+import typer
+
+from seenit.cli import output
+from seenit.cli.arguments import Jobs, Json, ModelPath, examples
+from seenit.errors import InputError
+
+if TYPE_CHECKING:
+    from seenit.server.keys import Keys
+
+Port = Annotated[
+    int | None,
+    typer.Option(min=0, max=65535, metavar="P", help="By default the first free one from 8000; 0 takes any."),
+]
+
+
+def register(app: typer.Typer) -> None:
+    lines = "seenit serve shop", "seenit serve shop --phone", "seenit serve shop --host 0.0.0.0 --port 9000"
+    app.command(epilog=examples(*lines))(serve)
+
+
+def serve(
+    db: Annotated[str, typer.Argument(metavar="DB", help="The collection's folder, made if it is missing.")],
+    host: Annotated[
+        str | None, typer.Option(metavar="H", help="By default 127.0.0.1. Any other network's needs keys.")
+    ] = None,
+    port: Port = None,
+    phone: Annotated[
+        bool, typer.Option("--phone", help="Serve your network over HTTPS, with keys and a QR code.")
+    ] = False,
+    https: Annotated[
+        bool, typer.Option("--https", help="Use HTTPS, with a self-signed certificate.")
+    ] = False,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="PEM", help="Use HTTPS with this certificate instead.")
+    ] = None,
+    private_key: Annotated[
+        Path | None, typer.Option(metavar="PEM", help="Its key, if that has a file of its own.")
+    ] = None,
+    keys: Annotated[
+        bool, typer.Option("--keys", help="Require keys on 127.0.0.1 too, as behind a proxy.")
+    ] = False,
+    allow_origin: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="Let this site's pages call the API.")
+    ] = None,
+    model: ModelPath = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Serve a collection: a web page, and an HTTP API.
+
+    The folder stays open to other commands meanwhile.
+    """
+    from seenit.collection import Collection
+    from seenit.server import app, certificates, guard, running, service
+    from seenit.server.keys import Keys
+
+    if "://" in db:
+        raise InputError(f"`serve` takes a collection's folder, and {db} is an address.")
+    if private_key and not certificate:
+        raise InputError("--private-key belongs to a certificate: give --certificate too.")
+    origins = tuple(map(_origin, allow_origin or ()))
+    folder, host = Path(db).expanduser().resolve(), host or ("0.0.0.0" if phone else "127.0.0.1")
+    hosts = running.reachable_hosts(host)
+    with running.listen(host, port) as listener, Collection(folder, model=model) as collection:
+        private = folder / "server"
+        required = Keys.kept_in(private) if keys or phone or not guard.is_loopback(host) else None
+        tls = running.Tls(certificate, private_key) if certificate else None
+        if tls is None and (https or phone):
+            tls = running.Tls(*certificates.self_signed(private, [*hosts, "localhost"]))
+        settings = service.Settings(folder.name, required, origins, jobs=jobs)
+        server = running.server_for(app.create_app(collection, settings), tls)
+        collection.warm()
+        urls = [running.url_of(each, listener, tls is not None) for each in hosts]
+        if as_json:
+            output.print_json({"url": urls[0], "keys": required})
+        else:
+            output.say(f"Serving {db}, {output.count(len(collection), 'item')}, at ", (urls[0], "bold"))
+            _explain(urls, required, tls is not None and not certificate)
+        with contextlib.suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url.lower())
+    if parts.scheme not in ("http", "https") or not parts.hostname or "*" in url:
+        raise InputError(f"--allow-origin takes one site, such as https://shop.example, not {url!r}.")
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def _explain(urls: Sequence[str], keys: "Keys | None", self_signed: bool) -> None:
+    for url in urls[1:]:
+        output.say(f"  also at {url}")
+    if keys is not None:
+        _show_keys(urls[0], keys)
+        if urls[0].startswith("http:"):
+            output.note(
+                "Without --https, keys and photos travel unencrypted, and phones keep the camera shut."
+            )
+    if self_signed:
+        output.note("The certificate is self-signed, so each browser asks once whether to go on.")
+    output.note(f"The API is described at {urls[0]}/docs. Press Ctrl+C to stop.")
+
+
+def _show_keys(url: str, keys: "Keys") -> None:
+    import segno
+
+    for role in ("search", "manage"):
+        variable = f"SEENIT_{role.upper()}_KEY"  # a key from the environment is not for the log
+        output.say(
+            f"  Key to {role}: ",
+            (f"${variable}" if os.environ.get(variable) else getattr(keys, role), "bold"),
+        )
+    if sys.stdout.isatty() or not os.environ.get("SEENIT_SEARCH_KEY"):
+        output.say("Scan this to open the page with the key to search:")
+        segno.make_qr(f"{url}/#key={quote(keys.search, safe='')}").terminal(border=2, compact=True)
+        sys.stdout.flush()

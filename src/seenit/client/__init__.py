@@ -1,0 +1,1 @@
+"""A served collection, used from Python as if it were a folder."""

@@ -1,0 +1,89 @@
+"""Sending uploads in batches, which a server describes on all its cores and commits at once."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import BinaryIO
+
+from seenit.client.photos import name_of, naming, open_photo, renamed
+from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.errors import InputError
+from seenit.intake.sources import checked, printable
+from seenit.records import Outcome, Upload
+
+BATCH_BYTES = 8_000_000  # a larger photo travels alone
+_FIELDS = ("source", "label", "metadata", "position", "item", "digest", "stamp")
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """An upload that has been checked and weighed."""
+
+    upload: Upload
+    size: int  # bytes
+
+    @classmethod
+    def of(cls, upload: Upload) -> "Parcel":
+        upload = checked(upload)
+        size = len(json.dumps(upload.metadata))
+        if upload.photo is None:
+            return cls(upload, size)
+        with open_photo(upload.photo) as file:
+            if name_of(upload.photo) is None:  # keep what was encoded
+                upload = replace(upload, photo=file.read())
+            return cls(upload, size + file.seek(0, os.SEEK_END))
+
+
+def send_one(transport: Transport, parcel: Parcel) -> Outcome:
+    """Store one upload, or raise the reason why not."""
+    with naming(name_of(parcel.upload.photo)):
+        return _post(transport, [parcel.upload], strict=True)[0]
+
+
+def send_all(transport: Transport, parcels: Sequence[Parcel]) -> list[Outcome]:
+    """Store uploads in order, with an outcome each."""
+    return [outcome for group in _groups(parcels) for outcome in _send(transport, group)]
+
+
+def _groups(parcels: Sequence[Parcel]) -> Iterator[list[Upload]]:
+    group: list[Upload] = []
+    size = 0
+    for parcel in parcels:
+        if group and size + parcel.size > BATCH_BYTES:
+            yield group
+            group, size = [], 0
+        group.append(parcel.upload)
+        size += parcel.size
+    if group:
+        yield group
+
+
+def _send(transport: Transport, uploads: list[Upload]) -> list[Outcome]:
+    try:
+        outcomes = _post(transport, uploads, strict=False)
+    except (
+        InputError
+    ) as error:  # nothing was stored: a file has gone meanwhile, or is past the server's limit
+        if len(uploads) > 1:
+            return [outcome for upload in uploads for outcome in _send(transport, [upload])]
+        outcomes = [Outcome("skipped", uploads[0].source, label=uploads[0].label, cause=str(error))]
+    return [
+        replace(outcome, cause=outcome.cause and printable(renamed(outcome.cause, name_of(upload.photo))))
+        for upload, outcome in zip(uploads, outcomes, strict=True)
+    ]
+
+
+def _post(transport: Transport, uploads: list[Upload], strict: bool) -> list[Outcome]:
+    with ExitStack() as stack:
+        files: list[BinaryIO] = []
+        entries = []
+        for upload in uploads:
+            entries.append({name: getattr(upload, name) for name in _FIELDS})
+            if upload.photo is not None:
+                entries[-1]["photo"] = len(files)
+                files.append(stack.enter_context(open_photo(upload.photo)))
+        parts = [("photos", ("photo", file)) for file in files]
+        form = {"entries": json.dumps(entries), "strict": strict}
+        return transport.call(list[Outcome], "POST", "batches", data=form, files=parts, timeout=SLOW_ANSWER)

@@ -1,0 +1,121 @@
+"""A collection behind `seenit serve`."""
+
+import json
+import operator
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Unpack
+
+from seenit.api import BaseCollection
+from seenit.client.photos import name_of, naming, open_photo
+from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
+from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
+from seenit.search.results import Result
+
+if TYPE_CHECKING:
+    from seenit.client.batches import Parcel
+    from seenit.codes.model import Model
+    from seenit.media.photos import PhotoSource
+
+
+class RemoteCollection(BaseCollection):
+    """A served collection, with the results and errors of a folder. See `seenit.open`."""
+
+    def __init__(self, url: str, key: str | None = None) -> None:
+        self.transport = Transport(url, key)
+        self._model: Model | None = None
+
+    def __repr__(self) -> str:
+        return f"RemoteCollection({self.transport.url!r})"
+
+    @property
+    def model(self) -> "Model":
+        from seenit.codes.model import Model
+
+        if self._model is None:
+            self._model = Model.from_bytes(self.transport.send("GET", "model"))
+        return self._model
+
+    def prepare(self, upload: Upload) -> "Parcel":
+        from seenit.client.batches import Parcel
+
+        return Parcel.of(upload)
+
+    def commit(self, prepared: Sequence["Parcel"]) -> list[Outcome]:
+        from seenit.client.batches import send_all
+
+        return send_all(self.transport, prepared)
+
+    def put(self, upload: Upload) -> Outcome:
+        from seenit.client.batches import send_one
+
+        return send_one(self.transport, self.prepare(upload))
+
+    def run_search(self, photo: "PhotoSource", request: SearchRequest) -> Result:
+        started, name = time.perf_counter(), name_of(photo)
+        options = {name: getattr(request, name) for name in ("top", "unverified", "similar", "points")}
+        params = options | filter_parameters(request.filter) | {"box": joined(request.box)}
+        with open_photo(photo) as file, naming(name):
+            content = file.read()
+            result = self.transport.call(
+                Result, "POST", "search", params=params, content=content, repeatable=True
+            )
+        return replace(result, query=name, sent_bytes=len(content), ms=1000 * (time.perf_counter() - started))
+
+    def lookup(
+        self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
+    ) -> list[Item]:
+        wanted = {"ids": [*map(operator.index, ids)], "sources": [*sources], "digests": [*digests]}
+        return self.transport.call(list[Item], "POST", "lookup", json=wanted, repeatable=True)
+
+    def page(self, request: PageRequest) -> Page:
+        options = {name: getattr(request, name) for name in ("text", "after", "limit", "newest_first")}
+        return self.transport.call(Page, "GET", "items", params=options | filter_parameters(request.filter))
+
+    def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
+        return self.transport.call(Item, "PATCH", _item_path(item_id), json=checked_changes(changes))
+
+    def remove_ids(self, ids: Sequence[int]) -> list[Item]:
+        wanted = {"ids": [*map(operator.index, ids)]}
+        return self.transport.call(list[Item], "POST", "removals", json=wanted, timeout=SLOW_ANSWER)
+
+    def thumbnail(self, item_id: int, view: int | None = None) -> bytes:
+        return self.transport.send("GET", f"{_item_path(item_id)}/thumbnail", params={"view": view})
+
+    def info(self) -> Info:
+        return self.transport.call(Info, "GET", "info")
+
+    def check(self) -> CheckReport:
+        return self.transport.call(CheckReport, "POST", "check", repeatable=True, timeout=SLOW_ANSWER)
+
+    def backup(self, destination: str | os.PathLike[str]) -> None:
+        from seenit.intake.drafts import FILE_NAME, drafted
+
+        with (
+            drafted(destination) as draft,
+            self.transport.stream("GET", "backup", timeout=SLOW_ANSWER) as reply,
+            (draft / FILE_NAME).open("wb") as file,
+        ):
+            file.writelines(reply.iter_bytes())
+            file.flush()
+            os.fsync(file.fileno())
+
+    def close(self) -> None:
+        self.transport.close()
+
+
+def joined(numbers: Sequence[float] | None) -> str | None:
+    """Write a box or a position as a parameter."""
+    return None if numbers is None else ",".join(map(str, numbers))
+
+
+def filter_parameters(wanted: Filter) -> dict[str, Any]:
+    where = json.dumps(wanted.where) if wanted.where else None
+    return {"where": where, "near": joined(wanted.near), "radius": wanted.near and wanted.radius_m}
+
+
+def _item_path(item_id: int) -> str:
+    return f"items/{operator.index(item_id)}"

@@ -1,0 +1,137 @@
+"""Requests to a server: time-outs, safe retries, and its errors raised again as ours."""
+
+import functools
+import os
+import random
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from seenit import errors
+from seenit.errors import InputError, LimitError, RemoteError
+
+Answer = TypeVar("Answer")
+
+CONNECT_S = 5.0
+ANSWER_S = 60.0  # the longest silence
+SLOW_ANSWER = httpx.Timeout(3600.0, connect=CONNECT_S)  # the `timeout` of work that grows with the collection
+PAUSES_S = (0.1, 0.4, 1.5)  # before each retry
+
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
+_BROKEN_OFF = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
+_GATEWAY_FAILED = (502, 503, 504)
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
+_adapter = functools.cache(TypeAdapter)
+
+
+class Transport:
+    """Talks to the API of one server. Threads may share it."""
+
+    def __init__(self, url: str, key: str | None = None) -> None:
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL as error:
+            raise InputError(f"{url} is not a valid address: {error}.") from None
+        # The address that `seenit serve` prints for browsers works here too.
+        key = key or httpx.QueryParams(address.fragment).get("key") or os.environ.get("SEENIT_KEY")
+        if key and not (key.isascii() and key.isprintable()):
+            raise InputError("That key holds characters that no key has.")
+        self.url = str(address.copy_with(query=None, fragment=None)).rstrip("/")
+        self.headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
+        self._http = httpx.Client(
+            base_url=f"{self.url}/v1",
+            headers=self.headers,
+            timeout=httpx.Timeout(ANSWER_S, connect=CONNECT_S),
+            # A transport of our own ignores proxies, which cannot reach this machine's loopback.
+            transport=httpx.HTTPTransport() if address.host in _THIS_MACHINE else None,
+        )
+
+    def call(self, answer: type[Answer], method: str, path: str, **options: Any) -> Answer:
+        """Like `send`, but read the reply as an `answer`: any dataclass, or a list of them."""
+        try:
+            return _adapter(answer).validate_json(self.send(method, path, **options))
+        except ValidationError:
+            raise RemoteError(f"{self.url} does not answer as this version of seenit expects.") from None
+
+    def send(self, method: str, path: str, **options: Any) -> bytes:
+        """Like `stream`, but return the whole reply."""
+        with self.stream(method, path, **options) as response:
+            return response.read()
+
+    @contextmanager
+    def stream(
+        self,
+        method: str,
+        path: str,
+        *,
+        params: Mapping[str, Any] | None = None,
+        repeatable: bool = False,
+        **content: Any,
+    ) -> Iterator[httpx.Response]:
+        """Yield the unread, successful reply to a request for a path below /v1.
+
+        `params` that are None are left out, and `content` goes to httpx: content, json, data, files or
+        timeout. A request that the server never took on is retried. One that may have been carried out is
+        retried only if it is a GET or `repeatable`.
+        """
+        repeatable = repeatable or method == "GET"
+        given = {name: value for name, value in (params or {}).items() if value is not None}
+        if self._http.is_closed:
+            raise errors.CollectionError(f"The collection {self.url} has been closed.")
+        try:
+            request = self._http.build_request(method, path, params=given, **content)
+            with closing(self._persist(request, repeatable)) as response:
+                if not response.is_success:
+                    raise _problem(response) or self._foreign(response)
+                yield response
+        except httpx.InvalidURL:
+            raise LimitError("The filter is too long to send to a server: split it.") from None
+        except httpx.HTTPError as error:
+            raise self._lost(error, repeatable) from error
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _persist(self, request: httpx.Request, repeatable: bool) -> httpx.Response:
+        harmless = _NOT_SENT + _BROKEN_OFF if repeatable else _NOT_SENT
+        for pause_s in PAUSES_S:
+            try:
+                response = self._http.send(request, stream=True)
+            except harmless:
+                pass
+            else:
+                passing = repeatable and response.status_code in _GATEWAY_FAILED and not _problem(response)
+                if response.status_code != 429 and not passing:
+                    return response
+                response.close()
+            time.sleep(pause_s * random.uniform(0.7, 1.3))  # so that clients do not all return at once
+        return self._http.send(request, stream=True)
+
+    def _foreign(self, response: httpx.Response) -> RemoteError:
+        said = f"{response.status_code} {response.reason_phrase}"
+        return RemoteError(f"{self.url} answered {said}: check that it is the address of a seenit server.")
+
+    def _lost(self, error: httpx.HTTPError, repeatable: bool) -> RemoteError:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return RemoteError(f"{self.url} has an untrusted certificate: name its file in SSL_CERT_FILE.")
+        cause = str(error).rstrip(".") or "timed out"
+        if isinstance(error, (*_NOT_SENT, httpx.UnsupportedProtocol)):
+            return RemoteError(f"{self.url} cannot be reached ({cause}): is `seenit serve` running there?")
+        doubt = "" if repeatable else ", so the change may or may not have been made"
+        return RemoteError(f"{self.url} did not answer ({cause}){doubt}.")
+
+
+def _problem(response: httpx.Response) -> errors.SeenitError | None:
+    """Return the error that a seenit server reported, or None if something else answered."""
+    response.read()
+    try:
+        problem = response.json()
+        kind = getattr(errors, problem["kind"])
+        return kind(problem["error"]) if issubclass(kind, errors.SeenitError) else None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None

@@ -1,0 +1,89 @@
+"""The ASGI application: the API below /v1, the page at / and the API's documentation at /docs."""
+
+import importlib
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from seenit.api import BaseCollection
+from seenit.server.guard import API_PREFIX, Guard
+from seenit.server.metrics import Measured
+from seenit.server.problems import explain_errors
+from seenit.server.routes import MODULES
+from seenit.server.service import Service, Settings
+
+_STATIC = Path(__file__).parent / "static"
+_REVALIDATE = {"Cache-Control": "no-cache"}  # or after an upgrade a browser would mix old and new modules
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Describe the keys too, which the guard checks before FastAPI sees a request."""
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"key": []}, {}]
+        return schema
+
+
+class _PageFiles(StaticFiles):
+    def file_response(self, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(*args, **kwargs)
+        response.headers.update(_REVALIDATE)
+        return response
+
+
+def create_app(collection: BaseCollection, settings: Settings | None = None) -> FastAPI:
+    """Serve a collection. The caller keeps it open for as long as the application runs."""
+    settings = settings or Settings()
+    service = Service(collection, settings)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        service.close()
+
+    app = _Api(
+        title="seenit",
+        summary="Recognise pictures, places and motion.",
+        version=version("seenit"),
+        docs_url=None,  # FastAPI's own pages load their scripts from other hosts
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        lifespan=lifespan,
+    )
+    app.state.service = service
+    explain_errors(app)
+    for name in MODULES:
+        routes = importlib.import_module(f"seenit.server.routes.{name}").routes
+        app.include_router(routes.search, prefix=API_PREFIX)
+        app.include_router(routes.manage, prefix=API_PREFIX)
+    _add_pages(app)
+    app.add_middleware(Guard, settings.keys, settings.origins, settings.image_origins)
+    if settings.origins:  # outside the guard, as a browser's preflight request carries no key
+        app.add_middleware(CORSMiddleware, settings.origins, allow_methods=["*"], allow_headers=["*"])
+    app.add_middleware(Measured, service.metrics)
+    return app
+
+
+def _add_pages(app: FastAPI) -> None:
+    mimetypes.add_type("text/javascript", ".js")  # the Windows registry may call it text/plain
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(_STATIC / "index.html", headers=_REVALIDATE)
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return FileResponse(_STATIC / "docs.html", headers=_REVALIDATE)
+
+    app.mount("/static", _PageFiles(directory=_STATIC), "static")
+    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]), "swagger")

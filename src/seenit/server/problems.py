@@ -1,0 +1,52 @@
+"""How errors leave the server: a status, and a JSON object with one sentence and the error's kind."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from seenit.errors import CollectionError, InputError, LimitError, NotFoundError, RemoteError, SeenitError
+
+_STATUS_OF = {LimitError: 413, InputError: 400, NotFoundError: 404, CollectionError: 503, SeenitError: 502}
+_KIND_OF = {400: InputError, 404: NotFoundError, 413: LimitError, 422: InputError}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a request failed."""
+
+    error: str  # one sentence for the user
+    kind: str  # the name of a class in seenit.errors
+
+
+def refusal(
+    status: int,
+    message: str,
+    headers: Mapping[str, str] | None = None,
+    kind: type[SeenitError] | None = None,
+) -> Response:
+    problem = Problem(message, (kind or _KIND_OF.get(status, RemoteError)).__name__)
+    return Response(json.dumps(asdict(problem)), status, headers, "application/json")
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, SeenitError):
+        status = next(status for kind, status in _STATUS_OF.items() if isinstance(error, kind))
+        return refusal(status, str(error), kind=type(error))
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return refusal(422, f"`{'.'.join(map(str, first['loc']))}` cannot be used: {first['msg']}.")
+    if isinstance(error, ClientDisconnect):
+        return refusal(400, "The upload was broken off.")
+    return refusal(500, "The server met an error that it did not expect: its log has the details.")
+
+
+def explain_errors(app: FastAPI) -> None:
+    for kind in (SeenitError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _explain)

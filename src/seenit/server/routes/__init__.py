@@ -1,0 +1,9 @@
+"""The route modules, in the order of the documentation. Each holds a `routing.Routes` named `routes`."""
+
+MODULES = [
+    "search",
+    "adding",
+    "items",
+    "upkeep",
+    "session",
+]

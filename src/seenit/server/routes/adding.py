@@ -1,0 +1,90 @@
+"""Adding and replacing photos. A success reply comes only once the item is safe on disk."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
+
+from fastapi import File, Form, UploadFile
+from pydantic import Json
+
+from seenit.errors import InputError, NotFoundError
+from seenit.intake.batches import _committed as commit_batch
+from seenit.records import Outcome, Position, Upload
+from seenit.server.limits import MAX_JSON_BYTES
+from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object, numbers
+
+routes = Routes("adding")
+
+
+@dataclass(frozen=True)
+class BatchEntry:
+    """One photo of a batch. It becomes `item`, or else the item with this `source`, or else a new one."""
+
+    photo: int | None = None  # its place among the files; null if the item already has this content
+    source: str | None = None
+    label: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    position: Position | None = None
+    item: int | None = None
+    digest: str | None = None
+    stamp: str | None = None
+
+
+@routes.manage.post("/items", openapi_extra=body_limit())
+def add_item(
+    service: Served,
+    photo: UploadFile,
+    label: Annotated[str | None, Form()] = None,
+    metadata: Annotated[str, Form(description="A JSON object")] = "{}",
+    position: Annotated[str | None, Form(description="`LAT,LON`; by default the photo's own")] = None,
+    source: Annotated[
+        str | None, Form(description="A name of yours for the photo. An item that has it is replaced.")
+    ] = None,
+) -> Outcome:
+    """Add one photo. Sending the same file again adds nothing."""
+    about = label, json_object(metadata, "metadata"), numbers(position, "position", "LAT,LON")
+
+    def add() -> Outcome:
+        content = photo.file.read()
+        digest = hashlib.sha256(content).hexdigest()
+        # Phones call many photos "image.jpg", and a second one must not replace the first.
+        name = source or f"uploads/{digest[:12]}/{photo.filename}"
+        return service.collection.put(Upload(content, name, *about, digest=digest, uploaded=True))
+
+    return service.adding.submit(add).result()
+
+
+@routes.manage.put("/items/{item_id}/photo", openapi_extra=RAW_BODY)
+def replace_photo(service: Served, item_id: int, photo: PhotoBody) -> Outcome:
+    """Give an item another picture. It keeps its id, label and metadata."""
+    return service.adding.submit(service.collection.replace, item_id, photo).result()
+
+
+@routes.manage.post("/batches", openapi_extra=body_limit(), form_limits={"max_part_size": MAX_JSON_BYTES})
+def add_batch(
+    service: Served,
+    entries: Annotated[Json[list[BatchEntry]], Form(description="A JSON list that describes each photo")],
+    photos: Annotated[list[UploadFile] | None, File()] = None,
+    strict: Annotated[bool, Form(description="Add them one by one, and fail at the first bad one")] = False,
+) -> list[Outcome]:
+    """Add many photos on all cores, in one transaction. One that cannot be used is reported as skipped."""
+    collection, files = service.collection, dict(enumerate(photos or ()))
+    named = [entry.photo for entry in entries if entry.photo is not None]
+    if sorted(named) != list(files):
+        raise InputError("Each file of a batch must be the `photo` of exactly one entry, counted from 0.")
+
+    def upload_of(entry: BatchEntry) -> Upload:
+        upload = Upload(**vars(entry), uploaded=True)
+        return upload if entry.photo is None else replace(upload, photo=files[entry.photo].file.read())
+
+    def prepare(entry: BatchEntry) -> Any:
+        try:
+            return collection.prepare(upload_of(entry))
+        except (InputError, NotFoundError) as error:
+            return Outcome("skipped", entry.source, label=entry.label, cause=str(error))
+
+    if strict:
+        return [service.adding.submit(collection.put, upload_of(entry)).result() for entry in entries]
+    outcomes = commit_batch(collection, list(service.adding.map(prepare, entries)))
+    collection.settle()
+    return list(outcomes)

@@ -1,0 +1,81 @@
+"""Listing, editing and removing items."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from fastapi import Body, Query, Response
+from pydantic import BaseModel, ConfigDict
+
+from seenit.options import PageRequest
+from seenit.records import Item, Page, Position
+from seenit.server.routing import Filtered, Routes, Served, binary
+
+routes = Routes("items")
+
+
+@dataclass(frozen=True)
+class Lookup:
+    ids: list[int] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    digests: list[str] = field(default_factory=list)
+
+
+class Edit(BaseModel):
+    """What is left out is kept, and null clears. Metadata is laid over the item's own."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    label: str | None = None
+    metadata: dict[str, Any] | None = None
+    position: Position | None = None
+
+
+@routes.search.get("/items")
+def list_items(
+    service: Served,
+    filter: Filtered,
+    text: Annotated[str | None, Query(description="Must occur in the label, source or metadata")] = None,
+    after: Annotated[int | None, Query(description="The `next` of the page before")] = None,
+    limit: int = PageRequest.limit,
+    newest_first: bool = False,
+) -> Page:
+    """List the items, a page at a time."""
+    return service.collection.page(PageRequest(filter, text, after, limit, newest_first))
+
+
+@routes.search.post("/lookup")
+def look_up_items(service: Served, wanted: Lookup) -> list[Item]:
+    """Return the items that have any of these ids, sources or SHA-256 digests."""
+    return service.collection.lookup(ids=wanted.ids, sources=wanted.sources, digests=wanted.digests)
+
+
+@routes.search.get("/items/{item_id}")
+def get_item(service: Served, item_id: int) -> Item:
+    return service.collection.get(item_id)
+
+
+@routes.search.get(
+    "/items/{item_id}/thumbnail", response_class=Response, responses={200: binary("image/jpeg")}
+)
+def get_thumbnail(service: Served, item_id: int, view: int | None = None) -> Response:
+    """Return a small JPEG of an item's first view, or of the `view` that a hit names."""
+    # Ids are never reused, but tomorrow this address may serve another collection.
+    caching = {"Cache-Control": "no-store" if view is None else "private, max-age=60"}
+    return Response(service.collection.thumbnail(item_id, view), headers=caching, media_type="image/jpeg")
+
+
+@routes.manage.patch("/items/{item_id}")
+def edit_item(service: Served, item_id: int, edit: Edit) -> Item:
+    """Change an item's label, metadata or position."""
+    return service.collection.edit(item_id, **{name: getattr(edit, name) for name in edit.model_fields_set})
+
+
+@routes.manage.delete("/items/{item_id}")
+def remove_item(service: Served, item_id: int) -> Item:
+    return service.collection.remove_ids([item_id])[0]
+
+
+@routes.manage.post("/removals")
+def remove_items(service: Served, ids: Annotated[list[int], Body(embed=True)]) -> list[Item]:
+    """Remove several items in one transaction. If one is unknown, none goes."""
+    return service.collection.remove(*ids)

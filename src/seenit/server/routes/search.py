@@ -1,0 +1,46 @@
+"""Searching by photo."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from seenit.media.photos import read_photo, thumbnail
+from seenit.options import SearchRequest
+from seenit.search.results import Result
+from seenit.server.routing import RAW_BODY, Filtered, PhotoBody, Routes, Served, binary, numbers
+
+routes = Routes("search")
+
+_PREVIEW_SIDE = 1600
+
+
+@routes.search.post("/search", openapi_extra=RAW_BODY)
+async def search(
+    service: Served,
+    filter: Filtered,
+    photo: PhotoBody,
+    box: Annotated[str | None, Query(description="`X,Y,W,H` in pixels: search this region only")] = None,
+    top: Annotated[int, Query(description="The most hits to return")] = SearchRequest.top,
+    unverified: Annotated[bool, Query(description="Append the best of the other candidates")] = False,
+    similar: Annotated[bool, Query(description="Rank by overall look")] = False,
+    points: Annotated[bool, Query(description="Add the matched points to each hit")] = False,
+) -> Result:
+    """Find the items that a photo shows. Send its file as the body, or as `photo` in a form."""
+    request = SearchRequest(numbers(box, "box", "X,Y,W,H"), top, unverified, similar, points, filter)
+    result = await service.compute(service.collection.run_search, photo, request)
+    service.metrics.verdicts.labels(result.verdict).inc()
+    return result
+
+
+@routes.search.post(
+    "/preview", openapi_extra=RAW_BODY, response_class=Response, responses={200: binary("image/jpeg")}
+)
+async def preview(service: Served, photo: PhotoBody) -> Response:
+    """Convert a photo that a browser cannot show. The header `Photo-Size` holds its full size as `W,H`."""
+    return await service.compute(_preview, photo)
+
+
+def _preview(content: bytes) -> Response:
+    photo = read_photo(content, _PREVIEW_SIDE)
+    size = {"Photo-Size": f"{photo.size[0]},{photo.size[1]}"}
+    return Response(thumbnail(photo, _PREVIEW_SIDE), headers=size, media_type="image/jpeg")

@@ -1,0 +1,78 @@
+"""Listening on an address, with the keys and the certificate that it calls for."""
+
+import errno
+import ipaddress
+import os
+import socket
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+import ifaddr
+import uvicorn
+from fastapi import FastAPI
+
+from seenit.errors import InputError
+
+DEFAULT_PORT = 8000
+_SPARE_PORTS = 20
+
+
+@dataclass(frozen=True)
+class Tls:
+    certificate: Path
+    private_key: Path | None = None  # None if the certificate's file holds it too
+
+
+def listen(host: str, port: int | None) -> socket.socket:
+    """Bind a port, or if none is named the first free one from 8000."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    ports = range(DEFAULT_PORT, DEFAULT_PORT + _SPARE_PORTS) if port is None else range(port, port + 1)
+    for candidate in ports:
+        try:
+            return socket.create_server((host, candidate), family=family)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                cause = os.strerror(error.errno).lower() if (error.errno or 0) > 0 else "unknown host"
+                raise InputError(f"seenit cannot listen on {host}, port {candidate}: {cause}.") from None
+    raise InputError(f"Port {ports[0]} is in use: stop what uses it, or choose another with --port.")
+
+
+def reachable_hosts(host: str) -> list[str]:
+    """Return the addresses at which others can reach a server bound to `host`, the likeliest first."""
+    if host not in ("0.0.0.0", "::"):
+        return [host]
+    own = [ipaddress.ip_address(ip.ip if ip.is_IPv4 else ip.ip[0]) for ip in _own_addresses()]
+    usable = [str(ip) for ip in own if (ip.version == 6) == (host == "::") and not ip.is_link_local]
+    # Home networks use 192.168, offices 10, and container bridges 172.
+    order = ("192.168.", "10.", "")
+    ranked = sorted(usable, key=lambda ip: next(i for i, start in enumerate(order) if ip.startswith(start)))
+    return sorted(ranked, key=lambda ip: ipaddress.ip_address(ip).is_loopback) or ["localhost"]
+
+
+def _own_addresses() -> list[ifaddr.IP]:
+    return [ip for adapter in ifaddr.get_adapters() for ip in adapter.ips]
+
+
+def url_of(host: str, listener: socket.socket, secure: bool) -> str:
+    return f"http{'s' * secure}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+
+def server_for(app: FastAPI, tls: Tls | None = None) -> uvicorn.Server:
+    """Return a server to `run([listener])`."""
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,  # longer than clients keep an idle connection, so none writes to a closing one
+        timeout_graceful_shutdown=10,
+        ssl_certfile=tls and tls.certificate,
+        ssl_keyfile=tls and tls.private_key,
+    )
+    try:
+        config.load()
+    except (ssl.SSLError, FileNotFoundError, PermissionError) as error:
+        cause = "it must be PEM files of a certificate and its key" if error.filename is None else error
+        raise InputError(f"The certificate cannot be used: {cause}.") from None
+    return uvicorn.Server(config)

@@ -1,0 +1,51 @@
+"""What routes work with: the collection, the settings and the threads."""
+
+import asyncio
+import functools
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import ParamSpec, TypeVar
+
+from seenit.api import BaseCollection
+from seenit.intake.batches import usable_cores
+from seenit.server.keys import Keys
+from seenit.server.limits import MAX_WAITING, Admission
+from seenit.server.metrics import Metrics
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str = "collection"  # what the page calls it
+    keys: Keys | None = None  # without keys, only this machine may connect, and it may do anything
+    origins: tuple[str, ...] = ()  # other sites whose pages may call the API
+    image_origins: tuple[str, ...] = ()  # other sites from which our page may load pictures
+    jobs: int | None = None  # searches at once; by default one a core
+    max_waiting: int = MAX_WAITING
+
+
+class Service:
+    def __init__(self, collection: BaseCollection, settings: Settings) -> None:
+        self.collection = collection
+        self.settings = settings
+        self.admission = Admission(settings.max_waiting)
+        self.metrics = Metrics()
+        self.metrics.waiting.set_function(lambda: self.admission.waiting)
+        self.metrics.items.set_function(collection.__len__)
+        jobs = settings.jobs or usable_cores()
+        # Two pools, so that no search queues behind a long import or waits for the writer's lock.
+        self._searching = ThreadPoolExecutor(jobs, "seenit-search")
+        self.adding = ThreadPoolExecutor(jobs, "seenit-add")
+
+    async def compute(
+        self, function: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Answer:
+        """Run a search, or other work that keeps a core busy, when one of the threads is free."""
+        return await asyncio.wrap_future(self._searching.submit(functools.partial(function, *args, **kwargs)))
+
+    def close(self) -> None:
+        self._searching.shutdown(cancel_futures=True)
+        self.adding.shutdown(cancel_futures=True)

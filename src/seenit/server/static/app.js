@@ -1,0 +1,58 @@
+// The frame of the page: signing in, the tabs, and showing the view that the address names (#/name?query).
+
+import { icon } from "./lib/controls.js";
+import { h, put } from "./lib/dom.js";
+import { count } from "./lib/format.js";
+import { session } from "./lib/session.js";
+import { signInForm } from "./lib/sign-in.js";
+import { errorState } from "./lib/states.js";
+import { VIEWS } from "./views/index.js";
+
+const main = document.getElementById("views");
+
+async function loadView(name) {
+  const module = await import(`./views/${name}.js`);
+  const tab = h("a", { href: `#/${name}` }, icon(module.symbol), module.title);
+  return { name, module, tab, root: h("section", { class: `view-${name}`, "aria-label": module.title, hidden: true }) };
+}
+
+function route(views) {
+  const [name, query] = location.hash.slice(2).split("?");
+  const current = views.find((view) => view.name === name) ?? views[0];
+  for (const view of views.filter((view) => view !== current && !view.root.hidden)) {
+    view.root.hidden = true;
+    view.tab.removeAttribute("aria-current");
+    view.hooks.leave?.();
+  }
+  current.root.hidden = false;
+  current.tab.setAttribute("aria-current", "page");
+  document.title = `${current.module.title} · ${session.name} · seenit`;
+  current.hooks ??= current.module.mount(current.root) ?? {};
+  current.hooks.enter?.(new URLSearchParams(query));
+}
+
+/** The printed address carries a key after the #, which browsers do not send. It must not stay in the history. */
+async function takeKeyFromAddress() {
+  const key = new URLSearchParams(location.hash.slice(1)).get("key");
+  if (!key) return;
+  history.replaceState(null, "", location.pathname);
+  await session.signIn(key);
+}
+
+async function start() {
+  await takeKeyFromAddress();
+  const [views] = await Promise.all([Promise.all(VIEWS.map(loadView)), session.refresh()]);
+  put(document.getElementById("tabs"), views.map((view) => view.tab));
+  put(main, views.map((view) => view.root));
+  addEventListener("hashchange", () => route(views));
+  route(views);
+}
+
+session.addEventListener("change", () => {
+  document.getElementById("summary").textContent = `${session.name} · ${count(session.info.items, "item")}`;
+});
+
+start().catch((error) => {
+  const advice = "Enter one of the keys that seenit serve printed when it started, or scan its QR code.";
+  put(main, error.status === 401 ? signInForm("This collection needs a key", advice) : errorState(error, () => location.reload()));
+});

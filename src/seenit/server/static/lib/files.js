@@ -1,0 +1,54 @@
+// Getting files from the user: by a chooser, a drop or a paste. Each comes as a File with a `path`.
+
+import { h } from "./dom.js";
+
+export const PHOTO_TYPES = "image/*,.heic,.heif,.avif,.tif,.tiff";
+
+const withPath = (file, path) => Object.assign(file, { path: path || file.name });
+
+/** Open the file chooser. `attributes` are those of the input: accept, multiple, capture, webkitdirectory. */
+export function chooseFiles(attributes, onFiles) {
+  const input = h("input", { type: "file", ...attributes });
+  input.addEventListener("change", () => onFiles([...input.files].map((file) => withPath(file, file.webkitRelativePath))));
+  input.click();
+}
+
+async function filesBelow(entry) {
+  if (entry.isFile) return [withPath(await new Promise((...settle) => entry.file(...settle)), entry.fullPath.slice(1))];
+  const reader = entry.createReader();
+  const found = [];
+  for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length; ) {
+    found.push(await Promise.all(batch.map(filesBelow)));
+  }
+  return found.flat(2);
+}
+
+async function filesOf(transfer) {
+  const items = [...transfer.items].filter((item) => item.kind === "file");
+  const found = items.map((item) => {
+    const entry = item.webkitGetAsEntry();
+    return entry?.isDirectory ? filesBelow(entry) : withPath(item.getAsFile());
+  });
+  return (await Promise.all(found)).flat();
+}
+
+/** While `view` is shown, take the files and folders that are dropped or pasted anywhere on the page. */
+export function acceptFiles(view, hint, onFiles) {
+  view.dataset.dropHint = hint;
+  const listen = (type, act) =>
+    addEventListener(type, (event) => {
+      const transfer = event.dataTransfer ?? event.clipboardData;
+      if (view.hidden || !transfer?.types.includes("Files")) return;
+      event.preventDefault();
+      view.classList.toggle("dropping", type === "dragover");
+      act?.(transfer);
+    });
+  const take = async (transfer) => {
+    const files = await filesOf(transfer);
+    if (files.length) onFiles(files);
+  };
+  listen("dragover");
+  listen("dragleave");
+  listen("drop", take);
+  listen("paste", take);
+}

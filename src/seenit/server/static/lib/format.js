@@ -1,0 +1,19 @@
+/** "1 item", "2,000 items". */
+export const count = (number, noun, plural = `${noun}s`) => `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
+
+export const fileName = (path) => path?.split(/[\\/]/).pop();
+
+/** What people call an item or a hit: its label, or else its file's name. */
+export const nameOf = (item) => item.label || fileName(item.source) || `Item ${item.id}`;
+
+/** Seconds as "1:05" or "1:02:05". */
+export function clock(seconds) {
+  const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const two = (number) => String(number).padStart(2, "0");
+  return hours ? `${hours}:${two(minutes)}:${two(rest)}` : `${minutes}:${two(rest)}`;
+}
+
+const COLOURS = ["#3ee6b5", "#ffd24a", "#ff8fb1", "#6cc4ff", "#ffa35c", "#c6a4ff", "#b9ee5b"];
+
+/** The colour of the nth hit: bright enough to show on any photo, and to carry dark text. */
+export const colourOf = (index) => COLOURS[index % COLOURS.length];

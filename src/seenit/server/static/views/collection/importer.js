@@ -1,0 +1,113 @@
+// Adding files: how to label them, the progress, and what became of each.
+
+import { api, thumbnailUrl } from "../../lib/api.js";
+import { ICONS, button, field, openDialog, toast } from "../../lib/controls.js";
+import { h, put } from "../../lib/dom.js";
+import { count } from "../../lib/format.js";
+import { session } from "../../lib/session.js";
+import { gradeOf, ratingBadge } from "./rating.js";
+
+const AT_ONCE = 3;
+const MOST_ROWS = 200; // of files that went well; every one that needs attention is listed
+const BUSY_PAUSE_MS = 1000;
+const LITTER = /(^|\/)(\.[^/]|__MACOSX\/|Thumbs\.db$|desktop\.ini$)/i;
+
+const LABELS = {
+  "No label: show the file's name": () => "",
+  "The file's name": (path) => path.split("/").pop().replace(/\.[^.]+$/, ""),
+  "The name of its folder": (path) => path.split("/").at(-2) ?? "",
+};
+
+export class Importer {
+  element = h("section", { class: "card stack importer", "aria-label": "Adding", hidden: true });
+  #jobs = []; // {file, label}, waiting
+  #running = false;
+
+  constructor(onFinished) {
+    this.onFinished = onFinished;
+    addEventListener("beforeunload", (event) => this.#running && event.preventDefault());
+  }
+
+  /** Ask how to label the files, then add them. */
+  offer(offered) {
+    const files = offered.filter((file) => !LITTER.test(file.path)).sort((a, b) => a.path.localeCompare(b.path));
+    if (!files.length) return toast("There are no pictures in that folder. Choose another.");
+    const choice = h("select", null, Object.keys(LABELS).map((name) => h("option", null, name)));
+    const start = () => {
+      dialog.close();
+      this.#enqueue(files.map((file) => ({ file, label: LABELS[choice.value](file.path) })));
+    };
+    const note = h("p", { class: "muted small" }, "Give pictures of one thing the same label. Labels can be changed later.");
+    const add = button("Add", start, { kind: "primary end", autofocus: true });
+    const dialog = openDialog(`Add ${count(files.length, "file")}`, h("div", { class: "stack" }, field("Label", choice), note, h("div", { class: "row" }, add)));
+  }
+
+  async #enqueue(jobs) {
+    this.#jobs = this.#jobs.concat(jobs);
+    if (this.#running) {
+      this.progress.max += jobs.length;
+      return;
+    }
+    this.#begin();
+    this.#running = true;
+    await Promise.all(Array.from({ length: AT_ONCE }, () => this.#work()));
+    this.#running = false;
+    this.#finish();
+  }
+
+  #begin() {
+    Object.assign(this, { counts: new Map(), stopped: null, heading: h("h3", null, "Adding"), buttons: h("div", { class: "row end" }) });
+    Object.assign(this, { progress: h("progress", { value: 0, max: this.#jobs.length }), attention: h("ul"), fine: h("ul") });
+    put(this.buttons, button("Stop", () => (this.stopped = "Stopped.")));
+    put(this.element, h("div", { class: "row" }, this.heading, this.buttons), this.progress, h("div", { class: "outcomes" }, this.attention, this.fine));
+    this.element.hidden = false;
+  }
+
+  async #work() {
+    for (let job; !this.stopped && (job = this.#jobs.shift()); ) {
+      const body = new FormData();
+      body.append("photo", job.file, job.file.path);
+      body.append("label", job.label);
+      try {
+        this.#report(job.file, await api("POST", "items", { body }));
+      } catch (error) {
+        if ([400, 413].includes(error.status)) {
+          this.#report(job.file, { status: "skipped", cause: error.message });
+          continue;
+        }
+        this.#jobs.unshift(job); // the file is not at fault, and sending it again cannot add it twice
+        if (error.status === 429) await new Promise((resolve) => setTimeout(resolve, BUSY_PAUSE_MS));
+        else this.stopped = error.message;
+      }
+    }
+  }
+
+  #report(file, outcome) {
+    const status = ["added", "skipped"].includes(outcome.status) ? outcome.status : "already there";
+    this.counts.set(status, (this.counts.get(status) ?? 0) + 1);
+    this.progress.value += 1;
+    this.heading.textContent = `Adding: ${this.progress.value.toLocaleString("en")} of ${count(this.progress.max, "file")}`;
+    const duplicate = outcome.duplicate_of != null && `Same picture as ${outcome.duplicate_name}.`;
+    const weak = outcome.rating != null && gradeOf(outcome) !== "good" && outcome.rating_reason;
+    const note = outcome.cause || duplicate || weak;
+    const row = h(
+      "li",
+      null,
+      outcome.id ? h("img", { src: thumbnailUrl(outcome.id), alt: "", loading: "lazy" }) : h("span"),
+      h("div", null, h("p", { class: "clipped" }, file.path), note && h("p", { class: "muted small" }, note)),
+      status === "added" ? ratingBadge(outcome) : h("span", { class: outcome.cause ? "badge poor" : "badge" }, status),
+    );
+    (note ? this.attention : this.fine).prepend(row);
+    this.fine.children[MOST_ROWS]?.remove();
+  }
+
+  #finish() {
+    const left = this.#jobs.splice(0);
+    const parts = [...this.counts].sort().map(([status, number]) => `${number.toLocaleString("en")} ${status}`);
+    this.heading.textContent = left.length ? `${[...parts, `${left.length} left`].join(", ")}. ${this.stopped}` : parts.join(", ");
+    this.progress.hidden = !left.length;
+    const close = button("Close", () => (this.element.hidden = true), { kind: "quiet", symbol: ICONS.close });
+    put(this.buttons, left.length > 0 && button("Carry on", () => this.#enqueue(left), { kind: "primary" }), close);
+    session.refresh().then(this.onFinished, (error) => toast(error.message));
+  }
+}
