@@ -21,7 +21,7 @@ def as_words(codes: U8) -> U64:
     if padding := -codes.shape[-1] % 8:
         codes = np.concatenate([codes, np.zeros((*codes.shape[:-1], padding), np.uint8)], axis=-1)
     words = np.ascontiguousarray(codes).view(np.uint64)
-    words.flags.writeable = False  # mapped files are read-only, and numba would compile twice for both kinds
+    words.setflags(write=False)  # mapped files are read-only, and each kind is compiled apart
     return words
 
 

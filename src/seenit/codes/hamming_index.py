@@ -31,7 +31,6 @@ _WORDS_PER_THREAD = 2_000_000  # fewer comparisons take less time than starting 
 _RERANK_BITS = 1 << 22  # are unpacked at a time
 _UNLIMITED = np.iinfo(np.int64).max
 
-Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
 
@@ -98,14 +97,14 @@ class HammingIndex:
         """
         table = self._table
         distances, positions = _nearest(table, checked_codes(queries, table.bits), k, threads)
-        return distances, table.ids[positions]
+        return distances, table.ids.take(positions)
 
     def search_radius(
         self, queries: ArrayLike, radius: int, threads: int | None = None
     ) -> tuple[list[I32], list[I64]]:
         """Return, for each query, the distances and ids of all codes up to and including `radius` bits."""
         table = self._table
-        words, blocks = as_words(checked_codes(queries, table.bits)), _read_only(table.blocks)
+        words, blocks = as_words(checked_codes(queries, table.bits)), table.read_only_blocks
         radius = min(checked_count(radius, "radius", 0), table.bits)
         threads = _useful_threads(table, words, threads)
         distances: list[I32] = []
@@ -113,8 +112,8 @@ class HammingIndex:
         room = MAX_RESULTS
         for start in range(0, len(words), threads * _BATCH_QUERIES):
             batches = _batches(words[start : start + threads * _BATCH_QUERIES], threads)
-            tasks = [(blocks, table.count, batch, table.count + 1, radius, room) for batch in batches]
-            for offsets, found, positions in _run(lambda task: scan(*task), tasks, threads):
+            tasks = [(blocks, 0, table.count, batch, table.count + 1, radius, room) for batch in batches]
+            for offsets, found, positions in _run(scan, tasks, threads):
                 room -= len(found)
                 if len(offsets) == 1 or room < 0:
                     raise LimitError(f"That radius gives over {MAX_RESULTS:,} results: use a smaller one.")
@@ -178,25 +177,27 @@ def _unused(table: CodeTable, ids: ArrayLike) -> I64:
 def _nearest(table: CodeTable, queries: U8, k: int, threads: int | None) -> tuple[I32, I64]:
     """Return (Q, k) distances and positions. Threads share the queries or, if those are few, the codes."""
     shape = _result_shape(table, len(queries), checked_count(k, "k"))
-    words, blocks, k = as_words(queries), _read_only(table.blocks), shape[1]
+    words, k = as_words(queries), shape[1]
     threads = _useful_threads(table, words, threads)
     if 0 in shape:
         return np.empty(shape, np.int32), np.empty(shape, np.int64)
-
-    def scan_span(batch: U64, first: int = 0, count: int = table.count) -> tuple[I32, I64]:
-        _, distances, positions = scan(blocks[first // LANES :], count, batch, k, table.bits, _UNLIMITED)
-        return distances.reshape(len(batch), -1), positions.reshape(len(batch), -1)
-
     if threads == 1 and len(words) <= _BATCH_QUERIES:
-        return scan_span(words)
+        return _scan_span(table, words, k, 0, table.count)
     if len(words) >= 4 * threads:
-        distances, positions = zip(*_run(scan_span, _batches(words, threads), threads), strict=True)
+        tasks = [(table, batch, k, 0, table.count) for batch in _batches(words, threads)]
+        distances, positions = zip(*_run(_scan_span, tasks, threads), strict=True)
         return np.vstack(distances), np.vstack(positions)
     step = -(-table.count // (threads * LANES)) * LANES
-    firsts = range(0, table.count, step)
-    parts = _run(lambda first: scan_span(words, first, min(step, table.count - first)), firsts, threads)
-    moved = [part[1] + first for part, first in zip(parts, firsts, strict=True)]
-    return _smallest(np.hstack([part[0] for part in parts]), np.hstack(moved), k)
+    tasks = [
+        (table, words, k, first, min(first + step, table.count)) for first in range(0, table.count, step)
+    ]
+    distances, positions = zip(*_run(_scan_span, tasks, threads), strict=True)
+    return _smallest(np.hstack(distances), np.hstack(positions), k)
+
+
+def _scan_span(table: CodeTable, words: U64, k: int, first: int, end: int) -> tuple[I32, I64]:
+    _, distances, positions = scan(table.read_only_blocks, first, end, words, k, table.bits, _UNLIMITED)
+    return distances.reshape(len(words), -1), positions.reshape(len(words), -1)
 
 
 def _result_shape(table: CodeTable, n_queries: int, k: int) -> tuple[int, int]:
@@ -208,13 +209,6 @@ def _result_shape(table: CodeTable, n_queries: int, k: int) -> tuple[int, int]:
 def _smallest(distances: np.ndarray, positions: I64, k: int) -> tuple[np.ndarray, I64]:
     order = np.argsort(distances, axis=1, kind="stable")[:, :k]
     return np.take_along_axis(distances, order, axis=1), np.take_along_axis(positions, order, axis=1)
-
-
-def _read_only(blocks: U64) -> U64:
-    """Make blocks in memory look like mapped ones, so that the scan is compiled once."""
-    view = blocks.view()
-    view.flags.writeable = False
-    return view
 
 
 def _useful_threads(table: CodeTable, words: U64, threads: int | None) -> int:
@@ -229,8 +223,8 @@ def _batches(words: U64, threads: int) -> list[U64]:
     return [words[start : start + size] for start in range(0, len(words), size)]
 
 
-def _run(work: Callable[[Task], Answer], tasks: Sequence[Task], threads: int) -> list[Answer]:
+def _run(work: Callable[..., Answer], tasks: Sequence[tuple], threads: int) -> list[Answer]:
     if threads == 1:
-        return [work(task) for task in tasks]
+        return [work(*task) for task in tasks]
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, tasks))
+        return list(pool.map(lambda task: work(*task), tasks))

@@ -15,25 +15,27 @@ _POSITION_BITS = 40  # a candidate is slot << 40 | position, where slot = query 
 
 
 @kernel
-def scan(blocks: U64, count: int, queries: U64, k: int, radius: int, most: int) -> tuple[I64, I32, I64]:
-    """Find, for each (Q, words) query, the `k` nearest of the first `count` codes within `radius` bits.
+def scan(
+    blocks: U64, first: int, end: int, queries: U64, k: int, radius: int, most: int
+) -> tuple[I64, I32, I64]:
+    """Find, for each (Q, words) query, the `k` nearest within `radius` bits among the codes `first:end`.
 
     Returns (Q + 1,) offsets into the distances and positions, which are nearest first, with ties by position.
-    Gives up, with a single offset, once it holds more than `most` candidates.
+    `first` must start a block. Gives up, with a single offset, once it holds more than `most` candidates.
     """
     n_queries, n_words = queries.shape
-    n_blocks, tile, levels = -(-count // LANES), max(_TILE_WORDS // n_words, 1), radius + 1
+    n_blocks, tile, levels = -(-end // LANES), max(_TILE_WORDS // n_words, 1), radius + 1
     limits, n_below = np.full(n_queries, levels), np.full(n_queries, 0)
     histogram = np.full(n_queries * levels, 0)
     found, n_found = np.empty(2 * tile * LANES, np.int64), 0
-    for first in range(0, n_blocks, tile):
+    for start in range(first // LANES, n_blocks, tile):
         for query in range(n_queries):
             if n_found + tile * LANES > len(found):
                 if n_found > most:
                     return _sorted(found[:0], histogram[:0], levels, k)
                 found = _doubled(found)
             limit = limits[query]
-            for block in range(first, min(first + tile, n_blocks)):
+            for block in range(start, min(start + tile, n_blocks)):
                 lanes = lanes_below(blocks, block, queries, query, limit)
                 while lanes:
                     lane = np.int64(popcount(~lanes & (lanes - np.uint64(1))))
@@ -41,7 +43,7 @@ def scan(blocks: U64, count: int, queries: U64, k: int, radius: int, most: int) 
                     distance, position = np.int64(0), block * LANES + lane
                     for word in range(n_words):
                         distance += np.int64(popcount(blocks[block, word, lane] ^ queries[query, word]))
-                    if distance < limit and position < count:
+                    if distance < limit and position < end:
                         found[n_found] = (query * levels + distance) << _POSITION_BITS | position
                         n_found += 1
                         histogram[query * levels + distance] += 1

@@ -1,5 +1,6 @@
 """The codes and ids of a `HammingIndex`, in memory and on disk."""
 
+import functools
 import os
 import struct
 from dataclasses import dataclass
@@ -38,6 +39,13 @@ class CodeTable:
         start = -spare.ctypes.data % LINE_BYTES // 8  # a load across two cache lines costs double
         blocks = spare[start : start + size].reshape(shape)
         return cls(bits, 0, largest_id, blocks, np.zeros(shape[0] * LANES, np.int64))
+
+    @functools.cached_property
+    def read_only_blocks(self) -> U64:
+        """Blocks in memory look like mapped ones, so that the scan is compiled once."""
+        view = self.blocks.view()
+        view.setflags(write=False)
+        return view
 
     def extended(self, codes: U8, ids: I64) -> "CodeTable":
         """Return a table with these (N, n_bytes) codes at its end. Room grows by half when it runs out."""

@@ -10,11 +10,12 @@ from seenit.arrays import F32, I64, U8
 from seenit.errors import InputError, LimitError
 
 MAX_BITS = 65_536
+_INTEGERS = (int, np.integer)
 _CHUNK_VALUES = 1 << 20  # 4 MB of float32 at a time
 
 
 def checked_count(value: Any, name: str, least: int = 1) -> int:
-    if not isinstance(value, int | np.integer) or value < least:
+    if not isinstance(value, _INTEGERS) or value < least:
         raise InputError(f"`{name}` must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
