@@ -24,6 +24,7 @@ COMMAND_MODULES = [
     "train",
     "serve",
     "demo",
+    "vectors",
 ]
 
 _HELP = """Visual search on a plain CPU: what is this, where is it, and when does it appear?
