@@ -9,6 +9,7 @@ import { errorState } from "./lib/states.js";
 import { VIEWS } from "./views/index.js";
 
 const main = document.getElementById("views");
+const keyInAddress = () => new URLSearchParams(location.hash.slice(1)).get("key");
 
 async function loadView(name) {
   const module = await import(`./views/${name}.js`);
@@ -33,7 +34,7 @@ function route(views) {
 
 /** The printed address carries a key after the #, which browsers do not send. It must not stay in the history. */
 async function takeKeyFromAddress() {
-  const key = new URLSearchParams(location.hash.slice(1)).get("key");
+  const key = keyInAddress();
   if (!key) return;
   history.replaceState(null, "", location.pathname);
   await session.signIn(key);
@@ -51,6 +52,8 @@ async function start() {
 session.addEventListener("change", () => {
   document.getElementById("summary").textContent = `${session.name} · ${count(session.info.items, "item")}`;
 });
+
+addEventListener("hashchange", () => keyInAddress() && location.reload());
 
 start().catch((error) => {
   const advice = "Enter one of the keys that seenit serve printed when it started, or scan its QR code.";

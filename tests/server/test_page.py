@@ -1,0 +1,131 @@
+"""The web page, in headless Chromium."""
+
+import io
+import re
+
+import numpy as np
+from PIL import Image, ImageFilter
+from playwright.sync_api import expect
+
+from seenit.server.keys import Keys
+from tests.store.inputs import jpeg, picture, save
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+
+
+def choose(page, button, files):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=button).click()
+    chooser.value.set_files(files)
+
+
+def test_search_by_upload_and_by_box(page, local, serve, tmp_path):
+    local.add(jpeg(0), label=HOSTILE, metadata={"<b>shelf</b>": "<script>A</script>"})
+    local.add(jpeg(1), label="right")
+    Image.fromarray(np.hstack([picture(0), picture(1)])).save(tmp_path / "both.tif")  # Chromium shows no TIFF
+    page.goto(serve())
+
+    choose(page, "Choose a photo", tmp_path / "both.tif")
+    expect(page.locator(".hit")).to_have_count(2)
+    expect(page.locator(".hit", has_text=HOSTILE)).to_contain_text("<b>shelf</b><script>A</script>")
+    frame = page.locator(".stage-frame").first.bounding_box()
+    middles = [(box := each.bounding_box())["x"] + box["width"] / 2 for each in page.locator(".outline").all()]
+    assert np.allclose((np.sort(middles) - frame["x"]) / frame["width"], [0.25, 0.75], atol=0.02)
+
+    page.mouse.move(frame["x"] + 0.55 * frame["width"], frame["y"] + 10)
+    page.mouse.down()
+    page.mouse.move(frame["x"] + 0.95 * frame["width"], frame["y"] + frame["height"] - 10)
+    page.mouse.up()
+    expect(page.locator(".hit h3")).to_have_text(["right"])
+
+    page.locator(".box").focus()
+    for _ in range(18):
+        page.keyboard.press("ArrowLeft")
+    expect(page.locator(".hit h3")).to_have_text([HOSTILE])
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Matched points").click()
+    expect(page.locator(".hit .dot")).to_have_count(2)
+
+    choose(page, "New photo", save(tmp_path / "unknown.jpg", 5))
+    expect(page.get_by_role("heading", name="No match")).to_be_visible()
+    (tmp_path / "notes.jpg").write_text("words")
+    choose(page, "New photo", tmp_path / "notes.jpg")
+    expect(page.get_by_role("alert")).to_contain_text("is not a picture")
+
+
+def test_add_a_folder_then_filter_relabel_and_remove(page, local, serve, tmp_path):
+    for seed, name in enumerate(["dune/front.jpg", "emma/front.jpg", "emma/back.jpg"]):
+        save(tmp_path / "covers" / name, seed)
+    (tmp_path / "covers" / "empty.jpg").touch()
+    (tmp_path / "covers" / ".DS_Store").write_text("litter")
+    page.goto(serve())
+
+    page.get_by_role("link", name="Add pictures").click()
+    choose(page, "Add a folder", tmp_path / "covers")
+    page.get_by_role("combobox").select_option("The name of its folder")
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(page.get_by_role("heading", name="3 added, 1 skipped")).to_be_visible()
+    expect(page.locator(".outcomes li").first).to_contain_text("is empty")
+    expect(page.locator(".tile")).to_have_count(3)
+
+    page.get_by_role("searchbox").fill("DUN")
+    expect(page.locator(".tile")).to_have_count(1)
+    page.locator(".tile button").click()
+    page.get_by_label("Label").fill(HOSTILE)
+    page.get_by_role("button", name="Add a field").click()
+    for key in (*"shelf", "Tab", "A", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".tile .clipped")).to_have_text(HOSTILE)
+    assert local.search(jpeg(0)).hits[0].metadata == {"shelf": "A"}
+
+    page.get_by_role("searchbox").fill("label = emma")
+    expect(page.locator(".tile")).to_have_count(2)
+    for box in page.get_by_role("checkbox").all():
+        box.check()
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    expect(page.locator("#summary")).to_have_text(re.compile("1 item$"))
+    assert [item.label for item in local] == [HOSTILE]
+
+
+def test_the_camera_names_what_it_sees_and_sends_only_new_sharp_views(page, local, serve, camera_file):
+    local.add(jpeg(0), label="poster")
+    smear = io.BytesIO()
+    Image.fromarray(picture(1)).filter(ImageFilter.GaussianBlur(12)).save(smear, "JPEG")
+    camera_file.write_bytes(jpeg(0) * 45 + smear.getvalue() * 600)  # at 30 frames a second
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request))
+    page.goto(f"{serve()}/#/camera")
+
+    page.get_by_role("button", name="Start the camera").click()
+
+    expect(page.locator(".tag")).to_have_text("poster")
+    expect(page.get_by_text("Hold still ·")).to_be_visible(timeout=15_000)
+    expect(page.locator(".tag")).to_have_count(0)
+    assert len(sent) == 1
+
+
+def test_keys_open_the_page_as_far_as_their_role(page, local, serve):
+    local.add(jpeg(0))
+    keys = Keys("s" * 16, "m" * 16)
+    url = serve(keys=keys)
+
+    page.goto(url)
+    page.get_by_label("Key", exact=True).fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("not one of this server's keys")
+
+    page.goto(f"{url}/#key={keys.search}")
+    page.get_by_role("link", name="Collection").click()
+    expect(page.locator(".tile img")).to_have_js_property("naturalWidth", 256)
+    assert keys.search not in page.url + page.evaluate("document.cookie")
+    page.get_by_role("button", name="Unlock editing").click()
+    page.get_by_label("Key", exact=True).fill(keys.manage)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Add photos")).to_be_visible()
+
+
+def test_the_api_is_described_without_any_other_host(page, serve):
+    page.goto(f"{serve()}/docs")
+
+    expect(page.get_by_text("/v1/search", exact=True)).to_be_visible()
