@@ -24,11 +24,14 @@ photos are expected, give files, folders or [CSV lists](files.md#lists).
 |---|---|
 | 0 | Something matched, or the work is done. |
 | 1 | A search matched nothing. |
-| 2 | An error, given as one sentence on standard error. Also when nothing matched and a query could not be read, or when `add` skipped every file. |
+| 2 | An error, as one sentence on standard error. |
 | 130 | Interrupted. What `add` had reported is kept. |
 
+A file that cannot be read does not stop the others. It makes the status 2 only if no query matched, or if
+`add` skipped every file.
+
 With `--json`, standard output holds one JSON object a line and nothing else. A query that cannot be read
-gives a line with `query` and `error`. Coordinates are pixels of the full picture, turned as a viewer shows it.
+gives a line with `query` and `error`. Coordinates are pixels of the full picture, as a viewer shows it.
 
 | Variable | Effect |
 |---|---|

@@ -1,5 +1,6 @@
 """What commands print. Results go to standard output; errors, notes and progress go to standard error."""
 
+import codecs
 import contextlib
 import dataclasses
 import itertools
@@ -8,7 +9,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import typer
 
@@ -53,9 +54,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
 
 
 def csv_stream() -> TextIO:
-    """Return standard output, set up for CSV that a spreadsheet opens."""
-    sys.stdout.reconfigure(encoding="utf-8-sig", errors="backslashreplace", newline="")  # type: ignore[union-attr]
-    return sys.stdout
+    """Return standard output for CSV: UTF-8, with the BOM that Excel needs if it leads to a file."""
+    starts_file = sys.stdout.seekable() and not sys.stdout.isatty() and sys.stdout.tell() == 0
+    encoding = "utf-8-sig" if starts_file else "utf-8"
+    return cast(TextIO, codecs.getwriter(encoding)(sys.stdout.buffer, "backslashreplace"))
 
 
 @contextlib.contextmanager

@@ -41,7 +41,7 @@ def draw_result(
     left = picture.shape[1] + 2 * MARGIN
     if not hits:
         canvas.rounded(left, _HEADER, _CARD_WIDTH, 64, 10, CARD)
-        canvas.text("Nothing in the collection is here.", left + 16, _HEADER + 38, 15, MUTED)
+        canvas.text("No item was recognised.", left + 16, _HEADER + 38, 15, MUTED)
     card_height = min(120, (height + _GAP) // max(1, len(hits)) - _GAP)
     for number, hit in enumerate(hits):
         thumbnail = read_photo(thumbnails(hit.id, hit.view)).rgb

@@ -18,9 +18,9 @@ _CATALOGUE = {  # label: sample, credit
     "Cat": ("chelsea.png", "Stefan van der Walt"),
     "Coffee": ("coffee.png", "Rachel Michetti"),
     "Deep field": ("hubble_deep_field.jpg", "NASA"),
-    "Rocket": ("rocket.jpg", "SpaceX"),
+    "Retina": ("retina.jpg", "Mikael Häggström"),
 }
-_NEVER_ADDED = "retina.jpg"
+_NEVER_ADDED = "rocket.jpg"
 _TABLE = "gravel.png"
 
 
@@ -41,9 +41,9 @@ def write_demo(folder: Path) -> Demo:
         "slanted.jpg": ([photos["Astronaut"]], "Astronaut", {}),
         "mirrored.jpg": ([photos["Coffee"][:, ::-1]], "Coffee", {}),
         "several.jpg": (
-            [photos[label] for label in ("Cameraman", "Cat", "Deep field", "Astronaut")],
+            [photos[label] for label in ("Cameraman", "Cat", "Coffee", "Astronaut")],
             "Cameraman",
-            {"also": "Cat|Deep field|Astronaut"},
+            {"also": "Cat|Coffee|Astronaut"},
         ),
         "unknown.jpg": ([_sample(_NEVER_ADDED).rgb], None, {}),
     }

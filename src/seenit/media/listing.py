@@ -68,7 +68,7 @@ def expand(
         raise InputError(f"Labels can be taken from 'name' or 'folder', not from {label_from!r}.")
     for path in map(Path, paths):
         for named in read_list(path) if is_list(path) else [Entry(path)]:
-            for found in _walk(named, visited=set()):
+            for found in _walk(named, visited=set()) if isinstance(named, Entry) else [named]:
                 yield _labelled(found, label_from) if isinstance(found, Entry) else found
 
 
@@ -93,7 +93,7 @@ def starts_video(head: bytes) -> bool:
     return photo_format(head[:HEAD_BYTES]) is None and _VIDEO.match(head) is not None
 
 
-def read_list(path: Path) -> Iterator[Entry]:
+def read_list(path: Path) -> Iterator[Entry | Skipped]:
     """Yield the rows of a CSV list. Its files are relative to the list's own folder."""
     if path.suffix.lower() in _SPREADSHEET_SUFFIXES:
         raise InputError(f'{path} is a workbook: save its sheet as "CSV UTF-8" and give that file.')
@@ -105,7 +105,8 @@ def read_list(path: Path) -> Iterator[Entry]:
                 batch.lines, _positions(batch), *columns, strict=True
             ):
                 if not file or "\0" in file:
-                    raise table.error(line, "the row names no file")
+                    yield Skipped(path, str(table.error(line, "the row names no file")))
+                    continue
                 metadata = {key: value for key, value in zip(keys, values, strict=True) if value}
                 yield Entry(_located(file, path.parent), _composed(label) or None, position, metadata)
 

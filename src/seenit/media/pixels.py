@@ -72,7 +72,7 @@ def reduce(pixels: U8, size: Size, window: Box | None = None) -> U8:
     if (x, y, step_x, step_y) == (0, 0, 1, 1) and pixels.shape[1::-1] == size:
         return pixels.copy()
     if (step := max(step_x, step_y)) > 1.25:
-        pixels = cv2.GaussianBlur(pixels, (3, 3), 0.4 * math.sqrt(step**2 - 1))  # type: ignore[assignment]
+        pixels = cv2.GaussianBlur(pixels, (3, 3), 0.45 * math.sqrt(step**2 - 1))  # type: ignore[assignment]
     source_from_output = np.array([[step_x, 0, x + (step_x - 1) / 2], [0, step_y, y + (step_y - 1) / 2]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(pixels, source_from_output, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[return-value]

@@ -84,13 +84,14 @@ class Video:
         with contextlib.ExitStack() as stack:
             try:
                 file = stack.enter_context(Path(source).open("rb")) if named else source  # type: ignore[arg-type]
+            except OSError as error:
+                raise unreadable(self.name, error) from error
+            try:
                 opened = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
-            except av.FFmpegError as error:
+            except (av.FFmpegError, OSError) as error:
                 raise InputError(
                     f"{self.name} is not a video that seenit reads, or its index is missing."
                 ) from error
-            except OSError as error:
-                raise unreadable(self.name, error) from error
             self._container = stack.enter_context(opened)
             self._stream = self._main_stream()
             self._stream.thread_type, self._stream.thread_count = "AUTO", threads

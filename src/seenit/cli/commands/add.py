@@ -60,10 +60,8 @@ def add(
 
     Run it again at any time: it skips what is done, replaces changed files and follows moved ones.
     """
-    if not prune and not any(
-        path.exists() for path in paths
-    ):  # before a mistyped command leaves a collection
-        raise InputError(f"{paths[0]} does not exist.")
+    if not prune:
+        _check_something_is_named(paths)
     shared = {
         "metadata": dict(pairs(metadata, "--set")),
         "position": numbers(position, "--position", "LAT,LON"),
@@ -90,6 +88,18 @@ def add(
         write_table(report, header, map(dataclasses.astuple, done.outcomes))
     if len(done.skipped) == len(done.outcomes) and not prune:
         raise InputError("Nothing was added: no photo or video that seenit reads was found.")
+
+
+def _check_something_is_named(paths: list[Path]) -> None:
+    """Fail before a mistyped command leaves an empty collection behind."""
+    from seenit.media.listing import Skipped, expand
+
+    cause = None
+    for found in expand(paths):
+        if not isinstance(found, Skipped):
+            return
+        cause = cause or found.cause
+    raise InputError(cause or f"There are no files to add in {paths[0]}.")
 
 
 def _show_outcome(outcome: Outcome, as_json: bool) -> None:

@@ -91,9 +91,9 @@ def remove(
     targets: Annotated[list[str], typer.Argument(metavar="ID_OR_LABEL", help=_TARGET_HELP)],
     as_json: Json = False,
 ) -> None:
-    """Remove items. Their files are left alone.
+    """Remove items from a collection.
 
-    If any of them is unknown, nothing is removed.
+    Their files are left alone. If any item is unknown, nothing is removed.
     """
     with open_collection(db) as collection:
         removed = collection.remove(*(item for target in targets for item in collection.resolve(target)))

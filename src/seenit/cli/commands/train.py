@@ -28,7 +28,10 @@ def train(
     ] = 0,
     as_json: Json = False,
 ) -> None:
-    """Learn a model from your own pictures. Few need to: one is built in."""
+    """Learn a model from your own pictures.
+
+    This is optional: the built-in model suits ordinary photos.
+    """
     from seenit.codes import training
     from seenit.media.files import writing
 
