@@ -14,7 +14,12 @@ const keyInAddress = () => new URLSearchParams(location.hash.slice(1)).get("key"
 async function loadView(name) {
   const module = await import(`./views/${name}.js`);
   const tab = h("a", { href: `#/${name}` }, icon(module.symbol), module.title);
-  return { name, module, tab, root: h("section", { class: `view-${name}`, "aria-label": module.title, hidden: true }) };
+  return {
+    name,
+    module,
+    tab,
+    root: h("section", { class: `view-${name}`, "aria-label": module.title, hidden: true }),
+  };
 }
 
 function route(views) {
@@ -43,8 +48,14 @@ async function takeKeyFromAddress() {
 async function start() {
   await takeKeyFromAddress();
   const [views] = await Promise.all([Promise.all(VIEWS.map(loadView)), session.refresh()]);
-  put(document.getElementById("tabs"), views.map((view) => view.tab));
-  put(main, views.map((view) => view.root));
+  put(
+    document.getElementById("tabs"),
+    views.map((view) => view.tab),
+  );
+  put(
+    main,
+    views.map((view) => view.root),
+  );
   addEventListener("hashchange", () => route(views));
   route(views);
 }
@@ -57,5 +68,10 @@ addEventListener("hashchange", () => keyInAddress() && location.reload());
 
 start().catch((error) => {
   const advice = "Enter one of the keys that seenit serve printed when it started, or scan its QR code.";
-  put(main, error.status === 401 ? signInForm("This collection needs a key", advice) : errorState(error, () => location.reload()));
+  put(
+    main,
+    error.status === 401
+      ? signInForm("This collection needs a key", advice)
+      : errorState(error, () => location.reload()),
+  );
 });

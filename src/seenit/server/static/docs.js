@@ -1,1 +1,7 @@
-SwaggerUIBundle({ url: "openapi.json", dom_id: "#api", validatorUrl: null, tryItOutEnabled: true, deepLinking: true });
+SwaggerUIBundle({
+  url: "openapi.json",
+  dom_id: "#api",
+  validatorUrl: null,
+  tryItOutEnabled: true,
+  deepLinking: true,
+});

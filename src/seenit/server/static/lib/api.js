@@ -18,12 +18,19 @@ export function apiUrl(path, query = {}) {
 
 /** Send `json`, or a `body` such as a Blob or FormData. Resolves to the Response, or throws an ApiError. */
 export async function request(method, path, { query, json, body, signal } = {}) {
-  const content = json === undefined ? { body } : { body: JSON.stringify(json), headers: { "Content-Type": "application/json" } };
+  const content =
+    json === undefined
+      ? { body }
+      : { body: JSON.stringify(json), headers: { "Content-Type": "application/json" } };
   const response = await fetch(apiUrl(path, query), { method, signal, ...content }).catch((error) => {
-    throw signal?.aborted ? error : new ApiError("Check that seenit serve is still running, and that you are on its network.", 0);
+    throw signal?.aborted
+      ? error
+      : new ApiError("Check that seenit serve is still running, and that you are on its network.", 0);
   });
   if (response.ok) return response;
-  const problem = await response.json().catch(() => ({ error: `The server answered with status ${response.status}.` }));
+  const problem = await response
+    .json()
+    .catch(() => ({ error: `The server answered with status ${response.status}.` }));
   throw new ApiError(problem.error, response.status);
 }
 

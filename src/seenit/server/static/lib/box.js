@@ -10,14 +10,28 @@ const CORNER_REACH_PX = 28;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const HELP = "Region. Arrow keys move it, with Shift they resize it, and Escape clears it.";
 
-const between = ([x0, y0], [x1, y1]) => [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)];
+const between = ([x0, y0], [x1, y1]) => [
+  Math.min(x0, x1),
+  Math.min(y0, y1),
+  Math.abs(x1 - x0),
+  Math.abs(y1 - y0),
+];
 
 export class BoxPicker {
   /** [x, y, width, height] in the picture's pixels, or null. */
   box = null;
   /** Starts and clears a box. A finger needs it, as a drag over a picture without a box scrolls the page. */
-  button = toggle("Region", (pressed) => (pressed ? this.#start() : this.#commit(null)), { symbol: ICONS.box });
-  #element = h("div", { class: "box", tabindex: 0, role: "group", "aria-label": HELP, hidden: true, onkeydown: (event) => this.#key(event) });
+  button = toggle("Region", (pressed) => (pressed ? this.#start() : this.#commit(null)), {
+    symbol: ICONS.box,
+  });
+  #element = h("div", {
+    class: "box",
+    tabindex: 0,
+    role: "group",
+    "aria-label": HELP,
+    hidden: true,
+    onkeydown: (event) => this.#key(event),
+  });
 
   /** `onChange(box)` is called when the user has drawn, moved or cleared the box. */
   constructor(stage, onChange) {
@@ -34,7 +48,9 @@ export class BoxPicker {
     this.button.pressed = Boolean(box);
     this.stage.frame.classList.toggle("boxing", Boolean(box));
     if (!box) return;
-    const [left, top, width, height] = box.map((value, index) => `${(100 * value) / this.stage.size[index % 2]}%`);
+    const [left, top, width, height] = box.map(
+      (value, index) => `${(100 * value) / this.stage.size[index % 2]}%`,
+    );
     setStyle(this.#element, { left, top, width, height });
   }
 
@@ -59,8 +75,10 @@ export class BoxPicker {
     const [start, box] = [this.stage.pointOf(event), this.box];
     if (box) {
       const [x, y] = this.stage.clientPoint([box[0] + box[2], box[1] + box[3]]);
-      if (Math.hypot(event.clientX - x, event.clientY - y) < CORNER_REACH_PX) return (point) => between(box, point);
-      if (event.target === this.#element) return (point) => this.#moved(box, [point[0] - start[0], point[1] - start[1]]);
+      if (Math.hypot(event.clientX - x, event.clientY - y) < CORNER_REACH_PX)
+        return (point) => between(box, point);
+      if (event.target === this.#element)
+        return (point) => this.#moved(box, [point[0] - start[0], point[1] - start[1]]);
     }
     return (point) => between(start, point);
   }
@@ -91,7 +109,8 @@ export class BoxPicker {
     event.preventDefault();
     const { size } = this.stage;
     const step = ARROWS[event.key].map((sign, axis) => sign * KEY_STEP * size[axis]);
-    const side = (axis) => clamp(this.box[2 + axis] + step[axis], KEY_STEP * size[axis], size[axis] - this.box[axis]);
+    const side = (axis) =>
+      clamp(this.box[2 + axis] + step[axis], KEY_STEP * size[axis], size[axis] - this.box[axis]);
     this.#commit(event.shiftKey ? [this.box[0], this.box[1], side(0), side(1)] : this.#moved(this.box, step));
   }
 }

@@ -8,7 +8,8 @@ export const ICONS = {
   alert: "M12 4 2.5 20h19zM12 10v4.5M12 17.2v.1",
   box: "M4 8V4h4M16 4h4v4M20 16v4h-4M8 20H4v-4M11 4h2M11 20h2M4 11v2M20 11v2",
   busy: "M12 3a9 9 0 1 1-9 9",
-  camera: "M3 8a1 1 0 0 1 1-1h3l2-3h6l2 3h3a1 1 0 0 1 1 1v11a1 1 0 0 1-1 1H4a1 1 0 0 1-1-1zM12 9.5a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7",
+  camera:
+    "M3 8a1 1 0 0 1 1-1h3l2-3h6l2 3h3a1 1 0 0 1 1 1v11a1 1 0 0 1-1 1H4a1 1 0 0 1-1-1zM12 9.5a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7",
   close: "M6 6l12 12M18 6 6 18",
   folder: "M3 6a1 1 0 0 1 1-1h5l2 3h9a1 1 0 0 1 1 1v9a1 1 0 0 1-1 1H4a1 1 0 0 1-1-1z",
   grid: "M4 4h6.5v6.5H4zM13.5 4H20v6.5h-6.5zM4 13.5h6.5V20H4zM13.5 13.5H20V20h-6.5z",
@@ -21,16 +22,25 @@ export const ICONS = {
   trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13M10 11v5M14 11v5",
 };
 
-export const icon = (path) => svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: path }));
+export const icon = (path) =>
+  svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: path }));
 
 /** `kind` is any of "primary", "quiet" and "danger". Other options become attributes. */
 export function button(text, onclick, { kind = "", symbol, ...attributes } = {}) {
-  return h("button", { type: "button", class: `button ${kind}`, onclick, ...attributes }, symbol && icon(symbol), text);
+  return h(
+    "button",
+    { type: "button", class: `button ${kind}`, onclick, ...attributes },
+    symbol && icon(symbol),
+    text,
+  );
 }
 
 /** A button that stays down. Its `pressed` can be read and set. */
 export function toggle(text, onchange, options) {
-  const element = button(text, () => onchange((element.pressed = !element.pressed)), { "aria-pressed": "false", ...options });
+  const element = button(text, () => onchange((element.pressed = !element.pressed)), {
+    "aria-pressed": "false",
+    ...options,
+  });
   return Object.defineProperty(element, "pressed", {
     get: () => element.getAttribute("aria-pressed") === "true",
     set: (pressed) => element.setAttribute("aria-pressed", pressed),
@@ -43,12 +53,23 @@ export const field = (caption, input) => h("label", { class: "field" }, h("span"
 export function facts(values) {
   const rows = Object.entries(values).filter(([, value]) => value != null && value !== "");
   const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-  return rows.length > 0 && h("dl", { class: "facts" }, rows.map(([name, value]) => [h("dt", null, name), h("dd", null, text(value))]));
+  return (
+    rows.length > 0 &&
+    h(
+      "dl",
+      { class: "facts" },
+      rows.map(([name, value]) => [h("dt", null, name), h("dd", null, text(value))]),
+    )
+  );
 }
 
 /** Open a modal dialog, which removes itself once closed. */
 export function openDialog(title, ...children) {
-  const close = button("", () => dialog.close(), { kind: "quiet", symbol: ICONS.close, "aria-label": "Close" });
+  const close = button("", () => dialog.close(), {
+    kind: "quiet",
+    symbol: ICONS.close,
+    "aria-label": "Close",
+  });
   const header = h("header", null, h("h2", null, title), close);
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, header, children);
   document.body.append(dialog);
@@ -62,8 +83,18 @@ export function confirmed(question, consequence, action) {
     button("Cancel", () => dialog.close(), { kind: "end", autofocus: true }),
     button(action, () => dialog.close("yes"), { kind: "danger" }),
   ];
-  const dialog = openDialog(question, h("div", { class: "stack" }, h("p", { class: "muted" }, consequence), h("div", { class: "row" }, buttons)));
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
+  const dialog = openDialog(
+    question,
+    h(
+      "div",
+      { class: "stack" },
+      h("p", { class: "muted" }, consequence),
+      h("div", { class: "row" }, buttons),
+    ),
+  );
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")),
+  );
 }
 
 export function toast(message) {

@@ -30,5 +30,7 @@ export function setStyle(element, properties) {
 /** Load the style sheet beside a module and named like it: `await loadStyle(import.meta.url)`. */
 export function loadStyle(moduleUrl) {
   const href = moduleUrl.replace(/\.js$/, ".css");
-  return new Promise((onload, onerror) => document.head.append(h("link", { rel: "stylesheet", href, onload, onerror })));
+  return new Promise((onload, onerror) =>
+    document.head.append(h("link", { rel: "stylesheet", href, onload, onerror })),
+  );
 }

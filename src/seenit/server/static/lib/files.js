@@ -9,15 +9,18 @@ const withPath = (file, path) => Object.assign(file, { path: path || file.name }
 /** Open the file chooser. `attributes` are those of the input: accept, multiple, capture, webkitdirectory. */
 export function chooseFiles(attributes, onFiles) {
   const input = h("input", { type: "file", ...attributes });
-  input.addEventListener("change", () => onFiles([...input.files].map((file) => withPath(file, file.webkitRelativePath))));
+  input.addEventListener("change", () =>
+    onFiles([...input.files].map((file) => withPath(file, file.webkitRelativePath))),
+  );
   input.click();
 }
 
 async function filesBelow(entry) {
-  if (entry.isFile) return [withPath(await new Promise((...settle) => entry.file(...settle)), entry.fullPath.slice(1))];
+  if (entry.isFile)
+    return [withPath(await new Promise((...settle) => entry.file(...settle)), entry.fullPath.slice(1))];
   const reader = entry.createReader();
   const found = [];
-  for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length; ) {
+  for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length;) {
     found.push(await Promise.all(batch.map(filesBelow)));
   }
   return found.flat(2);

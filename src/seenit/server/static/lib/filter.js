@@ -12,12 +12,27 @@ export function filterInput(caption, onChange) {
     clearTimeout(timer);
     timer = setTimeout(onChange, TYPING_PAUSE_MS);
   };
-  const input = h("input", { type: "search", class: "filter", placeholder: caption, "aria-label": caption, oninput });
+  const input = h("input", {
+    type: "search",
+    class: "filter",
+    placeholder: caption,
+    "aria-label": caption,
+    oninput,
+  });
   return Object.defineProperty(input, "query", {
     get() {
       const parts = input.value.split(",");
-      const where = parts.filter((part) => part.includes("=")).map((part) => part.trim().replace(/\s*=\s*/, "="));
-      return { where, text: parts.filter((part) => !part.includes("=")).join(",").trim() || null };
+      const where = parts
+        .filter((part) => part.includes("="))
+        .map((part) => part.trim().replace(/\s*=\s*/, "="));
+      return {
+        where,
+        text:
+          parts
+            .filter((part) => !part.includes("="))
+            .join(",")
+            .trim() || null,
+      };
     },
   });
 }

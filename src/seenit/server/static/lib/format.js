@@ -1,5 +1,6 @@
 /** "1 item", "2,000 items". */
-export const count = (number, noun, plural = `${noun}s`) => `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
+export const count = (number, noun, plural = `${noun}s`) =>
+  `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
 
 export const fileName = (path) => path?.split(/[\\/]/).pop();
 

@@ -61,5 +61,8 @@ function measure(rgba) {
 function differ(cells, others) {
   const changes = cells.map((value, index) => value - others[index]);
   const exposure = changes.reduce((sum, change) => sum + change) / changes.length;
-  return changes.filter((change) => Math.abs(change - exposure) > CELL_CHANGE).length > CHANGED_SHARE * changes.length;
+  return (
+    changes.filter((change) => Math.abs(change - exposure) > CELL_CHANGE).length >
+    CHANGED_SHARE * changes.length
+  );
 }

@@ -8,33 +8,63 @@ import { Stage } from "./stage.js";
 
 /** The mark of the nth hit on the query's Stage. */
 export function markOf(hit, index) {
-  return { colour: colourOf(index), outline: hit.outline, text: nameOf(hit), dots: hit.points.map((point) => point.slice(0, 2)) };
+  return {
+    colour: colourOf(index),
+    outline: hit.outline,
+    text: nameOf(hit),
+    dots: hit.points.map((point) => point.slice(0, 2)),
+  };
 }
 
 export function verdictHeading({ verdict, hits, confidence, complete, ms }) {
   const matches = count(hits.filter((hit) => hit.verified).length, "match", "matches");
-  const title = { match: matches, likely: "Probably this", ambiguous: "One of these", none: "No match" }[verdict];
+  const title = { match: matches, likely: "Probably this", ambiguous: "One of these", none: "No match" }[
+    verdict
+  ];
   const sureness = verdict === "none" ? "" : `${Math.min(99, Math.round(100 * confidence))}% sure · `;
   return h(
     "div",
     { class: "verdict" },
     h("h2", null, title),
     h("span", { class: "muted small" }, `${sureness}${Math.max(1, Math.round(ms))} ms`),
-    verdict === "ambiguous" && h("p", { class: "muted small" }, "They look alike here. Show more of the part where they differ."),
+    verdict === "ambiguous" &&
+      h("p", { class: "muted small" }, "They look alike here. Show more of the part where they differ."),
     !complete && h("span", { class: "badge fair" }, "Part of the collection could not be searched"),
   );
 }
 
 /** A card for a hit, with a `stage` that holds the item's thumbnail. `boxed` outlines the query's box in it. */
 export function hitCard(hit, colour, { boxed = false } = {}) {
-  const stage = new Stage().show(h("img", { src: thumbnailUrl(hit.id, hit.view), alt: "" }), hit.item_size ?? [1, 1]);
-  stage.draw([{ colour, outline: boxed ? hit.outline_in_item : null, dots: hit.points.map((point) => point.slice(2)) }]);
+  const stage = new Stage().show(
+    h("img", { src: thumbnailUrl(hit.id, hit.view), alt: "" }),
+    hit.item_size ?? [1, 1],
+  );
+  stage.draw([
+    { colour, outline: boxed ? hit.outline_in_item : null, dots: hit.points.map((point) => point.slice(2)) },
+  ]);
   const badges = [
-    hit.verified ? h("span", { class: "badge good" }, count(hit.inliers, "matched point")) : h("span", { class: "badge" }, "Not verified"),
+    hit.verified
+      ? h("span", { class: "badge good" }, count(hit.inliers, "matched point"))
+      : h("span", { class: "badge" }, "Not verified"),
     hit.mirrored && h("span", { class: "badge fair" }, "Mirrored"),
     hit.start_s != null && h("span", { class: "badge" }, `${clock(hit.start_s)} – ${clock(hit.end_s)}`),
   ];
-  const title = h("h3", null, hit.outline && h("span", { class: "swatch" }), h("a", { href: `#/collection?item=${hit.id}` }, nameOf(hit)));
-  const text = h("div", { class: "stack" }, title, h("div", { class: "row" }, badges), facts({ ...hit.metadata }), facts({ position: hit.position?.join(", ") }));
-  return Object.assign(h("article", { class: "card hit", style: { "--colour": colour } }, stage.element, text), { stage });
+  const title = h(
+    "h3",
+    null,
+    hit.outline && h("span", { class: "swatch" }),
+    h("a", { href: `#/collection?item=${hit.id}` }, nameOf(hit)),
+  );
+  const text = h(
+    "div",
+    { class: "stack" },
+    title,
+    h("div", { class: "row" }, badges),
+    facts({ ...hit.metadata }),
+    facts({ position: hit.position?.join(", ") }),
+  );
+  return Object.assign(
+    h("article", { class: "card hit", style: { "--colour": colour } }, stage.element, text),
+    { stage },
+  );
 }

@@ -21,9 +21,13 @@ export async function openPhoto(file, signal) {
     return { image, size: [image.naturalWidth, image.naturalHeight] };
   } catch {
     const response = await request("POST", "preview", { body: file, signal });
-    return { image: await decoded(await response.blob()), size: response.headers.get("Photo-Size").split(",").map(Number) };
+    return {
+      image: await decoded(await response.blob()),
+      size: response.headers.get("Photo-Size").split(",").map(Number),
+    };
   }
 }
 
 /** A canvas's picture as a JPEG Blob. */
-export const jpegOf = (canvas, quality = 0.85) => new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", quality));
+export const jpegOf = (canvas, quality = 0.85) =>
+  new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", quality));

@@ -5,8 +5,12 @@ import { h } from "./dom.js";
 import { jpegOf } from "./photo.js";
 
 const SIZE = [1200, 800];
-const SPOTS = [[300, 270], [880, 290], [570, 590]];
-const SIDE = 380;
+const SPOTS = [
+  [245, 255],
+  [955, 270],
+  [600, 560],
+];
+const SIDE = 340;
 
 const within = (spread) => (2 * Math.random() - 1) * spread;
 
@@ -20,7 +24,9 @@ function paintTable(pen) {
 }
 
 function toss(pen, picture, [x, y]) {
-  const [width, height] = [picture.width, picture.height].map((side) => (side * SIDE) / Math.max(picture.width, picture.height));
+  const [width, height] = [picture.width, picture.height].map(
+    (side) => (side * SIDE) / Math.max(picture.width, picture.height),
+  );
   pen.setTransform(1, within(0.07), within(0.07), 1, x + within(25), y + within(20));
   pen.rotate(within(0.4));
   Object.assign(pen, { fillStyle: "#fdfcf8", shadowColor: "#0008", shadowBlur: 22, shadowOffsetY: 8 });
@@ -32,9 +38,12 @@ function toss(pen, picture, [x, y]) {
 export async function samplePhoto() {
   const { items } = await api("GET", "items", { query: { newest_first: true } });
   // Chance picks among the items, leaning towards those that are rated easy to recognise.
-  const draws = items.filter((item) => item.view != null).map((item) => ({ item, draw: Math.random() + (item.rating ?? 0) }));
+  const draws = items
+    .filter((item) => item.view != null)
+    .map((item) => ({ item, draw: Math.random() + (item.rating ?? 0) }));
   const chosen = draws.sort((a, b) => b.draw - a.draw).slice(0, SPOTS.length);
-  const fetchPicture = async ({ item }) => createImageBitmap(await (await request("GET", `items/${item.id}/thumbnail`)).blob());
+  const fetchPicture = async ({ item }) =>
+    createImageBitmap(await (await request("GET", `items/${item.id}/thumbnail`)).blob());
   const pictures = await Promise.all(chosen.map(fetchPicture));
   const canvas = h("canvas", { width: SIZE[0], height: SIZE[1] });
   const pen = Object.assign(canvas.getContext("2d"), { imageSmoothingQuality: "high" });

@@ -31,14 +31,20 @@ export class Stage {
   draw(marks, { veil = false } = {}) {
     const outlined = marks.filter((mark) => mark.outline);
     put(this.overlay, veil && outlined.length > 0 && this.#veil(outlined), marks.map(shapes));
-    put(this.#tags, outlined.filter((mark) => mark.text).map((mark) => this.#tag(mark)));
+    put(
+      this.#tags,
+      outlined.filter((mark) => mark.text).map((mark) => this.#tag(mark)),
+    );
     return this;
   }
 
   /** Where a pointer event lies in the picture, held within its edges. */
   pointOf({ clientX, clientY }) {
     const { left, top, width, height } = this.frame.getBoundingClientRect();
-    return [clamp((clientX - left) / width, 0, 1) * this.size[0], clamp((clientY - top) / height, 0, 1) * this.size[1]];
+    return [
+      clamp((clientX - left) / width, 0, 1) * this.size[0],
+      clamp((clientY - top) / height, 0, 1) * this.size[1],
+    ];
   }
 
   /** Where a point of the picture lies in the window. */
@@ -51,16 +57,26 @@ export class Stage {
     const id = `veil-${Math.random()}`;
     const whole = { width: "100%", height: "100%" };
     const holes = marks.map((mark) => svg("path", { d: pathThrough(mark.outline) }));
-    return [svg("mask", { id }, svg("rect", { ...whole, fill: "#fff" }), holes), svg("rect", { ...whole, class: "veil", mask: `url(#${id})` })];
+    return [
+      svg("mask", { id }, svg("rect", { ...whole, fill: "#fff" }), holes),
+      svg("rect", { ...whole, class: "veil", mask: `url(#${id})` }),
+    ];
   }
 
   /** A tag sits on the middle of its outline's highest edge, and slides inwards near the picture's sides. */
   #tag({ outline, text, colour }) {
-    const middles = outline.map((corner, index) => corner.map((value, axis) => (value + outline.at(index - 1)[axis]) / 2));
+    const middles = outline.map((corner, index) =>
+      corner.map((value, axis) => (value + outline.at(index - 1)[axis]) / 2),
+    );
     const highest = middles.reduce((best, middle) => (middle[1] < best[1] ? middle : best));
     const [x, y] = highest.map((value, axis) => clamp((100 * value) / this.size[axis], 0, 100));
     const shift = x < 15 || x > 85 ? x : 50;
-    const style = { "--colour": colour, left: `${x}%`, top: `clamp(16px, ${y}%, 100% - 16px)`, translate: `${-shift}% -50%` };
+    const style = {
+      "--colour": colour,
+      left: `${x}%`,
+      top: `clamp(16px, ${y}%, 100% - 16px)`,
+      translate: `${-shift}% -50%`,
+    };
     return h("span", { class: "tag clipped", style }, text);
   }
 }

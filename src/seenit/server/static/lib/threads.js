@@ -25,7 +25,9 @@ export class Threads {
     const { left, top } = this.#element.getBoundingClientRect();
     const place = (stage, point) => stage.clientPoint(point).map((value, axis) => value - [left, top][axis]);
     const stride = Math.ceil(points.length / MOST_THREADS);
-    const lines = points.filter((_, index) => index % stride === 0).map((point) => `M${place(from, point)}L${place(to, point.slice(2))}`);
+    const lines = points
+      .filter((_, index) => index % stride === 0)
+      .map((point) => `M${place(from, point)}L${place(to, point.slice(2))}`);
     return put(this.#element, svg("path", { d: lines.join(""), style: { "--colour": colour } }));
   }
 }

@@ -21,7 +21,8 @@ const HOLD_MS = 700; // outlines outlast a blurred or missed frame by this long
 
 const ADVICE = {
   NotAllowedError: "Allow this site to use the camera in your browser's settings, then try again.",
-  NotFoundError: "No camera was found. Plug one in, or open this page on a phone: seenit serve --phone shows how.",
+  NotFoundError:
+    "No camera was found. Plug one in, or open this page on a phone: seenit serve --phone shows how.",
   NotReadableError: "Another program is using the camera. Close it, then try again.",
 };
 
@@ -38,18 +39,41 @@ class CameraView {
 
   constructor(root) {
     this.root = root;
-    const turn = button("Switch camera", () => this.start(this.facing === "user" ? "environment" : "user"), { kind: "touch-only" });
-    const tools = h("div", { class: "row" }, button("Stop", () => this.enter(), { symbol: ICONS.close }), turn, this.meter);
-    this.workspace = h("div", { class: "split" }, h("div", { class: "stack" }, this.stage.element, tools), this.answers);
+    const turn = button("Switch camera", () => this.start(this.facing === "user" ? "environment" : "user"), {
+      kind: "touch-only",
+    });
+    const tools = h(
+      "div",
+      { class: "row" },
+      button("Stop", () => this.enter(), { symbol: ICONS.close }),
+      turn,
+      this.meter,
+    );
+    this.workspace = h(
+      "div",
+      { class: "split" },
+      h("div", { class: "stack" }, this.stage.element, tools),
+      this.answers,
+    );
     this.video.addEventListener("resize", () => this.fit());
   }
 
   enter() {
     this.leave();
-    const start = button("Start the camera", () => this.start(this.facing), { kind: "primary", symbol: ICONS.camera });
-    const text = "Point the camera at things, and seenit names those that it knows. Frames go to this server only, and are not kept.";
-    const advice = "Browsers open the camera only on a secure page. Restart the server with --https, or take single photos under Search.";
-    put(this.root, navigator.mediaDevices ? invitation("Look around", text, start) : emptyState(ICONS.key, "The camera needs HTTPS", advice));
+    const start = button("Start the camera", () => this.start(this.facing), {
+      kind: "primary",
+      symbol: ICONS.camera,
+    });
+    const text =
+      "Point the camera at things, and seenit names those that it knows. Frames go to this server only, and are not kept.";
+    const advice =
+      "Browsers open the camera only on a secure page. Restart the server with --https, or take single photos under Search.";
+    put(
+      this.root,
+      navigator.mediaDevices
+        ? invitation("Look around", text, start)
+        : emptyState(ICONS.key, "The camera needs HTTPS", advice),
+    );
   }
 
   leave() {
@@ -62,7 +86,9 @@ class CameraView {
     this.facing = facing;
     put(this.root, busyState("Opening the camera", "Allow it if your browser asks."));
     try {
-      const stream = await navigator.mediaDevices.getUserMedia({ video: { facingMode: facing, width: { ideal: 1280 } } });
+      const stream = await navigator.mediaDevices.getUserMedia({
+        video: { facingMode: facing, width: { ideal: 1280 } },
+      });
       this.leave();
       this.video.srcObject = this.stream = stream;
       if (this.root.hidden) return this.leave(); // the visitor went elsewhere while the browser asked
@@ -72,7 +98,10 @@ class CameraView {
       this.watch(stream);
     } catch (error) {
       this.leave();
-      put(this.root, errorState(new Error(ADVICE[error.name] ?? error.message), () => this.start(facing)));
+      put(
+        this.root,
+        errorState(new Error(ADVICE[error.name] ?? error.message), () => this.start(facing)),
+      );
     }
   }
 
@@ -80,14 +109,22 @@ class CameraView {
   fit() {
     const size = [this.video.videoWidth, this.video.videoHeight];
     if (!size[0]) return;
-    const [width, height] = size.map((side) => Math.round(side * Math.min(1, FRAME_SIDE / Math.max(...size))));
+    const [width, height] = size.map((side) =>
+      Math.round(side * Math.min(1, FRAME_SIDE / Math.max(...size))),
+    );
     Object.assign(this.canvas, { width, height });
     this.stage.show(this.video, [width, height]);
   }
 
   async watch(stream) {
     const gate = new FrameGate();
-    Object.assign(this, { sent: { frames: 0, bytes: 0 }, hits: [], lastSeen: 0, colours: new Map(), listed: null });
+    Object.assign(this, {
+      sent: { frames: 0, bytes: 0 },
+      hits: [],
+      lastSeen: 0,
+      colours: new Map(),
+      listed: null,
+    });
     this.show([]);
     while (this.stream === stream) {
       try {
@@ -132,8 +169,15 @@ class CameraView {
     const listed = problem?.textContent ?? items.map((hit) => hit.id).join();
     if (listed === this.listed) return;
     this.listed = listed;
-    const waiting = emptyState(ICONS.camera, "Nothing known in view", "Fill more of the picture with one object, and hold still for a moment.");
+    const waiting = emptyState(
+      ICONS.camera,
+      "Nothing known in view",
+      "Fill more of the picture with one object, and hold still for a moment.",
+    );
     const cards = items.map((hit) => hitCard(hit, colourOf(this.colours.get(hit.id))));
-    put(this.answers, cards.length ? [h("h2", null, "In view"), cards] : h("div", { class: "card" }, problem ?? waiting));
+    put(
+      this.answers,
+      cards.length ? [h("h2", null, "In view"), cards] : h("div", { class: "card" }, problem ?? waiting),
+    );
   }
 }

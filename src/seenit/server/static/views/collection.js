@@ -37,21 +37,30 @@ class CollectionView {
   constructor(root) {
     put(root, h("div", { class: "stack" }, this.toolbar, this.importer.element, this.grid, this.footer));
     if (session.canManage) acceptFiles(root, "Drop to add", (files) => this.importer.offer(files));
-    new IntersectionObserver((seen) => seen.at(-1).isIntersecting && this.more.click(), { rootMargin: "600px" }).observe(this.more);
+    new IntersectionObserver((seen) => seen.at(-1).isIntersecting && this.more.click(), {
+      rootMargin: "600px",
+    }).observe(this.more);
   }
 
   enter(query) {
     this.load();
+    session.refresh().catch(() => {}); // the count in the masthead; `load` reports any failure
     if (!query.has("item")) return;
     history.replaceState(null, "", "#/collection");
-    api("GET", `items/${Number(query.get("item"))}`).then((item) => this.open(item), (error) => toast(error.message));
+    api("GET", `items/${Number(query.get("item"))}`).then(
+      (item) => this.open(item),
+      (error) => toast(error.message),
+    );
   }
 
   /** Fetch the page that starts `after` an id, or start again from the first. */
   load = latestOnly(
     async (signal, after = null) => {
       this.more.remove();
-      const page = await api("GET", "items", { query: { ...this.filter.query, after, limit: PAGE, newest_first: true }, signal });
+      const page = await api("GET", "items", {
+        query: { ...this.filter.query, after, limit: PAGE, newest_first: true },
+        signal,
+      });
       if (after === null) {
         this.total = page.total;
         for (const emptied of [this.tiles, this.selected]) emptied.clear();
@@ -61,31 +70,57 @@ class CollectionView {
       this.grid.append(...page.items.map((item) => this.tile(item)));
       this.update();
     },
-    (error) => put(this.footer, errorState(error, () => this.load())),
+    (error) =>
+      put(
+        this.footer,
+        errorState(error, () => this.load()),
+      ),
   );
 
   update() {
     const { selected, total } = this;
     this.toolbar.hidden = !total && !this.filter.value;
-    this.tally.textContent = selected.size ? `${selected.size} of ${count(total, "item")} selected` : count(total, "item");
-    const remove = button("Remove", () => removeItems([...selected.values()], (items) => this.forget(items)), { kind: "danger", symbol: ICONS.trash });
+    this.tally.textContent = selected.size
+      ? `${selected.size} of ${count(total, "item")} selected`
+      : count(total, "item");
+    const remove = button(
+      "Remove",
+      () => removeItems([...selected.values()], (items) => this.forget(items)),
+      { kind: "danger", symbol: ICONS.trash },
+    );
     put(this.actions, selected.size ? remove : this.addButtons());
     put(this.footer, this.next !== null ? this.more : !total && this.nothingHere());
   }
 
   addButtons() {
-    const advice = "Your key may only search. Enter the key to manage, which seenit serve printed, to add and remove items.";
-    if (!session.canManage) return button("Unlock editing", () => openDialog("", signInForm("Unlock editing", advice)), { symbol: ICONS.key });
+    const advice =
+      "Your key may only search. Enter the key to manage, which seenit serve printed, to add and remove items.";
+    if (!session.canManage)
+      return button("Unlock editing", () => openDialog("", signInForm("Unlock editing", advice)), {
+        symbol: ICONS.key,
+      });
     const choose = (attributes) => () => chooseFiles(attributes, (files) => this.importer.offer(files));
     return [
-      button("Add photos", choose({ accept: PHOTO_TYPES, multiple: true }), { kind: "primary", symbol: ICONS.add }),
+      button("Add photos", choose({ accept: PHOTO_TYPES, multiple: true }), {
+        kind: "primary",
+        symbol: ICONS.add,
+      }),
       button("Add a folder", choose({ webkitdirectory: true }), { symbol: ICONS.folder }),
     ];
   }
 
   nothingHere() {
-    if (this.filter.value) return emptyState(ICONS.search, "No item fits", "Try fewer letters. A condition such as shelf=A must match the whole value.");
-    return invitation("Start your collection", "Drop pictures or whole folders here. Each can be found the moment it is added.", this.addButtons());
+    if (this.filter.value)
+      return emptyState(
+        ICONS.search,
+        "No item fits",
+        "Try fewer letters. A condition such as shelf=A must match the whole value.",
+      );
+    return invitation(
+      "Start your collection",
+      "Drop pictures or whole folders here. Each can be found the moment it is added.",
+      this.addButtons(),
+    );
   }
 
   tile(item) {
@@ -96,20 +131,32 @@ class CollectionView {
     };
     const picture = h("img", { src: thumbnailUrl(item.id, item.view), alt: "", loading: "lazy" });
     const caption = h("span", { class: item.label ? "clipped" : "clipped muted" }, nameOf(item));
-    const note = item.kind === "photo" ? gradeOf(item) === "poor" && ratingBadge(item) : h("span", { class: "badge" }, item.kind);
+    const note =
+      item.kind === "photo"
+        ? gradeOf(item) === "poor" && ratingBadge(item)
+        : h("span", { class: "badge" }, item.kind);
     const tile = h(
       "li",
       { class: "tile card" },
       h("button", { type: "button", onclick: () => this.open(item) }, picture, caption),
       note,
-      session.canManage && h("input", { type: "checkbox", checked: this.selected.has(item.id), "aria-label": `Select ${nameOf(item)}`, onchange }),
+      session.canManage &&
+        h("input", {
+          type: "checkbox",
+          checked: this.selected.has(item.id),
+          "aria-label": `Select ${nameOf(item)}`,
+          onchange,
+        }),
     );
     this.tiles.set(item.id, tile);
     return tile;
   }
 
   open(item) {
-    openItem(item, { onChanged: (changed) => this.redraw(changed), onRemoved: (items) => this.forget(items) });
+    openItem(item, {
+      onChanged: (changed) => this.redraw(changed),
+      onRemoved: (items) => this.forget(items),
+    });
   }
 
   redraw(item) {

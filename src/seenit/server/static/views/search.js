@@ -1,12 +1,12 @@
 // Search by a photo, or by a region of it.
 
-import { api, latestOnly } from "../lib/api.js";
+import { api, latestOnly, thumbnailUrl } from "../lib/api.js";
 import { BoxPicker } from "../lib/box.js";
 import { ICONS, button, toast, toggle } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import { PHOTO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
 import { filterInput } from "../lib/filter.js";
-import { colourOf } from "../lib/format.js";
+import { colourOf, nameOf } from "../lib/format.js";
 import { hitCard, markOf, verdictHeading } from "../lib/hits.js";
 import { openPhoto } from "../lib/photo.js";
 import { samplePhoto } from "../lib/sample.js";
@@ -23,43 +23,85 @@ export const mount = (root) => new SearchView(root);
 
 class SearchView {
   photo = null; // the Blob on show
+  opened = false; // a photo is on show or on its way, which the welcome must not cover
   hits = [];
   cards = [];
   stage = new Stage();
   picker = new BoxPicker(this.stage, () => this.search());
   points = toggle("Matched points", () => this.search(), { symbol: ICONS.points });
   similar = toggle("Look-alikes", () => this.search(), { symbol: ICONS.similar });
-  filter = filterInput("Only items with key=value", () => this.search());
+  filter = filterInput("Filter: key=value", () => this.search());
   answers = h("div", { class: "stack answers", "aria-live": "polite" });
 
   constructor(root) {
     this.root = root;
     const another = button("New photo", () => this.choose(), { kind: "primary", symbol: ICONS.photo });
-    const tools = h("div", { class: "row" }, another, this.picker.button, this.points, this.similar, this.filter);
-    const hint = h("p", { class: "muted small mouse-only" }, "Drag on the photo to search one region. Drop or paste another photo at any time.");
-    this.workspace = h("div", { class: "split" }, h("div", { class: "stack" }, this.stage.element, tools, hint), this.answers);
+    const tools = h(
+      "div",
+      { class: "row tools" },
+      another,
+      this.picker.button,
+      this.points,
+      this.similar,
+      this.filter,
+    );
+    const hint = h(
+      "p",
+      { class: "muted small mouse-only" },
+      "Drag on the photo to search one region. Drop or paste another photo at any time.",
+    );
+    this.workspace = h(
+      "div",
+      { class: "split" },
+      h("div", { class: "stack" }, this.stage.element, tools, hint),
+      this.answers,
+    );
     this.threads = new Threads(this.workspace);
     acceptFiles(root, "Drop to search", ([file]) => this.open(file));
   }
 
+  /** The collection may have changed since the view was last shown. */
   enter() {
-    if (this.photo) this.search(); // the collection may have changed meanwhile
-    else put(this.root, session.info.items ? this.welcome() : this.nothingToFind());
+    this.opened = Boolean(this.photo);
+    if (this.photo) this.search();
+    else this.greet();
   }
 
-  welcome() {
-    return invitation(
+  greet = latestOnly(
+    async (signal) => {
+      const { items } = await api("GET", "items", { query: { limit: 5, newest_first: true }, signal });
+      if (!this.opened) put(this.root, items.length ? this.welcome(items) : this.nothingToFind());
+    },
+    (error) => put(this.root, errorState(error, this.greet)),
+  );
+
+  welcome(items) {
+    const prints = items.map((item) =>
+      h("img", { src: thumbnailUrl(item.id, item.view), alt: "", title: nameOf(item) }),
+    );
+    const element = invitation(
       "Have I seen it?",
       "Drop, paste or choose a photo, and seenit outlines everything in it that is in this collection.",
-      button("Take a photo", () => this.choose({ capture: "environment" }), { kind: "primary touch-only", symbol: ICONS.camera }),
+      button("Take a photo", () => this.choose({ capture: "environment" }), {
+        kind: "primary touch-only",
+        symbol: ICONS.camera,
+      }),
       button("Choose a photo", () => this.choose(), { kind: "primary", symbol: ICONS.photo }),
-      button("Try a made-up one", () => samplePhoto().then(this.open, (error) => toast(error.message)), { symbol: ICONS.shuffle }),
+      button("Try a made-up one", () => samplePhoto().then(this.open, (error) => toast(error.message)), {
+        symbol: ICONS.shuffle,
+      }),
     );
+    element.prepend(h("div", { class: "prints" }, prints));
+    return element;
   }
 
   nothingToFind() {
     const add = h("a", { class: "button primary", href: "#/collection" }, "Add pictures");
-    return invitation("Nothing to find yet", "Add the pictures that seenit should recognise: covers, posters, paintings, buildings.", add);
+    return invitation(
+      "Nothing to find yet",
+      "Add the pictures that seenit should recognise: covers, posters, paintings, buildings.",
+      add,
+    );
   }
 
   choose(attributes) {
@@ -68,7 +110,7 @@ class SearchView {
 
   open = latestOnly(
     async (signal, file) => {
-      this.photo = null;
+      Object.assign(this, { photo: null, opened: true });
       put(this.root, busyState("Opening the photo"));
       const { image, size } = await openPhoto(file, signal);
       signal.throwIfAborted();
@@ -80,7 +122,11 @@ class SearchView {
       put(this.root, this.workspace);
       this.search();
     },
-    (error) => put(this.root, errorState(error, () => this.choose())),
+    (error) =>
+      put(
+        this.root,
+        errorState(error, () => this.choose()),
+      ),
   );
 
   search = latestOnly(
@@ -88,11 +134,20 @@ class SearchView {
       const { photo, points, similar } = this;
       if (!photo) return;
       this.stage.busy = true;
-      const query = { box: this.picker.box?.join(), points: points.pressed, similar: similar.pressed, where: this.filter.query.where };
+      const query = {
+        box: this.picker.box?.join(),
+        points: points.pressed,
+        similar: similar.pressed,
+        where: this.filter.query.where,
+      };
       const result = await api("POST", "search", { body: photo, query, signal });
       if (photo === this.photo) this.show(result);
     },
-    (error) => this.present([], errorState(error, () => this.search())),
+    (error) =>
+      this.present(
+        [],
+        errorState(error, () => this.search()),
+      ),
   );
 
   show(result) {
@@ -104,7 +159,8 @@ class SearchView {
     this.hits = hits;
     this.cards = hits.map((hit, index) => hitCard(hit, colourOf(index), { boxed: Boolean(this.picker.box) }));
     this.cards.forEach((card, index) => {
-      for (const type of ["pointerenter", "focusin"]) card.addEventListener(type, () => this.highlight(index));
+      for (const type of ["pointerenter", "focusin"])
+        card.addEventListener(type, () => this.highlight(index));
     });
     this.stage.busy = false;
     this.answers.classList.toggle("with-points", this.points.pressed);
@@ -114,20 +170,38 @@ class SearchView {
 
   highlight(chosen) {
     const { hits, cards, stage } = this;
-    const marks = hits.map((hit, index) => ({ ...markOf(hit, index), chosen: hits.length > 1 && index === chosen }));
+    const marks = hits.map((hit, index) => ({
+      ...markOf(hit, index),
+      chosen: hits.length > 1 && index === chosen,
+    }));
     stage.draw(marks, { veil: !this.picker.box });
-    cards.forEach((card, index) => card.classList.toggle("chosen", marks[index].chosen && Boolean(marks[index].outline)));
-    this.threads.join(hits[chosen] && { points: hits[chosen].points, from: stage, to: cards[chosen].stage, colour: colourOf(chosen) });
+    cards.forEach((card, index) =>
+      card.classList.toggle("chosen", marks[index].chosen && Boolean(marks[index].outline)),
+    );
+    this.threads.join(
+      hits[chosen] && {
+        points: hits[chosen].points,
+        from: stage,
+        to: cards[chosen].stage,
+        colour: colourOf(chosen),
+      },
+    );
   }
 
   noMatch() {
     const advice = [
-      this.filter.query.where.length > 0 && "Nothing that passes the filter is in this photo. Clear the filter to search all items.",
+      this.filter.query.where.length > 0 &&
+        "Nothing that passes the filter is in this photo. Clear the filter to search all items.",
       this.picker.box && "Nothing in this region is in the collection. Widen the region, or clear it.",
       "Nothing here is in the collection. If the object is small, mark its region or take a closer, sharper photo.",
     ].find(Boolean);
-    const lookAlikes = !this.similar.pressed && button("Show look-alikes", () => this.similar.click(), { symbol: ICONS.similar });
-    const add = session.canManage && button("Add this photo", () => this.addPhoto(), { symbol: ICONS.add });
+    const lookAlikes =
+      !this.similar.pressed &&
+      button("Show look-alikes", () => this.similar.click(), { symbol: ICONS.similar });
+    const add =
+      session.canManage &&
+      !this.picker.box &&
+      button("Add this photo", () => this.addPhoto(), { symbol: ICONS.add });
     return h("div", { class: "card" }, emptyState(ICONS.search, "No match", advice, lookAlikes, add));
   }
 

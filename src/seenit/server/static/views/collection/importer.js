@@ -3,7 +3,7 @@
 import { api, thumbnailUrl } from "../../lib/api.js";
 import { ICONS, button, field, openDialog, toast } from "../../lib/controls.js";
 import { h, put } from "../../lib/dom.js";
-import { count } from "../../lib/format.js";
+import { count, fileName } from "../../lib/format.js";
 import { session } from "../../lib/session.js";
 import { gradeOf, ratingBadge } from "./rating.js";
 
@@ -14,7 +14,11 @@ const LITTER = /(^|\/)(\.[^/]|__MACOSX\/|Thumbs\.db$|desktop\.ini$)/i;
 
 const LABELS = {
   "No label: show the file's name": () => "",
-  "The file's name": (path) => path.split("/").pop().replace(/\.[^.]+$/, ""),
+  "The file's name": (path) =>
+    path
+      .split("/")
+      .pop()
+      .replace(/\.[^.]+$/, ""),
   "The name of its folder": (path) => path.split("/").at(-2) ?? "",
 };
 
@@ -30,16 +34,29 @@ export class Importer {
 
   /** Ask how to label the files, then add them. */
   offer(offered) {
-    const files = offered.filter((file) => !LITTER.test(file.path)).sort((a, b) => a.path.localeCompare(b.path));
+    const files = offered
+      .filter((file) => !LITTER.test(file.path))
+      .sort((a, b) => a.path.localeCompare(b.path));
     if (!files.length) return toast("There are no pictures in that folder. Choose another.");
-    const choice = h("select", null, Object.keys(LABELS).map((name) => h("option", null, name)));
+    const choice = h(
+      "select",
+      null,
+      Object.keys(LABELS).map((name) => h("option", null, name)),
+    );
     const start = () => {
       dialog.close();
       this.#enqueue(files.map((file) => ({ file, label: LABELS[choice.value](file.path) })));
     };
-    const note = h("p", { class: "muted small" }, "Give pictures of one thing the same label. Labels can be changed later.");
+    const note = h(
+      "p",
+      { class: "muted small" },
+      "Give pictures of one thing the same label. Labels can be changed later.",
+    );
     const add = button("Add", start, { kind: "primary end", autofocus: true });
-    const dialog = openDialog(`Add ${count(files.length, "file")}`, h("div", { class: "stack" }, field("Label", choice), note, h("div", { class: "row" }, add)));
+    const dialog = openDialog(
+      `Add ${count(files.length, "file")}`,
+      h("div", { class: "stack" }, field("Label", choice), note, h("div", { class: "row" }, add)),
+    );
   }
 
   async #enqueue(jobs) {
@@ -56,15 +73,32 @@ export class Importer {
   }
 
   #begin() {
-    Object.assign(this, { counts: new Map(), stopped: null, heading: h("h3", null, "Adding"), buttons: h("div", { class: "row end" }) });
-    Object.assign(this, { progress: h("progress", { value: 0, max: this.#jobs.length }), attention: h("ul"), fine: h("ul") });
-    put(this.buttons, button("Stop", () => (this.stopped = "Stopped.")));
-    put(this.element, h("div", { class: "row" }, this.heading, this.buttons), this.progress, h("div", { class: "outcomes" }, this.attention, this.fine));
+    Object.assign(this, {
+      counts: new Map(),
+      stopped: null,
+      heading: h("h3", null, "Adding"),
+      buttons: h("div", { class: "row end" }),
+    });
+    Object.assign(this, {
+      progress: h("progress", { value: 0, max: this.#jobs.length }),
+      attention: h("ul"),
+      fine: h("ul"),
+    });
+    put(
+      this.buttons,
+      button("Stop", () => (this.stopped = "Stopped.")),
+    );
+    put(
+      this.element,
+      h("div", { class: "row" }, this.heading, this.buttons),
+      this.progress,
+      h("div", { class: "outcomes" }, this.attention, this.fine),
+    );
     this.element.hidden = false;
   }
 
   async #work() {
-    for (let job; !this.stopped && (job = this.#jobs.shift()); ) {
+    for (let job; !this.stopped && (job = this.#jobs.shift());) {
       const body = new FormData();
       body.append("photo", job.file, job.file.path);
       body.append("label", job.label);
@@ -87,7 +121,7 @@ export class Importer {
     this.counts.set(status, (this.counts.get(status) ?? 0) + 1);
     this.progress.value += 1;
     this.heading.textContent = `Adding: ${this.progress.value.toLocaleString("en")} of ${count(this.progress.max, "file")}`;
-    const duplicate = outcome.duplicate_of != null && `Same picture as ${outcome.duplicate_name}.`;
+    const duplicate = outcome.duplicate_of != null && `Same picture as ${fileName(outcome.duplicate_name)}.`;
     const weak = outcome.rating != null && gradeOf(outcome) !== "good" && outcome.rating_reason;
     const note = outcome.cause || duplicate || weak;
     const row = h(
@@ -95,7 +129,9 @@ export class Importer {
       null,
       outcome.id ? h("img", { src: thumbnailUrl(outcome.id), alt: "", loading: "lazy" }) : h("span"),
       h("div", null, h("p", { class: "clipped" }, file.path), note && h("p", { class: "muted small" }, note)),
-      status === "added" ? ratingBadge(outcome) : h("span", { class: outcome.cause ? "badge poor" : "badge" }, status),
+      status === "added"
+        ? ratingBadge(outcome)
+        : h("span", { class: outcome.cause ? "badge poor" : "badge" }, status),
     );
     (note ? this.attention : this.fine).prepend(row);
     this.fine.children[MOST_ROWS]?.remove();
@@ -103,11 +139,19 @@ export class Importer {
 
   #finish() {
     const left = this.#jobs.splice(0);
-    const parts = [...this.counts].sort().map(([status, number]) => `${number.toLocaleString("en")} ${status}`);
-    this.heading.textContent = left.length ? `${[...parts, `${left.length} left`].join(", ")}. ${this.stopped}` : parts.join(", ");
+    const parts = [...this.counts]
+      .sort()
+      .map(([status, number]) => `${number.toLocaleString("en")} ${status}`);
+    this.heading.textContent = left.length
+      ? `${[...parts, `${left.length} left`].join(", ")}. ${this.stopped}`
+      : parts.join(", ");
     this.progress.hidden = !left.length;
     const close = button("Close", () => (this.element.hidden = true), { kind: "quiet", symbol: ICONS.close });
-    put(this.buttons, left.length > 0 && button("Carry on", () => this.#enqueue(left), { kind: "primary" }), close);
+    put(
+      this.buttons,
+      left.length > 0 && button("Carry on", () => this.#enqueue(left), { kind: "primary" }),
+      close,
+    );
     session.refresh().then(this.onFinished, (error) => toast(error.message));
   }
 }

@@ -11,7 +11,14 @@ import { ratingBadge } from "./rating.js";
 /** Ask, then remove the items and call `onRemoved(items)`. */
 export async function removeItems(items, onRemoved) {
   const what = items.length === 1 ? nameOf(items[0]) : count(items.length, "item");
-  if (!(await confirmed(`Remove ${what}?`, "This cannot be undone. The original files are not touched.", "Remove"))) return;
+  if (
+    !(await confirmed(
+      `Remove ${what}?`,
+      "This cannot be undone. The original files are not touched.",
+      "Remove",
+    ))
+  )
+    return;
   try {
     onRemoved(await api("POST", "removals", { json: { ids: items.map((item) => item.id) } }));
     toast(`Removed ${what}`);
@@ -22,7 +29,8 @@ export async function removeItems(items, onRemoved) {
 }
 
 export function openItem(item, callbacks) {
-  const added = item.added && new Date(1000 * item.added).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const added =
+    item.added && new Date(1000 * item.added).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   const about = h(
     "div",
     { class: "stack" },
@@ -37,7 +45,11 @@ export function openItem(item, callbacks) {
 }
 
 function editor(item, { onChanged, onRemoved }, close) {
-  const label = h("input", { value: item.label, placeholder: "None: the file's name is shown", autofocus: true });
+  const label = h("input", {
+    value: item.label,
+    placeholder: "None: the file's name is shown",
+    autofocus: matchMedia("(pointer: fine)").matches,
+  });
   const position = h("input", { value: item.position?.join(", "), placeholder: "Latitude, longitude" });
   const metadata = metadataEditor(item.metadata);
   const problem = h("p", { class: "problem small", role: "alert" });
@@ -50,7 +62,12 @@ function editor(item, { onChanged, onRemoved }, close) {
       problem.textContent = error.message;
     }
   };
-  const save = () => api("PATCH", `items/${item.id}`, { json: { label: label.value, metadata: metadata.changes(), position: positionOf(position.value) } });
+  const shownLabel = label.value; // an input drops line breaks, so an untouched label is not sent
+  const save = () => {
+    const json = { metadata: metadata.changes(), position: positionOf(position.value) };
+    if (label.value !== shownLabel) json.label = label.value;
+    return api("PATCH", `items/${item.id}`, { json });
+  };
   const replace = async (body) => {
     await api("PUT", `items/${item.id}/photo`, { body });
     return api("GET", `items/${item.id}`);
@@ -66,7 +83,9 @@ function editor(item, { onChanged, onRemoved }, close) {
   };
   const buttons = [
     button("Remove", remove, { kind: "danger", symbol: ICONS.trash }),
-    button("Replace picture", () => chooseFiles({ accept: PHOTO_TYPES }, ([file]) => attempt(() => replace(file)))),
+    button("Replace picture", () =>
+      chooseFiles({ accept: PHOTO_TYPES }, ([file]) => attempt(() => replace(file))),
+    ),
     button("Save", null, { kind: "primary end", type: "submit" }),
   ];
   const fields = [field("Label", label), field("Position", position), metadata.element];
@@ -75,7 +94,10 @@ function editor(item, { onChanged, onRemoved }, close) {
 
 function positionOf(text) {
   if (!text.trim()) return null;
-  const numbers = text.trim().split(/\s*[,;]\s*|\s+/).map((part) => Number(part || NaN));
+  const numbers = text
+    .trim()
+    .split(/\s*[,;]\s*|\s+/)
+    .map((part) => Number(part || NaN));
   if (numbers.length === 2 && numbers.every(Number.isFinite)) return numbers;
   throw new Error("Write a position as two numbers with decimal points, such as 59.33, 18.07.");
 }
@@ -86,8 +108,20 @@ function metadataEditor(metadata) {
   const list = h("div", { class: "stack pairs" });
   const addRow = (key = "", value = "") => {
     const text = typeof value === "string" ? value : JSON.stringify(value);
-    const inputs = [h("input", { value: key, placeholder: "Key", "aria-label": "Key" }), h("input", { value: text, placeholder: "Value", "aria-label": "Value" })];
-    const element = h("div", null, inputs, button("", () => element.remove(), { kind: "quiet", symbol: ICONS.close, "aria-label": "Delete this field" }));
+    const inputs = [
+      h("input", { value: key, placeholder: "Key", "aria-label": "Key" }),
+      h("input", { value: text, placeholder: "Value", "aria-label": "Value" }),
+    ];
+    const element = h(
+      "div",
+      null,
+      inputs,
+      button("", () => element.remove(), {
+        kind: "quiet",
+        symbol: ICONS.close,
+        "aria-label": "Delete this field",
+      }),
+    );
     rows.push({ key, value, shown: inputs[1].value, inputs, element });
     list.append(element);
     return inputs[0];
@@ -103,5 +137,8 @@ function metadataEditor(metadata) {
   };
   for (const [key, value] of Object.entries(metadata)) addRow(key, value);
   const add = button("Add a field", () => addRow().focus(), { kind: "quiet", symbol: ICONS.add });
-  return { element: h("div", { class: "field" }, h("span", null, "Metadata"), list, h("div", null, add)), changes };
+  return {
+    element: h("div", { class: "field" }, h("span", null, "Metadata"), list, h("div", null, add)),
+    changes,
+  };
 }

@@ -6,5 +6,9 @@ export const gradeOf = ({ rating }) => (rating >= 0.6 ? "good" : rating >= 0.3 ?
 export function ratingBadge(rated) {
   if (rated.rating == null) return null;
   const words = { good: "Easy to recognise", fair: "Fair", poor: "Hard to recognise" }[gradeOf(rated)];
-  return h("span", { class: `badge ${gradeOf(rated)}`, title: rated.rating_reason }, `${words} · ${Math.round(100 * rated.rating)}`);
+  return h(
+    "span",
+    { class: `badge ${gradeOf(rated)}`, title: rated.rating_reason },
+    `${words} · ${Math.round(100 * rated.rating)}`,
+  );
 }
