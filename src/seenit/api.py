@@ -5,6 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
 from seenit.errors import InputError, NotFoundError
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from seenit.media.photos import Box, PhotoSource
 
 Sources: TypeAlias = "PhotoSource | Iterable[PhotoSource]"
+Target = int | str | Item
 
 
 class BaseCollection(ABC):
@@ -83,10 +85,13 @@ class BaseCollection(ABC):
         request = SearchRequest(box, top, unverified, similar, points, Filter.of(where, near, radius))
         return self.run_search(photo, request)
 
-    def remove(self, *targets: int | str | Item) -> builtins.list[Item]:
+    def remove(self, *targets: Target | Iterable[Target]) -> builtins.list[Item]:
         """Remove items by id (an int) or by label (a str), and return them. If one is unknown, none goes."""
         ids: builtins.list[int] = []
-        for target in targets:
+        groups = (
+            each if isinstance(each, Iterable) and not isinstance(each, str) else [each] for each in targets
+        )
+        for target in chain.from_iterable(groups):
             if not isinstance(target, str):
                 ids.append(target.id if isinstance(target, Item) else target)
             elif labelled := self._labelled(target):

@@ -4,8 +4,9 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -27,6 +28,8 @@ from seenit.store.snapshots import Snapshots, StoredShelf
 from seenit.store.summary import digests_of, read_info, read_model, write_model
 from seenit.store.upkeep import Upkeep
 from seenit.store.uploads import Described, store_upload
+
+_FEW = 8  # a commit of more uploads than this is taken for one of a run
 
 
 class Collection(BaseCollection):
@@ -79,7 +82,7 @@ class Collection(BaseCollection):
                     outcomes.append(store_upload(connection, described, model))
                 except (InputError, NotFoundError) as error:
                     outcomes.append(Outcome("skipped", described.upload.source, cause=str(error)))
-        self._upkeep.catch_up(busy=True)
+        self._upkeep.catch_up(busy=len(prepared) > _FEW)
         return outcomes
 
     def put(self, upload: Upload) -> Outcome:
@@ -108,7 +111,8 @@ class Collection(BaseCollection):
         started = time.perf_counter()
         opened = read_photo(photo, box=request.box)
         result = self.recognise(Query.from_photo(opened, self.model), request)
-        return replace(result, query=opened.name, ms=1000 * (time.perf_counter() - started))
+        ms = 1000 * (time.perf_counter() - started)
+        return replace(result, query=opened.name, sent_bytes=_file_bytes(photo), ms=ms)
 
     def recognise(self, query: Query, request: SearchRequest) -> Result:
         """Search with a query that has already been described, or decoded from a packet."""
@@ -191,3 +195,10 @@ class Collection(BaseCollection):
         self._upkeep.wait()
         self._snapshots.release()
         self.database.close()
+
+
+def _file_bytes(photo: PhotoSource) -> int:
+    if isinstance(photo, str | os.PathLike):
+        with suppress(OSError):  # it has been deleted since it was read
+            return Path(photo).stat().st_size
+    return len(photo) if isinstance(photo, bytes) else 0

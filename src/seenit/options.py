@@ -90,6 +90,8 @@ def checked_text(text: Any, what: str) -> str:
         raise InputError(f"{what} must be text, not {text!r}.")
     if len(text) > MAX_TEXT_CHARACTERS:
         raise LimitError(f"{what} has {len(text)} characters, and the limit is {MAX_TEXT_CHARACTERS}.")
+    if "\0" in text:
+        raise InputError(f"{what} cannot hold a null character: {text!a}.")
     try:
         text.encode()
     except UnicodeEncodeError:

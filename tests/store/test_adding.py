@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+import weakref
 
 import pytest
 from PIL import Image
@@ -162,7 +163,7 @@ def test_progress_reports_only_what_another_reader_can_already_find(collection, 
         assert (searchable(other), step.done, step.total) == (seen, len(seen), 5)
 
     with seenit.open(folder) as other:
-        report = collection.add(map(jpeg, range(5)), jobs=jobs, progress=progress)
+        report = collection.add([*map(jpeg, range(5))], jobs=jobs, progress=progress)
     assert seen == report.ids
     assert found(collection, 4) == [seen[4]]
 
@@ -251,3 +252,21 @@ def test_prune_spares_what_lies_behind_a_broken_link(collection, photos, tmp_pat
     collection.add(photos)
     shutil.rmtree(tmp_path / "disk")
     assert collection.add(photos, prune=True).counts["pruned"] == 0
+
+
+def test_a_stream_of_pictures_is_not_held_in_memory(collection):
+    alive, most = weakref.WeakValueDictionary(), []
+
+    def frames():
+        for seed in range(16):
+            alive[seed] = frame = picture(seed)
+            most.append(len(alive))
+            yield frame
+
+    assert collection.add(frames(), jobs=2).counts == {"added": 16}
+    assert max(most) <= 8
+
+
+def test_a_collection_inside_the_added_folder_is_passed_over(photos):
+    with seenit.open(photos / "shop") as collection:
+        assert collection.add(photos).counts == {"added": 3}

@@ -25,7 +25,7 @@ def test_removal_is_all_or_nothing(collection):
     for unknown in (99, 2**70, "c", "3"):
         with pytest.raises(NotFoundError):
             collection.remove("a", unknown)
-    assert len(collection.remove("a")) == 2
+    assert len(collection.remove(["a", 1])) == 2
     assert searchable(collection) == [other]
 
 

@@ -83,8 +83,8 @@ def test_check_names_a_broken_page(folder):
     with seenit.open(folder) as collection:
         add_views(collection, [17, 18, 19])
     data = bytearray((folder / database.FILE_NAME).read_bytes())
-    page = data.index(b"thumbnail 18") // 4096 * 4096
-    data[page : page + 4096] = bytes(4096)
+    page = data.index(b"thumbnail 18") // 2048 * 2048
+    data[page : page + 2048] = bytes(2048)
     (folder / database.FILE_NAME).write_bytes(data)
     with seenit.open(folder) as collection:
         assert "restore it from a backup" in collection.check().problems[0]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from seenit.errors import InputError, NotFoundError
@@ -40,12 +41,18 @@ def add_all(
     outcomes: list[Outcome] = []
     tell(Progress(0, total))
     preparer = _Preparer(collection, raises=gathered.alone)
-    tasks = _tasks(collection, gathered.entries)
-    with closing(_in_order(preparer, tasks, min(jobs or usable_cores(), total))) as prepared:
+    jobs, tasks = jobs or usable_cores(), _tasks(collection, gathered.entries)
+    if gathered.later is None:
+        work = _in_order(preparer, tasks, min(jobs, total), ahead=BATCH_FILES + 16 * jobs)
+    else:  # each waiting task holds a whole picture
+        streamed = (task for entry in gathered.later for task in _tasks(collection, [entry]))
+        work = _in_order(preparer, chain(tasks, streamed), jobs, ahead=2 * jobs)
+    with closing(work) as prepared:
         for batch in _batches(prepared):
-            outcomes += (done := _committed(collection, batch))
+            outcomes += (done := commit_batch(collection, batch))
             if gathered.alone and done[0].status == "skipped":
                 raise InputError(done[0].cause)
+            total = max(total, len(outcomes))
             tell(Progress(len(outcomes), total, done))
     collection.settle()
     for done in prune(collection, gathered.places, outcomes) if pruning else ():
@@ -113,8 +120,10 @@ class _Preparer:
         return upload
 
 
-def _in_order(prepare: _Preparer, tasks: Iterable[Task | Outcome], jobs: int) -> Generator[Any, None, None]:
-    """Yield what each task prepares. The threads run a bounded way ahead, so commits do not stall them."""
+def _in_order(
+    prepare: _Preparer, tasks: Iterable[Task | Outcome], jobs: int, ahead: int
+) -> Generator[Any, None, None]:
+    """Yield what each task prepares. The threads run `ahead` by some tasks, so commits do not stall them."""
     if jobs <= 1:
         yield from (task if isinstance(task, Outcome) else prepare(*task) for task in tasks)
         return
@@ -127,7 +136,7 @@ def _in_order(prepare: _Preparer, tasks: Iterable[Task | Outcome], jobs: int) ->
     try:
         for task in tasks:
             pending.append(task if isinstance(task, Outcome) else pool.submit(prepare, *task))
-            if len(pending) >= BATCH_FILES + 16 * jobs:
+            if len(pending) >= ahead:
                 yield oldest()
         while pending:
             yield oldest()
@@ -147,7 +156,8 @@ def _batches(prepared: Iterable[Any]) -> Iterator[list[Any]]:
         yield batch
 
 
-def _committed(collection: "BaseCollection", batch: Sequence[Any]) -> tuple[Outcome, ...]:
+def commit_batch(collection: "BaseCollection", batch: Sequence[Any]) -> tuple[Outcome, ...]:
+    """Commit what was prepared, passing over the entries that are outcomes already."""
     waiting = [each for each in batch if not isinstance(each, Outcome)]
     stored = iter(collection.commit(waiting) if waiting else ())
     return tuple(each if isinstance(each, Outcome) else next(stored) for each in batch)

@@ -1,9 +1,10 @@
 """Turning whatever a user gives to `add` into uploads."""
 
 import hashlib
+import io
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,42 +12,56 @@ import numpy as np
 
 from seenit.errors import InputError
 from seenit.media.files import unreadable
-from seenit.media.listing import Entry, LabelFrom, expand, is_list
+from seenit.media.formats import photo_format
+from seenit.media.listing import Entry, LabelFrom, expand, is_list, starts_video
 from seenit.options import checked_label, checked_metadata, checked_position, checked_text
 from seenit.records import Outcome, Upload
 
 if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource
 
+_HEAD_BYTES = 512
+
 
 @dataclass(frozen=True)
 class Gathered:
-    """The work of one `add`."""
+    """The work of one `add`. An entry that is already an outcome has been skipped."""
 
-    entries: list[Upload | Outcome] = field(default_factory=list)  # an outcome for what is already skipped
-    places: dict[Path, range] = field(default_factory=dict)  # each folder or list that was named: its entries
-    alone: bool = False  # one photo was given, so its error is raised, not reported
+    entries: list[Upload | Outcome]
+    later: Iterator[Upload | Outcome] | None  # the rest of a stream of pictures, too large to hold at once
+    places: dict[Path, range]  # the numbers of the entries from each folder or list
+    alone: bool  # one photo was given, so its error is raised, not reported
 
 
 def gather(sources: Any, defaults: Upload, label_from: LabelFrom | None) -> Gathered:
-    """List everything first, so that a list with a bad row fails before any photo is added."""
-    defaults = checked(defaults)
-    several = isinstance(sources, Iterable) and not isinstance(
-        sources, str | bytes | bytearray | memoryview | np.ndarray
-    )
-    entries: list[Upload | Outcome] = []
+    """List the files first, so that a list with a bad row fails before any photo is added."""
+    single = str | bytes | bytearray | memoryview | np.ndarray | io.IOBase
+    several = isinstance(sources, Iterable) and not isinstance(sources, single)
     places: dict[Path, range] = {}
-    for source in sources if several else [sources]:
-        if not isinstance(source, str | os.PathLike):
-            entries.append(replace(defaults, photo=source))
-            continue
-        if source == "":  # Path would take it for the current folder
-            raise InputError("A path to add is empty.")
-        path, start = Path(source), len(entries)
-        entries += _listed(path, defaults, label_from)
-        if os.path.isdir(path) or is_list(path):  # noqa: PTH112 (Path.is_dir can raise)
-            places[path] = range(start, len(entries))
-    return Gathered(entries, places, alone=not several and not places)
+    stream = _entries(sources if several else [sources], checked(defaults), label_from, places)
+    entries = []
+    for entry in stream:
+        entries.append(entry)
+        if several and not isinstance(sources, Sized) and entry.source is None:
+            return Gathered(entries, stream, places, alone=False)
+    return Gathered(entries, None, places, alone=not several and not places)
+
+
+def _entries(
+    sources: Iterable[Any], defaults: Upload, label_from: LabelFrom | None, places: dict[Path, range]
+) -> Iterator[Upload | Outcome]:
+    count = 0
+    for source in sources:
+        if isinstance(source, str | os.PathLike):
+            if not (name := os.fspath(source)) or "\0" in name:  # Path takes "" for the current folder
+                raise InputError(f"{name!r} is not a path.")
+            entries = list(_listed(path := Path(source), defaults, label_from))
+            if os.path.isdir(path) or is_list(path):  # noqa: PTH112 (Path.is_dir can raise)
+                places[path] = range(count, count + len(entries))
+        else:  # None would mean "keep the content", so read_photo is given something that it refuses
+            entries = [replace(defaults, photo=b"" if source is None else source)]
+        count += len(entries)
+        yield from entries
 
 
 def _listed(path: Path, defaults: Upload, label_from: LabelFrom | None) -> Iterator[Upload | Outcome]:
@@ -101,6 +116,10 @@ def with_digest(upload: Upload) -> Upload:
     if upload.digest is None and isinstance(photo, str | os.PathLike):
         try:
             with Path(photo).open("rb") as file:
+                # What is neither photo nor video will be refused, and may be huge.
+                if not (photo_format(head := file.read(_HEAD_BYTES)) or starts_video(head)):
+                    return upload
+                file.seek(0)
                 return replace(upload, digest=hashlib.file_digest(file, "sha256").hexdigest())
         except OSError as error:
             raise unreadable(photo, error) from None

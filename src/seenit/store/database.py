@@ -14,6 +14,7 @@ FILE_NAME = "seenit.sqlite"
 APPLICATION_ID = int.from_bytes(b"SEEN", "big")
 FORMAT_VERSION = 1
 WRITER_TIMEOUT_S = 600.0
+_PAGE_BYTES = 2048  # the default of 4,096 wastes 1.3 KB more a photo at the ends of blobs
 _LONG_LOG_BYTES = 32_000_000
 
 _SETTINGS = """
@@ -23,6 +24,7 @@ _SETTINGS = """
     PRAGMA trusted_schema = OFF;
     PRAGMA secure_delete = FAST;
     PRAGMA temp_store = MEMORY;
+    PRAGMA wal_autocheckpoint = 3000;
     PRAGMA journal_size_limit = 8000000;
 """
 
@@ -79,7 +81,9 @@ class Database:
     def give_back_space(self) -> None:
         """Shrink the file by the pages that deletions have freed."""
         with self._locked() as connection:
-            connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE);")
+            # Switching modes does it in one pass, whereas `incremental_vacuum` takes quadratic time.
+            connection.executescript("PRAGMA auto_vacuum = FULL; PRAGMA auto_vacuum = INCREMENTAL;")
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def close(self) -> None:
         self._closed = True
@@ -171,7 +175,8 @@ class Database:
                 return
             schemas = sorted((Path(__file__).parent / "schema").glob("*.sql"))
             connection.executescript(
-                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
+                f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL;"
+                "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
                 f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
                 + "\n".join(path.read_text("utf-8") for path in schemas)
             )

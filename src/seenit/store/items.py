@@ -75,7 +75,7 @@ def delete_items(connection: Connection, items: Sequence[Item]) -> None:
 
 def tags_of(item: Item) -> set[tuple[str, str, int]]:
     """Return the rows by which filters find an item. What is too long to ask for is left out."""
-    fields = item.metadata | {"label": item.label or []}
+    fields: dict[str, Any] = item.metadata | {"label": item.label or []}
     pairs = ((key, text) for key, value in fields.items() for text in texts_of(value))
     return {(key, text, item.id) for key, text in pairs if len(text) <= MAX_TEXT_CHARACTERS}
 

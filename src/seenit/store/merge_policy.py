@@ -7,6 +7,7 @@ from seenit.store.segment_files import SegmentRecord
 # A search pays for each segment, and a merge for each view that it rewrites. With each segment larger
 # than all newer ones together, N views lie in at most log2(N) segments and are rewritten as many times.
 MAX_SEGMENT_VIEWS = 262_144  # about 3 GB, which bounds the time and spare disk that one merge needs
+MAX_MERGED_SEGMENTS = 64  # each is an open file
 MAX_REMOVED_SHARE = 0.2
 
 
@@ -14,7 +15,10 @@ def next_merge(records: Sequence[SegmentRecord]) -> Sequence[SegmentRecord]:
     """Return the neighbouring segments to rewrite as one, or none if all is in order."""
     for start, oldest in enumerate(records):
         stop, total = start + 1, oldest.live
-        while stop < len(records) and total + records[stop].live <= MAX_SEGMENT_VIEWS:
+        while (
+            stop < min(len(records), start + MAX_MERGED_SEGMENTS)
+            and total + records[stop].live <= MAX_SEGMENT_VIEWS
+        ):
             total += records[stop].live
             stop += 1
         if stop > start + 1 and total >= 2 * oldest.live:

@@ -100,17 +100,16 @@ class Snapshots:
                 return self._latest
             records = read_records(connection)
             opened = {record: each for record in records if (each := self._open(connection, record))}
-            if unusable := [record for record in records if record not in opened]:
-                if self._merged_since(unusable):
-                    continue
-                if may_rebuild:
-                    may_rebuild = False
-                    connection.execute("ROLLBACK")  # or the log could not be emptied during a long rebuild
-                    with suppress(CollectionError):  # on a full disk, their views are indexed in memory
-                        self._upkeep.rebuild(unusable)
-                        self._upkeep.catch_up()
-                    connection.execute("BEGIN")
-                    continue
+            unusable = [record for record in records if record not in opened]
+            if unusable and self._merged_since(unusable):
+                continue
+            if may_rebuild and (unusable or _unindexed_views(connection, records) > BUILD_VIEWS):
+                may_rebuild = False
+                connection.execute("ROLLBACK")  # or the log could not be emptied during a long rebuild
+                with suppress(CollectionError):  # on a full disk, the views are indexed in memory
+                    self._upkeep.rebuild(unusable)
+                connection.execute("BEGIN")
+                continue
             named: dict[Hashable, _Opened] = {record.name: each for record, each in opened.items()}
             return _Snapshot(generation, edits, named | self._in_memory(connection, [*opened], n_words))
 
@@ -143,6 +142,10 @@ class Snapshots:
                     Segment.build(connection, int(ids[0]), int(ids[-1]), n_words)
                 )
         return opened
+
+
+def _unindexed_views(connection: Connection, records: Sequence[SegmentRecord]) -> int:
+    return scalar(connection, "SELECT views FROM state") - sum(record.live for record in records)
 
 
 def _generation(connection: Connection) -> int:

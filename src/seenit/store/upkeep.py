@@ -5,9 +5,10 @@ Until then searches use what it replaces, and a kill leaves only a stray file, w
 """
 
 import logging
+import shutil
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -32,7 +33,7 @@ from seenit.store.sql import AMONG, LAST_ID, as_list, scalar
 TAIL_VIEWS = 32  # at rest, fewer views than this wait outside segments, and readers index them in memory
 BUSY_TAIL_VIEWS = 256  # the same while more are on their way
 BUILD_VIEWS = 1024  # views indexed in memory at a time
-_SPARE_PAGES = 256
+_SPARE_PAGES = 512
 
 
 class Upkeep:
@@ -52,37 +53,30 @@ class Upkeep:
         """Follow a commit: index what waits, then merge in the background. A failure here loses nothing."""
         if self._database.read_only:
             return
-        try:
-            self.index(BUSY_TAIL_VIEWS if busy else TAIL_VIEWS)
-            with self._merger_lock:
-                if self._merger is None and self._planned():
-                    self._merger = threading.Thread(target=self._merge_all, name="seenit-merge", daemon=False)
-                    self._merger.start()
-        except CollectionError as error:
-            _warn(error)
+        with _warning():
+            self._index(BUSY_TAIL_VIEWS if busy else TAIL_VIEWS, timeout_s=0)
+            self._start_merging()
 
     def wait(self) -> None:
         """Return when this process has no merge left to do."""
         if (merger := self._merger) is not None:
             merger.join()
 
-    def index(self, tail_views: int, timeout_s: float = 0) -> None:
-        """Write segments for the views that have none, but for a tail shorter than `tail_views`."""
-        with self._database.read() as connection:
-            if _next_range(connection, tail_views) is None:
-                return
-        with self._database.explained(), self._indexing.held(timeout_s) as held:
-            while held and self._index_once(tail_views):
-                pass
-
     def rebuild(self, damaged: Sequence[SegmentRecord]) -> None:
         """Forget segments, and index their views again."""
         with self._database.write() as connection:
             _forget(connection, damaged)
-            self.clear_strays(connection)
-        self.index(TAIL_VIEWS, WRITER_TIMEOUT_S)
+            self._clear_strays(connection)
+        self._index(TAIL_VIEWS, WRITER_TIMEOUT_S)
 
-    def clear_strays(self, writing: Connection) -> None:
+    def give_back_space(self) -> None:
+        with self._database.read() as connection:
+            spare = scalar(connection, "PRAGMA freelist_count")
+        if spare > _SPARE_PAGES:
+            with _warning():
+                self._database.give_back_space()
+
+    def _clear_strays(self, writing: Connection) -> None:
         """Delete the files that no segment names. Searches that have mapped one keep it until they end."""
         named = {record.name for record in read_records(writing)}
         for path in self._folder.glob("*.segment"):
@@ -90,14 +84,14 @@ class Upkeep:
                 with suppress(OSError):  # Windows refuses while it is mapped; a later call will succeed
                     path.unlink()
 
-    def give_back_space(self) -> None:
+    def _index(self, tail_views: int, timeout_s: float) -> None:
+        """Write segments for the views that have none, but for a tail shorter than `tail_views`."""
         with self._database.read() as connection:
-            spare = scalar(connection, "PRAGMA freelist_count")
-        if spare > _SPARE_PAGES:
-            try:
-                self._database.give_back_space()
-            except CollectionError as error:
-                _warn(error)
+            if _next_range(connection, tail_views) is None:
+                return
+        with self._database.explained(), self._indexing.held(timeout_s) as held:
+            while held and self._index_once(tail_views):
+                self._start_merging()  # or a long rebuild would leave more files than a process can map
 
     def _index_once(self, tail_views: int) -> bool:
         n_words = self._n_words()
@@ -108,21 +102,28 @@ class Upkeep:
         self._write("index.partial", span, [], lambda allocate: segment)
         return True
 
+    def _start_merging(self) -> None:
+        with self._merger_lock:
+            if self._merger is None and self._planned():
+                self._merger = threading.Thread(target=self._merge_all, name="seenit-merge", daemon=False)
+                self._merger.start()
+
     def _planned(self) -> Sequence[SegmentRecord]:
         with self._database.read() as connection:
-            return _plan(connection)
+            run = next(filter(None, map(next_merge, _unbroken_runs(connection))), [])
+            needed = sum(record.size * record.live // record.views for record in run)
+            # A merge can wait. One that filled the disk would make other writers fail.
+            return run if run and needed <= 0.9 * shutil.disk_usage(self._database.folder).free else []
 
     def _merge_all(self) -> None:
         try:
-            with self._database.explained(), self._merging.held(0) as held:
+            with _warning(), self._database.explained(), self._merging.held(0) as held:
                 while held:
                     with self._merger_lock:  # so that no commit slips between the last look and the end
                         if not (run := self._planned()):
                             self._merger = None
                             return
                     self._merge(run)
-        except CollectionError as error:
-            _warn(error)
         finally:
             if self._merger is threading.current_thread():
                 self._merger = None
@@ -160,13 +161,14 @@ class Upkeep:
                 writer = SegmentWriter(file)
                 segment = make(writer.allocate)
                 held, edits = np.array(segment.postings.view_ids), segment.edits
-                record = SegmentRecord(0, *span, len(held), 0, edits, *writer.finish(segment.arrays()))
+                size, checksum, layout = writer.finish(segment.arrays())
+                record = SegmentRecord(0, *span, len(held), 0, edits, size, checksum, layout)
             del segment  # Windows cannot rename a mapped file
             with self._database.write() as connection:
                 _install(connection, draft, record, held, replaced)
             if replaced:
                 with self._database.write() as connection:
-                    self.clear_strays(connection)
+                    self._clear_strays(connection)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -180,11 +182,14 @@ def _next_range(connection: Connection, tail_views: int) -> tuple[int, int] | No
     return None
 
 
-def _plan(connection: Connection) -> Sequence[SegmentRecord]:
-    records = read_records(connection)
-    if any(len(view_ids(connection, *gap, limit=1)) for gap in gaps(records)[:-1]):
-        return []  # a lost segment is being rebuilt, and a merge across its range would hide its views
-    return next_merge(records)
+def _unbroken_runs(connection: Connection) -> list[list[SegmentRecord]]:
+    """Split the segments where one has been lost: a merge across its range would hide its views."""
+    runs: list[list[SegmentRecord]] = []
+    for record in read_records(connection):
+        if not runs or len(view_ids(connection, runs[-1][-1].last_view + 1, record.first_view - 1, limit=1)):
+            runs.append([])
+        runs[-1].append(record)
+    return runs
 
 
 def _install(
@@ -211,5 +216,9 @@ def _forget(connection: Connection, records: Sequence[SegmentRecord]) -> None:
     connection.execute(f"DELETE FROM segments WHERE id {AMONG}", [as_list(record.id for record in records)])
 
 
-def _warn(error: CollectionError) -> None:
-    logging.getLogger("seenit").warning("%s Nothing is lost, but its index could not be tidied.", error)
+@contextmanager
+def _warning() -> Iterator[None]:
+    try:
+        yield
+    except CollectionError as error:
+        logging.getLogger("seenit").warning("%s Nothing is lost, but it could not be tidied.", error)
