@@ -29,7 +29,9 @@ def test_search_by_upload_and_by_box(page, local, serve, tmp_path):
     expect(page.locator(".hit")).to_have_count(2)
     expect(page.locator(".hit", has_text=HOSTILE)).to_contain_text("<b>shelf</b><script>A</script>")
     frame = page.locator(".stage-frame").first.bounding_box()
-    middles = [(box := each.bounding_box())["x"] + box["width"] / 2 for each in page.locator(".outline").all()]
+    middles = [
+        (box := each.bounding_box())["x"] + box["width"] / 2 for each in page.locator(".outline").all()
+    ]
     assert np.allclose((np.sort(middles) - frame["x"]) / frame["width"], [0.25, 0.75], atol=0.02)
 
     page.mouse.move(frame["x"] + 0.55 * frame["width"], frame["y"] + 10)
@@ -50,7 +52,7 @@ def test_search_by_upload_and_by_box(page, local, serve, tmp_path):
     expect(page.get_by_role("heading", name="No match")).to_be_visible()
     (tmp_path / "notes.jpg").write_text("words")
     choose(page, "New photo", tmp_path / "notes.jpg")
-    expect(page.get_by_role("alert")).to_contain_text("is not a picture")
+    expect(page.get_by_role("alert")).to_contain_text("format that seenit reads")
 
 
 def test_add_a_folder_then_filter_relabel_and_remove(page, local, serve, tmp_path):

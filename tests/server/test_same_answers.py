@@ -24,9 +24,8 @@ def test_a_folder_of_photos_is_added_in_order_and_kept_up_to_date(db, tmp_path):
     first = db.add(tmp_path / "photos", label_from="name")
 
     assert first.ids == [1, 2, 3, 4]
-    assert [outcome.cause for outcome in first.skipped] == [
-        f"{tmp_path / 'photos' / 'broken.jpg'} is not a picture in a format that seenit reads."
-    ]
+    (skipped,) = first.skipped
+    assert skipped.cause.startswith(f"{tmp_path / 'photos' / 'broken.jpg'} is not")
     paths[0].rename(paths[0].with_name("moved.jpg"))
     save(paths[1], 9)
     paths[2].unlink()

@@ -37,6 +37,8 @@ class Transport:
             address = httpx.URL(url)
         except httpx.InvalidURL as error:
             raise InputError(f"{url} is not a valid address: {error}.") from None
+        if not address.host:
+            raise InputError(f"{url} is not a valid address: it names no host.")
         # The address that `seenit serve` prints for browsers works here too.
         key = key or httpx.QueryParams(address.fragment).get("key") or os.environ.get("SEENIT_KEY")
         if key and not (key.isascii() and key.isprintable()):
@@ -120,7 +122,7 @@ class Transport:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             return RemoteError(f"{self.url} has an untrusted certificate: name its file in SSL_CERT_FILE.")
         cause = str(error).rstrip(".") or "timed out"
-        if isinstance(error, (*_NOT_SENT, httpx.UnsupportedProtocol)):
+        if isinstance(error, _NOT_SENT):
             return RemoteError(f"{self.url} cannot be reached ({cause}): is `seenit serve` running there?")
         doubt = "" if repeatable else ", so the change may or may not have been made"
         return RemoteError(f"{self.url} did not answer ({cause}){doubt}.")

@@ -5,8 +5,8 @@ import ipaddress
 import os
 import socket
 import ssl
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import ifaddr
 import uvicorn
@@ -18,8 +18,7 @@ DEFAULT_PORT = 8000
 _SPARE_PORTS = 20
 
 
-@dataclass(frozen=True)
-class Tls:
+class Tls(NamedTuple):
     certificate: Path
     private_key: Path | None = None  # None if the certificate's file holds it too
 
@@ -60,6 +59,9 @@ def url_of(host: str, listener: socket.socket, secure: bool) -> str:
 
 def server_for(app: FastAPI, tls: Tls | None = None) -> uvicorn.Server:
     """Return a server to `run([listener])`."""
+    for path in filter(None, tls or ()):
+        if not path.is_file():
+            raise InputError(f"There is no file {path}.")
     config = uvicorn.Config(
         app,
         log_level="warning",
@@ -67,12 +69,11 @@ def server_for(app: FastAPI, tls: Tls | None = None) -> uvicorn.Server:
         server_header=False,
         timeout_keep_alive=75,  # longer than clients keep an idle connection, so none writes to a closing one
         timeout_graceful_shutdown=10,
-        ssl_certfile=tls and tls.certificate,
-        ssl_keyfile=tls and tls.private_key,
+        ssl_certfile=tls.certificate if tls else None,
+        ssl_keyfile=tls.private_key if tls else None,
     )
     try:
         config.load()
-    except (ssl.SSLError, FileNotFoundError, PermissionError) as error:
-        cause = "it must be PEM files of a certificate and its key" if error.filename is None else error
-        raise InputError(f"The certificate cannot be used: {cause}.") from None
+    except ssl.SSLError:
+        raise InputError("The certificate cannot be used: it and its key must be in PEM form.") from None
     return uvicorn.Server(config)

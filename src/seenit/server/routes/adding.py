@@ -8,7 +8,7 @@ from fastapi import File, Form, UploadFile
 from pydantic import Json
 
 from seenit.errors import InputError, NotFoundError
-from seenit.intake.batches import _committed as commit_batch
+from seenit.intake.batches import commit_batch
 from seenit.records import Outcome, Position, Upload
 from seenit.server.limits import MAX_JSON_BYTES
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object, numbers

@@ -1,0 +1,86 @@
+"""`seenit serve`."""
+
+import itertools
+import json
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+import uvicorn
+
+import seenit
+from seenit.cli.app import run
+from seenit.client import transport
+from seenit.errors import RemoteError
+from seenit.server import running
+from seenit.server.certificates import self_signed
+from seenit.server.keys import Keys
+from tests.store.inputs import jpeg, save
+
+
+def test_killing_the_server_loses_nothing_that_it_confirmed(tmp_path, monkeypatch):
+    monkeypatch.setattr(transport, "PAUSES_S", ())
+    folder, confirmed, enough = tmp_path / "new", {}, threading.Event()
+    command = [sys.executable, "-m", "seenit", "serve", folder, "--port", "0", "--https", "--keys", "--json"]
+
+    def add_until_killed(db, seeds):
+        with suppress(RemoteError):
+            for seed in seeds:
+                confirmed[db.add(jpeg(seed)).ids[0]] = seed
+                if len(confirmed) >= 12:
+                    enough.set()
+
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server, ThreadPoolExecutor(3) as pool:
+        try:
+            ready = json.loads(server.stdout.readline())
+            with seenit.open(ready["url"]) as db, pytest.raises(RemoteError, match="untrusted certificate"):
+                db.info()
+            monkeypatch.setenv("SSL_CERT_FILE", str(folder / "server" / "certificate.pem"))
+            db = seenit.open(ready["url"], key=ready["keys"]["manage"])
+            assert run(["add", str(folder), str(save(tmp_path / "beside.jpg", 1000))]) == 0
+            assert db.search(jpeg(1000))
+            for first in range(3):
+                pool.submit(add_until_killed, db, itertools.count(first, 3))
+            assert enough.wait(120)
+        finally:
+            server.kill()
+    db.close()
+
+    with seenit.open(folder, create=False) as survivor:
+        assert survivor.check()
+        assert {survivor.search(jpeg(seed)).hits[0].id: seed for seed in confirmed.values()} == confirmed
+
+
+def test_phones_get_https_keys_and_a_qr_code_and_any_other_address_gets_keys(tmp_path, monkeypatch, capsys):
+    listen = running.listen
+    monkeypatch.setattr(running, "listen", lambda host, port: listen("127.0.0.1", 0))  # whatever is asked
+    monkeypatch.setattr(uvicorn.Server, "run", lambda server, sockets: None)
+
+    for options, scheme in ([], "http"), (["--phone"], "https"), (["--host", "0.0.0.0"], "http"):
+        assert run(["serve", str(tmp_path / "shop"), *options]) == 0
+        printed, keys = capsys.readouterr().out, Keys.kept_in(tmp_path / "shop" / "server")
+        assert f"0 items, at {scheme}://" in printed
+        assert [shown in printed for shown in (keys.search, keys.manage, "█")] == [bool(options)] * 3
+
+
+def test_mistakes_are_explained(tmp_path, capsys):
+    (tmp_path / "wrong.pem").write_text("words")
+    with running.listen("127.0.0.1", 0) as taken:
+        for options, explanation in [
+            (["--port", str(taken.getsockname()[1])], "is in use"),
+            (["--port", "0", "--certificate", str(tmp_path / "wrong.pem")], "certificate cannot be used"),
+            (["--port", "0", "--certificate", str(tmp_path / "absent.pem")], "absent.pem"),
+            (["--allow-origin", "*"], "takes one site"),
+        ]:
+            assert run(["serve", str(tmp_path / "shop"), *options]) == 2
+            assert explanation in capsys.readouterr().err
+
+
+def test_a_certificate_is_kept_until_the_address_changes(tmp_path):
+    hosts = (["192.0.2.1", "localhost"], ["localhost"], ["192.0.2.2"])
+    first, kept, renewed = (self_signed(tmp_path, each)[0].read_bytes() for each in hosts)
+
+    assert first == kept != renewed
