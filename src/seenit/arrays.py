@@ -12,3 +12,9 @@ I32 = NDArray[np.int32]
 I64 = NDArray[np.int64]
 F32 = NDArray[np.float32]
 F64 = NDArray[np.float64]
+
+
+def aligned_floats(count: int) -> F32:
+    """Return `count` unset floats that start on a cache line, where vector loads are quickest."""
+    spare = np.empty(count + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:count]

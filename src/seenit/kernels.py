@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These let LLVM fuse and reorder arithmetic, which vectorises sums, but leave NaN and infinity alone.
 _REORDERING = {"contract", "reassoc", "nsz", "arcp"}
+_INTRINSICS = {__file__, str(Path(__file__).with_name("lanes.py"))}
 
 
 @overload
@@ -37,7 +38,7 @@ def kernel(function: Any = None, /, *, fastmath: bool = False, inline: bool = Fa
         "no_cfunc_wrapper": True,
     }
     # numba notices changes in a kernel's own file only, but it names the cache after `__qualname__`.
-    callees = b"".join(_digest(path) for path in sorted(_source_files(function) | {__file__}))
+    callees = b"".join(_digest(path) for path in sorted(_source_files(function) | _INTRINSICS))
     function.__qualname__ += "_" + hashlib.sha256(callees).hexdigest()[:8]
     try:
         return numba.njit(cache=True, **options)(function)

@@ -1,0 +1,75 @@
+"""What is stored of a picture's local features: 15 bytes each."""
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from seenit.arrays import F32, U16, U64, Bool, I64
+from seenit.codes.vocabulary import Vocabulary
+from seenit.errors import InputError
+from seenit.features.keypoints import Keypoints
+
+_HEADER = struct.Struct("<II")  # width, height
+_FEATURE_BYTES = 15
+_POSITIONS = 4096  # steps along the longer side
+_SCALE_STEPS = 24  # an octave; the 256 of them run from 1/2048 of the longer side upwards
+_SCALES = np.exp2(np.arange(256) / _SCALE_STEPS - 11).astype(np.float32)
+_ANGLE_STEP = np.float32(2 * np.pi / 256)
+
+
+@dataclass(frozen=True, eq=False)
+class LocalCodes:
+    """The N features of one picture, best first."""
+
+    size: tuple[int, int]  # the picture's width and height
+    keypoints: Keypoints
+    words: U16  # (N,)
+    residuals: U64  # (N,)
+
+    @classmethod
+    def of(
+        cls, size: tuple[int, int], keypoints: Keypoints, vectors: F32, vocabulary: Vocabulary
+    ) -> "LocalCodes":
+        """Quantise the (N, 64) `vectors` of `keypoints`."""
+        words = vocabulary.nearest_words(vectors)
+        return cls(size, keypoints, words[:, 0], vocabulary.residuals(vectors, words)[0][:, 0])
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __getitem__(self, rows: slice | Bool | I64) -> "LocalCodes":
+        return LocalCodes(self.size, self.keypoints[rows], self.words[rows], self.residuals[rows])
+
+    def to_bytes(self) -> bytes:
+        """Write the size, then each column for all features, little-endian.
+
+        The columns: residual (8 bytes); x and y (12 bits each) with scale (8); word (2 bytes); angle (1).
+        """
+        side = max(self.size)
+        x, y = np.clip(self.keypoints.xy * (_POSITIONS / side), 0, _POSITIONS - 1).astype(np.uint32).T
+        scale = np.clip(np.rint((np.log2(self.keypoints.scale / side) + 11) * _SCALE_STEPS), 0, 255)
+        places = x | y << 12 | scale.astype(np.uint32) << 24
+        angles = np.rint(self.keypoints.angle / _ANGLE_STEP).astype(np.int64) % 256
+        columns = (
+            self.residuals.astype("<u8"),
+            places.astype("<u4"),
+            self.words.astype("<u2"),
+            angles.astype("u1"),
+        )
+        return _HEADER.pack(*self.size) + b"".join(column.tobytes() for column in columns)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "LocalCodes":
+        count, spare = divmod(len(data) - _HEADER.size, _FEATURE_BYTES)
+        if count < 0 or spare or 0 in (size := _HEADER.unpack_from(data)):
+            raise InputError("A picture's stored features are damaged.")
+        columns = bytearray(data[_HEADER.size :])  # writable, as numba compiles again for read-only arrays
+        places = np.frombuffer(columns, "<u4", count, 8 * count)
+        table = np.empty((count, 4), np.float32)
+        table[:, 0], table[:, 1] = places & 0xFFF, places >> 12 & 0xFFF
+        table[:, :2] = (table[:, :2] + 0.5) * (max(size) / _POSITIONS)
+        table[:, 2] = _SCALES[places >> 24] * max(size)
+        table[:, 3] = np.frombuffer(columns, "u1", count, 14 * count) * _ANGLE_STEP
+        words = np.frombuffer(columns, "<u2", count, 12 * count)
+        return cls((size[0], size[1]), Keypoints(table), words, np.frombuffer(columns, "<u8", count))

@@ -1,0 +1,51 @@
+"""Small matrix products. BLAS would start threads of its own under ours, and round differently by CPU."""
+
+import numpy as np
+
+from seenit.arrays import F32, aligned_floats
+from seenit.kernels import kernel
+from seenit.lanes import WIDTH, load, splat, store
+
+BLOCK = 4 * WIDTH  # a right-hand matrix has a multiple of this many columns
+
+
+def aligned(array: np.ndarray) -> F32:
+    """Return a float32 copy that is quick as the right-hand side of a product."""
+    copy = aligned_floats(array.size).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def multiply(rows: F32, matrix: F32) -> F32:
+    """Return (N, K) `rows` times the `aligned` (K, M) `matrix`."""
+    if rows.ndim != 2 or rows.shape[1] != len(matrix) or matrix.shape[1] % BLOCK:
+        raise ValueError(f"cannot multiply {rows.shape} by {matrix.shape}")
+    products = aligned_floats(len(rows) * matrix.shape[1]).reshape(len(rows), matrix.shape[1])
+    _multiply(np.require(rows, np.float32, "CW"), matrix, products)
+    return products
+
+
+@kernel
+def _multiply(rows: F32, matrix: F32, products: F32) -> None:
+    for first in range(0, len(rows), 2):
+        second = min(first + 1, len(rows) - 1)
+        multiply_pair(rows, first, second, matrix, products, first, second)
+
+
+@kernel
+def multiply_pair(
+    rows: F32, first: int, second: int, matrix: F32, out: F32, to_first: int, to_second: int
+) -> None:
+    """Multiply two of `rows` by `matrix`, into two rows of `out`. Eight sums at once keep the CPU busy."""
+    depth, width = matrix.shape
+    for column in range(0, width, BLOCK):
+        a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
+        for k in range(depth):
+            a, b, at = splat(rows[first, k]), splat(rows[second, k]), k * width + column
+            m0, m1 = load(matrix, at), load(matrix, at + WIDTH)
+            m2, m3 = load(matrix, at + 2 * WIDTH), load(matrix, at + 3 * WIDTH)
+            a0, a1, a2, a3 = a0 + a * m0, a1 + a * m1, a2 + a * m2, a3 + a * m3
+            b0, b1, b2, b3 = b0 + b * m0, b1 + b * m1, b2 + b * m2, b3 + b * m3
+        for row, sums in ((to_first, (a0, a1, a2, a3)), (to_second, (b0, b1, b2, b3))):
+            for part in range(4):
+                store(out, row * width + column + part * WIDTH, sums[part])

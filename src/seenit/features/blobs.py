@@ -1,0 +1,132 @@
+"""The default detector: peaks of the Hessian's determinant across position and scale."""
+
+import numpy as np
+
+from seenit.arrays import F32, I64
+from seenit.features.pyramid import FIRST_BLUR, LEVELS, STEPS, Pyramid
+from seenit.kernels import kernel, popcount
+from seenit.lanes import WIDTH, greater, load, splat, store
+
+_FAINTEST = 0.3  # response, in squared grey levels
+_BORDER = 3  # pixels of an octave
+_EDGE_PENALTY = 0.12  # as in Harris's detector: blobs longer than about 2.5 times their width score nothing
+_EVENNESS = 0.7  # 0 ranks by response alone; 1 gives every cell of the grid a like share
+_GRID = 10  # cells along the longer side
+
+
+def find_blobs(pyramid: Pyramid) -> F32:
+    """Return (N, 4) blobs, in no order: x, y and scale in pixels of the full picture, and response."""
+    _, width, height, _ = pyramid.octaves[0]
+    blobs = np.empty((width * height // 12 + 64, 4), np.float32)
+    blobs = blobs[: _find_peaks(pyramid.pixels, pyramid.octaves, blobs)]
+    blobs[:, :3] *= pyramid.zoom
+    blobs[:, 0] += pyramid.origin[0]
+    blobs[:, 1] += pyramid.origin[1]
+    return blobs
+
+
+def best_blobs(blobs: F32, count: int) -> F32:
+    """Return the `count` blobs likeliest to be found again, best first.
+
+    Large blobs gain, as they outlast blur and distance. So do those in quiet parts of the picture, or one
+    patch of gravel would take the place of everything else.
+    """
+    if not len(blobs):
+        return blobs
+    x, y, scale, response = np.ascontiguousarray(blobs.T)
+    x, y = x - x.min(), y - y.min()
+    per_pixel = np.float32(_GRID / (max(x.max(), y.max()) + 1))
+    cells = (y * per_pixel).astype(np.intp) * _GRID + (x * per_pixel).astype(np.intp)
+    busyness = np.bincount(cells, response) + 0.1 * response.sum() / _GRID**2
+    merit = response * scale * (busyness**-_EVENNESS).astype(np.float32)[cells]
+    # Sorting one integer per blob is several times quicker than an argsort, and settles ties.
+    keys = np.sort(merit.view(np.int32).astype(np.int64) << 32 | np.arange(len(blobs)))
+    return blobs[keys[::-1][:count] & 0xFFFFFFFF]
+
+
+@kernel
+def _find_peaks(pixels: F32, octaves: I64, blobs: F32) -> int:
+    count = 0
+    pitch = octaves[0, 3] + 2 * WIDTH
+    responses = np.zeros((3, LEVELS, pitch), np.float32)  # the last three rows of every level
+    for octave in range(len(octaves)):
+        start, width, height, stride = (
+            octaves[octave, 0],
+            octaves[octave, 1],
+            octaves[octave, 2],
+            octaves[octave, 3],
+        )
+        for y in range(_BORDER - 1, height - _BORDER + 1):
+            for level in range(LEVELS):
+                row = start + (level * height + y) * stride
+                _respond(pixels, row, stride, level, responses, (y % 3 * LEVELS + level) * pitch + WIDTH)
+            if y <= _BORDER:
+                continue
+            for level in range(1, LEVELS - 1):
+                above = ((y + 1) % 3 * LEVELS + level) * pitch + WIDTH
+                middle = ((y + 2) % 3 * LEVELS + level) * pitch + WIDTH
+                below = (y % 3 * LEVELS + level) * pitch + WIDTH
+                for x in range(0, stride, WIDTH):
+                    peaks = _peak_bits(responses, above + x, middle + x, below + x, pitch)
+                    while peaks:
+                        at = x + popcount((peaks & -peaks) - 1)
+                        peaks &= peaks - 1
+                        if _BORDER <= at < width - _BORDER and count < len(blobs):
+                            dx, dy, step, response = _refine(responses, y - 1, level, WIDTH + at)
+                            blobs[count, 0] = (at + dx) * (1 << octave)
+                            blobs[count, 1] = (y - 1 + dy) * (1 << octave)
+                            blobs[count, 2] = FIRST_BLUR * np.exp2(
+                                np.float32(octave + (level + step) / STEPS)
+                            )
+                            blobs[count, 3] = response
+                            count += 1
+    return count
+
+
+@kernel(inline=True)
+def _respond(pixels: F32, row: int, stride: int, level: int, responses: F32, target: int) -> None:
+    """Write one row of the determinant, times blur⁴ so that levels can be compared (Lindeberg 1998)."""
+    gain = splat(FIRST_BLUR**4 * np.exp2(4 * level / STEPS))
+    for x in range(0, stride, WIDTH):
+        at, up, down = row + x, row + x - stride, row + x + stride
+        twice = splat(2) * load(pixels, at)
+        xx = load(pixels, at - 1) + load(pixels, at + 1) - twice
+        yy = load(pixels, up) + load(pixels, down) - twice
+        xy = load(pixels, down + 1) - load(pixels, down - 1) + load(pixels, up - 1) - load(pixels, up + 1)
+        determinant, trace = xx * yy - splat(1 / 16) * xy * xy, xx + yy
+        store(responses, target + x, gain * (determinant - splat(_EDGE_PENALTY) * trace * trace))
+
+
+@kernel(inline=True)
+def _peak_bits(responses: F32, above: int, middle: int, below: int, pitch: int) -> int:
+    """Return a bit for each of 16 responses that beats its 26 neighbours."""
+    rival = max(splat(_FAINTEST), max(load(responses, middle - 1), load(responses, middle + 1)))
+    for at in (
+        above,
+        below,
+        above - pitch,
+        middle - pitch,
+        below - pitch,
+        above + pitch,
+        middle + pitch,
+        below + pitch,
+    ):
+        rival = max(rival, max(load(responses, at), max(load(responses, at - 1), load(responses, at + 1))))
+    return greater(load(responses, middle), rival)
+
+
+@kernel(inline=True)
+def _refine(responses: F32, y: int, level: int, x: int) -> tuple[float, float, float, float]:
+    """Fit parabolas round a peak. Return its offsets in x, y and level, and its response."""
+    above, middle, below = (y + 2) % 3, y % 3, (y + 1) % 3
+    centre = responses[middle, level, x]
+    dx = parabola_peak(responses[middle, level, x - 1], centre, responses[middle, level, x + 1])
+    dy = parabola_peak(responses[above, level, x], centre, responses[below, level, x])
+    step = parabola_peak(responses[middle, level - 1, x], centre, responses[middle, level + 1, x])
+    return dx, dy, step, centre
+
+
+@kernel(inline=True)
+def parabola_peak(before: float, centre: float, after: float) -> float:
+    """Return where, from -0.5 to 0.5, a parabola through three values peaks. `centre` is the largest."""
+    return 0.5 * (after - before) / max(2 * centre - before - after, 1e-9)

@@ -1,0 +1,65 @@
+"""From a picture to its local features."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from seenit.arrays import F32, U8
+from seenit.features.blobs import best_blobs, find_blobs
+from seenit.features.keypoints import Keypoints
+from seenit.features.patches import describe_patches, frames_of, orient
+from seenit.features.pyramid import Pyramid
+
+MAX_FEATURES = 1000
+_SMALL_SIDE = 400  # smaller pictures are enlarged towards this, or their detail is too fine to detect
+_MAX_ENLARGEMENT = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """N local features, best first, and the scale space that they came from."""
+
+    keypoints: Keypoints
+    descriptors: F32  # (N, 128)
+    responses: F32  # (N,) the detector's, in squared grey levels
+    pyramid: Pyramid
+
+
+def pyramid_of(grey: U8, region: tuple[float, float, float, float] | None = None) -> Pyramid:
+    """Build the scale space of `grey`, which covers `region` (x, y, w, h) of the full picture."""
+    height, width = grey.shape
+    left, top, *extent = region or (0, 0, width, height)
+    enlargement = min(_SMALL_SIDE / max(width, height), _MAX_ENLARGEMENT)
+    if enlargement > 1:
+        size = round(width * enlargement), round(height * enlargement)
+        grey = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC), np.uint8)
+    return Pyramid.of(grey, (left, top), max(extent) / max(grey.shape))
+
+
+def extract(
+    grey: U8,
+    region: tuple[float, float, float, float] | None = None,
+    count: int = MAX_FEATURES,
+    mask: U8 | None = None,
+) -> Features:
+    """Find and describe the best `count` features of `grey`. `mask`, of its shape, is 255 where they may lie."""
+    pyramid = pyramid_of(grey, region)
+    blobs = find_blobs(pyramid)
+    if mask is not None:
+        blobs = _inside(blobs, mask, region or (0, 0, grey.shape[1], grey.shape[0]))
+    table = best_blobs(blobs, count)
+    responses = table[:, 3].copy()
+    table[:, 3] = 0
+    keypoints = Keypoints(table)
+    table[:, 3] = orient(pyramid, frames_of(keypoints))
+    return Features(keypoints, describe_patches(pyramid, frames_of(keypoints)), responses, pyramid)
+
+
+def _inside(blobs: F32, mask: U8, region: tuple[float, float, float, float]) -> F32:
+    """Keep the blobs whose core is clear of the masked-out part, which looks different in every scene."""
+    height, width = mask.shape
+    zoom = region[2] / width
+    clearance = cv2.distanceTransform((mask > 127).astype(np.uint8), cv2.DIST_L2, 3)
+    x, y = np.clip((blobs[:, :2] - region[:2]) / zoom, 0, (width - 1, height - 1)).astype(np.intp).T
+    return blobs[clearance[y, x] >= blobs[:, 2] / zoom]

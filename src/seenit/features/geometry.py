@@ -1,0 +1,54 @@
+"""Moving points and patches by homographies, which are 3×3 and named `target_from_source`."""
+
+import numpy as np
+
+from seenit.arrays import F32, F64
+from seenit.kernels import kernel
+
+
+def corners_of(box: tuple[float, float, float, float]) -> F64:
+    """Return the (4, 2) corners of (x, y, w, h), from the top left, clockwise."""
+    x, y, width, height = box
+    return np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], np.float64)
+
+
+def carry_points(points: np.ndarray, homography: F64) -> F64:
+    """Move (N, 2) points."""
+    moved = points @ homography[:, :2].T + homography[:, 2]
+    return moved[:, :2] / moved[:, 2:]
+
+
+def carry_frames(frames: F32, homography: F64) -> F32:
+    """Move (N, 6) patch frames. One that falls behind the camera comes out as all zeros."""
+    if frames.shape[1:] != (6,) or homography.shape != (3, 3):
+        raise ValueError(
+            f"expected (N, 6) frames and a 3×3 matrix, got {frames.shape} and {homography.shape}"
+        )
+    return _carry_frames(np.require(frames, np.float32, "CW"), np.require(homography, np.float64, "CW"))
+
+
+def scales_of(frames: F32) -> F32:
+    """Return the (N,) scales of the round keypoints that have the frames' areas."""
+    return np.sqrt(np.abs(frames[:, 2] * frames[:, 5] - frames[:, 3] * frames[:, 4]))
+
+
+@kernel
+def _carry_frames(frames: F32, homography: F64) -> F32:
+    carried = np.zeros(frames.shape, np.float32)
+    for row in range(len(frames)):
+        x, y, xx, xy, yx, yy = local_affine(homography, frames[row, 0], frames[row, 1])
+        carried[row, 0], carried[row, 1] = x, y
+        for axis in (2, 4):
+            carried[row, axis] = xx * frames[row, axis] + xy * frames[row, axis + 1]
+            carried[row, axis + 1] = yx * frames[row, axis] + yy * frames[row, axis + 1]
+    return carried
+
+
+@kernel(inline=True)
+def local_affine(h: F64, x: float, y: float) -> tuple[float, float, float, float, float, float]:
+    """Return where homography `h` takes (x, y), and its Jacobian there, row by row; zeros if behind."""
+    depth = h[2, 0] * x + h[2, 1] * y + h[2, 2]
+    gain = 1 / depth if depth > 1e-6 else 0.0
+    u, v = (h[0, 0] * x + h[0, 1] * y + h[0, 2]) * gain, (h[1, 0] * x + h[1, 1] * y + h[1, 2]) * gain
+    xx, xy = (h[0, 0] - u * h[2, 0]) * gain, (h[0, 1] - u * h[2, 1]) * gain
+    return u, v, xx, xy, (h[1, 0] - v * h[2, 0]) * gain, (h[1, 1] - v * h[2, 1]) * gain

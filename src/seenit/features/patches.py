@@ -1,0 +1,196 @@
+"""The one patch descriptor: histograms of gradient directions on a 4×4 grid, in the manner of RootSIFT.
+
+A patch is given by a frame: a row (x, y, ux, uy, vx, vy) with its centre and its two axes, in pixels of
+the full picture. The axes of a round keypoint are as long as its scale. Kernels work on 16 patches at once.
+"""
+
+import numpy as np
+
+from seenit.arrays import F32, I64, aligned_floats
+from seenit.features.blobs import parabola_peak
+from seenit.features.keypoints import Keypoints
+from seenit.features.pyramid import FIRST_BLUR, STEPS, Pyramid
+from seenit.kernels import kernel
+from seenit.lanes import WIDTH, Lanes, floor, gather_pairs, load, splat, sqrt, store
+
+DIMENSIONS = 128  # row of cells, column of cells, direction
+_SIDE = 16  # gradients across a patch
+_SPACING = 1.2  # between them, in axis lengths
+_BLUR = 0.55  # of the level that is sampled, in spacings
+_TURN_SIDE = 9  # the same for the smaller patch that gives a keypoint its angle
+_TURN_SPACING = 1.45
+_TURN_BINS = 24
+
+
+def _pooling_weights() -> F32:
+    """Return (4, _SIDE): each gradient's share in the cells along one axis, fading towards the rim."""
+    at = (np.arange(_SIDE) + 0.5) / _SIDE - 0.5
+    centres = (np.arange(4)[:, None] - 1.5) * 0.22
+    weights = np.maximum(0, 1 - np.abs(at - centres) / 0.25)
+    return (weights * np.exp(-0.5 * (at / 0.5) ** 2)).astype(np.float32)
+
+
+_POOLING = _pooling_weights()
+_TURN_WINDOW = np.exp(-0.5 * ((np.arange(_TURN_SIDE) - _TURN_SIDE // 2) / 2.3) ** 2).astype(np.float32)
+_TURNS = np.exp(2j * np.pi * np.arange(_TURN_BINS) / _TURN_BINS).astype(np.complex64)
+MIRROR = np.arange(DIMENSIONS).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
+"""`descriptors[:, MIRROR]` describes the same keypoints in the mirrored picture."""
+
+
+def frames_of(keypoints: Keypoints) -> F32:
+    """Return the (N, 6) frames of round keypoints."""
+    ux, uy = keypoints.scale * np.cos(keypoints.angle), keypoints.scale * np.sin(keypoints.angle)
+    return np.column_stack([keypoints.xy, ux, uy, -uy, ux])
+
+
+def orient(pyramid: Pyramid, frames: F32) -> F32:
+    """Return the (N,) direction of each patch's strongest gradients, in radians from its u towards its v."""
+    angles = np.empty(len(frames), np.float32)
+    _orient(*_kernel_arguments(pyramid, frames), angles)
+    return angles
+
+
+def describe_patches(pyramid: Pyramid, frames: F32) -> F32:
+    """Return (N, 128) descriptors of unit length; zero for a flat patch. Edge pixels repeat outwards."""
+    descriptors = np.empty((len(frames), DIMENSIONS), np.float32)
+    _describe(*_kernel_arguments(pyramid, frames), descriptors)
+    return descriptors
+
+
+def _kernel_arguments(pyramid: Pyramid, frames: F32) -> tuple[F32, I64, F32, F32]:
+    if frames.ndim != 2 or frames.shape[1] != 6 or not np.isfinite(frames).all():
+        raise ValueError(f"frames must be (N, 6) and finite, got {frames.shape}")
+    local = (frames - np.array([*pyramid.origin, 0, 0, 0, 0], np.float32)) / np.float32(pyramid.zoom)
+    patch = aligned_floats((_SIDE + 2) ** 2 * WIDTH)
+    return pyramid.pixels, pyramid.octaves, np.ascontiguousarray(local, np.float32), patch
+
+
+@kernel
+def _sample(pixels: F32, octaves: I64, frames: F32, side: int, spacing: float, patch: F32) -> None:
+    """Fill `patch`, (side, side, 16), from the first 16 of `frames`. The last fills any spare lanes."""
+    plan = np.empty((10, WIDTH), np.float32)
+    for lane in range(WIDTH):
+        frame = frames[min(lane, len(frames) - 1)]
+        scale = np.sqrt(abs(frame[2] * frame[5] - frame[3] * frame[4]))
+        rung = int(STEPS * np.log2(np.float32(max(scale * spacing * _BLUR / FIRST_BLUR, 1))) + 0.5)
+        octave = min(rung // STEPS, len(octaves) - 1)
+        level = min(rung - octave * STEPS, STEPS)
+        for column in range(6):
+            plan[column, lane] = frame[column] * (1.0 if column < 2 else spacing) / (1 << octave)
+        plan[6, lane] = octaves[octave, 0] + level * octaves[octave, 2] * octaves[octave, 3]
+        plan[7, lane], plan[8, lane] = octaves[octave, 1] - 1, octaves[octave, 2] - 1
+        plan[9, lane] = octaves[octave, 3]
+    ux, uy, vx, vy = (
+        load(plan, 2 * WIDTH),
+        load(plan, 3 * WIDTH),
+        load(plan, 4 * WIDTH),
+        load(plan, 5 * WIDTH),
+    )
+    start, stride = load(plan, 6 * WIDTH), load(plan, 9 * WIDTH)
+    last_x, last_y = load(plan, 7 * WIDTH), load(plan, 8 * WIDTH)
+    for row in range(side):
+        v = splat(row - (side - 1) / 2)
+        row_x, row_y = load(plan, 0) + v * vx, load(plan, WIDTH) + v * vy
+        for column in range(side):
+            u = splat(column - (side - 1) / 2)
+            x = min(max(row_x + u * ux, splat(0)), last_x)
+            y = min(max(row_y + u * uy, splat(0)), last_y)
+            left, top = floor(x), floor(y)
+            at = start + top * stride + left
+            top_left, top_right = gather_pairs(pixels, at)
+            bottom_left, bottom_right = gather_pairs(pixels, at + stride)
+            upper = top_left + (x - left) * (top_right - top_left)
+            lower = bottom_left + (x - left) * (bottom_right - bottom_left)
+            store(patch, (row * side + column) * WIDTH, upper + (y - top) * (lower - upper))
+
+
+@kernel(inline=True)
+def _gradient(patch: F32, side: int, row: int, column: int) -> tuple[Lanes, Lanes]:
+    """Return the gradient at one of the (side, side) inner samples of a patch."""
+    pitch = (side + 2) * WIDTH
+    at = (row + 1) * pitch + (column + 1) * WIDTH
+    return load(patch, at + WIDTH) - load(patch, at - WIDTH), load(patch, at + pitch) - load(
+        patch, at - pitch
+    )
+
+
+@kernel
+def _orient(pixels: F32, octaves: I64, frames: F32, patch: F32, angles: F32) -> None:
+    votes = np.empty((_TURN_BINS, WIDTH), np.float32)
+    for first in range(0, len(frames), WIDTH):
+        _sample(pixels, octaves, frames[first:], np.int64(_TURN_SIDE + 2), _TURN_SPACING, patch)
+        votes[:] = 0
+        for row in range(_TURN_SIDE):
+            for column in range(_TURN_SIDE):
+                gx, gy = _gradient(patch, np.int64(_TURN_SIDE), row, column)
+                weight = splat(_TURN_WINDOW[row] * _TURN_WINDOW[column])
+                gx, gy = gx * weight, gy * weight
+                least = splat(0.8) * sqrt(gx * gx + gy * gy)  # a gradient votes within 37° of itself
+                for turn in range(_TURN_BINS):
+                    vote = gx * splat(_TURNS[turn].real) + gy * splat(_TURNS[turn].imag) - least
+                    store(votes, turn * WIDTH, load(votes, turn * WIDTH) + max(vote, splat(0)))
+        for lane in range(min(WIDTH, len(frames) - first)):
+            best, most = 0, votes[0, lane]
+            for turn in range(_TURN_BINS):
+                best = turn if votes[turn, lane] > most else best
+                most = max(most, votes[turn, lane])
+            offset = parabola_peak(votes[best - 1, lane], most, votes[(best + 1) % _TURN_BINS, lane])
+            angles[first + lane] = (best + offset) * (2 * np.pi / _TURN_BINS)
+
+
+@kernel
+def _describe(pixels: F32, octaves: I64, frames: F32, patch: F32, descriptors: F32) -> None:
+    bins = np.empty((_SIDE, 8, WIDTH), np.float32)
+    cells = np.empty((DIMENSIONS, WIDTH), np.float32)
+    for first in range(0, len(frames), WIDTH):
+        _sample(pixels, octaves, frames[first:], np.int64(_SIDE + 2), _SPACING, patch)
+        cells[:] = 0
+        for row in range(_SIDE):
+            for column in range(_SIDE):
+                gx, gy = _gradient(patch, np.int64(_SIDE), row, column)
+                _split_gradient(gx, gy, bins, column * 8 * WIDTH)
+            _pool_row(bins, row, cells)
+        total = splat(1e-3)
+        for at in range(0, DIMENSIONS * WIDTH, WIDTH):
+            total += load(cells, at)
+        share = splat(1) / total
+        for at in range(0, DIMENSIONS * WIDTH, WIDTH):
+            store(cells, at, sqrt(load(cells, at) * share))
+        for lane in range(min(WIDTH, len(frames) - first)):
+            descriptor = descriptors[first + lane]
+            for dimension in range(DIMENSIONS):
+                descriptor[dimension] = cells[dimension, lane]
+
+
+@kernel(inline=True)
+def _split_gradient(gx: Lanes, gy: Lanes, bins: F32, at: int) -> None:
+    """Write a gradient as a sum of the two nearest of 8 directions, which needs no arctangent.
+
+    Its length is first cut to its square root, so that one hard edge does not drown the rest.
+    """
+    zero, diagonal = splat(0), splat(2**0.5)
+    gain = splat(1) / sqrt(abs(gx) + abs(gy) + splat(1))
+    right, down = gx * gain, gy * gain
+    left, up = zero - right, zero - down
+    store(bins, at, max(right - abs(down), zero))
+    store(bins, at + WIDTH, diagonal * max(min(right, down), zero))
+    store(bins, at + 2 * WIDTH, max(down - abs(right), zero))
+    store(bins, at + 3 * WIDTH, diagonal * max(min(left, down), zero))
+    store(bins, at + 4 * WIDTH, max(left - abs(down), zero))
+    store(bins, at + 5 * WIDTH, diagonal * max(min(left, up), zero))
+    store(bins, at + 6 * WIDTH, max(up - abs(right), zero))
+    store(bins, at + 7 * WIDTH, diagonal * max(min(right, up), zero))
+
+
+@kernel(inline=True)
+def _pool_row(bins: F32, row: int, cells: F32) -> None:
+    """Add one row's `bins`, (_SIDE, 8, 16), to the `cells` that the row reaches."""
+    for across in range(4):
+        for direction in range(8):
+            total = splat(0)
+            for column in range(_SIDE):
+                if _POOLING[across, column] > 0:
+                    total += splat(_POOLING[across, column]) * load(bins, (column * 8 + direction) * WIDTH)
+            for down in range(4):
+                at = ((down * 4 + across) * 8 + direction) * WIDTH
+                store(cells, at, load(cells, at) + splat(_POOLING[down, row]) * total)
