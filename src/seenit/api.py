@@ -60,6 +60,9 @@ class BaseCollection(ABC):
         """Store one upload, or raise the reason why not."""
         return self.commit([self.prepare(upload)])[0]
 
+    def warm(self) -> None:  # noqa: B027
+        """Load now whatever the first search would have to."""
+
     def settle(self) -> None:  # noqa: B027 (a server sees to this itself)
         """Tidy up after a run of commits."""
 

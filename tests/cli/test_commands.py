@@ -134,7 +134,7 @@ def test_add_skips_what_it_cannot_read_and_reports_everything(cli):
     assert set(report) == {"again.png", "dot.png", "empty.jpg", "notes.doc", "plain.png", "rocket.jpg"}
     assert (report["rocket.jpg"]["status"], report["again.png"]["duplicate_of"]) == ("added", "3")
     assert all(
-        cause in ran.err for cause in ("dot.png is too small", "empty.jpg is empty", "doc is not a picture")
+        cause in ran.err for cause in ("dot.png is too small", "empty.jpg is empty", "doc is not in a")
     )
     assert "plain.png" in ran.out + ran.err
     assert "in/again.png shows the same as" in ran.out

@@ -26,6 +26,12 @@ def test_a_folder_is_read_in_order_without_litter(tmp_path):
     assert list(expand([tmp_path])) == [Entry(tmp_path / "a/封面 é.png"), Entry(tmp_path / "b.jpg")]
 
 
+def test_a_collection_is_never_read_as_photos(tmp_path):
+    touch(tmp_path, "a.jpg", "shop/seenit.sqlite", "shop/segments/1")
+    assert list(expand([tmp_path])) == [Entry(tmp_path / "a.jpg")]
+    assert "is a collection" in next(expand([tmp_path / "shop"])).cause
+
+
 def test_loops_dead_links_and_pipes_are_skipped_with_their_cause(tmp_path):
     touch(tmp_path, "z.jpg")
     (tmp_path / "dead").symlink_to("gone")

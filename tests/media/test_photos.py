@@ -215,8 +215,8 @@ def test_200_megapixels_are_read_and_far_more_are_refused():
     ("source", "cause"),
     [
         (b"", "is empty"),
-        (b"<html>Not found</html>", "is not a picture"),
-        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 99 99\n", "is not a picture"),
+        (b"<html>Not found</html>", "is not in a photo format"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 99 99\n", "is not in a photo format"),
         (encoded(COFFEE[:1, :1], "PNG"), "too small"),
         (encoded(COFFEE, "JPEG")[:100], "damaged"),
         (encoded(COFFEE, "PNG")[:45], "damaged"),

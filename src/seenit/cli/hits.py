@@ -29,17 +29,20 @@ _HIT_COLUMNS = [
 CSV_HEADER = ["query", "verdict", "confidence", "error", *_HIT_COLUMNS, "outline", "metadata"]
 
 
-def print_result(query: Path, result: Result | InputError, as_json: bool = False) -> None:
+def print_result(
+    query: Path, result: Result | InputError, as_json: bool = False, similar: bool = False
+) -> None:
     if isinstance(result, InputError):
         if as_json:
             output.print_json({"query": query, "error": str(result)})
-        output.complain(str(result))
+        output.complain(str(result) if str(result).startswith(str(query)) else f"{query}: {result}")
     elif as_json:
         output.print_json(result)
     else:
         sure = f"{result.confidence:.0%} sure, " if result else ""
         partly = "" if result.complete else ", part of the collection could not be searched"
-        output.say(f"{query}: ", _VERDICTS[result.verdict], (f"  {sure}{result.ms:.0f} ms{partly}", "dim"))
+        verdict = ("look-alikes", "cyan") if similar and not result else _VERDICTS[result.verdict]
+        output.say(f"{query}: ", verdict, (f"  {sure}{result.ms:.0f} ms{partly}", "dim"))
         width = min(40, max((len(name_of(hit)) for hit in result.hits), default=0))
         for hit in result.hits:
             more = "  ".join(

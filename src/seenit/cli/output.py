@@ -101,7 +101,7 @@ def _styled(part: object, err: bool) -> str:
     text = printable(value)
     if style is None or os.environ.get("NO_COLOR") or not (sys.stderr if err else sys.stdout).isatty():
         return text
-    return typer.style(text, **({style: True} if style in ("bold", "dim") else {"fg": style}))  # type: ignore[arg-type]
+    return typer.style(text, **({style: True} if style in ("bold", "dim") else {"fg": style}))
 
 
 def _plain(value: Any) -> Any:

@@ -74,7 +74,7 @@ def evaluate(
 
     labels = {entry.label for entry in entries if isinstance(entry, Entry) and entry.label}
     search = partial(collection.search, top=top, unverified=True)
-    list(search_all(search, entries[:1]))  # loads the kernels, which is no part of a query's time
+    collection.warm()
     judgements = []
     for entry, result in zip(entries, search_all(search, entries, jobs), strict=True):
         if isinstance(result, InputError) or isinstance(entry, Skipped):

@@ -42,7 +42,7 @@ def identify(head: bytes, name: str) -> str:
     if not head:
         raise InputError(f"{name} is empty.")
     if (kind := photo_format(head)) is None:
-        raise InputError(f"{name} is not a picture in a format that seenit reads.")
+        raise InputError(f"{name} is not in a photo format that seenit reads.")
     return kind
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, TextIO
 
 from seenit.errors import InputError
+from seenit.folders import FILE_NAME
 from seenit.media.files import unreadable
 from seenit.media.formats import HEAD_BYTES, photo_format
 from seenit.media.tables import Batch, open_table, write_table
@@ -100,15 +101,15 @@ def read_list(path: Path) -> Iterator[Entry | Skipped]:
     with open_table(path, _COLUMNS, required=["file"]) as table:
         keys = [heading.removeprefix(_METADATA_PREFIX) for heading in table.others]
         for batch in table:
-            columns = map(batch.texts, ["file", "label", *table.others.values()])
+            columns = [batch.texts("file"), batch.texts("label"), *map(batch.texts, table.others.values())]
             for line, position, file, label, *values in zip(
                 batch.lines, _positions(batch), *columns, strict=True
             ):
                 if not file or "\0" in file:
                     yield Skipped(path, str(table.error(line, "the row names no file")))
                     continue
-                metadata = {key: value for key, value in zip(keys, values, strict=True) if value}
-                yield Entry(_located(file, path.parent), _composed(label) or None, position, metadata)
+                metadata = {key: _as_typed(value) for key, value in zip(keys, values, strict=True) if value}
+                yield Entry(_located(file, path.parent), _as_typed(label) or None, position, metadata)
 
 
 def write_list(target: str | os.PathLike[str] | TextIO, entries: Sequence[Entry]) -> None:
@@ -143,7 +144,9 @@ def _positions(batch: Batch) -> Iterator[tuple[float, float] | None]:
 def _located(file: str, folder: Path) -> Path:
     """Find a listed file, though the list was made on Windows, or on a Mac, which stores accents apart."""
     forward = file.replace("\\", "/")
-    spellings = dict.fromkeys([file, forward, _composed(forward), unicodedata.normalize("NFD", forward)])
+    spellings = dict.fromkeys(
+        [file, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))]
+    )
     paths = [folder / spelling for spelling in spellings]
     return next(filter(os.path.exists, paths), paths[0]) if len(paths) > 1 else paths[0]
 
@@ -158,6 +161,8 @@ def _walk(entry: Entry, visited: set[tuple[int, int]]) -> Iterator[Entry | Skipp
         return
     if names is None:
         yield entry if stat.S_ISREG(status.st_mode) else Skipped(path, f"{path} is not an ordinary file.")
+    elif FILE_NAME in names:  # opening its files would drop the locks that SQLite holds on them
+        yield from [] if visited else [Skipped(path, f"{path} is a collection, not a folder of photos.")]
     elif (status.st_dev, status.st_ino) in visited:
         yield Skipped(path, f"{path} leads, through a link, to a folder that was already read.")
     else:
@@ -171,9 +176,9 @@ def _labelled(entry: Entry, label_from: LabelFrom | None) -> Entry:
     if entry.label is not None or label_from is None:
         return entry
     label = entry.path.stem if label_from == "name" else entry.path.parent.resolve().name
-    return replace(entry, label=_composed(label) or None)
+    return replace(entry, label=_as_typed(label) or None)
 
 
-def _composed(text: str) -> str:
-    """Spell accents the way that keyboards type them."""
-    return unicodedata.normalize("NFC", text)
+def _as_typed(text: str) -> str:
+    """Spell accents and spaces as keyboards do, so that labels that look the same are the same."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\0", "")

@@ -93,7 +93,7 @@ def _decoded(jpeg: Image.Image) -> U8:
     # Pillow decodes straight into our array. Copying the pixels out of its own would take half as long again.
     mode, channels = ("L", ()) if jpeg.mode == "L" else ("RGBX", (4,))
     picture = np.empty((jpeg.height, jpeg.width, *channels), np.uint8)
-    jpeg.im = Image.frombuffer(mode, jpeg.size, picture, "raw", mode, 0, 1).im  # type: ignore[arg-type]
+    jpeg.im = Image.frombuffer(mode, jpeg.size, picture, "raw", mode, 0, 1).im
     jpeg.load()
     jpeg.close()
     return picture

@@ -103,10 +103,9 @@ def upright(pixels: np.ndarray, orientation: int) -> U8:
 
 
 def flatten(premultiplied: U8) -> tuple[U8, U8 | None]:
-    """Lay (h, w, 4) premultiplied RGBA on white, or on black if it is nearly white. Return RGB and alpha."""
-    rgb, alpha = np.ascontiguousarray(premultiplied[..., :3]), np.ascontiguousarray(premultiplied[..., 3])
+    """Lay (h, w, 4) premultiplied RGBA on white, or on black if that shows far more. Return RGB and alpha."""
+    on_black, alpha = (np.ascontiguousarray(premultiplied[..., part]) for part in (slice(3), 3))
     if alpha.min() == 255:
-        return rgb, None
-    if rgb.mean() <= 0.85 * alpha.mean():
-        rgb = np.minimum(rgb, alpha[..., None]) + (255 - alpha[..., None])
-    return rgb, alpha
+        return on_black, None
+    on_white = np.minimum(on_black, alpha[..., None]) + (255 - alpha[..., None])
+    return on_black if on_black[::2, ::2].std() > 3 * on_white[::2, ::2].std() else on_white, alpha

@@ -16,6 +16,7 @@ from typing import BinaryIO, Self
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 
 from seenit.arrays import U8
 from seenit.errors import InputError
@@ -63,7 +64,7 @@ class Frame:
             picture = frame.to_ndarray(format="rgb24" if colour else "gray")
             return pixels.reduce(picture, size, window)  # type: ignore[arg-type]
         plane = frame.planes[0]
-        luma = np.ndarray((frame.height, frame.width), np.uint8, plane, strides=(plane.line_size, 1))
+        luma = np.ndarray((frame.height, frame.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
         small = pixels.reduce(luma, size, window)
         if frame.color_range == _FULL_RANGE:
             return small
@@ -81,23 +82,15 @@ class Video:
     def __init__(self, source: str | os.PathLike[str] | BinaryIO, name: str | None = None, threads: int = 1):
         named = isinstance(source, str | os.PathLike)
         self.name, self.damage = name or (str(source) if named else "The video"), None
+        self._threads = threads
         with contextlib.ExitStack() as stack:
             try:
-                file = stack.enter_context(Path(source).open("rb")) if named else source  # type: ignore[arg-type]
+                self._file: BinaryIO = stack.enter_context(Path(source).open("rb")) if named else source  # type: ignore
             except OSError as error:
                 raise unreadable(self.name, error) from error
-            try:
-                opened = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
-            except (av.FFmpegError, OSError) as error:
-                raise InputError(
-                    f"{self.name} is not a video that seenit reads, or its index is missing."
-                ) from error
-            self._container = stack.enter_context(opened)
-            self._stream = self._main_stream()
-            self._stream.thread_type, self._stream.thread_count = "AUTO", threads
+            opened = self._open()
             self._resources = stack.pop_all()
         self._start_s = (opened.start_time or 0) / av.time_base
-        self._at_start = True
         self.duration_s = opened.duration / av.time_base if opened.duration else None
         self.frame_rate = float(self._stream.average_rate or self._stream.guessed_rate or 25)
 
@@ -122,6 +115,7 @@ class Video:
         raise InputError(f"{self.name} has no frame at {time_s:g} s.")
 
     def close(self) -> None:
+        self._container.close()
         self._resources.close()
 
     def __enter__(self) -> Self:
@@ -129,6 +123,19 @@ class Video:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _open(self) -> InputContainer:
+        try:
+            self._file.seek(0)
+            self._container = av.open(self._file, "r", container_options=_OPTIONS, metadata_errors="replace")
+        except (av.FFmpegError, OSError) as error:
+            raise InputError(
+                f"{self.name} is not a video that seenit reads, or its index is missing."
+            ) from error
+        self._stream = self._main_stream()
+        self._stream.thread_type, self._stream.thread_count = "AUTO", self._threads
+        self._at_start = True
+        return self._container
 
     def _main_stream(self) -> av.VideoStream:
         cover = av.stream.Disposition.attached_pic
@@ -143,9 +150,12 @@ class Video:
         """Seek, and go back further if that lands too late, as it can in a file with no index."""
         for margin_s in (0, 2, 20, 200, time_s):
             target_s = max(0, time_s - margin_s)
-            if target_s or not self._at_start:
+            if target_s:
                 with contextlib.suppress(av.FFmpegError):  # then decoding carries on from where it is
-                    self._container.seek(round((self._start_s + target_s - (not target_s)) * av.time_base))
+                    self._container.seek(round((self._start_s + target_s) * av.time_base))
+            elif not self._at_start:  # not every container can seek to its very first frame
+                self._container.close()
+                self._open()
             self._at_start, frames = False, self._decoded()
             first = next(frames, None)
             if first and (first.time_s <= time_s + _CLOCK_SLACK_S or not target_s):

@@ -2,6 +2,8 @@
 
 import dataclasses
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -63,24 +65,20 @@ def add(
     if not prune:
         _check_something_is_named(paths)
     shared = {
+        "label": label,
         "metadata": dict(pairs(metadata, "--set")),
         "position": numbers(position, "--position", "LAT,LON"),
     }
     started = time.perf_counter()
-    with open_collection(db, create=True, model=model) as collection, output.progress("Adding") as advance:
-
-        def show(progress: Progress) -> None:
-            advance(progress.done, progress.total)
-            for outcome in progress.outcomes:
-                _show_outcome(outcome, as_json)
-
-        done = collection.add(
-            paths, label=label, label_from=label_from, prune=prune, jobs=jobs, progress=show, **shared
-        )
-        if not as_json:
-            _summarise(
-                done, f"{db} holds {output.count(len(collection), 'item')}", time.perf_counter() - started
+    with open_collection(db, create=True, model=model) as collection:
+        with output.progress("Adding") as advance:
+            show = partial(_show, advance=advance, as_json=as_json)
+            done = collection.add(
+                paths, label_from=label_from, prune=prune, jobs=jobs, progress=show, **shared
             )
+        holding = f"{db} holds {output.count(len(collection), 'item')}"
+    if not as_json:
+        _summarise(done, holding, time.perf_counter() - started)
     if report:
         from seenit.media.tables import write_table
 
@@ -102,11 +100,13 @@ def _check_something_is_named(paths: list[Path]) -> None:
     raise InputError(cause or f"There are no files to add in {paths[0]}.")
 
 
-def _show_outcome(outcome: Outcome, as_json: bool) -> None:
-    if as_json:
-        output.print_json(outcome)
-    elif outcome.status == "skipped":
-        output.say(("Skipped    ", "yellow"), output.short(outcome.cause), err=True)
+def _show(progress: Progress, advance: Callable[[int, int], None], as_json: bool) -> None:
+    advance(progress.done, progress.total)
+    for outcome in progress.outcomes:
+        if as_json:
+            output.print_json(outcome)
+        elif outcome.status == "skipped":
+            output.say(("Skipped    ", "yellow"), output.short(outcome.cause), err=True)
 
 
 def _summarise(report: AddReport, holding: str, seconds: float) -> None:

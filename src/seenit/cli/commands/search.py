@@ -83,6 +83,7 @@ def search(
     if not (queries := list(expand(paths))):
         raise InputError(f"{paths[0]} holds no photos.")
     with open_collection(db) as collection:
+        collection.warm()  # so that `ms` is the search's time, not the start-up's
         ask = partial(
             collection.search, box=region, top=top, unverified=unverified, similar=similar, **wanted
         )
@@ -142,7 +143,7 @@ def _print_all(answers: Iterable[Answer], as_csv: bool, as_json: bool, similar: 
         )
     else:
         for query, result in counted():
-            hits.print_result(query, result, as_json)
+            hits.print_result(query, result, as_json, similar)
     return tally
 
 
