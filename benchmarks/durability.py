@@ -2,7 +2,7 @@
 
     python -m benchmarks.durability DATA_FOLDER [--kills 50] [--small-disk FOLDER]
 
-`--small-disk` names a folder on a file system of about 20 MB, which is then really filled. Without it, a
+`--small-disk` names a folder on a file system of about 50 MB, which is then really filled. Without it, a
 limit on the size of files stands in for one.
 """
 
@@ -10,6 +10,7 @@ import json
 import multiprocessing
 import random
 import resource
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -129,7 +130,7 @@ def run_kills(
     ledger, rng, faults, interrupted = Ledger(), random.Random(0), [], Counter[str]()
     for kill in range(kills):
         removing, seeded = kill % 3 == 2, random.Random(kill)
-        delay_s = rng.uniform(0, longest_s / 6 if removing else longest_s)
+        delay_s = rng.uniform(0, longest_s / 10 if removing else longest_s)
         watch(ledger, lambda tell: churn(folder, photos, seeded, removing, tell), delay_s)  # noqa: B023
         interrupted[ledger.doing] += 1
         faults += ledger.faults(folder)
@@ -140,7 +141,7 @@ def run_full_disk(folder: Path, photos: Sequence[Path], limit_bytes: int | None)
     """Add until the disk is full, make room, and return the faults found then and after a second run."""
     Collection(folder).close()
     ballast = folder.with_name("ballast")
-    ballast.write_bytes(bytes(4_000_000))
+    ballast.write_bytes(bytes(0 if limit_bytes else shutil.disk_usage(folder).free * 2 // 3))
     ledger = Ledger()
     watch(ledger, lambda tell: fill(folder, photos, limit_bytes, tell))
     ballast.unlink()
@@ -160,8 +161,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         with Collection(Path(scratch, "warm")) as warm:
             warm.warm()
-        faults, ledger, interrupted = run_kills(Path(scratch, "killed"), photos, arguments.kills, 0.8)
-    print(f"Kills during {dict(interrupted)}: {len(ledger.present)} added, {len(ledger.removed)} removed")
+            _, add_ms = common.timed(lambda: warm.add(photos[:200]))  # kills fall within this much work
+        faults, ledger, interrupted = run_kills(
+            Path(scratch, "killed"), photos, arguments.kills, add_ms / 1000
+        )
+    print(
+        f"Kills during {dict(interrupted)}: {len(ledger.removed)} items removed, {len(ledger.present)} left"
+    )
     print(f"Faults: {faults or 'none'}")
     with tempfile.TemporaryDirectory(dir=arguments.small_disk) as scratch:
         full_faults, ledger = run_full_disk(

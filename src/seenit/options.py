@@ -15,6 +15,8 @@ DEFAULT_RADIUS_M = 1000.0
 MAX_PAGE = 1000
 MAX_TEXT_CHARACTERS = 4096
 MAX_METADATA_BYTES = 1_000_000
+MAX_METADATA_DEPTH = 32
+MAX_FILTER_KEYS = 100
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Filter:
             raise InputError(f"The radius must be a positive number of metres, not {radius}.")
         if not isinstance(where, Mapping | None):
             raise InputError(f"`where` must map keys to values, such as {{'shelf': 'A'}}, not {where!r}.")
+        if where and len(where) > MAX_FILTER_KEYS:
+            raise LimitError(f"The filter has {len(where)} keys, and the limit is {MAX_FILTER_KEYS}.")
         wanted = {checked_text(key, "A key"): texts_of(value) for key, value in (where or {}).items()}
         for text in (text for texts in wanted.values() for text in texts):
             checked_text(text, "A filter's value")
@@ -128,7 +132,13 @@ def checked_metadata(metadata: Any) -> dict[str, Any]:
         raise InputError(f"Metadata must be text, finite numbers, lists and mappings: {error}.") from None
     if len(encoded) > MAX_METADATA_BYTES:
         raise LimitError(f"The metadata takes {len(encoded)} bytes, and the limit is {MAX_METADATA_BYTES}.")
-    return json.loads(encoded)
+    copy = json.loads(encoded)
+    level = [copy]
+    for _ in range(MAX_METADATA_DEPTH):
+        inner = (value for each in level for value in (each.values() if isinstance(each, dict) else each))
+        if not (level := [value for value in inner if isinstance(value, dict | list)]):
+            return copy
+    raise LimitError(f"The metadata is nested more deeply than the limit, {MAX_METADATA_DEPTH} levels.")
 
 
 def checked_changes(changes: Changes) -> Changes:

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import sys
@@ -148,9 +149,10 @@ def test_bad_input_is_refused_and_adds_nothing(collection, source, options):
     assert len(collection) == 0
 
 
-def test_oversized_metadata_is_refused(collection):
+@pytest.mark.parametrize("value", ["x" * 2_000_000, json.loads("[" * 40 + "]" * 40)], ids=["long", "deep"])
+def test_oversized_metadata_is_refused(collection, value):
     with pytest.raises(LimitError, match="limit"):
-        collection.add(jpeg(0), metadata={"text": "x" * 2_000_000})
+        collection.add(jpeg(0), metadata={"key": value})
 
 
 @pytest.mark.parametrize("jobs", [1, 3])

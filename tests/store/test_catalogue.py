@@ -97,7 +97,14 @@ def test_distances_match_known_arcs():
 
 
 @pytest.mark.parametrize(
-    "bad", [{"radius": 5}, {"near": (0, 0), "radius": -1}, {"near": (0,)}, {"where": "a=b"}]
+    "bad",
+    [
+        {"radius": 5},
+        {"near": (0, 0), "radius": -1},
+        {"near": (0,)},
+        {"where": "a=b"},
+        {"where": dict.fromkeys(map(str, range(999)))},
+    ],
 )
 def test_bad_filters_are_refused(collection, bad):
     with pytest.raises(InputError):

@@ -54,7 +54,8 @@ def add_all(
                 raise InputError(done[0].cause)
             total = max(total, len(outcomes))
             tell(Progress(len(outcomes), total, done))
-    collection.settle()
+    if not gathered.alone:
+        collection.settle()
     for done in prune(collection, gathered.places, outcomes) if pruning else ():
         outcomes += done
         tell(Progress(total, total, done))
@@ -97,8 +98,9 @@ class _Preparer:
         self._lock = threading.Lock()
 
     def __call__(self, upload: Upload, item: Item | None) -> Any:
+        store = self._collection.put if self._raises else self._collection.prepare
         try:
-            return self._collection.prepare(self._without_known_content(with_digest(upload), item))
+            return store(self._without_known_content(with_digest(upload), item))
         except (InputError, NotFoundError) as error:
             if self._raises:
                 raise

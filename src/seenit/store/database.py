@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from seenit.errors import CollectionError, NotFoundError
-from seenit.store.files import FolderLock, sync_folder
+from seenit.folders import FILE_NAME, sync_folder
+from seenit.store.locks import FolderLock
 
-FILE_NAME = "seenit.sqlite"
 APPLICATION_ID = int.from_bytes(b"SEEN", "big")
 FORMAT_VERSION = 1
 WRITER_TIMEOUT_S = 600.0

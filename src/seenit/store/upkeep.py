@@ -15,9 +15,10 @@ from sqlite3 import Connection
 import numpy as np
 
 from seenit.errors import CollectionError
+from seenit.folders import sync_folder
 from seenit.search.postings import Allocate
 from seenit.store.database import WRITER_TIMEOUT_S, Database
-from seenit.store.files import FolderLock, sync_folder
+from seenit.store.locks import FolderLock
 from seenit.store.merge_policy import next_merge
 from seenit.store.segment_files import (
     FOLDER_NAME,
@@ -48,12 +49,13 @@ class Upkeep:
         self._merging = FolderLock(database.folder / "merge.lock")
         self._merger: threading.Thread | None = None
         self._merger_lock = threading.Lock()
+        self._last_failure: str | None = None
 
     def catch_up(self, busy: bool = False) -> None:
         """Follow a commit: index what waits, then merge in the background. A failure here loses nothing."""
         if self._database.read_only:
             return
-        with _warning():
+        with self._warning():
             self._index(BUSY_TAIL_VIEWS if busy else TAIL_VIEWS, timeout_s=0)
             self._start_merging()
 
@@ -73,8 +75,18 @@ class Upkeep:
         with self._database.read() as connection:
             spare = scalar(connection, "PRAGMA freelist_count")
         if spare > _SPARE_PAGES:
-            with _warning():
+            with self._warning():
                 self._database.give_back_space()
+
+    @contextmanager
+    def _warning(self) -> Iterator[None]:
+        """Log a failure and carry on. One that follows every commit, as on a full disk, is logged once."""
+        try:
+            yield
+        except CollectionError as error:
+            if str(error) != self._last_failure:
+                logging.getLogger("seenit").warning("Nothing is lost, but tidying up failed. %s", error)
+            self._last_failure = str(error)
 
     def _clear_strays(self, writing: Connection) -> None:
         """Delete the files that no segment names. Searches that have mapped one keep it until they end."""
@@ -117,7 +129,7 @@ class Upkeep:
 
     def _merge_all(self) -> None:
         try:
-            with _warning(), self._database.explained(), self._merging.held(0) as held:
+            with self._warning(), self._database.explained(), self._merging.held(0) as held:
                 while held:
                     with self._merger_lock:  # so that no commit slips between the last look and the end
                         if not (run := self._planned()):
@@ -214,11 +226,3 @@ def _install(
 
 def _forget(connection: Connection, records: Sequence[SegmentRecord]) -> None:
     connection.execute(f"DELETE FROM segments WHERE id {AMONG}", [as_list(record.id for record in records)])
-
-
-@contextmanager
-def _warning() -> Iterator[None]:
-    try:
-        yield
-    except CollectionError as error:
-        logging.getLogger("seenit").warning("%s Nothing is lost, but it could not be tidied.", error)

@@ -1,6 +1,5 @@
-"""Locks and durable folder entries."""
+"""Taking turns among threads and processes."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,13 +34,3 @@ class FolderLock:
                 lock.release()
         finally:
             self._among_threads.release()
-
-
-def sync_folder(folder: Path) -> None:
-    """Make a folder's new entries survive a power cut. Windows needs no such step."""
-    if os.name == "posix" and os.access(folder, os.R_OK):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
