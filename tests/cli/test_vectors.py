@@ -39,7 +39,8 @@ def test_add_search_and_remove(vectors):
     assert [line["ids"] for line in vectors("search db queries.npy --radius 10")[1]] == [[], [1200]]
     assert vectors("add db queries.npy")[1][0]["first_id"] == 1300
     assert vectors("remove db --ids ids.npy")[1][0]["codes"] == 2
-    assert vectors("search db rows.npy --radius 0")[0] == 1
+    np.save("opposite.npy", -np.load("queries.npy"))
+    assert vectors("search db opposite.npy --radius 10")[0] == 1
 
 
 def test_codes_are_those_of_the_library(vectors):

@@ -121,6 +121,13 @@ def test_a_mapped_file_is_never_held_in_memory(tmp_path):
     assert (codes[:1000] == codes[-1000:]).mean() > 0.999
 
 
+def test_it_works_in_a_scikit_learn_pipeline():
+    sklearn = pytest.importorskip("sklearn")
+    vectors, scaler = anisotropic(200), sklearn.preprocessing.Normalizer()
+    pipeline = sklearn.clone(sklearn.pipeline.make_pipeline(scaler, ITQ(16))).fit(vectors)
+    assert np.array_equal(pipeline.transform(vectors), ITQ(16).fit_transform(scaler.fit_transform(vectors)))
+
+
 def with_nan(vectors):
     vectors[1234, 5] = np.nan
     return vectors

@@ -97,4 +97,4 @@ def _lanes_below(typing_context: Any, blocks: Any, block: Any, queries: Any, que
 @kernel(inline=True)
 def lanes_below(blocks: U64, block: int, queries: U64, query: int, limit: int) -> np.uint64:
     """Return a mask of the codes of `blocks[block]` that are under `limit` bits from `queries[query]`."""
-    return _lanes_below(blocks, block, queries, query, limit)
+    return _lanes_below(blocks, block, queries, query, limit)  # type: ignore[call-arg]

@@ -26,6 +26,9 @@ def scan(
     n_queries, n_words = queries.shape
     n_blocks, tile, levels = -(-end // LANES), max(_TILE_WORDS // n_words, 1), radius + 1
     limits, n_below = np.full(n_queries, levels), np.full(n_queries, 0)
+    if first + LANES <= end:
+        for query in range(n_queries):
+            limits[query] = _first_limit(blocks, first // LANES, queries, query, k, levels)
     histogram = np.full(n_queries * levels, 0)
     found, n_found = np.empty(2 * tile * LANES, np.int64), 0
     for start in range(first // LANES, n_blocks, tile):
@@ -56,6 +59,17 @@ def scan(
 
 
 @kernel
+def _first_limit(blocks: U64, block: int, queries: U64, query: int, k: int, limit: int) -> int:
+    """Lower `limit` as far as leaves `k` codes of one full block below it, which spares many candidates."""
+    too_low = 0
+    while too_low + 1 < limit:
+        middle = (too_low + limit) // 2
+        enough = np.int64(popcount(lanes_below(blocks, block, queries, query, middle))) >= k
+        too_low, limit = (too_low, middle) if enough else (middle, limit)
+    return limit
+
+
+@kernel
 def _doubled(found: I64) -> I64:
     larger = np.empty(2 * len(found), np.int64)
     for index in range(len(found)):
@@ -65,18 +79,22 @@ def _doubled(found: I64) -> I64:
 
 @kernel
 def _sorted(found: I64, histogram: I64, levels: int, k: int) -> tuple[I64, I32, I64]:
-    """Sort the candidates by counting, and keep each query's first `k`."""
-    offsets, starts = np.full(len(histogram) // levels + 1, 0), np.full(len(histogram) + 1, 0)
+    """Sort the candidates by counting, and keep each query's first `k`. Uses up the histogram."""
+    offsets, places = np.full(len(histogram) // levels + 1, 0), np.empty(len(histogram), np.int64)
     for query in range(len(offsets) - 1):
+        place = offsets[query]
         for slot in range(query * levels, (query + 1) * levels):
-            starts[slot + 1] = min(starts[slot] + histogram[slot], offsets[query] + k)
-        offsets[query + 1] = starts[(query + 1) * levels]
+            places[slot] = place
+            if histogram[slot]:  # from here on: how many of the slot's places are free
+                histogram[slot] = min(histogram[slot], offsets[query] + k - place)
+                place += histogram[slot]
+        offsets[query + 1] = place
     distances, positions = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int64)
-    placed = np.full(len(histogram), 0)
     for candidate in found:
         slot = candidate >> _POSITION_BITS
-        place = starts[slot] + placed[slot]
-        if place < starts[slot + 1]:
-            distances[place], positions[place] = slot % levels, candidate & ((1 << _POSITION_BITS) - 1)
-            placed[slot] += 1
+        if histogram[slot]:
+            distances[places[slot]] = slot % levels
+            positions[places[slot]] = candidate & ((1 << _POSITION_BITS) - 1)
+            places[slot] += 1
+            histogram[slot] -= 1
     return offsets, distances, positions

@@ -3,6 +3,7 @@
 import os
 import zipfile
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -81,6 +82,12 @@ class ITQ:
         vars(self).update(params)
         return self
 
+    def __sklearn_tags__(self) -> Any:
+        """Let scikit-learn, which alone calls this, use the encoder in a pipeline."""
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        return Tags(None, TargetTags(required=False), TransformerTags(preserves_dtype=[]))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted encoder to `path` in numpy's .npz format."""
         self._require_fit()
@@ -91,7 +98,7 @@ class ITQ:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
-            with np.lib.npyio.NpzFile(path) as saved:
+            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as saved:
                 version, mean, projection = int(saved["itq_version"]), saved["mean"], saved["projection"]
                 encoder = cls(**{name: int(saved[name]) for name in cls().get_params()})
         except OSError as error:

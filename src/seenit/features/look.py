@@ -4,6 +4,9 @@ The edges are laid out as in GIST (Oliva and Torralba, 2001) and the texture is 
 CENTRIST (Wu and Rehg, 2011). A grey picture simply has no colour.
 """
 
+import functools
+from typing import cast
+
 import cv2
 import numpy as np
 
@@ -27,6 +30,7 @@ _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).astype(np.flo
 _OPPONENTS = np.array([[0.2, 0.2, 0.2], [1, -1, 0], [0.5, 0.5, -1]], np.float32).T / 255
 
 
+@functools.cache
 def _cell_weights(count: int) -> F32:
     """Return (cells, count) weights that share each position between the two nearest cells."""
     centres = (np.arange(count) + 0.5) / count * _CELLS - 0.5
@@ -34,18 +38,17 @@ def _cell_weights(count: int) -> F32:
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-_WEIGHTS = {count: _cell_weights(count) for count in (_BANDS, _COLOUR_SIDE, 30, 62, 126)}
-
-
 def describe_look(grey: U8, rgb: U8) -> F32:
     """Return the descriptor of one picture, given as (h, w) and as (h, w, 3)."""
-    pixels: np.ndarray = cv2.resize(grey, (2 * _SIDE, 2 * _SIDE))
+    pixels = cast(U8, cv2.resize(grey, (2 * _SIDE, 2 * _SIDE)))
     edges, texture = [], []
     for _ in range(_SCALES):
-        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        pixels = cast(U8, cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
         inner = len(pixels) - 2
         bands = _edge_bands(pixels, _DIRECTIONS).reshape(_BANDS, -1)
-        edges.append((_WEIGHTS[_BANDS] @ bands).reshape(-1, inner) @ _WEIGHTS[inner].T * (_BANDS / inner))
+        edges.append(
+            (_cell_weights(_BANDS) @ bands).reshape(-1, inner) @ _cell_weights(inner).T * (_BANDS / inner)
+        )
         texture.append(_census(pixels) / inner**2)
     palette, layout = _colours(rgb)
     roots = np.sqrt(np.ravel(edges))
@@ -60,11 +63,11 @@ def describe_look(grey: U8, rgb: U8) -> F32:
     )
 
 
-def _colours(rgb: U8) -> tuple[np.ndarray, F32]:
+def _colours(rgb: U8) -> tuple[np.ndarray, np.ndarray]:
     """Return the share of each coarse colour, and each cell's mean brightness and two opponent colours."""
     small = cv2.resize(rgb, (_COLOUR_SIDE, _COLOUR_SIDE))
     counts = cv2.calcHist([small], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3)
-    weights = _WEIGHTS[_COLOUR_SIDE]
+    weights = _cell_weights(_COLOUR_SIDE)
     rows = (weights @ small.reshape(_COLOUR_SIDE, -1)).reshape(_CELLS, _COLOUR_SIDE, 3)
     return counts.ravel() / _COLOUR_SIDE**2, weights @ rows @ _OPPONENTS
 

@@ -7,11 +7,20 @@ import numpy as np
 from seenit.arrays import F32, I64, U8
 from seenit.codes.hamming import hamming_distances, pack_signs, weighted_distances
 from seenit.codes.look import LOOK, project_look
+from seenit.errors import InputError
 from seenit.media.photos import Photo
-from seenit.search.results import Hit
+from seenit.search.query import Query
+from seenit.search.results import Hit, Result
 from seenit.search.shelf import Part, Shelf
 
 _SHORTLIST = 1000  # views of each part that are re-ranked, at least; a video may fill many of the places
+
+
+def similar_result(query: Query, shelf: Shelf, top: int) -> Result:
+    """Answer with look-alikes. Nothing is recognised, so the verdict is `none`."""
+    if query.photo is None:
+        raise InputError("A search for similar pictures needs the photo itself, not a compact query.")
+    return Result("none", 0.0, tuple(look_alikes(query.photo, shelf, top)), query_size=query.size)
 
 
 def look_alikes(photo: Photo, shelf: Shelf, top: int) -> list[Hit]:
