@@ -148,14 +148,14 @@ def main() -> None:
     options = parser.parse_args()
     cv2.setNumThreads(1)
     spare = distractors(options.data)[-CHURNED:]
-    photos = [query.path.read_bytes() for query in photo_set(options.data, "objects", "queries")]
+    photos = [query.path.read_bytes() for query in photo_set(options.data, "objects", "queries")[::2]]
     with tempfile.TemporaryDirectory() as folder, seenit.open(folder) as local, threadpool_limits(1):
         local.add([each.path for each in standard_collection(options.data) if each not in spare])
         local.settle(wait=True)
         known = {photo: {hit.id for hit in local.search(photo).hits} for photo in photos}
         with serving(Path(folder)) as url:
             if not options.no_speed:
-                latency(local, url, photos[::3])
+                latency(local, url, photos)
                 throughput(local, url, photos)
             if options.soak:
                 churned = [each.path.read_bytes() for each in spare]

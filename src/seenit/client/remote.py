@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 from seenit.api import BaseCollection
 from seenit.client.photos import name_of, naming, open_photo
 from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.folders import FILE_NAME, drafted
 from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
 from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
 from seenit.search.results import Result
 
 if TYPE_CHECKING:
     from seenit.client.batches import Parcel
+    from seenit.client.places import RemotePlaces
     from seenit.codes.model import Model
     from seenit.media.photos import PhotoSource
 
@@ -39,6 +41,12 @@ class RemoteCollection(BaseCollection):
             self._model = Model.from_bytes(self.transport.send("GET", "model"))
         return self._model
 
+    @property
+    def places(self) -> "RemotePlaces":
+        from seenit.client.places import RemotePlaces
+
+        return RemotePlaces(self.transport)
+
     def prepare(self, upload: Upload) -> "Parcel":
         from seenit.client.batches import Parcel
 
@@ -56,14 +64,14 @@ class RemoteCollection(BaseCollection):
 
     def run_search(self, photo: "PhotoSource", request: SearchRequest) -> Result:
         started, name = time.perf_counter(), name_of(photo)
-        options = {name: getattr(request, name) for name in ("top", "unverified", "similar", "points")}
+        options = {key: getattr(request, key) for key in ("top", "unverified", "similar", "points")}
         params = options | filter_parameters(request.filter) | {"box": joined(request.box)}
         with open_photo(photo) as file, naming(name):
             content = file.read()
             result = self.transport.call(
                 Result, "POST", "search", params=params, content=content, repeatable=True
             )
-        return replace(result, query=name, sent_bytes=len(content), ms=1000 * (time.perf_counter() - started))
+        return replace(result, query=name, ms=1000 * (time.perf_counter() - started))
 
     def lookup(
         self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
@@ -72,7 +80,7 @@ class RemoteCollection(BaseCollection):
         return self.transport.call(list[Item], "POST", "lookup", json=wanted, repeatable=True)
 
     def page(self, request: PageRequest) -> Page:
-        options = {name: getattr(request, name) for name in ("text", "after", "limit", "newest_first")}
+        options = {key: getattr(request, key) for key in ("text", "after", "limit", "newest_first")}
         return self.transport.call(Page, "GET", "items", params=options | filter_parameters(request.filter))
 
     def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
@@ -92,16 +100,12 @@ class RemoteCollection(BaseCollection):
         return self.transport.call(CheckReport, "POST", "check", repeatable=True, timeout=SLOW_ANSWER)
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
-        from seenit.intake.drafts import FILE_NAME, drafted
-
         with (
             drafted(destination) as draft,
             self.transport.stream("GET", "backup", timeout=SLOW_ANSWER) as reply,
             (draft / FILE_NAME).open("wb") as file,
         ):
             file.writelines(reply.iter_bytes())
-            file.flush()
-            os.fsync(file.fileno())
 
     def close(self) -> None:
         self.transport.close()

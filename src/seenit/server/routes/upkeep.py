@@ -8,9 +8,9 @@ from fastapi.responses import FileResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.background import BackgroundTask
 
+from seenit.folders import FILE_NAME
 from seenit.records import CheckReport, Info
 from seenit.server.routing import Routes, Served, binary
-from seenit.store.database import FILE_NAME
 
 routes = Routes("upkeep")
 
