@@ -16,6 +16,8 @@ from seenit.search.results import Result
 if TYPE_CHECKING:
     from seenit.codes.model import Model
     from seenit.media.photos import Box, PhotoSource
+    from seenit.places.base import BasePlaces
+    from seenit.tracks.base import BaseTracks
 
 Sources: TypeAlias = "PhotoSource | Iterable[PhotoSource]"
 Target = int | str | Item
@@ -108,7 +110,7 @@ class BaseCollection(ABC):
 
         Where a number is both one item's id and another's label, `id:12` and `label:12` tell them apart.
         """
-        from seenit.intake.sources import source_of
+        from seenit.media.files import source_of
 
         labelled = self._labelled(typed)
         if not labelled and typed.startswith("label:"):
@@ -169,6 +171,16 @@ class BaseCollection(ABC):
     @abstractmethod
     def model(self) -> "Model":
         """The collection's own copy of the model that made its codes."""
+
+    @property
+    @abstractmethod
+    def places(self) -> "BasePlaces":
+        """Its scenes, rooms and routes."""
+
+    @property
+    @abstractmethod
+    def tracks(self) -> "BaseTracks":
+        """Its recordings of how things moved."""
 
     @abstractmethod
     def prepare(self, upload: Upload) -> Any:

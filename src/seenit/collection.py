@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -28,6 +29,10 @@ from seenit.store.snapshots import Snapshots, StoredShelf
 from seenit.store.summary import digests_of, read_info, read_model, write_model
 from seenit.store.upkeep import Upkeep
 from seenit.store.uploads import Described, store_upload
+
+if TYPE_CHECKING:
+    from seenit.places.facade import Places
+    from seenit.tracks.facade import Tracks
 
 _FEW = 8  # a commit of more uploads than this is taken for one of a run
 
@@ -61,6 +66,18 @@ class Collection(BaseCollection):
             if self._model is None:
                 self._model = read_model(self.database)
             return self._model
+
+    @cached_property
+    def places(self) -> "Places":
+        from seenit.places.facade import Places
+
+        return Places(self.database, lambda: self.model)
+
+    @cached_property
+    def tracks(self) -> "Tracks":
+        from seenit.tracks.facade import Tracks
+
+        return Tracks(self.database)
 
     def prepare(self, upload: Upload) -> Described:
         from seenit.intake.sources import checked, with_digest
@@ -183,7 +200,8 @@ class Collection(BaseCollection):
     def check(self) -> CheckReport:
         from seenit.store.checking import check
 
-        return check(self.database, self._upkeep)
+        report = check(self.database, self._upkeep)
+        return self.places.check(report) if report else report
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
         from seenit.store.backup import back_up

@@ -170,6 +170,10 @@ class Info:
     thumbnail_bytes: int
     format_version: int
     read_only: bool
+    places: int = 0
+    place_pictures: int = 0
+    recordings: int = 0  # of tracks
+    track_points: int = 0
 
 
 @dataclass(frozen=True)

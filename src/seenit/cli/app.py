@@ -24,6 +24,8 @@ COMMAND_MODULES = [
     "train",
     "serve",
     "demo",
+    "places",
+    "tracks",
     "vectors",
 ]
 

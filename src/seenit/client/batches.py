@@ -10,7 +10,8 @@ from typing import BinaryIO
 from seenit.client.photos import name_of, naming, open_photo, renamed
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.errors import InputError
-from seenit.intake.sources import checked, printable
+from seenit.intake.sources import checked
+from seenit.media.files import printable
 from seenit.records import Outcome, Upload
 
 BATCH_BYTES = 8_000_000  # a larger photo travels alone

@@ -19,6 +19,7 @@ from seenit.search.results import Result
 if TYPE_CHECKING:
     from seenit.client.batches import Parcel
     from seenit.client.places import RemotePlaces
+    from seenit.client.tracks import RemoteTracks
     from seenit.codes.model import Model
     from seenit.media.photos import PhotoSource
 
@@ -46,6 +47,12 @@ class RemoteCollection(BaseCollection):
         from seenit.client.places import RemotePlaces
 
         return RemotePlaces(self.transport)
+
+    @property
+    def tracks(self) -> "RemoteTracks":
+        from seenit.client.tracks import RemoteTracks
+
+        return RemoteTracks(self.transport)
 
     def prepare(self, upload: Upload) -> "Parcel":
         from seenit.client.batches import Parcel

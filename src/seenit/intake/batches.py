@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from seenit.errors import InputError, NotFoundError
 from seenit.intake.pruning import is_gone, prune
-from seenit.intake.sources import Gathered, printable, stamp_of, with_digest
+from seenit.intake.sources import Gathered, with_digest
+from seenit.media.files import printable, stamp_of
 from seenit.records import AddReport, Item, Outcome, Progress, Upload
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seenit.errors import InputError
-from seenit.intake.sources import source_of
+from seenit.media.files import source_of
 from seenit.records import Outcome
 
 if TYPE_CHECKING:

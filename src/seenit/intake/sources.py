@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seenit.errors import InputError
-from seenit.media.files import unreadable
+from seenit.media.files import printable, source_of, stamp_of, unreadable
 from seenit.media.formats import photo_format
 from seenit.media.listing import Entry, LabelFrom, expand, is_list, starts_video
 from seenit.options import checked_label, checked_metadata, checked_position, checked_text
@@ -94,20 +94,6 @@ def checked(upload: Upload) -> Upload:
     )
 
 
-def source_of(path: str | os.PathLike[str]) -> str:
-    """Return the name by which a collection knows a file: its absolute path, with links left as they are."""
-    return printable(os.path.abspath(path))  # noqa: PTH100 (Path.absolute keeps "..")
-
-
-def stamp_of(path: str | os.PathLike[str]) -> str | None:
-    """Return what changes when a file does, or None if the file cannot be reached."""
-    try:
-        status = Path(path).stat()
-    except (OSError, ValueError):
-        return None
-    return f"{status.st_size}:{status.st_mtime_ns}"
-
-
 def with_digest(upload: Upload) -> Upload:
     """Hash an upload's file or bytes, if that has not been done."""
     photo = upload.photo
@@ -124,8 +110,3 @@ def with_digest(upload: Upload) -> Upload:
         except OSError as error:
             raise unreadable(photo, error) from None
     return upload
-
-
-def printable(text: str) -> str:
-    """Escape the bytes of a file name that are not UTF-8, which neither SQLite nor JSON can hold."""
-    return text.encode(errors="backslashreplace").decode()

@@ -1,4 +1,4 @@
-"""What is said about a file that cannot be read or written."""
+"""What a file is called, and what is said about one that cannot be read or written."""
 
 import contextlib
 import os
@@ -8,6 +8,25 @@ from pathlib import Path
 from seenit.errors import InputError
 
 UNNAMED = "The picture"  # in messages, for one that came as bytes or pixels
+
+
+def source_of(path: str | os.PathLike[str]) -> str:
+    """Return the name by which a collection knows a file: its absolute path, with links left as they are."""
+    return printable(os.path.abspath(path))  # noqa: PTH100 (Path.absolute keeps "..")
+
+
+def stamp_of(path: str | os.PathLike[str]) -> str | None:
+    """Return what changes when a file does, or None if the file cannot be reached."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def printable(text: str) -> str:
+    """Escape the bytes of a file name that are not UTF-8, which neither SQLite nor JSON can hold."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def unreadable(name: object, error: OSError) -> InputError:

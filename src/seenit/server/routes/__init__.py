@@ -4,6 +4,8 @@ MODULES = [
     "search",
     "adding",
     "items",
+    "places",
+    "tracks",
     "upkeep",
     "session",
 ]

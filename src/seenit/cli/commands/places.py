@@ -1,0 +1,281 @@
+"""`seenit places`: scenes, rooms and routes."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from seenit.cli import output
+from seenit.cli.arguments import Db, Jobs, Json, examples, open_collection
+from seenit.errors import InputError
+
+if TYPE_CHECKING:
+    from seenit.evaluation.places import Confusion
+    from seenit.places.records import Location
+
+InSequence = Annotated[
+    bool, typer.Option("--sequence", help="The pictures are one camera's frames: use the past ones too.")
+]
+Fast = Annotated[bool, typer.Option("--fast", help="Leave out the photo engine's verified matches.")]
+Threshold = Annotated[
+    float | None,
+    typer.Option(metavar="SCORE", help="The least score of a known place; by default calibrated."),
+]
+
+_LARGEST_MATRIX = 24  # places; of more, only the commonest mistakes are listed
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+    for name, command, *lines in (
+        ("learn", learn, "home rooms/", "home new-photos/ --place attic", "campus walk.mp4 --neural"),
+        ("locate", locate, "home photo.jpg", "home a.jpg b.jpg --group", "campus 0 --sequence"),
+        ("list", list_places, "home"),
+        ("remove", remove, "home attic", "campus walk.mp4"),
+        ("eval", evaluate, "home test-rooms/", "campus night.csv --sequence --within 3"),
+    ):
+        group.command(name, epilog=examples(*(f"seenit places {name} {line}" for line in lines)))(command)
+    app.add_typer(group, name="places", help="Learn scenes, rooms and routes, and ask where you are.")
+
+
+def learn(
+    db: Db,
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH", help="Folders named by place, CSV lists, or videos.")
+    ],
+    place: Annotated[str | None, typer.Option(metavar="NAME", help="The place that they all show.")] = None,
+    route: Annotated[
+        bool | None, typer.Option(help="Whether they follow each other along a route; by default guessed.")
+    ] = None,
+    method: Annotated[
+        Literal["auto", "pictures", "places"] | None,
+        typer.Option(
+            help="`pictures` and `places` are the plain language model of each; `auto` is the best."
+        ),
+    ] = None,
+    normalisation: Annotated[
+        Literal["joint", "pair"] | None, typer.Option(help="Of relations: over all pairs, or for each pair.")
+    ] = None,
+    neural: Annotated[
+        bool | None, typer.Option(help="Use DINOv2-small too, from the model hub. Needs seenit[neural].")
+    ] = None,
+    neural_model: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Use it from this folder.")
+    ] = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Learn places, creating DB if it is missing.
+
+    On a route, each frame is a place, named by its label or else its file or time.
+    """
+    settings: dict[str, Any] = {
+        "method": method,
+        "normalisation": normalisation,
+        "neural": neural_model or neural,
+    }
+    with open_collection(db, create=True) as collection, output.progress("Learning") as advance:
+        report = collection.places.learn(
+            paths, place=place, route=route, jobs=jobs, progress=advance, **settings
+        )
+        accuracy = collection.places.tuning().accuracy
+    if as_json:
+        output.print_json(report)
+        return
+    for cause in report.skipped:
+        output.say(("Skipped    ", "yellow"), output.short(cause), err=True)
+    pictures, places = (
+        output.count(report.learned + report.unchanged, "picture"),
+        output.count(report.places, "place"),
+    )
+    output.say(
+        f"Learned {pictures} of {places}{f' ({report.unchanged:,} unchanged)' * bool(report.unchanged)}."
+    )
+    for name in report.routes if route is None else ():
+        output.note(f"{output.short(name)} was taken as a route; --no-route says that it is not.")
+    if accuracy is not None:
+        output.note(f"Held out in turn, {accuracy:.0%} of the learned pictures find their place.")
+
+
+def locate(
+    db: Db,
+    queries: Annotated[
+        list[Path],
+        typer.Argument(metavar="QUERY", help="Photos, folders, CSV lists or videos; or a camera's number."),
+    ],
+    sequence: InSequence = False,
+    group: Annotated[
+        bool, typer.Option("--group", help="The photos show one place: give one answer.")
+    ] = False,
+    top: Annotated[int, typer.Option(min=1, metavar="K", help="The most candidates for a query.")] = 3,
+    fast: Fast = False,
+    threshold: Threshold = None,
+    as_json: Json = False,
+) -> None:
+    """Say where pictures were taken, or "unknown"."""
+    from seenit.evaluation.places import locate_all
+    from seenit.media.listing import expand
+
+    if sequence and group:
+        raise InputError("Give --sequence or --group, not both.")
+    options = {"top": top, "fast": fast, "threshold": threshold}
+    outcomes = set()
+    with open_collection(db) as collection:
+        places = collection.places
+        places.warm()
+        ask = places.follow(**options) if sequence else partial(places.locate, **options)
+        answers: Any
+        if group:
+            answers = [(None, places.locate_group([each.path for each in expand(queries)], **options))]
+        elif len(queries) == 1 and str(queries[0]).isdecimal() and not queries[0].exists():
+            answers = ((None, location) for location in _watch(ask, int(str(queries[0]))))
+        else:
+            answers = locate_all(ask, list(expand(queries)))
+        for query, answer in answers:
+            outcomes.add(2 if isinstance(answer, InputError) else int(not answer))
+            if not isinstance(answer, InputError):
+                _print_location(answer, as_json)
+            elif as_json:
+                output.print_json({"query": query.path, "error": str(answer)})
+            if isinstance(answer, InputError):
+                output.complain(str(answer))
+    if not outcomes:
+        raise InputError(f"{queries[0]} holds no pictures to locate.")
+    raise typer.Exit(2 if 2 in outcomes else min(outcomes))
+
+
+def _watch(ask: Callable[[Any], "Location"], number: int) -> Iterator["Location"]:
+    import cv2
+
+    camera, started = cv2.VideoCapture(number), time.monotonic()
+    try:
+        for frame in itertools.count():
+            grabbed, pixels = camera.read()
+            if not grabbed:
+                raise InputError(f"Camera {number} gives no picture: check that it is connected and free.")
+            location = ask(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
+            yield replace(location, query=str(number), frame=frame, time_s=time.monotonic() - started)
+    finally:
+        camera.release()
+
+
+def _print_location(location: "Location", as_json: bool) -> None:
+    if as_json:
+        output.print_json(
+            {key: value for key, value in vars(location).items() if key not in ("trail", "concepts")}
+        )
+        return
+    name = output.short(location.query) + ("" if location.time_s is None else f" {location.time_s:.2f} s")
+    others = ", ".join(f"{each.place} {each.score:.2f}" for each in location.candidates[bool(location) :])
+    answer = (f"{location.place} {location.score:.2f}", "green") if location else ("unknown", "yellow")
+    output.say(name, "  ", answer, (f"  {'then' if location else 'nearest'} {others}" * bool(others), "dim"))
+
+
+def list_places(db: Db, as_json: Json = False) -> None:
+    """List the places that have been learned."""
+    with open_collection(db) as collection:
+        places = collection.places.list()
+    if as_json:
+        for place in places:
+            output.print_json(place)
+    elif not output.print_table(
+        ["place", "pictures", "route"], ((p.name, p.pictures, output.short(p.route)) for p in places)
+    ):
+        output.note("There are no places yet: `seenit places learn` adds some.")
+
+
+def remove(
+    db: Db,
+    names: Annotated[list[str], typer.Argument(metavar="NAME", help="Places, or the paths of whole routes.")],
+    as_json: Json = False,
+) -> None:
+    """Forget places or routes."""
+    from seenit.media.files import source_of
+
+    with open_collection(db) as collection:
+        places = collection.places.list()
+        known, routes = {place.name for place in places}, {place.route for place in places}
+        meant = [
+            source_of(name) if name not in known and source_of(name) in routes else name for name in names
+        ]
+        removed = collection.places.remove(*meant)
+    if as_json:
+        output.print_json({"removed": meant, "pictures": removed})
+    else:
+        output.say(f"Removed {output.count(removed, 'picture')}.")
+
+
+def evaluate(
+    db: Db,
+    queries: Annotated[
+        list[Path],
+        typer.Argument(metavar="QUERIES", help="CSV lists with labels, or folders named by place."),
+    ],
+    sequence: InSequence = False,
+    group: Annotated[int, typer.Option(min=1, metavar="N", help="Ask N pictures of a place at a time.")] = 1,
+    within: Annotated[
+        int, typer.Option(min=0, metavar="N", help="On a route, allow N places either way.")
+    ] = 0,
+    fast: Fast = False,
+    threshold: Threshold = None,
+    as_json: Json = False,
+) -> None:
+    """Score places on pictures whose right answers you know, with a confusion matrix.
+
+    A picture without a label, or with one that was never learned, should be "unknown".
+    """
+    from seenit.evaluation.places import evaluate_places
+
+    options: dict[str, Any] = {
+        "sequence": sequence,
+        "group": group,
+        "within": within,
+        "fast": fast,
+        "threshold": threshold,
+    }
+    with open_collection(db) as collection, output.progress("Locating") as advance:
+        marks = evaluate_places(collection.places, queries, progress=advance, **options)
+    if as_json:
+        output.print_json(marks)
+        return
+    for cause in marks.unreadable:
+        output.say(("Skipped    ", "yellow"), cause, err=True)
+    _print_confusion(marks.confusion)
+    shares = (
+        ("Likeliest place right", marks.best, marks.known),
+        ("Answered and right", marks.placed, marks.known),
+    )
+    shares += (("Unknowns refused", marks.refused, marks.unknown),)  # type: ignore[assignment]
+    rows = [(what, f"{part:,} of {whole:,} ({part / whole:.1%})") for what, part, whole in shares if whole]
+    output.print_table(["", ""], [*rows, ("Time", f"median {marks.median_ms:.1f} ms")])
+
+
+def _print_confusion(cells: Sequence["Confusion"]) -> None:
+    counts = {(cell.expected, cell.answered): cell.count for cell in cells}
+    names = [
+        *dict.fromkeys(filter(None, [cell.expected for cell in cells] + [cell.answered for cell in cells]))
+    ]
+    if len(names) <= _LARGEST_MATRIX:
+        headings = {name: str(number) for number, name in enumerate(names, 1)} | {None: "?"}
+        rows = [
+            [
+                f"{headings[row]:>2} {row or 'unknown'}",
+                *(counts.get((row, column), "·") for column in headings),
+            ]
+            for row in dict.fromkeys(cell.expected for cell in cells)
+        ]
+        output.print_table(["expected \\ answered", *headings.values()], rows)
+    else:
+        mistakes = sorted(
+            (cell for cell in cells if cell.expected != cell.answered), key=lambda cell: -cell.count
+        )
+        rows = [[cell.expected or "unknown", cell.answered or "unknown", cell.count] for cell in mistakes]
+        output.print_table(["expected", "answered", "times"], rows[:_LARGEST_MATRIX])
+        if len(rows) > _LARGEST_MATRIX:
+            output.say(f"and {len(rows) - _LARGEST_MATRIX:,} more, which --json lists")
+    output.say()

@@ -1,0 +1,1 @@
+"""Scenes, rooms and routes, recognised by their visual graphs (Pham, Mulhem and Maisonnasse)."""

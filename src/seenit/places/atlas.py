@@ -1,0 +1,114 @@
+"""What a query reads: the learned pictures, indexed, and how it scores against each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seenit.arrays import F32, I64, U8, U64, Bool
+from seenit.codes.hamming import hamming_distances
+from seenit.places.graph import Graph
+from seenit.places.language import LanguageModel
+from seenit.places.layout import Layouts
+from seenit.places.records import Method
+
+_SHORTLIST = 128  # pictures whose layouts are compared
+_POSTINGS = 1_000_000  # read at most, to make the shortlist
+_UNRELATED = np.full(8, 0.085, np.float32)  # unrelated layouts' usual agreement, to steady a small atlas
+_GRAPH_WEIGHT = 0.03  # of one standard deviation of the graph's likelihood, in a match
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What scores mean in one atlas."""
+
+    blend: float = 1.0  # the weight of a picture's match beside its place's readout
+    threshold: float = 1.0  # the least score of a known place
+    typical: float = 0.5  # the best score of a place that was never learned: its median
+    spread: float = 0.25  # and its standard deviation
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """N pictures of P places. A route's frames are consecutive."""
+
+    names: list[str]  # (P,)
+    ids: I64  # (N,)
+    places: I64  # (N,)
+    routes: I64  # (N,) -1 for a picture that is on none
+    signatures: U8  # (N, 96), or (N, 0) without DINOv2
+    layouts: Layouts
+    method: Method
+    language: LanguageModel  # of places for the method `places`, otherwise of pictures
+    readout_places: I64  # (C,)
+    readout_table: F32  # (dense events + 1, C)
+    scale: Scale
+
+    def likelihoods(self, shares: Graph) -> F32:
+        """Return (N,) log-likelihood ratios of a query for each picture, or for its place as a whole."""
+        if self.method == "places":
+            return self.language.log_ratios(shares, len(self.names))[self.places]
+        return self.language.log_ratios(shares, len(self.ids), _POSTINGS if self.method == "auto" else None)
+
+    def matches(
+        self,
+        likelihoods: F32,
+        layout: U64,
+        signature: U8 | None,
+        allowed: Bool | None = None,
+        expected: I64 | None = None,
+    ) -> F32:
+        """Return (N,) how far each picture stands out as a view of the same things as the query.
+
+        About 0 is unrelated, and 1 is a layout that agrees twice as well as most. Pictures that are not
+        `allowed` get -inf, and the `expected` ones are compared even if their graphs are unlikely.
+        """
+        rows = np.arange(len(self.ids)) if allowed is None else np.flatnonzero(allowed)
+        matches = np.full(len(self.ids), -np.inf, np.float32)
+        if self.method != "auto":
+            matches[rows] = likelihoods[rows]
+            return matches
+        hints = (
+            _GRAPH_WEIGHT * (likelihoods[rows] - likelihoods[rows].mean()) / (likelihoods[rows].std() + 1e-6)
+        )
+        if signature is not None and self.signatures.size:
+            distances = hamming_distances(signature, self.signatures)[rows] / (4 * len(signature))
+            hints += np.median(distances) - distances
+        matches[rows] = hints
+        likeliest = rows[best_of(hints, _SHORTLIST)]
+        compared = likeliest if expected is None else np.append(likeliest, np.setdiff1d(expected, likeliest))
+        agreement = self.layouts.agreement(layout, compared)
+        usual = max(np.median(np.append(agreement[: len(likeliest)], _UNRELATED)), _UNRELATED[0] / 2)
+        matches[compared] += np.maximum(agreement / usual - 1, 0)
+        return matches
+
+    def readout(self, shares: Graph) -> F32:
+        """Return (C,) the scores of the places that have several pictures."""
+        dense = np.searchsorted(shares.events, len(self.readout_table) - 1)
+        rows = self.readout_table[shares.events[:dense]]
+        return np.einsum("e,ec->c", shares.counts[:dense], rows) + self.readout_table[-1]
+
+    def scores(self, readout: F32, matches: F32, blend: float) -> F32:
+        """Return (N,) each picture's match added to its place's readout."""
+        of_places = np.zeros(len(self.names), np.float32)
+        of_places[self.readout_places] = readout
+        return of_places[self.places] + np.float32(blend) * matches
+
+    def pooled(self, scores: F32) -> F32:
+        """Return (P,) the best of each place's (N,) `scores`."""
+        best = np.full(len(self.names), -np.inf, np.float32)
+        np.maximum.at(best, self.places, scores)
+        return best
+
+    @cached_property
+    def reach(self) -> I64:
+        """(2, N): the first and last frame of each picture's route, or else its place's first picture twice."""
+        groups = np.where(self.routes >= 0, self.routes, -1 - self.places)
+        _, first, group, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+        return np.stack([first[group], first[group] + (sizes[group] - 1) * (self.routes >= 0)])
+
+
+def best_of(scores: np.ndarray, count: int) -> I64:
+    """Return the positions of the `count` highest scores, highest first."""
+    top = np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
+    return top[np.lexsort((top, -scores[top]))]

@@ -1,0 +1,153 @@
+"""Places as users hold them. A folder and a server's URL both implement this, and answer alike."""
+
+import builtins
+import itertools
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from seenit.errors import InputError
+from seenit.options import DINOV2, checked_label, checked_text
+from seenit.places.records import (
+    LearnReport,
+    Lesson,
+    LocateOptions,
+    Location,
+    Method,
+    Normalisation,
+    Place,
+    Settings,
+    Taught,
+    Tuning,
+)
+
+if TYPE_CHECKING:
+    from seenit.media.photos import PhotoSource
+
+_BATCH = 32  # pictures in one transaction
+
+
+class BasePlaces(ABC):
+    """The scenes, rooms and routes of a collection. Any number of threads may share it."""
+
+    def learn(
+        self,
+        sources: "PhotoSource | Iterable[PhotoSource]",
+        *,
+        place: str | None = None,
+        route: bool | None = None,
+        method: Method | None = None,
+        normalisation: Normalisation | None = None,
+        neural: bool | str | os.PathLike[str] | None = None,
+        jobs: int | None = None,
+        progress: Callable[[int, int | None], None] | None = None,
+    ) -> LearnReport:
+        """Learn folders named by place, CSV lists, videos of routes, or pictures of one `place`.
+
+        `route` says whether pictures follow each other along a route, which is otherwise guessed.
+        `method`, `normalisation` and `neural` (True, False, or a folder that holds DINOv2-small) change the
+        collection's settings, for what it has learned already too. Unchanged files are not read again.
+        """
+        from seenit.places.lessons import Course
+
+        course = Course(sources, checked_label(place), route, self.list())
+        self.configure(_changed(self.settings(), method, normalisation, neural))
+        stamps, places, counts = self.stamps(course.sources), set(), {"learned": 0, "unchanged": 0}
+        lessons, done = course.lessons(stamps), 0
+        while batch := builtins.list(itertools.islice(lessons, _BATCH)):
+            for lesson, taught in zip(batch, self.teach(batch, jobs), strict=True):
+                if taught.skipped is None:
+                    places.add(lesson.place)
+                    counts["unchanged" if lesson.photo is None else "learned"] += 1
+                else:
+                    course.skipped.append(taught.skipped)
+            done += len(batch)
+            if progress:
+                progress(done, course.size)
+        if not places:
+            raise InputError(course.skipped[0] if course.skipped else "There are no pictures to learn from.")
+        self.tuning()  # now, so that the first query is quick
+        return LearnReport(**counts, places=len(places), routes=course.routes, skipped=tuple(course.skipped))
+
+    def locate(self, photo: "PhotoSource", **options: Any) -> Location:
+        """Say where a photo was taken. The options are the fields of `LocateOptions`."""
+        return self.locate_group([photo], **options)
+
+    def locate_group(self, photos: Iterable["PhotoSource"], **options: Any) -> Location:
+        """Give one answer for several photos of one place."""
+        if isinstance(photos, str | bytes | os.PathLike):
+            raise InputError("A group is a list of photos: for one photo, use `locate`.")
+        photos = builtins.list(photos)
+        names = [os.fspath(photo) for photo in photos if isinstance(photo, str | os.PathLike)]
+        return replace(self.run_locate(photos, LocateOptions(**options)), query=", ".join(names) or None)
+
+    def follow(self, **options: Any) -> Callable[["PhotoSource"], Location]:
+        """Return a function that locates a moving camera's frames in turn, each in the light of those before."""
+        trail: str | None = ""
+
+        def locate_next(frame: "PhotoSource") -> Location:
+            nonlocal trail
+            location = self.locate(frame, **options, trail=trail)
+            trail = location.trail
+            return location
+
+        return locate_next
+
+    def remove(self, *names: str) -> int:
+        """Forget places, or whole routes, and return how many pictures went. If one is unknown, none goes."""
+        removed = self.remove_names([checked_text(name, "A name") for name in names])
+        if self.list():
+            self.tuning()
+        return removed
+
+    def warm(self) -> None:
+        """Load the index and all that the first query would otherwise wait for."""
+        self.tuning()
+
+    # What a folder and a server each provide.
+
+    @abstractmethod
+    def list(self) -> builtins.list[Place]:
+        """Return the places: by name, and then those of each route in its order."""
+
+    @abstractmethod
+    def settings(self) -> Settings: ...
+
+    @abstractmethod
+    def configure(self, settings: Settings) -> None: ...
+
+    @abstractmethod
+    def tuning(self) -> Tuning:
+        """Return what cross-validation chose, after running it if the places have changed."""
+
+    @abstractmethod
+    def thumbnail(self, picture: int) -> bytes:
+        """Return a JPEG of a learned picture."""
+
+    @abstractmethod
+    def stamps(self, sources: Sequence[str]) -> dict[str, str]:
+        """Return the stamps of those of these files that have been learned."""
+
+    @abstractmethod
+    def teach(self, lessons: Sequence[Lesson], jobs: int | None = None) -> builtins.list[Taught]:
+        """Store pictures durably, with one outcome each."""
+
+    @abstractmethod
+    def run_locate(self, photos: Sequence["PhotoSource"], options: LocateOptions) -> Location:
+        """`locate_group`, with its options in one value."""
+
+    @abstractmethod
+    def remove_names(self, names: Sequence[str]) -> int:
+        """`remove`, which leaves the index to be rebuilt by the next query."""
+
+
+def _changed(
+    settings: Settings, method: Method | None, normalisation: Normalisation | None, neural: Any
+) -> Settings:
+    if neural is None or isinstance(neural, bool):
+        location = settings.neural if neural is None else (settings.neural or DINOV2) if neural else None
+    else:
+        location = DINOV2 if neural == DINOV2 else os.path.abspath(neural)  # noqa: PTH100
+    return Settings(method or settings.method, normalisation or settings.normalisation, location)

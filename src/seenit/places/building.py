@@ -1,0 +1,63 @@
+"""From the learned pictures to an atlas: cross-validate, index, then calibrate "unknown"."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seenit.arrays import I64, U8
+from seenit.places.atlas import Atlas, Scale
+from seenit.places.calibration import calibrate
+from seenit.places.corpus import Corpus
+from seenit.places.graph import SETS
+from seenit.places.layout import Layouts
+from seenit.places.readout import fit_readout
+from seenit.places.records import Settings, Tuning
+from seenit.places.tuning import tune
+
+_SAMPLE = 1500  # pictures at most for cross-validation and the readout, whose cost is cubic
+_PROBES = 240  # of those, that are asked as queries
+
+
+def build_atlas(
+    names: list[str], ids: I64, corpus: Corpus, layouts: Layouts, signatures: U8, settings: Settings
+) -> tuple[Atlas, Tuning]:
+    """The same pictures, in the same order, give the same atlas."""
+    rng = np.random.default_rng(0)
+    sample = corpus.sample(_SAMPLE, rng)
+    asked = np.sort(rng.permutation(len(sample))[:_PROBES])
+    documents, rivals = corpus, sample
+    if settings.method == "places":
+        # A picture cannot be left out of a merged document afterwards, so some are kept out from the start.
+        asked = np.intersect1d(asked, _spare(sample))
+        documents = corpus.merged(len(names))
+        rivals = corpus[np.setdiff1d(corpus.rows, sample.rows[asked])].merged(len(names))
+    mixture = tune(rivals, sample[asked], settings.normalisation)
+    readout = fit_readout(sample, mixture.smoothing, wanted=settings.method == "auto")
+    atlas = Atlas(
+        names,
+        ids,
+        corpus.places,
+        corpus.routes,
+        signatures,
+        layouts,
+        settings.method,
+        mixture.index(documents, settings.normalisation),
+        readout.places,
+        readout.table,
+        Scale() if settings.method == "auto" else Scale(threshold=0, typical=-0.1, spread=0.05),
+    )
+    trial = atlas
+    if settings.method == "places":
+        trial = replace(atlas, language=mixture.index(rivals, settings.normalisation))
+    scale, accuracy = calibrate(trial, corpus, sample[asked], readout.held_out[asked], readout.unseen[asked])
+    used = {SETS[number].name: number for number in np.flatnonzero(mixture.weights)}
+    smoothing = {name: float(mixture.smoothing[number]) for name, number in used.items()}
+    weights = {name: float(mixture.weights[number]) for name, number in used.items()}
+    return replace(atlas, scale=scale), Tuning(scale.threshold, smoothing, weights, accuracy)
+
+
+def _spare(corpus: Corpus) -> I64:
+    """Return every third picture of each place, from its second on."""
+    order = np.argsort(corpus.places, kind="stable")
+    places = corpus.places[order]
+    return order[(np.arange(len(order)) - np.searchsorted(places, places)) % 3 == 1]

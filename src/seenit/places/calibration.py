@@ -1,0 +1,77 @@
+"""Where "unknown" begins, found from the learned pictures alone.
+
+Each probe is asked twice: with only itself hidden, as a known place, and with all that shows its place
+hidden, as an unknown one.
+"""
+
+import numpy as np
+
+from seenit.arrays import F32, F64, Bool
+from seenit.places.atlas import Atlas, Scale
+from seenit.places.corpus import Corpus
+
+_BLENDS = (1.0, 0.3, 0.1, 0.03)
+_REFUSED = 0.9  # the share of unknown probes that fall below the threshold, unless that costs too much
+_KNOWN_ODDS = 4  # that a query is of a known place
+_LEAST_PROBES = 6
+_OVERLAP_FRAMES = 64  # each way along a route, at most, that may show what a frame shows
+
+
+def calibrate(
+    atlas: Atlas, corpus: Corpus, probes: Corpus, held_out: F32, unseen: F32
+) -> tuple[Scale, float | None]:
+    """Return the scale, and the share of probes that found their places. Readouts are (probes, C)."""
+    blends = _BLENDS if len(atlas.readout_places) else _BLENDS[:1]
+    known, unknown = [], []  # for each probe and blend: its best score; if known, -inf for a wrong answer
+    for number, (row, right) in enumerate(zip(probes.rows, corpus.right_for(probes), strict=True)):
+        likelihoods = atlas.likelihoods(probes.graph(number).shares())
+        query = likelihoods, atlas.layouts[row], atlas.signatures[row]
+        if right.any():
+            matches = atlas.matches(*query, allowed=corpus.rows != row)
+            trials = [atlas.scores(held_out[number], matches, blend) for blend in blends]
+            known.append([scores.max() if right[scores.argmax()] else -np.inf for scores in trials])
+        if (elsewhere := _elsewhere(atlas, row)).any():
+            matches = atlas.matches(*query, allowed=elsewhere)
+            unknown.append([atlas.scores(unseen[number], matches, blend).max() for blend in blends])
+    hits, strangers = (np.reshape(each, (-1, len(blends))).T.astype(np.float64) for each in (known, unknown))
+    if len(unknown) < _LEAST_PROBES:
+        return atlas.scale, _accuracy(hits[0])
+    thresholds, merits = zip(*map(_threshold, hits, strangers), strict=True)
+    best = int(np.argmax(merits))
+    low, typical, high = np.quantile(strangers[best], [0.16, 0.5, 0.84]).tolist()
+    spread = max((high - low) / 2, atlas.scale.spread / 5)
+    return Scale(blends[best], thresholds[best], typical, spread), _accuracy(hits[best])
+
+
+def _accuracy(hits: F64) -> float | None:
+    return float(np.isfinite(hits).mean()) if len(hits) else None
+
+
+def _elsewhere(atlas: Atlas, row: int) -> Bool:
+    """Mark the pictures of other places, less the frames of this one's route that overlap it.
+
+    The overlap ends, each way, at the first frame whose layout agrees no better than most.
+    """
+    allowed = atlas.places != atlas.places[row]
+    if atlas.routes[row] >= 0:
+        first, last = atlas.reach[:, row]
+        near = np.arange(max(first, row - _OVERLAP_FRAMES), min(last, row + _OVERLAP_FRAMES) + 1)
+        agreement = atlas.layouts.agreement(atlas.layouts[row], near)
+        apart = near[agreement <= np.median(agreement)]
+        allowed[
+            apart[apart < row].max(initial=near[0] - 1) + 1 : apart[apart > row].min(initial=near[-1] + 1)
+        ] = False
+    return allowed
+
+
+def _threshold(hits: F64, strangers: F64) -> tuple[float, float]:
+    """Return the threshold, and the right answers that it gives for each unknown query.
+
+    It refuses most unknowns. Where places look alike, as kinds of scene do, that would refuse many known
+    ones too, and it is lowered for as long as that gains more than it loses.
+    """
+    highest = np.quantile(strangers, _REFUSED) + 1e-6
+    levels = np.unique(np.append(hits[np.isfinite(hits) & (hits < highest)], highest))[::-1]
+    kept = (hits >= levels[:, None]).sum(axis=1) / max(len(hits), 1)
+    merits = _KNOWN_ODDS * kept + (strangers < levels[:, None]).mean(axis=1)
+    return float(levels[merits.argmax()]), float(merits.max())

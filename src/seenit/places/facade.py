@@ -1,0 +1,193 @@
+"""The places of a collection in a folder."""
+
+import builtins
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+
+from seenit.codes import neural
+from seenit.codes.local import LocalCodes
+from seenit.codes.model import Model
+from seenit.errors import InputError, NotFoundError
+from seenit.media.files import printable
+from seenit.media.photos import PhotoSource, read_photo, thumbnail
+from seenit.options import checked_text
+from seenit.places import atlas_files, locating, storage
+from seenit.places.atlas import Atlas
+from seenit.places.base import BasePlaces
+from seenit.places.graph import Graph
+from seenit.places.records import (
+    Lesson,
+    LocateOptions,
+    Location,
+    Place,
+    Settings,
+    Taught,
+    Tuning,
+    check_group,
+)
+from seenit.places.sights import Eye
+from seenit.records import CheckReport
+from seenit.search.engine import recognise
+from seenit.search.query import Query
+from seenit.search.rating import Rating
+from seenit.search.results import Hit
+from seenit.search.shelf import MemoryShelf
+from seenit.search.views import View
+from seenit.store.database import Database
+from seenit.store.sql import LAST_ID
+
+
+class Places(BasePlaces):
+    def __init__(self, database: Database, model: Callable[[], Model]) -> None:
+        self._database, self._model = database, model
+        self._lock = threading.Lock()
+        self._eyes: dict[str | None, Eye] = {}
+        self._built: tuple[str, Atlas, Tuning] | None = None  # with the revision that it is of
+
+    def _eye(self, settings: Settings) -> Eye:
+        if settings.neural not in self._eyes:
+            self._eyes[settings.neural] = Eye(self._model(), settings.neural)
+        return self._eyes[settings.neural]
+
+    def settings(self) -> Settings:
+        with self._database.read() as connection:
+            return storage.read_state(connection)[1]
+
+    def configure(self, settings: Settings) -> None:
+        if settings == self.settings():
+            return
+        self._database.require_writable()
+        if (reader := self._eye(settings).neural) is not None:
+            reader.load()
+            self._catch_up(reader)
+        with self._database.write() as connection:
+            storage.write_settings(connection, settings)
+
+    def _catch_up(self, reader: neural.NeuralConcepts) -> None:
+        """Show DINOv2 the thumbnails of pictures learned without it, which are about as large as its input."""
+        with self._database.read() as connection:
+            pictures = storage.without_signature(connection)
+        for picture in pictures:
+            with self._database.read() as connection:
+                found = dict(storage.read_codes(connection, [picture]))
+            for codes in found.values():
+                grids, signature = reader.read(read_photo(codes.thumbnail).rgb)
+                graph = Graph.from_bytes(codes.graph).joined(Graph.of(grids))
+                updated = replace(codes, graph=graph.to_bytes(), signature=signature.tobytes())
+                with self._database.write() as connection:
+                    storage.write_codes(connection, picture, updated)
+
+    def stamps(self, sources: Sequence[str]) -> dict[str, str]:
+        with self._database.read() as connection:
+            return storage.read_stamps(connection, [checked_text(source, "A path") for source in sources])
+
+    def teach(self, lessons: Sequence[Lesson], jobs: int | None = None) -> builtins.list[Taught]:
+        self._database.require_writable()
+        eye = self._eye(self.settings())
+        if eye.neural is not None:
+            eye.neural.load()  # first, so that its absence is not blamed on each picture
+        with ThreadPoolExecutor(jobs or os.cpu_count(), "seenit-places") as pool:
+            studied = list(pool.map(lambda lesson: self._study(lesson, eye), lessons))
+        with self._database.write() as connection:
+            for lesson, codes in zip(lessons, studied, strict=True):
+                if not isinstance(codes, InputError):
+                    storage.store(connection, lesson, codes)
+        return [Taught(printable(str(each)) if isinstance(each, InputError) else None) for each in studied]
+
+    def _study(self, lesson: Lesson, eye: Eye) -> storage.Codes | InputError | None:
+        if lesson.photo is None:
+            return None
+        try:
+            photo = read_photo(lesson.photo)
+            sight = eye.see(photo)
+        except InputError as error:
+            return error
+        assert sight.local is not None
+        local = LocalCodes.of(
+            photo.size, sight.local.keypoints, sight.local.vectors, self._model().vocabulary
+        )
+        signature = b"" if sight.signature is None else sight.signature.tobytes()
+        blobs = signature, sight.graph.to_bytes(), sight.layout.tobytes(), local.to_bytes(), thumbnail(photo)
+        return storage.Codes(len(sight.layout), *blobs)
+
+    def _current(self) -> tuple[Atlas, Tuning, Settings]:
+        with self._lock, self._database.read() as connection:
+            revision, settings = storage.read_state(connection)
+            if self._built is None or self._built[0] != revision:
+                self._built, files = None, atlas_files.AtlasFiles(self._database.folder, revision)
+                if (built := files.load()) is None:
+                    built = atlas_files.build(connection, settings)
+                    with suppress(InputError, OSError):  # read-only or full: it still works from memory
+                        files.save(*built)
+                        built = files.load() or built
+                self._built = revision, *built
+            return *self._built[1:], settings
+
+    def tuning(self) -> Tuning:
+        return self._current()[1]
+
+    def warm(self) -> None:
+        self.run_locate([self.thumbnail(int(self._current()[0].ids[0]))], LocateOptions())
+
+    def run_locate(self, photos: Sequence[PhotoSource], options: LocateOptions) -> Location:
+        started = time.perf_counter()
+        check_group(len(photos), options)
+        atlas, _, settings = self._current()
+        sights = (self._eye(settings).see(read_photo(photo), options.fast) for photo in photos)
+        if options.trail is None:
+            location = locating.locate(atlas, sights, self._verify, options)
+        else:
+            location = locating.follow(atlas, next(sights), self._verify, options)
+        return replace(location, ms=1000 * (time.perf_counter() - started))
+
+    def _verify(self, query: Query, pictures: Sequence[int]) -> dict[int, int]:
+        with self._database.read() as connection:
+            found = list(storage.read_codes(connection, pictures))
+        views = [
+            (
+                Hit(picture, None, None),
+                View(LocalCodes.from_bytes(codes.local).size, {"local": codes.local}, None, Rating(0, ""), 0),
+            )
+            for picture, codes in found
+        ]
+        hits = recognise(query, MemoryShelf(self._model(), views)).hits
+        return {hit.id: hit.inliers for hit in reversed(hits)}
+
+    def list(self) -> builtins.list[Place]:
+        with self._database.read() as connection:
+            return storage.read_places(connection)
+
+    def remove_names(self, names: Sequence[str]) -> int:
+        with self._database.write() as connection:
+            removed = storage.remove(connection, [checked_text(name, "A name") for name in names])
+        atlas_files.AtlasFiles(self._database.folder, "").delete()
+        self._database.give_back_space()
+        return removed
+
+    def thumbnail(self, picture: int) -> bytes:
+        with self._database.read() as connection:
+            for _, codes in storage.read_codes(connection, [picture] if 0 < picture <= LAST_ID else []):
+                return codes.thumbnail
+        raise NotFoundError(f"There is no picture {picture} of a place.")
+
+    def check(self, report: CheckReport) -> CheckReport:
+        """Add the damage to places, or its repair, to what a check of the rest found."""
+        with self._database.read() as connection:
+            problems = (*report.problems, *dict.fromkeys(storage.damage(connection)))
+            files = atlas_files.AtlasFiles(self._database.folder, storage.read_state(connection)[0])
+        if problems or not files.exist() or files.load(verify=True):
+            return replace(report, problems=problems)
+        if self._database.read_only:
+            return replace(report, problems=("The index of places is damaged, and was left as it is.",))
+        files.delete()
+        with self._lock:
+            self._built = None
+        self.tuning()
+        return replace(
+            report, repairs=(*report.repairs, "The index of places was damaged, and has been rebuilt.")
+        )

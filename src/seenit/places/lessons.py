@@ -1,0 +1,155 @@
+"""Turning what a user gives to `learn` into named pictures, and telling routes from sets of places."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seenit.arrays import F32, U8
+from seenit.errors import InputError, LimitError
+from seenit.media.files import printable, source_of, stamp_of
+from seenit.media.listing import Entry, expand, is_list, is_video
+from seenit.media.photos import read_photo
+from seenit.media.pixels import reduce
+from seenit.places.records import MAX_PICTURES, Lesson, Place
+
+_SHORTEST_WALK = 24  # pictures; of fewer, a folder is taken for one place
+_NEW_VIEW = 0.9  # a video's frame is learned once it correlates less than this with the last one learned
+
+
+class Course:
+    """The work of one `learn`. Lists are read at once, so that a bad row fails before anything is stored."""
+
+    def __init__(self, sources: Any, place: str | None, route: bool | None, known: Sequence[Place]) -> None:
+        several = isinstance(sources, Iterable) and not isinstance(sources, str | bytes | np.ndarray)
+        given = list(sources) if several else [sources]
+        self.skipped: list[str] = []
+        self._place, self._route, self._known = place, route, known
+        self._alone = len(given) == 1
+        self._pictures: list[Lesson] = []
+        self._videos: list[Entry] = []
+        for kind, run in itertools.groupby(given, _kind):
+            if kind == "pixels":
+                self._pictures += map(self._unnamed, run)
+            else:
+                for paths in [list(run)] if kind == "file" else ([each] for each in run):
+                    self._pictures += self._listed([Path(path) for path in paths], kind)
+        if len(self._pictures) > MAX_PICTURES:
+            raise LimitError(
+                f"These are {len(self._pictures):,} pictures, and the limit is {MAX_PICTURES:,}."
+            )
+        self.sources = [lesson.source for lesson in self._pictures if lesson.source]
+        self.size = None if self._videos else len(self._pictures)
+        routes = [lesson.route for lesson in self._pictures if lesson.route]
+        self.routes = (*dict.fromkeys(routes), *(source_of(video.path) for video in self._videos))
+
+    def lessons(self, stamps: dict[str, str]) -> Iterator[Lesson]:
+        """Yield every picture; without its photo if the stamp that the collection has is still right."""
+        for lesson in self._pictures:
+            unchanged = lesson.stamp is not None and stamps.get(lesson.source or "") == lesson.stamp
+            yield replace(lesson, photo=None) if unchanged else lesson
+        for video in self._videos:
+            try:
+                yield from self._frames(video)
+            except InputError as error:
+                self.skipped.append(str(error))
+
+    def _unnamed(self, photo: Any) -> Lesson:
+        if self._place is None:
+            raise InputError("A picture that is not a file needs the name of its `place`.")
+        return Lesson(photo, self._place)
+
+    def _listed(self, paths: list[Path], kind: str) -> list[Lesson]:
+        """Return the pictures of one folder, one list, or files that were named one after another."""
+        entries = []
+        for found in expand(paths, "folder" if kind == "folder" and not self._place else None):
+            if not isinstance(found, Entry):
+                self.skipped.append(printable(found.cause))
+                continue
+            entry = replace(found, label=found.label or self._place)
+            (self._videos if is_video(entry.path) else entries).append(entry)
+        flat = kind == "folder" and all(entry.path.parent == paths[0] for entry in entries)
+        on_route = self._is_route(entries, kind, flat) if self._route is None else self._route
+        if on_route and flat and not self._place and self._alone:
+            entries = [replace(entry, label=None) for entry in entries]
+        route = source_of(paths[0]) if on_route else None
+        return [
+            Lesson(
+                entry.path,
+                printable(name),
+                source_of(entry.path),
+                None,
+                stamp_of(entry.path),
+                route,
+                step * on_route,
+            )
+            for step, (entry, name) in enumerate(zip(entries, self._names(entries, route), strict=True))
+        ]
+
+    def _is_route(self, entries: list[Entry], kind: str, flat: bool) -> bool:
+        if kind == "folder":
+            only_routes = all(place.route for place in self._known)
+            return flat and self._alone and only_routes and not self._place and looks_like_a_walk(entries)
+        distinct = len({entry.label or entry.path for entry in entries}) == len(entries) > 2
+        return distinct or looks_like_a_walk(entries)
+
+    def _names(self, entries: list[Entry], route: str | None) -> list[str]:
+        """Name pictures by label or else by file, with its folder where a name alone would be another's."""
+        files = [entry.path.name for entry in entries if not entry.label]
+        others = {place.name for place in self._known if place.route not in (None, route)}
+        others |= {lesson.place for lesson in self._pictures}
+        short = len(set(files)) == len(files) and others.isdisjoint(files)
+        paths = [Path(source_of(entry.path)) for entry in entries]
+        return [
+            entry.label or (path.name if short else f"{path.parent.name}/{path.name}")
+            for entry, path in zip(entries, paths, strict=True)
+        ]
+
+    def _frames(self, entry: Entry) -> Iterator[Lesson]:
+        from seenit.media.video import Video
+
+        source, stamp, last = source_of(entry.path), stamp_of(entry.path), None
+        route = None if self._route is False else source
+        with Video(entry.path) as video:
+            for step, frame in enumerate(video.frames()):
+                glimpse = _glimpse(frame.photo(max_side=64).grey)
+                if glimpse.any() and (last is None or glimpse @ last < _NEW_VIEW):
+                    last, time_s = glimpse, round(frame.time_s, 3)
+                    name = printable(entry.label or f"{entry.path.name}@{time_s:.2f}s")
+                    yield Lesson(frame.photo().rgb, name, source, time_s, stamp, route, step)
+            self.skipped += [video.damage] if video.damage else []
+
+
+def _kind(source: Any) -> str:
+    if not isinstance(source, str | os.PathLike):
+        return "pixels"
+    if source == "":  # Path would take it for the current folder
+        raise InputError("A path to learn is empty.")
+    return "folder" if os.path.isdir(source) else "list" if is_list(Path(source)) else "file"  # noqa: PTH112
+
+
+def looks_like_a_walk(entries: Sequence[Entry]) -> bool:
+    """Tell whether a picture tends to look more like the next than like any from elsewhere in the series."""
+    if len(entries) < _SHORTEST_WALK:
+        return False
+    pairs = []
+    for first in np.linspace(0, len(entries) - 2, min(len(entries) // 3, 24)).astype(int):
+        try:
+            pairs.append([_glimpse(read_photo(each.path, 64).grey) for each in entries[first : first + 2]])
+        except InputError:
+            continue  # it is reported when it is learned
+    if len(pairs) < _SHORTEST_WALK // 4:
+        return False
+    before, after = np.stack(pairs, axis=1)
+    return bool(np.mean((before @ after.T).argmax(axis=1) == np.arange(len(pairs))) >= 0.5)
+
+
+def _glimpse(grey: U8) -> F32:
+    """Return a tiny picture with zero mean and unit length, or zeros if it is blank."""
+    tiny = reduce(grey, (24, 18)).ravel().astype(np.float32)
+    tiny -= tiny.mean()
+    return tiny / np.linalg.norm(tiny) if tiny.std() > 1 else 0 * tiny

@@ -1,0 +1,94 @@
+"""A Bayes filter over where a camera is and how fast it moves along its route, from past frames only.
+
+A state is a frame of a route with a speed, a place that is on no route, or "unknown". What the filter
+remembers is a short text, its *trail*, so a server keeps nothing between frames.
+"""
+
+import base64
+
+import numpy as np
+
+from seenit.arrays import F32, F64, I64
+from seenit.errors import InputError
+from seenit.places.atlas import Atlas, best_of
+
+NEAR_FRAMES = 2  # each way, over which the probability of "here" is summed
+_SPEEDS = np.arange(-5, 6)  # frames of the route for each frame of the camera
+_SLIPS = {-1: 0.2, 0: 0.6, 1: 0.2}  # how far a step strays from its speed, which also covers fractions
+_JUMP = 0.01  # the chance at each frame of being carried anywhere
+_LEAVE, _RETURN = 0.02, 0.05  # the chances of passing into the unknown, and out of it
+_SUREST = 6.0  # the log-odds that one frame can give or take, since frames err alike
+_REMEMBERED = 128
+_STATE = np.dtype([("picture", "<u4"), ("speed", "u1"), ("chance", "<f4")])  # picture 0 is "unknown"
+
+
+def _changes() -> F64:
+    """Return the chance of each speed after each other: mostly the same, but it may stop or turn at once."""
+    apart = np.abs(_SPEEDS[:, None] - _SPEEDS)
+    chances = np.select([apart == 0, apart == 1], [0.8, 0.08]) + 0.04 * _ANY_SPEED
+    return chances / chances.sum(axis=1, keepdims=True)
+
+
+_ANY_SPEED = 0.6 ** np.abs(_SPEEDS) / (0.6 ** np.abs(_SPEEDS)).sum()
+_CHANGES = _changes()
+
+
+class Belief:
+    """Where the camera is expected at the next frame and then, once updated, where it is."""
+
+    def __init__(self, atlas: Atlas, trail: str) -> None:
+        self._atlas = atlas
+        rows = np.arange(len(atlas.ids))
+        self._nodes = np.clip(rows, *atlas.reach)  # the row that stands for each picture's state
+        past, chances, unknown = self._recalled(trail)
+        self._moved = np.zeros((len(rows), len(_SPEEDS)), np.float32)
+        for slip, chance in _SLIPS.items():
+            reached = np.clip(past[:, None] + _SPEEDS + slip, *atlas.reach[:, past, None])
+            np.add.at(
+                self._moved, (reached, np.arange(len(_SPEEDS))), chances * chance * (1 - _JUMP - _LEAVE)
+            )
+        self._unknown = unknown * (1 - _RETURN) + (1 - unknown) * _LEAVE
+        stands = self._nodes == rows
+        self._anywhere = stands * (max(1 - self._unknown - self._moved.sum(), _JUMP / 2) / stands.sum())
+
+    def _recalled(self, trail: str) -> tuple[I64, F64, float]:
+        """Return the rows of the remembered states, the chances of their next speeds, and that of "unknown"."""
+        try:
+            states = np.frombuffer(base64.urlsafe_b64decode(trail), _STATE)
+        except ValueError:
+            states = None
+        if states is None or len(states) > _REMEMBERED + 1 or not _sound(states):
+            raise InputError("That is not the `trail` of an earlier answer.")
+        unknown = min(float(states["chance"][states["picture"] == 0].sum()), 1) if len(states) else 0.2
+        order = np.argsort(self._atlas.ids)
+        rows = order[np.searchsorted(self._atlas.ids, states["picture"], sorter=order) % len(order)]
+        kept = self._atlas.ids[rows] == states["picture"]  # pictures may have been removed since
+        return rows[kept], states["chance"][kept, None] * _CHANGES[states["speed"][kept]], unknown
+
+    def expected(self, count: int) -> I64:
+        """Return the rows of up to `count` pictures where the camera is likeliest to be now."""
+        chances = self._moved.sum(axis=1)
+        rows = best_of(chances, count)
+        return rows[chances[rows] > 0]
+
+    def update(self, scores: F32 | None) -> tuple[F64, str]:
+        """Weigh in a frame's (N,) scores, if it shows anything. Return (N,) chances and the trail."""
+        states = self._moved + np.outer(self._anywhere, _ANY_SPEED).astype(np.float32)
+        if scores is not None:
+            scale, best = self._atlas.scale, np.full(len(scores), -np.inf, np.float32)
+            np.maximum.at(best, self._nodes, scores)
+            # Frames that agree with each other need less evidence each than one that stands alone.
+            level = min(scale.threshold, (scale.threshold + scale.typical) / 2)
+            states *= np.exp(_SUREST * np.tanh((best - level) / (scale.spread * _SUREST)))[:, None]
+        total = states.sum() + self._unknown
+        chances = states.sum(axis=1, dtype=np.float64) / total
+        rows = best_of(chances, _REMEMBERED)
+        row, speed = np.divmod(best_of(states[rows].ravel(), _REMEMBERED), len(_SPEEDS))
+        trail = np.zeros(len(row) + 1, _STATE)
+        trail["picture"][1:], trail["speed"][1:] = self._atlas.ids[rows[row]], speed
+        trail["chance"] = np.append(self._unknown, states[rows[row], speed]) / total
+        return chances, base64.urlsafe_b64encode(trail.tobytes()).decode()
+
+
+def _sound(states: np.ndarray) -> bool:
+    return bool(np.all((states["speed"] < len(_SPEEDS)) & (states["chance"] >= 0) & (states["chance"] <= 1)))

@@ -1,0 +1,59 @@
+"""All that places use of one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seenit.arrays import U8, U16, U64
+from seenit.codes.concepts import CONCEPTS, Concepts, Grids
+from seenit.codes.model import Model
+from seenit.codes.neural import NeuralConcepts
+from seenit.media.photos import Photo
+from seenit.places.graph import Graph
+from seenit.search.query import Query
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """A picture as concepts and codes."""
+
+    grids: Grids
+    graph: Graph
+    layout: U64  # (h, w)
+    signature: U8 | None  # (96,) if DINOv2 is in use
+    local: Query | None  # the photo engine's features, unless they were left out
+
+    @property
+    def blank(self) -> bool:
+        """Whether it shows nothing, like a bare wall or a covered lens."""
+        return not self.layout.any()
+
+
+class Eye:
+    """Turns photos into sights. `neural` says where DINOv2 comes from, if it is used."""
+
+    def __init__(self, model: Model, neural: str | None = None) -> None:
+        self._model = model
+        self._concepts = Concepts(model.part("concepts"))
+        self.neural = NeuralConcepts(model.part("neural"), neural) if neural else None
+
+    def see(self, photo: Photo, fast: bool = False) -> Sight:
+        """Describe a photo, without the photo engine's features if `fast`."""
+        rgb = photo.rgb
+        grids, layout = self._concepts.read(rgb)
+        more, signature = self.neural.read(rgb) if self.neural else ({}, None)
+        grids |= more
+        local = None if fast else Query.from_photo(photo, self._model)
+        if local is not None:
+            words = self._model.vocabulary.nearest_words(local.vectors)[:, 0]
+            grids |= self._keypoint_grids(local, words, grids["edges"].shape)
+        return Sight(grids, Graph.of(grids), layout, signature, local)
+
+    def _keypoint_grids(self, local: Query, words: U16, shape: tuple[int, ...]) -> Grids:
+        """Put each keypoint's word in the cell under it. The strongest, which come first, are written last."""
+        cells = local.keypoints.xy[::-1, ::-1] / local.size[::-1] * shape
+        rows, columns = np.clip(cells.astype(np.intp), 0, np.subtract(shape, 1)).T
+        fine = np.full(shape, -1, np.int32)
+        fine[rows, columns] = words[::-1]
+        coarse = fine * CONCEPTS["coarse keypoints"] // self._model.n_words  # -1 stays -1
+        return {"keypoints": fine, "coarse keypoints": coarse}
