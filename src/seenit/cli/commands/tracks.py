@@ -1,0 +1,291 @@
+"""`seenit tracks add`, `search`, `list` and `remove`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from seenit.cli import output
+from seenit.cli.arguments import Db, Json, examples, numbers, open_collection
+from seenit.errors import InputError
+
+if TYPE_CHECKING:
+    from seenit.tracks.base import BaseTracks
+    from seenit.tracks.records import Recording, TrackQuery, TrackResult
+
+
+def _flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+_FORMATS = "CSV, MOTChallenge, CVML or GPX files, or folders of them."
+AsCameras = Annotated[bool, _flag("--as-cameras", "The files are cameras that filmed one scene.")]
+SharedIds = Annotated[bool, _flag("--shared-ids", "An id means the same object in all those files.")]
+Fps = Annotated[
+    float | None,
+    typer.Option(metavar="RATE", help="Frames a second, if the files count frames; by default 25."),
+]
+FrameSize = Annotated[
+    str | None, typer.Option(metavar="WxH", help="The frame's size, to compare across resolutions.")
+]
+Offsets = Annotated[
+    list[float] | None,
+    typer.Option("--offset", metavar="S", help="Seconds to add to a clock; one for each camera."),
+]
+Cameras = Annotated[
+    list[str] | None, typer.Option("--camera", metavar="NAME", help="The name of a camera; one for each.")
+]
+Independent = Annotated[
+    bool | None,
+    typer.Option(
+        "--independent/--together", help="Each object is an event of its own; by default so for GPX only."
+    ),
+]
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(
+        help="Search by motion: when else did things move like this?",
+        no_args_is_help=True,
+        rich_markup_mode=None,
+    )
+    group.command(
+        epilog=examples(
+            "seenit tracks add mall monday.csv --fps 30",
+            "seenit tracks add mall door.xml hall.xml --as-cameras --offset 0 --offset -3.08",
+            "seenit tracks add junction vehicles.csv --independent",
+        )
+    )(add)
+    group.command(
+        epilog=examples(
+            "seenit tracks search mall meeting.csv --draw hits.png",
+            "seenit tracks search mall --like monday.csv --ids 12,14 --start 60 --end 65",
+            'seenit tracks search junction --sketch "10,110 180,115 240,200"',
+        )
+    )(search)
+    group.command("list", epilog=examples("seenit tracks list mall"))(list_recordings)
+    group.command(epilog=examples("seenit tracks remove mall monday.csv --ids 12,14"))(remove)
+    app.add_typer(group, name="tracks")
+
+
+def add(
+    db: Db,
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE", help=_FORMATS)],
+    fps: Fps = None,
+    frame_size: FrameSize = None,
+    independent: Independent = None,
+    as_cameras: AsCameras = False,
+    shared_ids: SharedIds = False,
+    offsets: Offsets = None,
+    cameras: Cameras = None,
+    as_json: Json = False,
+) -> None:
+    """Add each file as a recording. A file that was added before is replaced."""
+    from seenit.tracks.base import recordings_in
+
+    reading = _reading(fps, frame_size, independent, shared_ids, offsets, cameras)
+    groups, failed = recordings_in(paths, as_cameras or shared_ids), False
+    with open_collection(db, create=True) as collection, output.progress("Adding") as advance:
+        for done, files in enumerate(groups):
+            advance(done, len(groups))
+            try:
+                (recording,) = collection.tracks.add(files, as_cameras=True, **reading)
+            except InputError as error:
+                output.complain(output.short(str(error)))
+                failed = True
+                continue
+            if as_json:
+                output.print_json(recording)
+            else:
+                output.say(
+                    ("Added ", "green"),
+                    f"{recording.name} as recording {recording.id}: {_contents(recording)}.",
+                )
+    raise typer.Exit(2 if failed else 0)
+
+
+def search(
+    db: Db,
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="QUERY_FILE", help=_FORMATS)] = None,
+    sketch: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar='"X,Y X,Y ..."', help="Search by a path, LAT,LON on a map. Repeat for more objects."
+        ),
+    ] = None,
+    like: Annotated[str | None, typer.Option(metavar="RECORDING", help="Search by stored tracks.")] = None,
+    ids: Annotated[str | None, typer.Option(metavar="A,B", help="With --like: only these objects.")] = None,
+    start: Annotated[float | None, typer.Option(metavar="S", help="With --like: from this time.")] = None,
+    end: Annotated[float | None, typer.Option(metavar="S", help="With --like: up to this time.")] = None,
+    top: Annotated[int, typer.Option(min=1, metavar="K", help="The most hits for a query.")] = 10,
+    max_distance: Annotated[
+        float | None, typer.Option(metavar="D", help="Leave out hits farther than this.")
+    ] = None,
+    within: Annotated[
+        list[str] | None, typer.Option("--in", metavar="RECORDING", help="Search only here. May be repeated.")
+    ] = None,
+    ignore_position: Annotated[bool, _flag("--ignore-position", "The motion may happen anywhere.")] = False,
+    ignore_speed: Annotated[bool, _flag("--ignore-speed", "Only the routes count.")] = False,
+    ignore_direction: Annotated[bool, _flag("--ignore-direction", "The motion may run backwards.")] = False,
+    any_camera: Annotated[bool, _flag("--any-camera", "Ignore the names of the query's cameras.")] = False,
+    fps: Fps = None,
+    frame_size: FrameSize = None,
+    independent: Independent = None,
+    as_cameras: AsCameras = False,
+    shared_ids: SharedIds = False,
+    offsets: Offsets = None,
+    cameras: Cameras = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Draw the query over its hits: a .png, or a folder.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Find when things moved like a file, a sketch or stored tracks."""
+    from seenit.tracks.base import recordings_in
+    from seenit.tracks.records import Selection, TrackOptions
+
+    if sum(map(bool, (paths, sketch, like))) != 1:
+        raise InputError("Give one kind of query: files, --sketch or --like.")
+    if not like and (ids, start, end) != (None, None, None):
+        raise InputError("--ids, --start and --end choose stored tracks, so they need --like.")
+    reading = _reading(fps, frame_size, independent, shared_ids, offsets, cameras)
+    with open_collection(db) as collection:
+        tracks = collection.tracks
+        only = [tracks.get(name).id for name in within or ()]
+        options = TrackOptions(
+            top, ignore_position, ignore_speed, ignore_direction, any_camera, max_distance, only
+        )
+        if paths:
+            sources: list[Any] = recordings_in(paths, as_cameras or shared_ids)
+        elif like:
+            sources = [Selection(like, _listed(ids), cameras or (), start, end)]
+        else:
+            sources = [_sketched(tracks, sketch or [], reading)]
+        queries = _read_all(tracks, sources, reading, as_json)
+        if draw and len(queries) > 1 and draw.suffix and not draw.is_dir():
+            raise InputError(f"--draw takes a folder for {len(queries)} queries.")
+        tracks.warm()
+        matched = False
+        for number, query in enumerate(queries, 1):
+            if query is None:
+                continue
+            result = tracks.run_search(query, options)
+            matched |= bool(result)
+            _print_result(result, as_json)
+            if draw:
+                from seenit.draw.canvas import save
+                from seenit.draw.tracks import draw_tracks
+
+                target = draw / f"query{number}.png" if draw.is_dir() or not draw.suffix else draw
+                save(draw_tracks(tracks, query, result, options), target)
+                output.note(f"Drew {target}.")
+    raise typer.Exit(0 if matched else 2 if None in queries else 1)
+
+
+def list_recordings(db: Db, as_json: Json = False) -> None:
+    """List the recordings."""
+    with open_collection(db) as collection:
+        recordings = collection.tracks.list()
+    if as_json:
+        for recording in recordings:
+            output.print_json(recording)
+    elif not output.print_table(
+        ["Id", "Name", "Holds"], ((each.id, each.name, _contents(each)) for each in recordings)
+    ):
+        output.note(f"{db} has no tracks: `seenit tracks add` adds some.")
+
+
+def remove(
+    db: Db,
+    recording: Annotated[str, typer.Argument(metavar="RECORDING", help="Its id, name or file.")],
+    ids: Annotated[str | None, typer.Option(metavar="A,B", help="Remove only these objects.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Remove a recording, or some of its objects."""
+    with open_collection(db) as collection:
+        left = collection.tracks.remove(recording, _listed(ids))
+    if as_json:
+        output.print_json(left)
+    else:
+        output.say(f"{left.name} now holds {_contents(left)}." if left.points else f"Removed {left.name}.")
+
+
+def _listed(ids: str | None) -> list[str]:
+    return [] if ids is None else [name.strip() for name in ids.split(",")]
+
+
+def _reading(
+    fps: float | None,
+    frame_size: str | None,
+    independent: bool | None,
+    shared_ids: bool,
+    offsets: list[float] | None,
+    cameras: list[str] | None,
+) -> dict[str, Any]:
+    """Turn the options for reading files into keyword arguments, and refuse bad ones once."""
+    from seenit.tracks.files import ReadOptions
+
+    size = numbers(frame_size and re.sub("[xX×]", ",", frame_size), "--frame-size", "W,H")
+    return vars(ReadOptions(fps, size, offsets or (), cameras or (), independent, shared_ids))
+
+
+def _sketched(tracks: "BaseTracks", texts: list[str], reading: dict[str, Any]) -> "TrackQuery":
+    from seenit.tracks.records import TrackQuery
+
+    on_map = {recording.space.geographic for recording in tracks.list()} == {True}
+    points = (re.split(r"[\s;]+", re.sub(r",\s+", ",", text.strip())) for text in texts)
+    paths = [[numbers(point, "--sketch", "X,Y")[:: -1 if on_map else 1] for point in path] for path in points]
+    camera = next(iter(reading["cameras"]), "")
+    return TrackQuery.sketch(*paths, camera=camera, geographic=on_map, size=reading["frame_size"])
+
+
+def _read_all(
+    tracks: "BaseTracks", sources: list[Any], reading: dict[str, Any], as_json: bool
+) -> list["TrackQuery | None"]:
+    """Read the queries. A file that cannot be read is reported, and None stands for it."""
+    queries: list[TrackQuery | None] = []
+    for source in sources:
+        try:
+            queries += tracks.queries(source, **reading)
+        except InputError as error:
+            if as_json and isinstance(source, list):
+                output.print_json({"query": source[0].source, "error": str(error)})
+            output.complain(output.short(str(error)))
+            queries.append(None)
+    return queries
+
+
+def _print_result(result: "TrackResult", as_json: bool) -> None:
+    from seenit.tracks.wording import file_name, pairs_text, span_text
+
+    if as_json:
+        output.print_json(result)
+        return
+    output.say(
+        (output.short(result.query), "bold"),
+        ": ",
+        output.count(len(result.hits), "hit") if result else "nothing moved like this",
+    )
+    rows = (
+        (
+            rank,
+            f"{hit.distance:.2f}",
+            file_name(hit.source),
+            span_text(hit),
+            pairs_text(hit),
+            ", ".join(filter(None, hit.cameras.values())),
+        )
+        for rank, hit in enumerate(result.hits, 1)
+    )
+    named = any(any(hit.cameras.values()) for hit in result.hits)
+    output.print_table(["", "Distance", "Source", "When", "Who", "Cameras" * named], rows)
+
+
+def _contents(recording: "Recording") -> str:
+    from seenit.tracks.wording import span_text
+
+    objects = output.count(recording.objects, "independent object" if recording.independent else "object")
+    cameras = f" in {len(recording.cameras)} cameras" if len(recording.cameras) > 1 else ""
+    when = span_text(recording) if recording.space.timed else "without times"
+    return f"{objects}{cameras}, {output.count(recording.points, 'point')}, {when}"

@@ -1,0 +1,58 @@
+"""The tracks of a served collection."""
+
+import builtins
+import contextlib
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.tracks.base import BaseTracks
+from seenit.tracks.files import ReadOptions, TrackFile
+from seenit.tracks.messages import PlainTrack, TrackSearch
+from seenit.tracks.records import Recording, Selection, Track, TrackOptions, TrackQuery, TrackResult
+
+
+class RemoteTracks(BaseTracks):
+    """See `BaseTracks`. Queries are read here; recordings are sent as they are, and read there."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    def put(self, files: Sequence[TrackFile], options: ReadOptions) -> Recording:
+        form = {"reading": _json(options), "sources": [file.source for file in files]}
+        with contextlib.ExitStack() as stack:
+            parts = [("files", ("tracks", stack.enter_context(file.open()))) for file in files]
+            return self._transport.call(
+                Recording, "POST", "tracks", data=form, files=parts, timeout=SLOW_ANSWER
+            )
+
+    def run_search(self, query: TrackQuery, options: TrackOptions) -> TrackResult:
+        result = self._ask(TrackResult, "tracks/search", TrackSearch.of(query, options))
+        return replace(result, query=query.name)
+
+    def list(self) -> builtins.list[Recording]:
+        return self._transport.call(list[Recording], "GET", "tracks")
+
+    def find(self, recording: int | str) -> Recording:
+        wanted = {"id" if isinstance(recording, int) else "name": recording}
+        return self._transport.call(Recording, "GET", "tracks/recording", params=wanted)
+
+    def read(self, selection: Selection, max_points: int | None = None) -> builtins.list[Track]:
+        wanted = {"selection": selection, "max_points": max_points}
+        return [plain.track() for plain in self._ask(list[PlainTrack], "tracks/samples", wanted)]
+
+    def delete(self, recording_id: int, objects: Sequence[str]) -> Recording:
+        wanted = {"recording": recording_id, "objects": [*objects]}
+        return self._transport.call(Recording, "POST", "tracks/removals", json=wanted, timeout=SLOW_ANSWER)
+
+    def _ask(self, answer: Any, path: str, question: object) -> Any:
+        return self._transport.call(
+            answer, "POST", path, json=json.loads(_json(question)), repeatable=True, timeout=SLOW_ANSWER
+        )
+
+
+def _json(value: object) -> str:
+    """Write dataclasses, and the numpy values that users put in them."""
+    return json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else vars(each))

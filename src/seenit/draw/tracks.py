@@ -1,0 +1,106 @@
+"""A picture of a search by motion: the query drawn over each of its hits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seenit.arrays import F64, U8
+from seenit.draw.canvas import BACKGROUND, CARD, MARGIN, MUTED, TEXT, Canvas, Colour, accent, sheet
+from seenit.tracks.base import BaseTracks
+from seenit.tracks.globe import on_plane
+from seenit.tracks.records import Selection, Space, Track, TrackHit, TrackOptions, TrackQuery, TrackResult
+from seenit.tracks.wording import file_name, pairs_text, span_text
+
+MOST_HITS = 12
+_WIDTH, _HEIGHT, _CAPTION = 440, 300, 62  # of one camera's panel
+_BACKDROP_POINTS = 8000
+_FAINT: Colour = (54, 62, 79)
+
+
+def draw_tracks(tracks: BaseTracks, query: TrackQuery, result: TrackResult, options: TrackOptions) -> U8:
+    """Draw each hit in colour among the other stored tracks, with the query in white, camera by camera."""
+    cards = [_card(tracks, query, hit, rank, options) for rank, hit in enumerate(result.hits[:MOST_HITS], 1)]
+    n_cameras = len({track.camera for track in query.tracks})
+    body = sheet(cards, max(1, 3 // n_cameras)) if cards else np.empty((0, 2 * _WIDTH, 3), np.uint8)
+    canvas = Canvas(body.shape[1] + MARGIN, body.shape[0] + 76)
+    canvas.paste(body, 0, 76)
+    canvas.text(file_name(query.name or "Query"), MARGIN, 36, 20, bold=True)
+    key = "Query in white, hits in colour, from dot to arrow." if cards else "Nothing moved like this."
+    canvas.text(key, MARGIN, 60, 14, MUTED)
+    return canvas.pixels
+
+
+def _card(tracks: BaseTracks, query: TrackQuery, hit: TrackHit, rank: int, options: TrackOptions) -> U8:
+    recording = tracks.get(hit.recording)
+    canvas = Canvas(len(hit.cameras) * (_WIDTH + MARGIN), _HEIGHT + _CAPTION + MARGIN)
+    right = canvas.pill(str(rank), MARGIN, 4, TEXT, 13)
+    canvas.text(f"{file_name(hit.source)}, {span_text(hit)}", right + 8, 22, 15, bold=True)
+    canvas.text(f"distance {hit.distance:.3g}; {pairs_text(hit)}", MARGIN, 48, 14, MUTED)
+    for column, (ours, theirs) in enumerate(hit.cameras.items()):
+        backdrop = tracks.read(Selection(hit.recording, cameras=[theirs]), _BACKDROP_POINTS)
+        pairs = [
+            (track, pair) for track, pair in zip(query.tracks, hit.pairs, strict=True) if track.camera == ours
+        ]
+        found = [_matched(tracks, hit, pair.object, theirs, recording.space) for _, pair in pairs]
+        asked = [_points(track, query.space) for track, _ in pairs]
+        if query.space.frame_size and recording.space.frame_size:
+            asked = [path * np.divide(recording.space.frame_size, query.space.frame_size) for path in asked]
+        if options.ignore_position:
+            shift = np.mean(
+                [b.mean(axis=0) - a.mean(axis=0) for a, b in zip(asked, found, strict=True)], axis=0
+            )
+            asked = [path + shift for path in asked]
+        colours = [accent(list(hit.objects).index(track.object)) for track, _ in pairs]
+        panel = _panel([_points(track, recording.space) for track in backdrop], asked, found, colours)
+        panel.text(f"camera {theirs}" if theirs else "", 10, _HEIGHT - 10, 13, MUTED)
+        canvas.paste(panel.pixels, MARGIN + column * (_WIDTH + MARGIN), _CAPTION)
+    return canvas.pixels
+
+
+def _matched(tracks: BaseTracks, hit: TrackHit, name: str, camera: str, space: Space) -> F64:
+    """Return the stored path between the hit's times, which may fall between samples."""
+    margin_s = hit.end_s - hit.start_s + 10
+    around = Selection(hit.recording, [name], [camera], hit.start_s - margin_s, hit.end_s + margin_s)
+    track, *_ = tracks.read(around) or tracks.read(Selection(hit.recording, [name], [camera]))
+    times, points = track.samples[:, 0], _points(track, space)
+    shown = np.unique(np.clip([hit.start_s, *times, hit.end_s], hit.start_s, hit.end_s))
+    return np.column_stack([np.interp(shown, times, axis) for axis in points.T])
+
+
+def _points(track: Track, space: Space) -> F64:
+    return (on_plane(track.samples) if space.geographic else track.samples)[:, 1:]
+
+
+def _panel(backdrop: list[F64], asked: list[F64], found: list[F64], colours: Sequence[Colour]) -> Canvas:
+    """Frame the paths with as much again around them, as far as the stored tracks go."""
+    paths, everything = np.concatenate([*asked, *found]), np.concatenate([*asked, *found, *backdrop])
+    reach = np.ptp(paths, axis=0).max() * 0.5
+    low = np.maximum(paths.min(axis=0) - reach, everything.min(axis=0))
+    high = np.minimum(paths.max(axis=0) + reach, everything.max(axis=0))
+    size = np.array([_WIDTH, _HEIGHT])
+    scale = ((size - 28) / np.maximum(high - low, 1e-9)).min()
+
+    def placed(points: F64) -> F64:
+        return (points - (low + high) / 2) * scale + size / 2
+
+    canvas = Canvas(_WIDTH, _HEIGHT, CARD)
+    for points in backdrop:
+        canvas.line(placed(points), _FAINT)
+    for points, colour in zip(found, colours, strict=True):
+        _arrow(canvas, placed(points), colour, 5)
+    for points in asked:
+        _arrow(canvas, placed(points), TEXT, 1)
+    return canvas
+
+
+def _arrow(canvas: Canvas, points: F64, colour: Colour, thickness: int) -> None:
+    away = points[np.hypot(*(points - points[-1]).T) > 12]  # the last steps alone would point at jitter
+    head = points[-1:]
+    if len(away):
+        back = complex(*(away[-1] - points[-1]))
+        barbs = [back / abs(back) * (8 + thickness) * turn for turn in (0.85 + 0.5j, 0, 0.85 - 0.5j)]
+        head = points[-1] + np.array([[barb.real, barb.imag] for barb in barbs])
+    for shade, extra in ((BACKGROUND, 2), (colour, 0)):
+        canvas.line(points, shade, thickness + extra)
+        canvas.line(head, shade, thickness + extra)
+        canvas.dot(points[0], thickness + 2 + extra // 2, shade)

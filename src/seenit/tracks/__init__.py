@@ -1,0 +1,1 @@
+"""Search by motion: tracks of many objects, seen by many cameras, on a Tucker index."""

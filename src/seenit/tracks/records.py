@@ -1,0 +1,216 @@
+"""What goes into and comes out of the track search. Field names are those of `--json` and of HTTP."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from seenit.arrays import F64
+from seenit.errors import InputError, LimitError
+
+MAX_TOP = 10_000
+MAX_QUERY_OBJECTS = 64
+MAX_QUERY_CAMERAS = 16
+MAX_QUERY_POINTS = 500_000
+MAX_READ_POINTS = 2_000_000
+MAX_MAGNITUDE = 1e11  # of a time in seconds or a coordinate
+FrameSize = tuple[float, float]  # width and height
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One object as one camera saw it."""
+
+    object: str
+    samples: F64  # (N, 3): seconds, x, y, in time order. On the globe, x is longitude and y latitude.
+    camera: str = ""  # empty when unnamed
+
+    @classmethod
+    def of(cls, object: str | int, samples: ArrayLike, camera: str | int = "") -> "Track":
+        """Check rows of seconds, x and y, and put them in time order."""
+        rows = _rows(samples, 3, f"The samples of object {object} must be rows of time, x and y")
+        return cls(str(object), rows[np.argsort(rows[:, 0], kind="stable")], str(camera))
+
+
+@dataclass(frozen=True)
+class Space:
+    """What the numbers of some tracks mean."""
+
+    timed: bool = True  # false for a sketch or a planned route, whose times only give the order
+    geographic: bool = False
+    frame_size: FrameSize | None = None
+    fps: float | None = None  # the rate at which frame numbers became seconds, if they did
+
+    def __post_init__(self) -> None:
+        size = self.frame_size
+        if size is not None and not (len(size) == 2 and all(1e-6 < side < MAX_MAGNITUDE for side in size)):
+            raise InputError(f"A frame size is a positive width and height, not {size}.")
+        if self.fps is not None and not 1e-6 <= self.fps <= 1e9:
+            raise InputError(f"A frame rate is a positive number of frames a second, not {self.fps}.")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Tracks that were added together: one file, or one file for each camera."""
+
+    id: int
+    name: str
+    sources: tuple[str, ...]
+    independent: bool  # each object is an event of its own, whatever the clock says
+    shared_ids: bool  # an id means the same object in all of its files
+    space: Space
+    cameras: tuple[str, ...] = ()
+    objects: int = 0
+    points: int = 0
+    start_s: float = 0.0
+    end_s: float = 0.0
+
+
+class TrackName(NamedTuple):
+    """Whose a stored track is."""
+
+    recording: int
+    owner: tuple[str, ...]  # equal for the tracks of one object
+    object: str
+    camera: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Part of a stored recording, named by its id, name or file. Empty fields select everything."""
+
+    recording: int | str
+    objects: Sequence[str | int] = ()
+    cameras: Sequence[str | int] = ()
+    start_s: float | None = None
+    end_s: float | None = None
+
+
+@dataclass(frozen=True)
+class TrackQuery:
+    """Some objects moving at the same time. Only differences between its times matter."""
+
+    tracks: Sequence[Track]
+    space: Space = Space()
+    name: str | None = None
+    stored_in: int | None = None  # the recording that it was cut from, where it must not find itself
+    fps_assumed: bool = False  # so its frames follow the rate of each recording that has one
+
+    def __post_init__(self) -> None:
+        if not self.tracks:
+            raise InputError("The query holds no tracks.")
+        if len({(track.object, track.camera) for track in self.tracks}) < len(self.tracks):
+            raise InputError("The query holds two tracks of one object in one camera: join them.")
+        for count, limit, what in (
+            (len({track.object for track in self.tracks}), MAX_QUERY_OBJECTS, "objects"),
+            (len({track.camera for track in self.tracks}), MAX_QUERY_CAMERAS, "cameras"),
+            (sum(len(track.samples) for track in self.tracks), MAX_QUERY_POINTS, "points"),
+        ):
+            if count > limit:
+                raise LimitError(
+                    f"The query has {count:,} {what}, and the limit is {limit:,}: cut it down or, "
+                    "if each object is a query of its own, give --independent."
+                )
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """The times of its first and last samples."""
+        tracks = [track.samples for track in self.tracks]
+        return min(float(each[0, 0]) for each in tracks), max(float(each[-1, 0]) for each in tracks)
+
+    @classmethod
+    def sketch(
+        cls, *paths: ArrayLike, camera: str = "", geographic: bool = False, size: FrameSize | None = None
+    ) -> "TrackQuery":
+        """Make a query of paths without times, each given as (x, y) points in the order of travel."""
+        tracks = []
+        for number, path in enumerate(paths, 1):
+            points = _rows(path, 2, f"Path {number} must be a list of x, y points")
+            if not np.ptp(points, axis=0).any():
+                raise InputError(f"Path {number} goes nowhere: give at least two different points.")
+            tracks.append(Track(str(number), np.column_stack([np.arange(len(points)), points]), camera))
+        return cls(tracks, Space(False, geographic, size), "sketch")
+
+
+@dataclass(frozen=True)
+class TrackOptions:
+    """What to look for. By default position, speed, direction and the names of cameras all count."""
+
+    top: int = 10
+    ignore_position: bool = False  # the objects may be shifted together, once for each camera
+    ignore_speed: bool = False  # only the routes count
+    ignore_direction: bool = False  # the query may also run backwards
+    any_camera: bool = False  # try the query's cameras against all stored ones, whatever their names
+    max_distance: float | None = None
+    recordings: Sequence[int] = ()  # search only those with these ids
+    exhaustive: bool = False  # use no lower bounds: the same hits, more slowly
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.top <= MAX_TOP:
+            raise InputError(f"top must be from 1 to {MAX_TOP:,}, not {self.top}.")
+        if self.max_distance is not None and not 0 <= self.max_distance < math.inf:
+            raise InputError(f"The greatest distance must be zero or more, not {self.max_distance}.")
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A track of the query and the stored track that it matched."""
+
+    query_object: str
+    query_camera: str
+    object: str
+    camera: str
+    source: str
+
+
+@dataclass(frozen=True)
+class TrackHit:
+    """One time when stored objects moved like the query."""
+
+    recording: int
+    source: str  # the file that holds the match of the query's first track
+    objects: dict[str, str]  # query id -> stored id
+    cameras: dict[str, str]  # query camera -> stored camera
+    start_s: float  # the stored time of the query's first sample
+    end_s: float
+    distance: float  # root mean square, in the query's units, or in metres on the globe
+    warped: bool  # the routes were compared, and not the positions at each moment
+    pairs: tuple[Pairing, ...]
+
+    def selection(self) -> Selection:
+        """Name what matched, to read it or to search by it."""
+        objects, cameras = tuple(self.objects.values()), tuple(self.cameras.values())
+        return Selection(self.recording, objects, cameras, self.start_s, self.end_s)
+
+
+@dataclass(frozen=True)
+class TrackResult:
+    """The answer to one query. It is true if there are hits."""
+
+    hits: tuple[TrackHit, ...]  # nearest first
+    query: str | None = None
+    ms: float = 0.0
+
+    def __bool__(self) -> bool:
+        return bool(self.hits)
+
+
+def qualified(object: str, camera: str) -> str:
+    """Name a query's object where its id is unique within its camera only."""
+    return f"{camera}:{object}"
+
+
+def _rows(values: ArrayLike, width: int, rule: str) -> F64:
+    try:
+        rows = np.asarray(values, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{rule}, all of them numbers.") from None
+    if rows.ndim != 2 or rows.shape[1] != width or not len(rows):
+        raise InputError(f"{rule}, not an array of shape {rows.shape}.")
+    if not (np.abs(rows) < MAX_MAGNITUDE).all():
+        raise InputError(f"{rule}, without NaN and smaller than {MAX_MAGNITUDE:g}.")
+    return rows

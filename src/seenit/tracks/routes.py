@@ -1,0 +1,218 @@
+"""Finds a path along stored routes, whatever the speed: subsequence time warping, from point to segment.
+
+Both have a point every `step` of distance. Each point of the path takes one segment of the route: the same as
+the point before it, the next, or the one after that. So a row of the table depends only on the row above, and
+is computed with vector instructions.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from seenit.arrays import F32, F64, I64, Bool
+from seenit.kernels import kernel
+from seenit.lanes import WIDTH, Lanes, add_up, greater, load, signs, splat, store
+from seenit.tracks.pruning import SLACK, bounding_boxes, box_bound, quarter_means, replace_worst
+from seenit.tracks.references import borrowing
+from seenit.tracks.sampling import by_distance
+from seenit.tracks.windows import LANE_NUMBERS
+
+MAX_PATH_POINTS = 4096
+PACE_WEIGHT = 0.01  # going e times as fast counts like straying by this share of the path's length
+
+
+class Routes(NamedTuple):
+    """R stored routes. Each point but a route's last starts a segment."""
+
+    bounds: I64  # (R + 1,)
+    segments: F32  # (5, Q + padding): x, y, dx, dy, 1 / squared length
+    times: F64  # (Q,) seconds
+    boxes: F32  # (R, 4)
+    longest: int  # points
+
+
+class Path(NamedTuple):
+    """One track of a query."""
+
+    points: F32  # (2, n)
+    means: F32  # (1, 4, 3), see quarter_means
+    duration_s: float  # 0 if pace does not count
+    pace_cost: float  # of a squared log ratio of durations
+    shiftable: bool  # position is ignored
+
+
+class Passes(NamedTuple):
+    """K stretches of routes that are near a path."""
+
+    costs: F64  # (K,) sums of squared distances
+    routes: I64  # (K,)
+    spans: F64  # (K, 2) start and end in seconds
+    shifts: F64  # (K, 2) how far the path was moved
+    n_points: int  # of the path
+
+
+def index_routes(samples: F64, runs: I64, step: float) -> Routes:
+    bounds, route = by_distance(samples, runs, step)
+    segments = np.zeros((5, len(route) + WIDTH), np.float32)
+    segments[:2, : len(route)] = route[:, 1:].T
+    segments[2:4, :-1] = np.diff(segments[:2])
+    segments[2:4, bounds[1:] - 1] = 0
+    segments[4] = 1 / np.maximum(segments[2] ** 2 + segments[3] ** 2, 1e-30)
+    boxes = bounding_boxes(segments[:2, : len(route)], bounds)
+    return Routes(bounds, segments, route[:, 0].copy(), boxes, int(np.diff(bounds).max()))
+
+
+def trace_path(samples: F64, step: float, paced: bool, shiftable: bool) -> Path:
+    """Prepare the (N, 3) samples of one track."""
+    runs = np.array([0, len(samples)])
+    bounds, route = by_distance(samples, runs, step)
+    while len(route) > MAX_PATH_POINTS:
+        step *= 2
+        bounds, route = by_distance(samples, runs, step)
+    points = route[:, 1:].T.astype(np.float32, "C")
+    means = quarter_means(points, np.ones(len(route), np.float32), bounds)
+    duration_s = float(samples[-1, 0] - samples[0, 0]) if paced else 0.0
+    return Path(points, means, duration_s, len(route) * (PACE_WEIGHT * len(route) * step) ** 2, shiftable)
+
+
+def nearest_passes(path: Path, routes: Routes, allowed: Bool, count: int, once: bool, prune: bool) -> Passes:
+    """Search the `allowed` routes, (R,). Unless `once`, a route may pass along the path many times."""
+    passes = Passes(
+        np.full(count, np.inf), np.full(count, -1), *np.zeros((2, count, 2)), path.points.shape[1]
+    )
+    # Two rows, each of costs and origins, after a margin of infinities. Rows are rounded up to whole
+    # vectors and so run into the next route, which cannot affect the cells before it.
+    table = np.full((2, 2, (routes.longest // WIDTH + 2) * WIDTH), np.inf, np.float32)
+    _scan(path, routes, allowed, once, prune, table, passes, np.arange(count))
+    used = passes.routes >= 0
+    return Passes(
+        passes.costs[used], passes.routes[used], passes.spans[used], passes.shifts[used], passes.n_points
+    )
+
+
+@borrowing
+@kernel
+def _scan(
+    path: Path, routes: Routes, allowed: Bool, once: bool, prune: bool, table: F32, passes: Passes, heap: I64
+) -> None:
+    for route in range(len(allowed)):
+        budget = passes.costs[heap[0]] * SLACK if prune else np.inf
+        if not allowed[route] or not (
+            path.shiftable or box_bound(path.means, 0, routes.boxes, route) <= budget
+        ):
+            continue
+        first, count = routes.bounds[route], routes.bounds[route + 1] - routes.bounds[route] - 1
+        x, y = _best_shift(path.points, routes.segments, first, count) if path.shiftable else (0.0, 0.0)
+        if _warp(path.points, x, y, routes.segments, first, count, budget, table):
+            _collect(path, x, y, routes, route, once, table, passes, heap)
+
+
+@kernel(inline=True)
+def _warp(
+    points: F32, x: float, y: float, segments: F32, first: int, count: int, budget: float, table: F32
+) -> bool:
+    """Fill `table[0]` with the cost and origin of ending on each segment. Give up past `budget`."""
+    n_points, width = points.shape[1], table.shape[2]
+    above = n_points % 2 * 2 * width
+    for j in range(0, count, WIDTH):
+        store(table, above + WIDTH + j, splat(0.0))
+        store(table, above + width + WIDTH + j, load(LANE_NUMBERS, 0) + splat(j))
+    for i in range(n_points):
+        at_x, at_y, row, least = (
+            splat(points[0, i] + x),
+            splat(points[1, i] + y),
+            2 * width - above,
+            splat(np.inf),
+        )
+        for j in range(0, count, WIDTH):
+            cell = above + WIDTH + j
+            costs, origins = load(table, cell), load(table, cell + width)
+            for back in range(1, 3 if i else 1):
+                earlier = load(table, cell - back)
+                sign = signs(greater(costs, earlier))  # origins are never negative, so this selects
+                origins = max(load(table, cell + width - back) * sign, origins * (splat(0.0) - sign))
+                costs = min(costs, earlier)
+            costs += _project(at_x, at_y, segments, first + j)[1]
+            store(table, row + WIDTH + j, costs)
+            store(table, row + width + WIDTH + j, origins)
+            least = min(least, costs)
+        if not greater(splat(budget), least):
+            return False
+        above = row
+    return True
+
+
+@kernel(inline=True)
+def _project(x: Lanes, y: Lanes, segments: F32, first: int) -> tuple[Lanes, Lanes]:
+    """Return how far along each segment its point nearest to (x, y) lies, and the squared distance to it."""
+    stride = segments.shape[1]
+    dx, dy = x - load(segments, first), y - load(segments, stride + first)
+    along_x, along_y = load(segments, 2 * stride + first), load(segments, 3 * stride + first)
+    share = (dx * along_x + dy * along_y) * load(segments, 4 * stride + first)
+    share = min(max(share, splat(0.0)), splat(1.0))
+    dx, dy = dx - share * along_x, dy - share * along_y
+    return share, dx * dx + dy * dy
+
+
+@kernel(inline=True)
+def _collect(
+    path: Path,
+    x: float,
+    y: float,
+    routes: Routes,
+    route: int,
+    once: bool,
+    table: F32,
+    passes: Passes,
+    heap: I64,
+) -> None:
+    """Offer the cheapest pass, then the cheapest that does not overlap it, and so on."""
+    first, count = routes.bounds[route], routes.bounds[route + 1] - routes.bounds[route] - 1
+    while True:
+        last, cost = 0, np.inf
+        for j in range(count):
+            if table[0, 0, WIDTH + j] < cost:
+                last, cost = j, table[0, 0, WIDTH + j]
+        if cost >= passes.costs[heap[0]]:
+            return
+        start = int(table[0, 1, WIDTH + last])
+        start_s = _time_near(path.points[0, 0] + x, path.points[1, 0] + y, routes, first + start)
+        end_s = max(_time_near(path.points[0, -1] + x, path.points[1, -1] + y, routes, first + last), start_s)
+        if path.duration_s > 0:
+            cost += path.pace_cost * math.log(max((end_s - start_s) / path.duration_s, 0.01)) ** 2
+        if cost < passes.costs[heap[0]]:
+            slot = replace_worst(heap, passes.costs, cost)
+            passes.routes[slot] = route
+            passes.spans[slot, 0], passes.spans[slot, 1] = start_s, end_s
+            passes.shifts[slot, 0], passes.shifts[slot, 1] = x, y
+        if once:
+            return
+        margin = path.points.shape[1] // 2  # a pass that merely adjoins this one is its shoulder
+        for j in range(max(start - margin, 0), count):
+            if table[0, 1, WIDTH + j] <= last + margin // 2:
+                table[0, 0, WIDTH + j] = np.inf
+
+
+@kernel(inline=True)
+def _time_near(x: float, y: float, routes: Routes, segment: int) -> float:
+    shares, _ = _project(splat(x), splat(y), routes.segments, segment)
+    share = add_up(shares * max(splat(1.0) - load(LANE_NUMBERS, 0), splat(0.0)))  # lane 0
+    return routes.times[segment] + share * (routes.times[segment + 1] - routes.times[segment])
+
+
+@kernel(fastmath=True)
+def _best_shift(points: F32, segments: F32, first: int, count: int) -> tuple[float, float]:
+    """Slide the path along a route without warping, and return the shift that fits best anywhere."""
+    n_points = points.shape[1]
+    best, shift = np.inf, (0.0, 0.0)
+    for lead in range(min(count + 1 - n_points, 0) - 1, max(count + 1 - n_points, 0) + 2):
+        squares = x = y = 0.0
+        for i in range(n_points):
+            j = np.uint64(first + min(max(lead + i, 0), count))
+            dx, dy = np.float64(segments[0, j]) - points[0, i], np.float64(segments[1, j]) - points[1, i]
+            squares, x, y = squares + dx * dx + dy * dy, x + dx, y + dy
+        cost = squares - (x * x + y * y) / n_points
+        if cost < best:
+            best, shift = cost, (x / n_points, y / n_points)
+    return shift

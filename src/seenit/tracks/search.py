@@ -1,0 +1,182 @@
+"""Answers a query from the parts of an index: chooses how to match, drops repeats and names the hits."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from seenit.arrays import F64, I64, Bool
+from seenit.errors import LimitError
+from seenit.kernels import kernel
+from seenit.tracks.globe import metres_a_unit, on_plane
+from seenit.tracks.index import Part
+from seenit.tracks.matching import Matches, Probe, match_by_route, match_by_time
+from seenit.tracks.records import Pairing, TrackHit, TrackOptions, TrackQuery, qualified
+from seenit.tracks.sampling import bounds_of
+
+WARP_FACTOR = 2.0  # where both kinds of match compete, a warped one counts as this many times as far
+IN_STEP_HITS = 10  # and so many of the best places are open to matches in step
+MAX_CAMERA_MAPS = 100_000
+
+
+class Ranking(NamedTuple):
+    """The best matches, nearest first, before they are given names."""
+
+    matches: Matches
+    parts: I64  # (H,) whose tracks each one numbers
+
+
+def search(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> tuple[TrackHit, ...]:
+    matches, owners = rank(parts, query, options)
+    rows = zip(owners.tolist(), *(column.tolist() for column in matches), strict=True)
+    return tuple(_hit(query, parts[owner], *match) for owner, *match in rows)
+
+
+def rank(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> Ranking:
+    found = [_match_part(part, query, options) for part in parts] or [Matches.none(len(query.tracks))]
+    matches = Matches.joined(found)
+    best = matches.distances.argsort(kind="stable")[: options.top]
+    if options.max_distance is not None:
+        best = best[matches.distances[best] <= options.max_distance]
+    owners = np.arange(len(found)).repeat([len(each.distances) for each in found])
+    return Ranking(matches.take(best), owners[best])
+
+
+def _match_part(part: Part, query: TrackQuery, options: TrackOptions) -> Matches:
+    several_objects = any(track.object != query.tracks[0].object for track in query.tracks)
+    if part.layout.space.geographic != query.space.geographic or (
+        several_objects and part.layout.independent
+    ):
+        return Matches.none(len(query.tracks))
+    probe, unit = _probe(part, query, options)
+    probes = [probe, _backwards(probe)] if options.ignore_direction else [probe]
+    by_time = query.space.timed and part.layout.space.timed and not options.ignore_speed
+    matches = Matches.joined([_match(each, part, by_time, options.top) for each in probes])
+    if query.stored_in is not None:
+        matches = matches.take(~_is_query_itself(matches, part, query))
+    matches = _without_repeats(matches, part, several_objects)
+    return matches._replace(distances=matches.distances * unit)
+
+
+def _match(probe: Probe, part: Part, by_time: bool, top: int) -> Matches:
+    """Recordings are matched in step. Independent tracks are journeys, whose pauses should not count."""
+    count = 3 * max(top, IN_STEP_HITS) + 3  # a hit may also fill the cells before and after its own
+    if not by_time:
+        return match_by_route(probe, part, count, paced=False)
+    if not part.layout.independent:
+        return match_by_time(probe, part, count)
+    warped = match_by_route(
+        probe, part, min(count, max(top, IN_STEP_HITS) * part.most_cameras + 1), paced=True
+    )
+    warped.distances[:] *= WARP_FACTOR
+    ceiling = np.sort(warped.distances)[IN_STEP_HITS] if len(warped.distances) > IN_STEP_HITS else np.inf
+    return Matches.joined([match_by_time(probe, part, IN_STEP_HITS + 1, ceiling * 1.001 + 1e-9), warped])
+
+
+def _probe(part: Part, query: TrackQuery, options: TrackOptions) -> tuple[Probe, float]:
+    """Put the query in a part's coordinates. Also returns what one of their units is in the query's."""
+    samples, unit = np.concatenate([track.samples for track in query.tracks], dtype=np.float64), 1.0
+    if query.space.geographic:
+        samples, unit = on_plane(samples), metres_a_unit(samples)
+    elif query.space.frame_size and part.layout.space.frame_size:
+        scale = np.divide(part.layout.space.frame_size, query.space.frame_size)
+        samples, unit = samples * [1, *scale], 1 / math.sqrt(scale.prod())
+    if query.fps_assumed and query.space.fps and part.layout.space.fps:
+        samples[:, 0] *= query.space.fps / part.layout.space.fps
+    samples -= part.origin
+    samples[:, 0] -= samples[:, 0].min()
+    objects = list(dict.fromkeys(track.object for track in query.tracks))
+    cameras = list(dict.fromkeys(track.camera for track in query.tracks))
+    allowed = _allowed_cameras(part, [""] * len(cameras) if options.any_camera else cameras)
+    if len(options.recordings):
+        allowed &= np.isin(part.camera_recordings, options.recordings)
+    probe = Probe(
+        samples,
+        bounds_of([len(track.samples) for track in query.tracks]),
+        np.array([objects.index(track.object) for track in query.tracks]),
+        np.array([cameras.index(track.camera) for track in query.tracks]),
+        allowed,
+        options.ignore_position,
+        not options.exhaustive,
+    )
+    return probe, unit
+
+
+def _allowed_cameras(part: Part, names: list[str]) -> Bool:
+    """A name ties a camera to its namesake, in the recordings that have one. Elsewhere any camera may do."""
+    allowed, free = np.ones((len(names), len(part.camera_names)), bool), 0
+    for row, name in zip(allowed, names, strict=True):
+        if name and (namesakes := part.camera_names == name).any():
+            row[:] = namesakes | ~np.isin(part.camera_recordings, part.camera_recordings[namesakes])
+        else:
+            free += 1
+    if math.perm(part.most_cameras, free) > MAX_CAMERA_MAPS:
+        raise LimitError(
+            f"There are too many ways to pair {free} unnamed cameras with {part.most_cameras} stored ones: "
+            "name some of the query's cameras as the stored ones are named."
+        )
+    return allowed
+
+
+def _backwards(probe: Probe) -> Probe:
+    rows = np.concatenate(
+        [np.arange(end - 1, start - 1, -1) for start, end in np.c_[probe.bounds[:-1], probe.bounds[1:]]]
+    )
+    samples = probe.samples[rows]
+    samples[:, 0] = samples[:, 0].max() - samples[:, 0]
+    return probe._replace(samples=samples)
+
+
+def _is_query_itself(matches: Matches, part: Part, query: TrackQuery) -> Bool:
+    """Tell which matches use an object of a query that was cut from the store, at the query's own time."""
+    own = {
+        (query.stored_in, track.object.removeprefix(qualified("", track.camera)), track.camera)
+        for track in query.tracks
+    }
+    start_s, end_s = query.span_s
+    tracks, places = np.unique(matches.tracks, return_inverse=True)
+    names = [part.names[track] for track in tracks]
+    is_own = np.array([(name.recording, name.object, name.camera) in own for name in names], bool)
+    uses_own = np.isin(part.objects[tracks], part.objects[tracks[is_own]])[places].any(axis=1)
+    return uses_own & (part.layout.independent | ((matches.starts_s <= end_s) & (matches.ends_s >= start_s)))
+
+
+def _without_repeats(matches: Matches, part: Part, several_objects: bool) -> Matches:
+    """Drop each match that overlaps a better one of its scene. An independent object is one event."""
+    scenes = (part.recordings if several_objects else part.objects)[matches.tracks[:, 0]]
+    order = np.lexsort((matches.starts_s, matches.distances, scenes))
+    kept = _first_of_overlaps(order, scenes, matches.starts_s, matches.ends_s, part.layout.independent)
+    return matches.take(order[kept])
+
+
+@kernel
+def _first_of_overlaps(order: I64, scenes: I64, starts_s: F64, ends_s: F64, always: bool) -> Bool:
+    kept = np.ones(len(order), np.bool_)
+    for i in range(len(order)):
+        ours, j = order[i], i - 1
+        while j >= 0 and kept[i] and scenes[order[j]] == scenes[ours]:
+            overlap = starts_s[ours] <= ends_s[order[j]] and starts_s[order[j]] <= ends_s[ours]
+            kept[i] = not (kept[j] and (always or overlap))
+            j -= 1
+    return kept
+
+
+def _hit(
+    query: TrackQuery,
+    part: Part,
+    distance: float,
+    start_s: float,
+    end_s: float,
+    tracks: list[int],
+    warped: bool,
+) -> TrackHit:
+    names = [part.names[track] for track in tracks]
+    pairs = tuple(
+        Pairing(ours.object, ours.camera, theirs.object, theirs.camera, theirs.source)
+        for ours, theirs in zip(query.tracks, names, strict=True)
+    )
+    objects = {pair.query_object: pair.object for pair in pairs}
+    cameras = {pair.query_camera: pair.camera for pair in pairs}
+    span = round(start_s, 6), round(end_s, 6)
+    return TrackHit(names[0].recording, names[0].source, objects, cameras, *span, distance, warped, pairs)
