@@ -63,8 +63,9 @@ def camera_file(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def browser(camera_file):
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=60_000)  # the first search may have to compile the kernels
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if program is None:
         pytest.skip("browser tests need chromium on PATH")

@@ -55,6 +55,24 @@ def test_search_by_upload_and_by_box(page, local, serve, tmp_path):
     expect(page.get_by_role("alert")).to_contain_text("format that seenit reads")
 
 
+def test_search_by_drop_by_paste_and_by_a_made_up_photo(page, local, serve):
+    for seed in range(2):
+        local.add(jpeg(seed), label=f"n{seed}")
+    give = """([type, bytes]) => {
+        const data = new DataTransfer();
+        data.items.add(new File([new Uint8Array(bytes)], "photo.jpg"));
+        const Kind = type === "drop" ? DragEvent : ClipboardEvent;
+        dispatchEvent(new Kind(type, { dataTransfer: data, clipboardData: data }));
+    }"""
+    page.goto(serve())
+
+    page.get_by_role("button", name="Try a made-up one").click()
+    expect(page.locator(".hit")).to_have_count(2)
+    for seed, gesture in enumerate(["drop", "paste"]):
+        page.evaluate(give, [gesture, list(jpeg(seed))])
+        expect(page.locator(".hit h3")).to_have_text([f"n{seed}"])
+
+
 def test_add_a_folder_then_filter_relabel_and_remove(page, local, serve, tmp_path):
     for seed, name in enumerate(["dune/front.jpg", "emma/front.jpg", "emma/back.jpg"]):
         save(tmp_path / "covers" / name, seed)
@@ -102,7 +120,7 @@ def test_the_camera_names_what_it_sees_and_sends_only_new_sharp_views(page, loca
     page.get_by_role("button", name="Start the camera").click()
 
     expect(page.locator(".tag")).to_have_text("poster")
-    expect(page.get_by_text("Hold still ·")).to_be_visible(timeout=15_000)
+    expect(page.get_by_text("Hold still ·")).to_be_visible()
     expect(page.locator(".tag")).to_have_count(0)
     assert len(sent) == 1
 

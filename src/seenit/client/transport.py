@@ -4,7 +4,7 @@ import functools
 import os
 import random
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
@@ -26,7 +26,7 @@ _BROKEN_OFF = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 _GATEWAY_FAILED = (502, 503, 504)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
-_adapter = functools.cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter] = functools.cache(TypeAdapter)
 
 
 class Transport:

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from seenit.errors import CollectionError, InputError, LimitError, NotFoundError, RemoteError, SeenitError
 
 _STATUS_OF = {LimitError: 413, InputError: 400, NotFoundError: 404, CollectionError: 503, SeenitError: 502}
-_KIND_OF = {400: InputError, 404: NotFoundError, 413: LimitError, 422: InputError}
+_KIND_OF = {400: InputError, 413: LimitError, 422: InputError}
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,9 @@ async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, SeenitError):
         status = next(status for kind, status in _STATUS_OF.items() if isinstance(error, kind))
         return refusal(status, str(error), kind=type(error))
+    if isinstance(error, HTTPException) and error.status_code in (404, 405):
+        message = f"This server has no {request.method} {request.scope['path']}: its API is listed at /docs."
+        return refusal(error.status_code, message, error.headers)
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):

@@ -32,7 +32,8 @@ def listen(host: str, port: int | None) -> socket.socket:
             return socket.create_server((host, candidate), family=family)
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
-                cause = os.strerror(error.errno).lower() if (error.errno or 0) > 0 else "unknown host"
+                code = error.errno or 0  # negative if the name could not be looked up
+                cause = os.strerror(code).lower() if code > 0 else "unknown host"
                 raise InputError(f"seenit cannot listen on {host}, port {candidate}: {cause}.") from None
     raise InputError(f"Port {ports[0]} is in use: stop what uses it, or choose another with --port.")
 
@@ -41,16 +42,14 @@ def reachable_hosts(host: str) -> list[str]:
     """Return the addresses at which others can reach a server bound to `host`, the likeliest first."""
     if host not in ("0.0.0.0", "::"):
         return [host]
-    own = [ipaddress.ip_address(ip.ip if ip.is_IPv4 else ip.ip[0]) for ip in _own_addresses()]
-    usable = [str(ip) for ip in own if (ip.version == 6) == (host == "::") and not ip.is_link_local]
-    # Home networks use 192.168, offices 10, and container bridges 172.
-    order = ("192.168.", "10.", "")
-    ranked = sorted(usable, key=lambda ip: next(i for i, start in enumerate(order) if ip.startswith(start)))
-    return sorted(ranked, key=lambda ip: ipaddress.ip_address(ip).is_loopback) or ["localhost"]
-
-
-def _own_addresses() -> list[ifaddr.IP]:
-    return [ip for adapter in ifaddr.get_adapters() for ip in adapter.ips]
+    found = (each.ip for adapter in ifaddr.get_adapters() for each in adapter.ips)
+    own = (ipaddress.ip_address(ip if isinstance(ip, str) else ip[0]) for ip in found)
+    usable = [ip for ip in own if (ip.version == 6) == (host == "::") and not ip.is_link_local]
+    # Home networks use 192.168 and offices 10, while 172 is mostly a bridge to containers.
+    usable.sort(
+        key=lambda ip: (ip.is_loopback, not str(ip).startswith("192.168."), str(ip).startswith("172."))
+    )
+    return [str(ip) for ip in usable] or ["localhost"]
 
 
 def url_of(host: str, listener: socket.socket, secure: bool) -> str:

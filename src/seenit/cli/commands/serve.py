@@ -1,6 +1,8 @@
 """`seenit serve`."""
 
 import contextlib
+import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -86,6 +88,8 @@ def serve(
         else:
             output.say(f"Serving {db}, {output.count(len(collection), 'item')}, at ", (urls[0], "bold"))
             _explain(urls, required, tls is not None and not certificate)
+        gc.freeze()
+        gc.set_threshold(700)  # Python's own, which `main` raises: garbage here may hold whole uploads
         with contextlib.suppress(KeyboardInterrupt):
             server.run([listener])
 
@@ -122,5 +126,7 @@ def _show_keys(url: str, keys: "Keys") -> None:
         )
     if sys.stdout.isatty() or not os.environ.get("SEENIT_SEARCH_KEY"):
         output.say("Scan this to open the page with the key to search:")
-        segno.make_qr(f"{url}/#key={quote(keys.search, safe='')}").terminal(border=2, compact=True)
-        sys.stdout.flush()
+        code = io.StringIO()
+        segno.make_qr(f"{url}/#key={quote(keys.search, safe='')}").terminal(code, border=2, compact=True)
+        for line in code.getvalue().splitlines():  # on a light terminal it would otherwise be a negative
+            typer.secho(line, fg="bright_white", bg="black")
