@@ -5,6 +5,7 @@ To hold both sides to AVX2: NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= FAISS_SIM
 
 import functools
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -60,7 +61,9 @@ def hamming_search(data: Path) -> None:
 
 
 def _run(search: Callable, queries: U8, k: int) -> tuple[list, float]:
-    return timed(lambda: [search(batch, k)[0] for batch in queries])
+    """Return the distances, and the process's CPU milliseconds, which other programs disturb least."""
+    start = time.process_time()
+    return [search(batch, k)[0] for batch in queries], 1000 * (time.process_time() - start)
 
 
 def itq_fit(data: Path) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
+from seenit.folders import sync_folder
 from seenit.media.files import writing
 
 
@@ -20,5 +21,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
             scratch.replace(target)
+            sync_folder(target.parent)
         finally:
             scratch.unlink(missing_ok=True)
