@@ -84,6 +84,19 @@ class PageRequest:
         checked_text(self.text or "", "The text to look for")
 
 
+def numbers(text: str | None, option: str, form: str) -> Any:
+    """Read numbers between commas, as many as `form` ("LAT,LON") has, into a tuple. None stays None."""
+    if text is None:
+        return None
+    try:
+        values = tuple(float(part) for part in text.strip("()[] ").replace("−", "-").split(","))
+    except ValueError:
+        values = ()
+    if len(values) != form.count(",") + 1 or not all(map(math.isfinite, values)):
+        raise InputError(f"{option} takes {form}, with a point in any decimals, not {text!r}.")
+    return values
+
+
 def texts_of(value: Any) -> tuple[str, ...]:
     """Return a value, or each in a list, as filters compare it: 3 and "3" are the same."""
     values = value if isinstance(value, list | tuple | set) else [value]

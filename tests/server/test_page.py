@@ -21,7 +21,7 @@ def choose(page, button, files):
 
 def test_search_by_upload_and_by_box(page, local, serve, tmp_path):
     local.add(jpeg(0), label=HOSTILE, metadata={"<b>shelf</b>": "<script>A</script>"})
-    local.add(jpeg(1), label="right")
+    local.add([jpeg(1), jpeg(1, size=(400, 300))], label="right")  # two pictures of one thing get one card
     Image.fromarray(np.hstack([picture(0), picture(1)])).save(tmp_path / "both.tif")  # Chromium shows no TIFF
     page.goto(serve())
 

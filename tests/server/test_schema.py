@@ -14,16 +14,12 @@ from tests.store.inputs import jpeg
 def test_schemathesis_finds_no_server_error(local, serve, tmp_path):
     for seed in range(3):
         local.add(jpeg(seed), label=str(seed), metadata={"n": seed}, position=(seed, seed))
-    examples = os.environ.get("SEENIT_FUZZ_EXAMPLES", "5")
-    options = ["--checks", "not_a_server_error", "--max-examples", examples]
+    examples = os.environ.get("SEENIT_FUZZ_EXAMPLES")  # set it for a thorough run
+    options = ["--checks", "not_a_server_error", "--seed", "0", "--max-examples", examples or "10"]
+    options += ["--phases", "coverage,fuzzing" if examples else "fuzzing"]
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{serve()}/openapi.json", *options]
 
-    fuzzing = subprocess.run(
-        [*command, "--phases", "coverage,fuzzing", "--seed", "0"],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
+    fuzzing = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     print(fuzzing.stdout, fuzzing.stderr)
     assert fuzzing.returncode == 0

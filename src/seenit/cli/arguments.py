@@ -1,7 +1,5 @@
 """The arguments and options that several commands share, and how their text is read."""
 
-import math
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -9,6 +7,7 @@ import typer
 
 import seenit
 from seenit.errors import InputError
+from seenit.options import numbers
 
 if TYPE_CHECKING:
     from seenit.api import BaseCollection
@@ -50,20 +49,7 @@ def examples(*lines: str) -> str:
 
 def open_collection(db: str, create: bool = False, model: Path | None = None) -> "BaseCollection":
     """Open DB. A server's key comes from SEENIT_KEY, which keeps it out of the list of processes."""
-    return seenit.open(db, create=create, model=model, key=os.environ.get("SEENIT_KEY"))
-
-
-def numbers(text: str | None, option: str, form: str) -> Any:
-    """Read numbers between commas, as many as `form` ("LAT,LON") has, into a tuple. None stays None."""
-    if text is None:
-        return None
-    try:
-        values = tuple(float(part) for part in text.strip("()[] ").replace("−", "-").split(","))
-    except ValueError:
-        values = ()
-    if len(values) != form.count(",") + 1 or not all(map(math.isfinite, values)):
-        raise InputError(f"{option} takes {form}, with a point in any decimals, not {text!r}.")
-    return values
+    return seenit.open(db, create=create, model=model)
 
 
 def pairs(texts: list[str] | None, option: str) -> list[tuple[str, str]]:

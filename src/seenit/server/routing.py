@@ -20,7 +20,7 @@ from starlette.datastructures import UploadFile
 from starlette.requests import HTTPConnection
 
 from seenit.errors import InputError
-from seenit.options import Filter
+from seenit.options import Filter, numbers
 from seenit.server.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from seenit.server.problems import Problem
 from seenit.server.service import Service
@@ -72,16 +72,6 @@ class Routes:
         self.manage = APIRouter(tags=[tag], route_class=_ManageRoute, responses=failure)
 
 
-def numbers(text: str | None, name: str, form: str) -> Any:
-    """Read a parameter such as "1,2,3,4" as a tuple with as many numbers as `form` ("X,Y,W,H") names."""
-    if text is None:
-        return None
-    try:
-        return tuple(float(part) for part, _ in zip(text.split(","), form.split(","), strict=True))
-    except ValueError:
-        raise InputError(f"`{name}` must be numbers in the form {form}, not {text!r}.") from None
-
-
 def json_object(text: str, name: str) -> dict[str, Any]:
     try:
         value = json.loads(text)
@@ -119,7 +109,7 @@ async def _filter(
         given = {key: value} if equals and not key.startswith("{") else json_object(condition, "where")
         for key, values in given.items():
             wanted.setdefault(key, []).extend(values if isinstance(values, list) else [values])
-    return Filter.of(wanted, numbers(near, "near", "LAT,LON"), radius)
+    return Filter.of(wanted, numbers(near, "`near`", "LAT,LON"), radius)
 
 
 Served = Annotated[Service, Depends(_service)]

@@ -9,9 +9,10 @@ from pydantic import Json
 
 from seenit.errors import InputError, NotFoundError
 from seenit.intake.batches import commit_batch
+from seenit.options import numbers
 from seenit.records import Outcome, Position, Upload
 from seenit.server.limits import MAX_JSON_BYTES
-from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object, numbers
+from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object
 
 routes = Routes("adding")
 
@@ -42,7 +43,7 @@ def add_item(
     ] = None,
 ) -> Outcome:
     """Add one photo. Sending the same file again adds nothing."""
-    about = label, json_object(metadata, "metadata"), numbers(position, "position", "LAT,LON")
+    about = label, json_object(metadata, "metadata"), numbers(position, "`position`", "LAT,LON")
 
     def add() -> Outcome:
         content = photo.file.read()

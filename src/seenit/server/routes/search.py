@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from seenit.media.photos import read_photo, thumbnail
-from seenit.options import SearchRequest
+from seenit.options import SearchRequest, numbers
 from seenit.search.results import Result
-from seenit.server.routing import RAW_BODY, Filtered, PhotoBody, Routes, Served, binary, numbers
+from seenit.server.routing import RAW_BODY, Filtered, PhotoBody, Routes, Served, binary
 
 routes = Routes("search")
 
@@ -26,7 +26,7 @@ async def search(
     points: Annotated[bool, Query(description="Add the matched points to each hit")] = False,
 ) -> Result:
     """Find the items that a photo shows. Send its file as the body, or as `photo` in a form."""
-    request = SearchRequest(numbers(box, "box", "X,Y,W,H"), top, unverified, similar, points, filter)
+    request = SearchRequest(numbers(box, "`box`", "X,Y,W,H"), top, unverified, similar, points, filter)
     result = await service.compute(service.collection.run_search, photo, request)
     service.metrics.verdicts.labels(result.verdict).inc()
     return result

@@ -6,6 +6,31 @@ import { h } from "./dom.js";
 import { clock, colourOf, count, nameOf } from "./format.js";
 import { Stage } from "./stage.js";
 
+/** What a hit is a picture of: items with one label show one thing. */
+export const thingOf = (hit) => hit.label ?? hit.id;
+
+function holdsMiddle(outline, other) {
+  return [0, 1].every((axis) => {
+    const values = outline.map((corner) => corner[axis]);
+    const middle = other.reduce((sum, corner) => sum + corner[axis], 0) / other.length;
+    return Math.min(...values) <= middle && middle <= Math.max(...values);
+  });
+}
+
+/** Keep the best of the hits that show one thing in one place, and count the rest in its `others`. */
+export function distinct(hits) {
+  const kept = [];
+  for (const hit of hits) {
+    const placed = (each) => each.outline && each.start_s == null; // each appearance in a video counts
+    const covers = (better) =>
+      placed(better) && thingOf(better) === thingOf(hit) && holdsMiddle(better.outline, hit.outline);
+    const better = placed(hit) && kept.find(covers);
+    if (better) better.others += 1;
+    else kept.push({ ...hit, others: 0 });
+  }
+  return kept;
+}
+
 /** The mark of the nth hit on the query's Stage. */
 export function markOf(hit, index) {
   return {
@@ -46,6 +71,7 @@ export function hitCard(hit, colour, { boxed = false } = {}) {
     hit.verified
       ? h("span", { class: "badge good" }, count(hit.inliers, "matched point"))
       : h("span", { class: "badge" }, "Not verified"),
+    hit.others > 0 && h("span", { class: "badge" }, `and ${count(hit.others, "more picture")}`),
     hit.mirrored && h("span", { class: "badge fair" }, "Mirrored"),
     hit.start_s != null && h("span", { class: "badge" }, `${clock(hit.start_s)} – ${clock(hit.end_s)}`),
   ];

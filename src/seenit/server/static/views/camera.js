@@ -5,7 +5,7 @@ import { ICONS, button } from "../lib/controls.js";
 import { h, put } from "../lib/dom.js";
 import { colourOf, count } from "../lib/format.js";
 import { FrameGate } from "../lib/gate.js";
-import { hitCard, markOf } from "../lib/hits.js";
+import { distinct, hitCard, markOf, thingOf } from "../lib/hits.js";
 import { jpegOf } from "../lib/photo.js";
 import { Stage } from "../lib/stage.js";
 import { busyState, emptyState, errorState, invitation } from "../lib/states.js";
@@ -122,7 +122,7 @@ class CameraView {
       sent: { frames: 0, bytes: 0 },
       hits: [],
       lastSeen: 0,
-      colours: new Map(),
+      turns: new Map(),
       listed: null,
     });
     this.show([]);
@@ -158,15 +158,18 @@ class CameraView {
     const body = await jpegOf(this.canvas, 0.7);
     this.sent.frames += 1;
     this.sent.bytes += body.size;
-    return (await api("POST", "search", { body })).hits;
+    return distinct((await api("POST", "search", { body })).hits);
   }
 
-  /** An item keeps its colour and its place in the list, and the list is rebuilt only when its items change. */
+  /** A thing keeps the colour and rank of its first sighting, and the list is rebuilt only when it changes. */
   show(hits, problem) {
-    for (const { id } of hits) if (!this.colours.has(id)) this.colours.set(id, this.colours.size);
-    this.stage.draw(hits.map((hit) => markOf(hit, this.colours.get(hit.id))));
-    const items = [...new Map(hits.map((hit) => [hit.id, hit])).values()].sort((a, b) => a.id - b.id);
-    const listed = problem?.textContent ?? items.map((hit) => hit.id).join();
+    for (const thing of hits.map(thingOf)) if (!this.turns.has(thing)) this.turns.set(thing, this.turns.size);
+    const turnOf = (hit) => this.turns.get(thingOf(hit));
+    this.stage.draw(hits.map((hit) => markOf(hit, turnOf(hit))));
+    const items = [...new Map(hits.map((hit) => [turnOf(hit), hit])).values()].sort(
+      (a, b) => turnOf(a) - turnOf(b),
+    );
+    const listed = problem?.textContent ?? items.map(turnOf).join();
     if (listed === this.listed) return;
     this.listed = listed;
     const waiting = emptyState(
@@ -174,7 +177,7 @@ class CameraView {
       "Nothing known in view",
       "Fill more of the picture with one object, and hold still for a moment.",
     );
-    const cards = items.map((hit) => hitCard(hit, colourOf(this.colours.get(hit.id))));
+    const cards = items.map((hit) => hitCard(hit, colourOf(turnOf(hit))));
     put(
       this.answers,
       cards.length ? [h("h2", null, "In view"), cards] : h("div", { class: "card" }, problem ?? waiting),

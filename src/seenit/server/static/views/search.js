@@ -7,7 +7,7 @@ import { h, loadStyle, put } from "../lib/dom.js";
 import { PHOTO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
 import { filterInput } from "../lib/filter.js";
 import { colourOf, nameOf } from "../lib/format.js";
-import { hitCard, markOf, verdictHeading } from "../lib/hits.js";
+import { distinct, hitCard, markOf, verdictHeading } from "../lib/hits.js";
 import { openPhoto } from "../lib/photo.js";
 import { samplePhoto } from "../lib/sample.js";
 import { session } from "../lib/session.js";
@@ -150,7 +150,8 @@ class SearchView {
       ),
   );
 
-  show(result) {
+  show(answer) {
+    const result = { ...answer, hits: distinct(answer.hits) };
     if (!result.hits.length) return this.present([], this.noMatch());
     this.present(result.hits, this.similar.pressed ? h("h2", null, "Look-alikes") : verdictHeading(result));
   }

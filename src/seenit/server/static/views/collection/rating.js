@@ -1,7 +1,7 @@
 import { h } from "../../lib/dom.js";
 
 /** "good", "fair" or "poor": how readily an item or an outcome of adding will be recognised. */
-export const gradeOf = ({ rating }) => (rating >= 0.6 ? "good" : rating >= 0.3 ? "fair" : "poor");
+export const gradeOf = ({ rating }) => (rating >= 0.7 ? "good" : rating >= 0.4 ? "fair" : "poor");
 
 export function ratingBadge(rated) {
   if (rated.rating == null) return null;
