@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from seenit.arrays import F32
+from seenit.codes.look import LOOK, train_look
 from seenit.codes.model import Model, Part
 from seenit.codes.vocabulary_training import learn_vocabulary
 from seenit.errors import InputError
@@ -78,4 +79,5 @@ def _study(picture: PhotoSource, rng: np.random.Generator) -> tuple[F32, F32]:
 
 TRAINERS: dict[str, Trainer] = {  # in the order in which they run
     "local": _train_local,
+    LOOK: train_look,
 }

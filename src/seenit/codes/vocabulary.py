@@ -33,6 +33,8 @@ class Vocabulary:
         self._centroids = aligned(part["words"].reshape(-1, VECTOR_SIZE))
         self._centroids *= _CENTROID_UNIT
         self._spreads = part["spreads"].astype(np.float32)
+        # About 0 for a usual word and 1 for a very common one, such as a straight edge, whose vectors crowd.
+        self.commonness = 4 * (1 - self._spreads / np.median(self._spreads))
         self._cells = _distance_form(part["cells"].astype(np.float32)[None])
         self._words = _distance_form(self._centroids.reshape(n_cells, -1, VECTOR_SIZE))
 

@@ -5,6 +5,8 @@ import numpy as np
 from seenit.arrays import F32, F64
 from seenit.kernels import kernel
 
+_FLATTEST = 5  # a surface seen 78° from head-on
+
 
 def corners_of(box: tuple[float, float, float, float]) -> F64:
     """Return the (4, 2) corners of (x, y, w, h), from the top left, clockwise."""
@@ -30,6 +32,21 @@ def carry_frames(frames: F32, homography: F64) -> F32:
 def scales_of(frames: F32) -> F32:
     """Return the (N,) scales of the round keypoints that have the frames' areas."""
     return np.sqrt(np.abs(frames[:, 2] * frames[:, 5] - frames[:, 3] * frames[:, 4]))
+
+
+def is_plausible(homography: F64, points: F32) -> bool:
+    """Say whether a camera could give this map at (N, 2) `points`: in front, unflipped, not crushed flat."""
+    return _is_plausible(np.require(homography, np.float64, "CW"), np.require(points, np.float32, "CW"))
+
+
+@kernel
+def _is_plausible(homography: F64, points: F32) -> bool:
+    for row in range(len(points)):
+        _, _, xx, xy, yx, yy = local_affine(homography, points[row, 0], points[row, 1])
+        # For axes in the ratio r, the squares over the determinant come to r + 1 / r.
+        if not xx * xx + xy * xy + yx * yx + yy * yy < (_FLATTEST + 1 / _FLATTEST) * (xx * yy - xy * yx):
+            return False
+    return True
 
 
 @kernel

@@ -1,0 +1,42 @@
+"""What is asked: a photo, a box in one, a frame of a stream or a packet, all in one form."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seenit.arrays import F32
+from seenit.codes.model import Model
+from seenit.features.extract import MAX_FEATURES, extract
+from seenit.features.keypoints import Keypoints
+from seenit.features.pyramid import Pyramid
+from seenit.media.photos import Box, Photo
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """N local features, best first. With its pixels, a query can be checked more closely than without."""
+
+    size: tuple[int, int]  # the full picture's width and height
+    region: Box  # the part of it that is asked about
+    keypoints: Keypoints
+    vectors: F32  # (N, 64)
+    pyramid: Pyramid | None = None
+    photo: Photo | None = None
+    mirrored: bool = False  # if so, keypoints and vectors are those of the picture flipped left to right
+
+    @classmethod
+    def from_photo(cls, photo: Photo, model: Model, count: int = MAX_FEATURES) -> "Query":
+        features = extract(photo.grey, photo.region, count, photo.alpha)
+        vectors = model.vocabulary.project(features.descriptors)
+        return cls(photo.size, photo.region, features.keypoints, vectors, features.pyramid, photo)
+
+    def in_mirror(self, model: Model) -> "Query":
+        """Return the query as a mirror shows it, without extracting again."""
+        table = self.keypoints.table * np.array([-1, 1, 1, -1], np.float32)
+        table += np.array([self.size[0], 0, 0, np.pi], np.float32)
+        vectors = model.vocabulary.mirror(self.vectors)
+        return replace(self, keypoints=Keypoints(table), vectors=vectors, mirrored=not self.mirrored)
+
+    def best(self, count: int) -> "Query":
+        """Return the query with only its best `count` features."""
+        return replace(self, keypoints=self.keypoints[:count], vectors=self.vectors[:count])

@@ -1,0 +1,82 @@
+"""What a search reads: one consistent snapshot of some views, on disk or in memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+import numpy as np
+
+from seenit.arrays import U8, Bool
+from seenit.codes.local import LocalCodes
+from seenit.codes.model import Model
+from seenit.search.postings import Postings
+from seenit.search.results import Hit
+from seenit.search.views import View
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The index of V views. Every array has a row for each of `postings.view_ids`."""
+
+    postings: Postings
+    allowed: Bool  # (V,) false for views that were removed or are filtered out
+    planes: Mapping[str, U8] = field(default_factory=dict)  # (V, bytes) for each channel of fixed size
+    has: Mapping[str, Bool] = field(default_factory=dict)  # (V,) which views have that channel
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A stored view, as verification needs it."""
+
+    hit: Hit  # what is known without the query: the item, `view`, `item_size` and a video's times
+    codes: LocalCodes
+
+
+class Shelf(Protocol):
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def parts(self) -> Sequence[Part]: ...
+
+    def references(self, view_ids: Sequence[int]) -> list[Reference]:
+        """Return these views, in this order."""
+
+    def thumbnail(self, view_id: int) -> bytes | None:
+        """Return a small JPEG of the view, if there is one."""
+
+
+class MemoryShelf:
+    """Views held in memory, each with the item that it shows. A view's id is its place in the list."""
+
+    def __init__(self, model: Model, views: Sequence[tuple[Hit, View]]) -> None:
+        self.model = model
+        self._views = [view for _, view in views]
+        self._references = [
+            Reference(
+                replace(hit, view=number, item_size=view.size), LocalCodes.from_bytes(view.channels["local"])
+            )
+            for number, (hit, view) in enumerate(views)
+        ]
+        codes = [reference.codes for reference in self._references]
+        postings = Postings.build(np.arange(len(views)), codes, model.n_words)
+        planes, has = planes_of([view.channels for view in self._views])
+        self.parts = [Part(postings, np.ones(len(views), np.bool_), planes, has)]
+
+    def references(self, view_ids: Sequence[int]) -> list[Reference]:
+        return [self._references[view_id] for view_id in view_ids]
+
+    def thumbnail(self, view_id: int) -> bytes | None:
+        return self._views[view_id].thumbnail
+
+
+def planes_of(channels: Sequence[Mapping[str, bytes]]) -> tuple[dict[str, U8], dict[str, Bool]]:
+    """Stack each view's channels of fixed size into a `Part`'s `planes` and `has`."""
+    widths = {name: len(code) for view in channels for name, code in view.items() if name != "local"}
+    planes = {
+        name: np.frombuffer(b"".join(view.get(name, bytes(width)) for view in channels), np.uint8).reshape(
+            -1, width
+        )
+        for name, width in widths.items()
+    }
+    return planes, {name: np.array([name in view for view in channels]) for name in widths}

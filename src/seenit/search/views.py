@@ -1,0 +1,36 @@
+"""All that is stored of one picture."""
+
+from dataclasses import dataclass
+
+from seenit.codes.local import LocalCodes
+from seenit.codes.look import LOOK, encode_look
+from seenit.codes.model import Model
+from seenit.features.extract import extract
+from seenit.media.photos import Photo, thumbnail
+from seenit.search.duplicates import fingerprint
+from seenit.search.rating import Rating, rate
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A photo, or one keyframe of a video."""
+
+    size: tuple[int, int]
+    channels: dict[str, bytes]  # codes, under the name of the model part that made them
+    thumbnail: bytes | None
+    rating: Rating
+    fingerprint: int  # signed 64 bits, of which a duplicate shares nearly all
+    time_s: float | None = None  # of a keyframe, and of the stretch that it stands for
+    start_s: float | None = None
+    end_s: float | None = None
+
+
+def describe(photo: Photo, model: Model) -> View:
+    jpeg = thumbnail(photo)  # first, so that grey and colour come from one decode
+    features = extract(photo.grey, photo.region, mask=photo.alpha)
+    vectors = model.vocabulary.project(features.descriptors)
+    codes = LocalCodes.of(photo.size, features.keypoints, vectors, model.vocabulary)
+    channels = {"local": codes.to_bytes()}
+    if LOOK in model:
+        channels[LOOK] = encode_look(photo, model)
+    return View(photo.size, channels, jpeg, rate(features, codes), fingerprint(features.pyramid))
