@@ -8,12 +8,13 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import faiss
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import Labelled, arguments, best_ms, distractors, photo_set, print_table, timed
+from benchmarks.common import Labelled, arguments, best_ms, distractors, photo_set, print_table
 from seenit import ITQ, HammingIndex, Hit, Model
 from seenit.arrays import F32, I64, U8
 from seenit.codes.hamming import pack_signs
@@ -61,9 +62,13 @@ def hamming_search(data: Path) -> None:
 
 
 def _run(search: Callable, queries: U8, k: int) -> tuple[list, float]:
-    """Return the distances, and the process's CPU milliseconds, which other programs disturb least."""
+    return _cpu_timed(lambda: [search(batch, k)[0] for batch in queries])
+
+
+def _cpu_timed(work: Callable, *given: object) -> tuple[Any, float]:
+    """Return what `work` returns and its CPU milliseconds, which other programs disturb least."""
     start = time.process_time()
-    return [search(batch, k)[0] for batch in queries], 1000 * (time.process_time() - start)
+    return work(*given), 1000 * (time.process_time() - start)
 
 
 def itq_fit(data: Path) -> None:
@@ -76,10 +81,7 @@ def itq_fit(data: Path) -> None:
     rows = []
     for bits in (32, 64, 128):
         ours, theirs = ITQ(bits), faiss.ITQTransform(base.shape[1], bits, True)
-        our_ms, their_ms = (
-            best_ms(functools.partial(ours.fit, base), 2),
-            timed(functools.partial(theirs.train, base))[1],
-        )
+        our_ms, their_ms = _cpu_timed(ours.fit, base)[1], _cpu_timed(theirs.train, base)[1]
         index = _index_of(ours.encode(base))
         found = (
             index.search(ours.encode(queries), 100)[1],

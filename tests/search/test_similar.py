@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from skimage import data
 
+import seenit
 from seenit import Hit, Model
 from seenit.codes.look import encode_look, train_look
 from seenit.features import look
@@ -91,3 +92,13 @@ def test_training_is_repeatable_and_its_codes_tell_pictures_apart():
     models = [Model({"look": part}) for part in parts]
     assert models[0].digest("look") == models[1].digest("look")
     assert len({encode_look(read_photo(picture), models[0]) for picture in pictures}) == len(pictures)
+
+
+def test_a_collection_ranks_by_look_within_its_filter(tmp_path):
+    with seenit.open(tmp_path / "db") as db:
+        for name in NAMES[:3]:
+            db.add(half(name, 0).grey, label=name)
+        result = db.search(half("grass", 1).grey, similar=True)
+        filtered = db.search(half("grass", 1).grey, similar=True, where={"label": "brick"})
+    assert (result.verdict, len(result.hits), result.hits[0].label) == ("none", 3, "grass")
+    assert [hit.label for hit in filtered.hits] == ["brick"]
