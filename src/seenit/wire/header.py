@@ -1,0 +1,42 @@
+"""The three bytes that start a packet or a stream: format version, kind, and the model that made its codes."""
+
+from enum import IntEnum
+
+from seenit.codes.model import Model
+from seenit.errors import InputError
+from seenit.wire.bits import BitReader, BitWriter
+
+VERSION = 1
+HEADER_BITS = 24
+
+
+class Kind(IntEnum):
+    QUERY = 0
+    STREAM = 1
+    LANDMARK_CODE = 2
+    LANDMARK_CODEBOOK = 3
+
+
+def write_header(writer: BitWriter, kind: Kind, model: Model) -> None:
+    writer.field(VERSION, 4)
+    writer.field(kind, 4)
+    writer.field(digest_of(model, "local"), 16)
+
+
+def read_header(reader: BitReader, kind: Kind, model: Model) -> None:
+    """Raise `InputError` unless the packet is of this kind, and of our version and model."""
+    if (version := reader.field(4)) != VERSION:
+        raise InputError(f"This is not a seenit packet of format {VERSION}: its first bits say {version}.")
+    if reader.field(4) != kind:
+        raise InputError(f"This is not a {kind.name.lower().replace('_', ' ')} packet.")
+    check_digest(reader, model, "local")
+
+
+def digest_of(model: Model, part: str) -> int:
+    """Return the 16 bits that stand for a part of the model."""
+    return int(model.digest(part)[:4], 16)
+
+
+def check_digest(reader: BitReader, model: Model, part: str) -> None:
+    if reader.field(16) != digest_of(model, part):
+        raise InputError("The packet was made with another model: encode it with the collection's own.")
