@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from seenit.arrays import F32
+from seenit.codes.concepts import train_concepts
 from seenit.codes.look import LOOK, train_look
 from seenit.codes.model import Model, Part
+from seenit.codes.neural import train_neural
 from seenit.codes.vocabulary_training import learn_vocabulary
 from seenit.errors import InputError
 from seenit.features.extract import extract
@@ -25,11 +27,15 @@ _VIEWS = 3  # imitation photos of each picture
 
 
 def train(
-    pictures: Sequence[PhotoSource], seed: int = 0, progress: Callable[[int, int], None] | None = None
+    pictures: Sequence[PhotoSource],
+    seed: int = 0,
+    progress: Callable[[int, int], None] | None = None,
+    neural: bool = False,
 ) -> Model:
     """Learn every part of a model. The same pictures, in the same order, and seed give the same model.
 
-    `progress` is told how many steps are done, and how many there are.
+    `progress` is told how many steps are done, and how many there are. The part that needs DINOv2 is the
+    shipped one unless `neural` is set.
     """
     rows = np.sort(np.random.default_rng(seed).permutation(len(pictures))[:MAX_PICTURES])
     pictures = [pictures[row] for row in rows]
@@ -37,7 +43,10 @@ def train(
     for done, name in enumerate(TRAINERS):
         if progress:
             progress(done, len(TRAINERS))
-        model = train_part(name, pictures, model, seed)
+        if name == "neural" and not neural:
+            model = Model({**model.parts, name: Model.shipped().part(name)})
+        else:
+            model = train_part(name, pictures, model, seed)
     if progress:
         progress(len(TRAINERS), len(TRAINERS))
     return model
@@ -80,4 +89,6 @@ def _study(picture: PhotoSource, rng: np.random.Generator) -> tuple[F32, F32]:
 TRAINERS: dict[str, Trainer] = {  # in the order in which they run
     "local": _train_local,
     LOOK: train_look,
+    "concepts": train_concepts,
+    "neural": train_neural,
 }

@@ -26,6 +26,9 @@ def train(
     seed: Annotated[
         int, typer.Option(min=0, metavar="N", help="The same photos and seed give the same model.")
     ] = 0,
+    neural: Annotated[
+        bool, typer.Option("--neural", help="Also learn DINOv2's concepts of places. Needs seenit[neural].")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Learn a model from your own pictures.
@@ -39,7 +42,7 @@ def train(
     if not pictures:
         raise InputError(f"{paths[0]} holds no photos to learn from.")
     with writing(target), output.progress("Training") as advance:
-        model = training.train(pictures, seed, advance)
+        model = training.train(pictures, seed, advance, neural)
         model.save(target)
     if as_json:
         output.print_json({"model": target, "pictures": len(pictures), "seed": seed})
