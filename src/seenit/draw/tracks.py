@@ -87,7 +87,7 @@ def _panel(backdrop: list[F64], asked: list[F64], found: list[F64], colours: Seq
     for points in backdrop:
         canvas.line(placed(points), _FAINT)
     for points, colour in zip(found, colours, strict=True):
-        _arrow(canvas, placed(points), colour, 5)
+        _arrow(canvas, placed(points), colour, 4)
     for points in asked:
         _arrow(canvas, placed(points), TEXT, 1)
     return canvas
@@ -98,7 +98,7 @@ def _arrow(canvas: Canvas, points: F64, colour: Colour, thickness: int) -> None:
     head = points[-1:]
     if len(away):
         back = complex(*(away[-1] - points[-1]))
-        barbs = [back / abs(back) * (8 + thickness) * turn for turn in (0.85 + 0.5j, 0, 0.85 - 0.5j)]
+        barbs = [back / abs(back) * (7 + 2 * thickness) * turn for turn in (0.85 + 0.5j, 0, 0.85 - 0.5j)]
         head = points[-1] + np.array([[barb.real, barb.imag] for barb in barbs])
     for shade, extra in ((BACKGROUND, 2), (colour, 0)):
         canvas.line(points, shade, thickness + extra)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seenit.arrays import F64, I64, Bool
+from seenit.errors import LimitError
 from seenit.tracks import timed
 from seenit.tracks.assignment import Cast
 from seenit.tracks.index import Part
@@ -12,6 +13,7 @@ from seenit.tracks.routes import Passes, nearest_passes, trace_path
 from seenit.tracks.sampling import find_runs
 from seenit.tracks.windows import MIN_OVERLAP, cut_pieces
 
+MAX_PIECES = 1024
 PASSES_A_TRACK = 2048  # kept for each track of a query by route that has several
 COMBINATIONS = 256  # of those, kept after each further track
 
@@ -54,6 +56,10 @@ class Matches(NamedTuple):
 def match_by_time(probe: Probe, part: Part, count: int, ceiling: float = np.inf) -> Matches:
     """Return up to `count` moments when stored objects were within `ceiling` of the query's, in step."""
     step_s, runs = part.layout.step_s, find_runs(probe.samples, probe.bounds)
+    if len(runs) > MAX_PIECES + 1:
+        raise LimitError(
+            f"The query's tracks break into {len(runs) - 1:,} stretches, and the limit is {MAX_PIECES:,}."
+        )
     duration_s = probe.samples[:, 0].max()
     longest_s = (probe.samples[runs[1:] - 1, 0] - probe.samples[runs[:-1], 0]).max()
     if MIN_OVERLAP * longest_s / step_s > part.runs.longest + 2:

@@ -15,7 +15,7 @@ class PlainTrack:
 
     @classmethod
     def of(cls, track: Track) -> "PlainTrack":
-        return cls(track.object, track.samples.tolist(), track.camera)
+        return cls(track.object, list(map(tuple, track.samples.tolist())), track.camera)
 
     def track(self) -> Track:
         return Track.of(self.object, self.samples, self.camera)

@@ -19,6 +19,7 @@ from seenit.tracks.sampling import by_distance
 from seenit.tracks.windows import LANE_NUMBERS
 
 MAX_PATH_POINTS = 4096
+MIN_COVER = 0.25  # of the distance between the path's extremes
 PACE_WEIGHT = 0.01  # going e times as fast counts like straying by this share of the path's length
 
 
@@ -37,6 +38,7 @@ class Path(NamedTuple):
 
     points: F32  # (2, n)
     means: F32  # (1, 4, 3), see quarter_means
+    least_segments: int  # that a pass must cover: a route that runs the other way gives only one
     duration_s: float  # 0 if pace does not count
     pace_cost: float  # of a squared log ratio of durations
     shiftable: bool  # position is ignored
@@ -73,7 +75,9 @@ def trace_path(samples: F64, step: float, paced: bool, shiftable: bool) -> Path:
     points = route[:, 1:].T.astype(np.float32, "C")
     means = quarter_means(points, np.ones(len(route), np.float32), bounds)
     duration_s = float(samples[-1, 0] - samples[0, 0]) if paced else 0.0
-    return Path(points, means, duration_s, len(route) * (PACE_WEIGHT * len(route) * step) ** 2, shiftable)
+    pace_cost = len(route) * (PACE_WEIGHT * len(route) * step) ** 2
+    least_segments = math.ceil(MIN_COVER * math.hypot(*np.ptp(points, axis=1)) / step)
+    return Path(points, means, least_segments, duration_s, pace_cost, shiftable)
 
 
 def nearest_passes(path: Path, routes: Routes, allowed: Bool, count: int, once: bool, prune: bool) -> Passes:
@@ -181,7 +185,7 @@ def _collect(
         end_s = max(_time_near(path.points[0, -1] + x, path.points[1, -1] + y, routes, first + last), start_s)
         if path.duration_s > 0:
             cost += path.pace_cost * math.log(max((end_s - start_s) / path.duration_s, 0.01)) ** 2
-        if cost < passes.costs[heap[0]]:
+        if cost < passes.costs[heap[0]] and last - start + 1 >= path.least_segments:
             slot = replace_worst(heap, passes.costs, cost)
             passes.routes[slot] = route
             passes.spans[slot, 0], passes.spans[slot, 1] = start_s, end_s

@@ -82,7 +82,7 @@ def by_time(samples: F64, runs: I64, zero_s: F64, step_s: float) -> tuple[I64, I
     """Interpolate each run at the ticks `zero_s[run] + k * step_s`.
 
     Returns each run's first tick, (R,); the runs' bounds, (R + 1,); x and y, (2, P); and a weight, (P,), that
-    is 0 inside gaps of more than three usual intervals and 1 elsewhere.
+    is 0 past a run's ends and inside gaps of more than three usual intervals, and 1 elsewhere.
     """
     starts = np.rint((samples[runs[:-1], 0] - zero_s) / step_s).astype(np.int64)
     ends = np.rint((samples[runs[1:] - 1, 0] - zero_s) / step_s).astype(np.int64) + 1
@@ -116,6 +116,10 @@ def _interpolate(
                 before = samples[i, axis + 1]
                 points[axis, out] = before + share * (samples[after, axis + 1] - before)
             weights[out] = gap <= 3 * usual or min(share, 1 - share) * gap <= 0.51 * step_s
+        if weights[bounds[run] : bounds[run + 1]].sum() > 2:
+            slack_s, length_s = 0.01 * step_s, (bounds[run + 1] - bounds[run] - 1) * step_s
+            weights[bounds[run]] = start_s[run] >= samples[runs[run], 0] - slack_s
+            weights[bounds[run + 1] - 1] = start_s[run] + length_s <= samples[last, 0] + slack_s
 
 
 def by_distance(samples: F64, runs: I64, step: float) -> tuple[I64, F64]:

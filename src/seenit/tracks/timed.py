@@ -78,12 +78,17 @@ def _scan(
 ) -> None:
     """`lead` is how many ticks before a run's start the query may start, and still touch it."""
     order, starts, active = scenes.order, runs.starts, sweep.active
+    first_overhang = 0
+    for piece in range(len(pieces.starts)):
+        if pieces.starts[piece] == 0:
+            first_overhang = pieces.overhangs[piece]
     for scene in range(len(scenes.bounds) - 1):
         waiting, end, count = scenes.bounds[scene], scenes.bounds[scene + 1], 0
         tick, current, best, best_tick = -lead // WINDOW * WINDOW, -1, np.inf, 0
         while waiting < end or count:
-            if not count:
-                tick = max(tick, (starts[order[waiting]] - lead) // WINDOW * WINDOW)
+            # Skip the times when the query's earliest piece would have nothing under it.
+            earliest = starts[active[0] if count else order[waiting]]
+            tick = max(tick, (earliest - first_overhang) // WINDOW * WINDOW)
             budget = found.costs[found.heap[0]] if prune else np.inf
             while waiting < end and starts[order[waiting]] - lead < tick + WINDOW:
                 active[count] = order[waiting]

@@ -1,0 +1,234 @@
+// Search by motion: sketch paths over the stored tracks, and replay what moved that way.
+
+import { api, latestOnly } from "../lib/api.js";
+import { ICONS, button, confirmed, toast, toggle } from "../lib/controls.js";
+import { h, loadStyle, put } from "../lib/dom.js";
+import { acceptFiles, chooseFiles } from "../lib/files.js";
+import { colourOf, count, fileName } from "../lib/format.js";
+import { session } from "../lib/session.js";
+import { busyState, emptyState, errorState, invitation } from "../lib/states.js";
+import { TRACK_TYPES, addFiles, formOf } from "./tracks/adding.js";
+import { Plot } from "./tracks/plot.js";
+import { Replay, timeText } from "./tracks/replay.js";
+
+await loadStyle(import.meta.url);
+
+export const title = "Motion";
+export const symbol = "M4 17a2 2 0 1 0 0 4 2 2 0 0 0 0-4M6 18c9-2 1-11 14-12M17 3l3 3-3 3";
+export const mount = (root) => new TracksView(root);
+
+const BACKDROP_POINTS = 20_000;
+const MOST_ON_A_MAP = 30; // recordings on the globe are shown together
+
+const readTracks = (selection, max_points, signal) =>
+  api("POST", "tracks/samples", { json: { selection, max_points }, signal });
+
+class TracksView {
+  recordings = [];
+  paths = []; // the sketch
+  files = null; // or else the query's files
+  plot = new Plot((points) => this.ask([...this.paths, points]));
+  replay = new Replay(this.plot);
+  which = h("select", { "aria-label": "Recording", onchange: () => this.pick(Number(this.which.value)) });
+  camera = h("select", { "aria-label": "Camera", onchange: () => this.search() });
+  anywhere = toggle("Anywhere", () => this.search(), { title: "The motion may happen at any position" });
+  eitherWay = toggle("Either way", () => this.search(), { title: "The motion may run backwards" });
+  everywhere = toggle("All recordings", () => this.search());
+  undo = button("Undo", () => this.ask(this.paths.slice(0, -1)));
+  clear = button("Clear", () => this.ask([]));
+  answers = h("div", { class: "stack", "aria-live": "polite" });
+
+  constructor(root) {
+    this.root = root;
+    const byFile = button("Search by file", () => this.choose((files) => this.ask([], files)), { kind: "end" });
+    const manage = session.canManage && [
+      button("Add tracks", () => this.choose(this.add), { kind: "end", symbol: ICONS.add }),
+      button("", () => this.remove(), { kind: "quiet", symbol: ICONS.trash, "aria-label": "Remove this recording" }),
+    ];
+    this.workspace = h(
+      "div",
+      { class: "split motion" },
+      h(
+        "div",
+        { class: "stack" },
+        h("div", { class: "row" }, this.which, this.camera, manage),
+        this.plot.element,
+        this.replay.element,
+        h("div", { class: "row" }, this.undo, this.clear, this.anywhere, this.eitherWay, this.everywhere, byFile),
+      ),
+      this.answers,
+    );
+    if (session.canManage) acceptFiles(root, "Drop to add tracks", this.add);
+  }
+
+  get recording() {
+    return this.recordings.find(({ id }) => id === Number(this.which.value));
+  }
+
+  enter() {
+    this.load(this.recording?.id);
+  }
+
+  leave() {
+    this.replay.stop();
+  }
+
+  choose = (onFiles) => chooseFiles({ accept: TRACK_TYPES, multiple: true }, onFiles);
+
+  add = (files) => addFiles(files, ({ id }) => this.load(id));
+
+  async remove() {
+    const { id, name } = this.recording;
+    if (!(await confirmed(`Remove ${name}?`, "Its tracks will no longer be found.", "Remove"))) return;
+    await api("POST", "tracks/removals", { json: { recording: id } }).catch((error) => toast(error.message));
+    this.load();
+  }
+
+  load = latestOnly(
+    async (signal, wanted) => {
+      this.recordings = await api("GET", "tracks", { signal });
+      if (!this.recordings.length) return put(this.root, this.welcome());
+      put(
+        this.which,
+        this.recordings.map(({ id, name }) => h("option", { value: id }, name)),
+      );
+      this.everywhere.hidden = this.recordings.length < 2;
+      put(this.root, this.workspace);
+      this.pick((this.recordings.find(({ id }) => id === wanted) ?? this.recordings[0]).id);
+    },
+    (error) => put(this.root, errorState(error, () => this.load())),
+  );
+
+  welcome() {
+    return invitation(
+      "When did things move like this?",
+      "Add a tracker's output (CSV, MOTChallenge or CVML) or GPX files, then sketch a path to find it.",
+      session.canManage && button("Add tracks", () => this.choose(this.add), { kind: "primary", symbol: ICONS.add }),
+    );
+  }
+
+  pick(id) {
+    this.select(id);
+    this.everywhere.pressed = this.recording.space.geographic;
+    this.ask([]);
+  }
+
+  select(id, camera) {
+    this.which.value = id;
+    const { cameras } = this.recording;
+    put(
+      this.camera,
+      cameras.map((name) => h("option", { value: name, selected: name === camera }, `Camera ${name}`)),
+    );
+    this.camera.hidden = cameras.length < 2;
+  }
+
+  /** Draw the tracks of the chosen recording and camera, unless they are there already. */
+  async showBackdrop(signal) {
+    const { recording } = this;
+    const { geographic } = recording.space;
+    const neighbours = geographic ? this.recordings.filter((each) => each.space.geographic) : [];
+    const shown = neighbours.length > 1 && neighbours.length <= MOST_ON_A_MAP ? neighbours : [recording];
+    const cameras = shown.length > 1 ? [] : [this.camera.value];
+    const key = JSON.stringify([shown, cameras]);
+    if (key !== this.shownKey) {
+      const share = Math.ceil(BACKDROP_POINTS / shown.length);
+      const tracks = await Promise.all(shown.map(({ id }) => readTracks({ recording: id, cameras }, share, signal)));
+      this.plot.show(tracks.flat(), geographic);
+      this.shownKey = key;
+    }
+    this.plot.showSketches(this.paths);
+  }
+
+  ask(paths, files = null) {
+    Object.assign(this, { paths, files });
+    this.undo.disabled = !paths.length;
+    this.clear.disabled = !paths.length && !files;
+    this.search();
+  }
+
+  /** Searches and replays cancel one another, so that the plot always shows the latest. */
+  perform = latestOnly(
+    (signal, task) => task(signal),
+    (error) => put(this.answers, errorState(error, () => this.search())),
+  );
+
+  search() {
+    this.replay.stop();
+    this.perform(async (signal) => {
+      await this.showBackdrop(signal);
+      if (!this.paths.length && !this.files) return this.explain("Sketch a path", this.advice());
+      put(this.answers, busyState("Looking"));
+      const { hits, ms } = await this.send(signal);
+      if (!hits.length) return this.explain("Nothing moved like this", this.advice());
+      this.cards = hits.map((hit, index) => this.card(hit, index));
+      const took = h("span", { class: "muted small end" }, `${ms.toFixed(1)} ms`);
+      put(this.answers, h("div", { class: "row" }, h("h2", null, count(hits.length, "hit")), took), this.cards);
+      await this.play(hits[0], 0, signal);
+    });
+  }
+
+  send(signal) {
+    const { id, space } = this.recording;
+    const options = {
+      ignore_position: this.anywhere.pressed,
+      ignore_direction: this.eitherWay.pressed,
+      recordings: this.everywhere.pressed ? [] : [id],
+    };
+    if (this.files) {
+      const body = formOf(this.files, {});
+      body.append("options", JSON.stringify(options));
+      return api("POST", "tracks/search/files", { body, signal });
+    }
+    const tracks = this.paths.map((points, index) => ({
+      object: String(index + 1),
+      camera: this.camera.value,
+      samples: points.map((point, order) => [order, ...point]),
+    }));
+    return api("POST", "tracks/search", { json: { tracks, space: { ...space, timed: false }, options }, signal });
+  }
+
+  advice() {
+    return this.recording.independent
+      ? "Draw one path on the tracks, in the direction of travel. Each track here is a journey of its own."
+      : "Draw on the tracks, in the direction of travel. Draw several paths to find objects that moved at the same time.";
+  }
+
+  explain(heading, advice) {
+    put(this.answers, h("div", { class: "card" }, emptyState(symbol, heading, advice)));
+  }
+
+  card(hit, index) {
+    const onclick = () => this.perform((signal) => this.play(hit, index, signal));
+    const objects = Object.values(hit.objects).map((name, number) =>
+      h("span", { class: "object", style: { "--colour": colourOf(number) } }, name),
+    );
+    const cameras = Object.values(hit.cameras).filter(Boolean);
+    const where = [fileName(hit.source), cameras.length && `camera ${cameras.join(", ")}`].filter(Boolean);
+    return h(
+      "button",
+      { type: "button", class: "card moment", onclick },
+      h("span", { class: "row" }, objects, h("b", null, `${timeText(hit.start_s)} – ${timeText(hit.end_s)}`)),
+      h("span", { class: "muted small clipped" }, `${hit.distance.toFixed(1)} away · ${where.join(", ")}`),
+    );
+  }
+
+  async play(hit, index, signal) {
+    this.cards.forEach((card, other) => card.setAttribute("aria-pressed", other === index));
+    if (!this.recordings.some(({ id }) => id === hit.recording)) return this.load(hit.recording); // added elsewhere
+    const cameras = Object.values(hit.cameras);
+    const camera = cameras.includes(this.camera.value) ? this.camera.value : cameras[0];
+    this.replay.stop();
+    this.select(hit.recording, camera);
+    const pairs = hit.pairs.filter((pair) => pair.camera === camera);
+    const margin = 2 + (hit.end_s - hit.start_s) / 4; // the samples just outside give the ends
+    const around = { recording: hit.recording, cameras: [camera], start_s: hit.start_s - margin, end_s: hit.end_s + margin };
+    const [matched, others] = await Promise.all([
+      readTracks({ ...around, objects: pairs.map((pair) => pair.object) }, BACKDROP_POINTS, signal),
+      this.recording.independent ? [] : readTracks(around, BACKDROP_POINTS, signal),
+      this.showBackdrop(signal),
+    ]);
+    for (const track of matched) track.colour = colourOf(Object.values(hit.objects).indexOf(track.object));
+    this.replay.start(hit, matched, others);
+  }
+}

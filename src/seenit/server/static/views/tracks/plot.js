@@ -1,0 +1,112 @@
+// The stored tracks of one camera, on which paths are sketched and hits replayed.
+
+import { put, svg } from "../../lib/dom.js";
+
+const [WIDTH, HEIGHT, MARGIN] = [1000, 640, 24];
+const DEGREE = Math.PI / 180;
+
+// Mercator, with y running south like a picture's.
+const GLOBE = {
+  flatten: ([lon, lat]) => [lon, -Math.asinh(Math.tan(lat * DEGREE)) / DEGREE],
+  restore: ([x, y]) => [x, Math.atan(Math.sinh(-y * DEGREE)) / DEGREE],
+};
+const PLANE = { flatten: (point) => point, restore: (point) => point };
+
+/** The x and y of samples, which start with their time. */
+export const pointsOf = (samples) => samples.map((sample) => sample.slice(1));
+
+export class Plot {
+  backdrop = svg("g", { class: "backdrop" });
+  replay = svg("g");
+  sketches = svg("g");
+  element = svg(
+    "svg",
+    { class: "plot", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "The stored tracks" },
+    this.backdrop,
+    this.replay,
+    this.sketches,
+  );
+
+  /** `onStroke(points)` hears of each path that the user draws, in the tracks' own coordinates. */
+  constructor(onStroke) {
+    this.element.addEventListener("pointerdown", (event) => {
+      if (event.isPrimary && !event.button && this.centre) this.follow(event, onStroke);
+    });
+  }
+
+  /** Frame these tracks, leaving out the wildest samples, and draw them faintly. */
+  show(tracks, geographic) {
+    this.projection = geographic ? GLOBE : PLANE;
+    const flat = tracks.flatMap((track) => pointsOf(track.samples)).map(this.projection.flatten);
+    const ranges = [0, 1].map((axis) => {
+      const sorted = Float64Array.from(flat, (point) => point[axis]).sort();
+      const wild = Math.floor(sorted.length / 200);
+      return [sorted[wild] ?? 0, sorted.at(-1 - wild) ?? 1];
+    });
+    this.centre = ranges.map(([low, high]) => (low + high) / 2);
+    const room = [WIDTH, HEIGHT].map((side) => side - 2 * MARGIN);
+    this.scale = Math.min(...ranges.map(([low, high], axis) => room[axis] / (high - low || 1e-6)));
+    this.backdrop.style.setProperty("--strength", Math.min(0.7, 4 / Math.sqrt(tracks.length)));
+    put(
+      this.backdrop,
+      tracks.map((track) => svg("path", { d: this.outline(pointsOf(track.samples)) })),
+    );
+  }
+
+  place(point) {
+    const [x, y] = this.projection.flatten(point);
+    return [(x - this.centre[0]) * this.scale + WIDTH / 2, (y - this.centre[1]) * this.scale + HEIGHT / 2];
+  }
+
+  outline(points) {
+    const placed = points.map((point) => this.place(point).map((value) => value.toFixed(1)));
+    return `M${placed.join("L")}`;
+  }
+
+  /** A path from a dot to an arrowhead. */
+  arrow(points, kind, colour) {
+    const placed = points.map((point) => this.place(point));
+    const [[cx, cy], [x, y]] = [placed[0], placed.at(-1)];
+    const from = placed.findLast((point) => Math.hypot(point[0] - x, point[1] - y) > 14);
+    const angle = from && Math.atan2(y - from[1], x - from[0]) / DEGREE;
+    return svg(
+      "g",
+      { class: kind, style: { "--colour": colour } },
+      svg("path", { d: this.outline(points) }),
+      svg("circle", { cx, cy, r: 5 }),
+      from && svg("path", { class: "head", d: "M-12-7 0 0-12 7", transform: `translate(${x} ${y}) rotate(${angle})` }),
+    );
+  }
+
+  showSketches(paths) {
+    put(
+      this.sketches,
+      paths.map((points) => this.arrow(points, "sketch", "#fff")),
+    );
+  }
+
+  follow(down, onStroke) {
+    const { element } = this;
+    const points = [];
+    const stroke = this.sketches.appendChild(svg("g"));
+    const stop = new AbortController();
+    const listen = (type, act) => element.addEventListener(type, act, { signal: stop.signal });
+    let last = null;
+    const extend = ({ clientX, clientY }) => {
+      const at = new DOMPoint(clientX, clientY).matrixTransform(element.getScreenCTM().inverse());
+      if (last && Math.hypot(at.x - last.x, at.y - last.y) < 4) return;
+      last = at;
+      const flat = [at.x - WIDTH / 2, at.y - HEIGHT / 2].map((value, axis) => value / this.scale + this.centre[axis]);
+      points.push(this.projection.restore(flat));
+      put(stroke, this.arrow(points, "sketch", "#fff"));
+    };
+    element.setPointerCapture(down.pointerId);
+    extend(down);
+    listen("pointermove", (event) => event.isPrimary && extend(event));
+    listen("lostpointercapture", () => {
+      stop.abort();
+      stroke.remove();
+      if (points.length > 1) onStroke(points);
+    });
+  }
+}

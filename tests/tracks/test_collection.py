@@ -1,0 +1,165 @@
+"""Tracks in a collection, through a folder and through a server."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import seenit
+from seenit import Selection, TrackQuery
+from seenit.cli.app import run
+from seenit.draw.canvas import accent
+
+
+@pytest.fixture
+def files(tmp_path, crowd, cut, csv_of):
+    return csv_of(tmp_path / "crowd.csv", crowd), csv_of(tmp_path / "query.csv", cut([2, 5], "ab", 9, 12))
+
+
+def test_a_server_answers_as_a_folder_does(local, serve, files):
+    with seenit.open(serve()) as remote:
+        assert (
+            remote.tracks.add(files[0], frame_size=(640, 480)) == local.tracks.list() == remote.tracks.list()
+        )
+        for query in (
+            files[1],
+            Selection(files[0].name, [np.int64(2)], ["b"], 9, 12),
+            TrackQuery.sketch([(0, 0), (300, 200)]),
+        ):
+            ours, theirs = (db.tracks.search(query, top=4) for db in (local, remote))
+            assert ours
+            assert (ours.hits, ours.query) == (theirs.hits, theirs.query)
+
+
+def test_changes_are_searched_at_once(db, files):
+    assert not db.tracks.search(files[1])
+    db.tracks.add(files[0])
+    assert db.tracks.search(files[1]).hits[0].objects == {"q2": "2", "q5": "5"}
+
+    assert db.tracks.remove(files[0], objects=[5]).objects == 11
+    assert all("5" not in hit.objects.values() for hit in db.tracks.search(files[1]).hits)
+
+    (again,) = db.tracks.add(files[0])
+    assert (again.id, again.objects, db.info().recordings, db.info().track_points) == (2, 12, 1, 6000)
+    assert db.tracks.search(files[1]).hits[0].distance < 1e-3
+
+    db.tracks.remove("crowd.csv")
+    assert not db.tracks.search(files[1])
+    assert db.tracks.list() == []
+
+
+def test_a_bad_file_loses_nothing(db, files):
+    before = db.tracks.add(files[0])
+    files[0].write_text(files[0].read_text() + "\n3,a,99,far,0")
+
+    with pytest.raises(seenit.InputError, match=r"crowd\.csv, line 6002"):
+        db.tracks.add(files[0])
+    with pytest.raises(seenit.NotFoundError, match="no object '99'"):
+        db.tracks.remove(1, [2, 99])
+    with pytest.raises(seenit.NotFoundError, match="no such tracks at that time"):
+        db.tracks.search(Selection(1, start_s=500))
+    assert db.tracks.list() == before
+
+
+def test_files_as_cameras_keep_their_own_ids_and_clocks(db, cut, tmp_path):
+    def write(name, track, shift_s=0):
+        rows = [f"1,{t + shift_s},{x},{y}" for t, x, y in track.samples]
+        (tmp_path / name).write_text("\n".join(["id,time,x,y", *rows]))
+        return tmp_path / name
+
+    cameras = write("door.csv", *cut([0], "a", 0, 19)), write("hall.csv", *cut([1], "b", 0, 19), shift_s=3)
+    queries = write("p.csv", *cut([0], "a", 6, 9)), write("q.csv", *cut([1], "b", 6, 9))
+    (recording,) = db.tracks.add(cameras, as_cameras=True, offsets=[0, -3])
+
+    alone, both = db.tracks.search(queries[1]).hits[0], db.tracks.search(queries).hits[0]
+
+    assert (recording.cameras, recording.objects) == (("door", "hall"), 2)
+    assert (alone.source, alone.objects, alone.start_s) == (str(cameras[1]), {"1": "1"}, 6)
+    assert (both.objects, both.cameras, both.start_s) == (
+        {"p:1": "1", "q:1": "1"},
+        {"p": "door", "q": "hall"},
+        6,
+    )
+    assert all(abs(hit.start_s - 6) > 3 for hit in db.tracks.search(both.selection()).hits)
+    with pytest.raises(seenit.InputError, match="holds more files"):
+        db.tracks.add(cameras[0])
+
+
+def test_many_small_recordings_share_few_parts(local, cut):
+    with seenit.open(local.database.folder) as writer:
+        for number in range(12):
+            writer.tracks.add_arrays(f"day {number}", cut([3], "a", 5, 15))
+            assert (
+                len(local.tracks.search(TrackQuery(cut([3], "a", 6, 9)), top=20, max_distance=0.01).hits)
+                == number + 1
+            )
+    assert len(local.tracks.catalogue.parts()) <= 3
+
+
+def test_backup_and_check_cover_tracks(local, files, tmp_path):
+    local.tracks.add(files[0])
+    local.backup(tmp_path / "copy")
+    with closing(sqlite3.connect(local.database.path)) as connection, connection:
+        connection.execute("UPDATE track_samples SET data = zeroblob(length(data)) WHERE track = 3")
+
+    assert "Recording 1 (crowd.csv) has damage" in local.check().problems[0]
+    with pytest.raises(seenit.CollectionError, match="is damaged"):
+        local.tracks.search(files[1])
+    with seenit.open(tmp_path / "copy") as copy:
+        assert copy.check()
+        assert copy.tracks.search(files[1]).hits[0].start_s == 9
+
+
+def test_the_command_line(location, files, tmp_path, capsys):
+    def lines(*arguments, status=0):
+        assert run(["tracks", arguments[0], location, *map(str, arguments[1:]), "--json"]) == status
+        return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    assert (
+        lines("add", tmp_path / "missing.csv", files[0], "--frame-size", "640x480", status=2)[0]["objects"]
+        == 12
+    )
+    error, result = lines(
+        "search", tmp_path / "missing.csv", files[1], "--top", 2, "--draw", tmp_path / "hits"
+    )
+    assert "does not exist" in error["error"]
+    expected = {"source": str(files[0]), "objects": {"q2": "2", "q5": "5"}, "start_s": 9}
+    assert result["hits"][0].items() >= expected.items()
+    picture = np.asarray(Image.open(tmp_path / "hits" / "query2.png"))
+    assert all((picture == accent(number)).all(axis=2).sum() > 50 for number in (0, 1))
+
+    assert len(lines("search", files[1], "--independent")) == 2
+    assert lines("search", "--like", 1, "--ids", "2", "--start", 4, "--end", 6, "--in", "crowd.csv")[0][
+        "hits"
+    ]
+    assert not lines("search", "--sketch", "0,0 50, 50", "--max-distance", 0, status=1)[0]["hits"]
+    assert lines("search", status=2) == []
+    assert run(["tracks", "search", location, str(files[1])]) == 0
+    assert "objects 2 for q2, 5 for q5" in capsys.readouterr().out
+    lines("remove", "crowd.csv")
+    assert lines("list") == []
+
+
+def test_the_page_adds_tracks_and_replays_a_sketch(page, serve, tmp_path):
+    rows = [f"{name},{t},{10 * t},{y}" for name, y in (("<b>north", 0), ("south", 50)) for t in range(11)]
+    (tmp_path / "lanes.csv").write_text("\n".join(["id,time,x,y", *rows]))
+    page.goto(f"{serve()}/#/tracks")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Add tracks").click()
+    chooser.value.set_files(tmp_path / "lanes.csv")
+    page.get_by_role("button", name="Add", exact=True).click()
+    page.get_by_text("Sketch a path").wait_for()
+
+    lane = page.locator(".backdrop path").first.bounding_box()
+    page.mouse.move(lane["x"] + 0.2 * lane["width"], lane["y"] + 5)
+    page.mouse.down()
+    page.mouse.move(lane["x"] + 0.8 * lane["width"], lane["y"] + 5, steps=5)
+    page.mouse.up()
+    page.get_by_label("Time in the hit").fill("0.5")
+
+    assert page.locator(".moment .object").all_inner_texts() == ["<b>north", "south"]
+    assert page.locator(".mover text").text_content() == "<b>north"
+    assert page.locator(".replay .time").inner_text() == "0:05.0"
