@@ -73,6 +73,12 @@ popcount = cast(Callable[[Any], Any], _popcount)
 """Count the set bits of an integer inside a kernel, keeping its type. LLVM vectorises loops over it."""
 
 
+@kernel(inline=True)
+def lowest_bit(bits: int) -> int:
+    """Return the place of the lowest set bit. `bits &= bits - 1` then clears it."""
+    return popcount((bits & -bits) - 1)
+
+
 class _CompileNotice(event.Listener):
     """Explains the pause, once, when a kernel of ours is not in the cache."""
 

@@ -2,7 +2,7 @@
 
 `Lanes` values exist only inside kernels. They support `+`, `-`, `*`, `/`, `abs`, `min`, `max` and the
 functions below. LLVM maps them to whatever the CPU has: one AVX-512 register, two of AVX2, four of NEON.
-Arrays must be C-ordered float32, and an index counts elements from an array's start, whatever its shape.
+Arrays must be C-ordered (float32 unless stated), and an index counts elements from an array's start, whatever its shape.
 """
 
 import operator
@@ -37,10 +37,13 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _FLOATS)
 
 
-def _call(builder: Any, name: str, value: Any) -> Any:
-    signature = ir.FunctionType(_FLOATS, [_FLOATS])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{WIDTH}f32")
-    return builder.call(function, [value])
+def _call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(returns, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}"), values)
+
+
+def _as_bits(builder: Any, truths: Any) -> Any:
+    return builder.zext(builder.bitcast(truths, ir.IntType(WIDTH)), ir.IntType(64))
 
 
 def _extend(functions: list[Any], n_arguments: int, emit: Callable[..., Any]) -> None:
@@ -57,7 +60,7 @@ _extend([operator.mul, operator.imul], 2, lambda builder, a, b: builder.fmul(a, 
 _extend([operator.truediv], 2, lambda builder, a, b: builder.fdiv(a, b))
 _extend([max], 2, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _extend([min], 2, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_extend([abs], 1, lambda builder, a: _call(builder, "fabs", a))
+_extend([abs], 1, lambda builder, a: _call(builder, "fabs.v16f32", _FLOATS, a))
 
 
 def _is_floats(array: Any) -> bool:
@@ -106,13 +109,15 @@ def splat(typing_context: Any, value: Any = None) -> Any:
 @intrinsic
 def sqrt(typing_context: Any, value: Any = None) -> Any:
     """`sqrt(lanes)`"""
-    return _lanes(_lanes), lambda context, builder, _, values: _call(builder, "sqrt", *values)
+    return _lanes(_lanes), lambda context, builder, _, values: _call(builder, "sqrt.v16f32", _FLOATS, *values)
 
 
 @intrinsic
 def floor(typing_context: Any, value: Any = None) -> Any:
     """`floor(lanes)`"""
-    return _lanes(_lanes), lambda context, builder, _, values: _call(builder, "floor", *values)
+    return _lanes(_lanes), lambda context, builder, _, values: _call(
+        builder, "floor.v16f32", _FLOATS, *values
+    )
 
 
 @intrinsic
@@ -120,8 +125,7 @@ def greater(typing_context: Any, a: Any = None, b: Any = None) -> Any:
     """`greater(a, b)`: an integer whose bit i says whether a > b in lane i."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">", *values), ir.IntType(WIDTH))
-        return builder.zext(bits, ir.IntType(64))
+        return _as_bits(builder, builder.fcmp_ordered(">", *values))
 
     return types.int64(_lanes, _lanes), generate
 
@@ -169,3 +173,51 @@ def add_up(typing_context: Any, value: Any = None) -> Any:
         return builder.extract_element(total, _INT(0))
 
     return types.float32(_lanes), generate
+
+
+@intrinsic
+def near_bits(
+    typing_context: Any,
+    words: Any = None,
+    index: Any = None,
+    end: Any = None,
+    word: Any = None,
+    limit: Any = None,
+) -> Any:
+    """`near_bits(words, index, end, word, limit)`: bit i says whether uint64 `words[index + i]` differs from
+    `word` in at most `limit` bits. Words from `end` on are not read, and give 0.
+    """
+    longs = ir.VectorType(ir.IntType(64), WIDTH)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def spread(value: Any) -> Any:
+            return _shuffle(builder, builder.insert_element(longs(None), value, _INT(0)), [0] * WIDTH)
+
+        address = _pointer(context, builder, words, values[0], values[1], longs)
+        inside = builder.icmp_signed(
+            "<", longs(list(range(WIDTH))), spread(builder.sub(values[2], values[1]))
+        )
+        loaded = _call(builder, "masked.load.v16i64.p0", longs, address, _INT(8), inside, longs(None))
+        distances = _call(builder, "ctpop.v16i64", longs, builder.xor(loaded, spread(values[3])))
+        return _as_bits(
+            builder, builder.and_(inside, builder.icmp_signed("<=", distances, spread(values[4])))
+        )
+
+    return types.int64(words, types.intp, types.intp, types.uint64, types.int64), generate
+
+
+def emit_prefetch(builder: Any, address: Any) -> None:
+    """Ask for the memory at `address` to be cached. An address outside any array is harmless."""
+    to_read, nearest_cache, as_data = _INT(0), _INT(3), _INT(1)
+    address = builder.bitcast(address, cgutils.voidptr_t)
+    _call(builder, "prefetch.p0", ir.VoidType(), address, to_read, nearest_cache, as_data)
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any = None, index: Any = None) -> Any:
+    """`prefetch(array, index)`: start fetching an element of any C-ordered array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        emit_prefetch(builder, _pointer(context, builder, array, *values))
+
+    return types.void(array, types.intp), generate

@@ -14,6 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from seenit.lanes import emit_prefetch
+
 from seenit.arrays import U64
 from seenit.kernels import kernel
 
@@ -57,13 +59,10 @@ def _eight_minima(builder: Any, distances: Any) -> Any:
 
 
 def _prefetch_beyond(builder: Any, row: Any) -> None:
-    """Ask for a later row to be cached. An address past the end of the array is harmless."""
+    """Ask for a later row to be cached."""
     start = builder.bitcast(row, cgutils.voidptr_t)
-    signature = ir.FunctionType(ir.VoidType(), [start.type, _I32, _I32, _I32])
-    prefetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-    to_read, nearest_cache, as_data = _I32(0), _I32(3), _I32(1)
     for offset in range(_AHEAD_BYTES, _AHEAD_BYTES + 8 * LANES, LINE_BYTES):
-        builder.call(prefetch, [builder.gep(start, [_I64(offset)]), to_read, nearest_cache, as_data])
+        emit_prefetch(builder, builder.gep(start, [_I64(offset)]))
 
 
 def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -4,7 +4,7 @@ import numpy as np
 
 from seenit.arrays import F32, aligned_floats
 from seenit.kernels import kernel
-from seenit.lanes import WIDTH, load, splat, store
+from seenit.lanes import WIDTH, Lanes, load, splat, store
 
 BLOCK = 4 * WIDTH  # a right-hand matrix has a multiple of this many columns
 
@@ -27,25 +27,33 @@ def multiply(rows: F32, matrix: F32) -> F32:
 
 @kernel
 def _multiply(rows: F32, matrix: F32, products: F32) -> None:
-    for first in range(0, len(rows), 2):
-        second = min(first + 1, len(rows) - 1)
-        multiply_pair(rows, first, second, matrix, products, first, second)
+    for column in range(0, matrix.shape[1], BLOCK):  # one block of the matrix fits the fastest cache
+        for first in range(0, len(rows), 2):
+            second = min(first + 1, len(rows) - 1)
+            multiply_pair(rows, (first, second), matrix, column, products, (first, second))
 
 
-@kernel
+@kernel(inline=True)
 def multiply_pair(
-    rows: F32, first: int, second: int, matrix: F32, out: F32, to_first: int, to_second: int
+    rows: F32, pair: tuple[int, int], matrix: F32, column: int, out: F32, to: tuple[int, int]
 ) -> None:
-    """Multiply two of `rows` by `matrix`, into two rows of `out`. Eight sums at once keep the CPU busy."""
+    """Multiply a `pair` of rows by a block of columns, `to` two rows of `out`: eight sums keep a CPU busy."""
     depth, width = matrix.shape
-    for column in range(0, width, BLOCK):
-        a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
-        for k in range(depth):
-            a, b, at = splat(rows[first, k]), splat(rows[second, k]), k * width + column
-            m0, m1 = load(matrix, at), load(matrix, at + WIDTH)
-            m2, m3 = load(matrix, at + 2 * WIDTH), load(matrix, at + 3 * WIDTH)
-            a0, a1, a2, a3 = a0 + a * m0, a1 + a * m1, a2 + a * m2, a3 + a * m3
-            b0, b1, b2, b3 = b0 + b * m0, b1 + b * m1, b2 + b * m2, b3 + b * m3
-        for row, sums in ((to_first, (a0, a1, a2, a3)), (to_second, (b0, b1, b2, b3))):
-            for part in range(4):
-                store(out, row * width + column + part * WIDTH, sums[part])
+    first, second = rows[pair[0]], rows[pair[1]]
+    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
+    for k in range(depth):
+        a, b, at = splat(first[k]), splat(second[k]), k * width + column
+        m0, m1 = load(matrix, at), load(matrix, at + WIDTH)
+        m2, m3 = load(matrix, at + 2 * WIDTH), load(matrix, at + 3 * WIDTH)
+        a0, a1, a2, a3 = a0 + a * m0, a1 + a * m1, a2 + a * m2, a3 + a * m3
+        b0, b1, b2, b3 = b0 + b * m0, b1 + b * m1, b2 + b * m2, b3 + b * m3
+    _store_block(out, to[0] * width + column, a0, a1, a2, a3)
+    _store_block(out, to[1] * width + column, b0, b1, b2, b3)
+
+
+@kernel(inline=True)
+def _store_block(out: F32, at: int, first: Lanes, second: Lanes, third: Lanes, fourth: Lanes) -> None:
+    store(out, at, first)
+    store(out, at + WIDTH, second)
+    store(out, at + 2 * WIDTH, third)
+    store(out, at + 3 * WIDTH, fourth)

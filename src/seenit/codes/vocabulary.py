@@ -168,7 +168,9 @@ def _distances_in_cells(rows: F32, cells: U16, order: np.ndarray, words: F32, di
         if at + 1 < len(order) and flat[order[at + 1]] == flat[first]:
             at += 1
             second = order[at]
-        multiply_pair(rows, first // per_row, second // per_row, words[flat[first]], distances, first, second)
+        pair = first // per_row, second // per_row
+        for column in range(0, words.shape[2], BLOCK):
+            multiply_pair(rows, pair, words[flat[first]], column, distances, (first, second))
         at += 1
 
 

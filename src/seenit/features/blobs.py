@@ -4,7 +4,7 @@ import numpy as np
 
 from seenit.arrays import F32, I64
 from seenit.features.pyramid import FIRST_BLUR, LEVELS, STEPS, Pyramid
-from seenit.kernels import kernel, popcount
+from seenit.kernels import kernel, lowest_bit
 from seenit.lanes import WIDTH, greater, load, splat, store
 
 _FAINTEST = 0.3  # response, in squared grey levels
@@ -69,7 +69,7 @@ def _find_peaks(pixels: F32, octaves: I64, blobs: F32) -> int:
                 for x in range(0, stride, WIDTH):
                     peaks = _peak_bits(responses, above + x, middle + x, below + x, pitch)
                     while peaks:
-                        at = x + popcount((peaks & -peaks) - 1)
+                        at = x + lowest_bit(peaks)
                         peaks &= peaks - 1
                         if _BORDER <= at < width - _BORDER and count < len(blobs):
                             dx, dy, step, response = _refine(responses, y - 1, level, WIDTH + at)

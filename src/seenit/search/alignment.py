@@ -9,7 +9,7 @@ import numpy as np
 
 from seenit.arrays import F32, F64, I64, Bool
 from seenit.features.geometry import local_affine
-from seenit.kernels import kernel, popcount
+from seenit.kernels import kernel, lowest_bit
 from seenit.lanes import WIDTH, greater, load, splat
 from seenit.search.pairs import cosine
 
@@ -20,6 +20,8 @@ _WIDE, _NARROW = (
     0.012,
 )  # how far from its predicted place a feature may lie: while growing, and at last
 _MAX_ROUNDS = 6
+_BANDS = 64
+_ENOUGH_PAIRS, _PAIRS_WITH_AXES = 300, 24  # for one fit
 _AXIS_LENGTH = 0.004  # in a fit, a pair's axes weigh as much as two more points this far from it
 
 
@@ -81,7 +83,7 @@ def _supporters(pairs: F32, seed: int, supporters: I64) -> int:
         agree = greater(reach, miss_u * miss_u + miss_v * miss_v)
         agree &= greater(splat(0.5**2) * (real * real + imaginary * imaginary), turned)
         while agree:
-            supporters[count] = start + popcount((agree & -agree) - 1)
+            supporters[count] = start + lowest_bit(agree)
             agree &= agree - 1
             count += 1
     return count
@@ -92,10 +94,11 @@ def grow(
     homography: F64, query: F32, query_vectors: F32, free: Bool, item: F32, item_vectors: F32
 ) -> tuple[I64, I64, F32]:
     """Refine `homography` in place. Return its one-to-one pairs of `free` query rows and item rows, and cosines."""
+    columns, starts = _by_band(query, free)
     radius, before, rounds = _WIDE, 0.0, 0
     while True:
         query_rows, item_rows, cosines = _pair_by_place(
-            homography, query, query_vectors, free, item, item_vectors, radius
+            homography, columns, starts, query_vectors, item, item_vectors, radius
         )
         weights, total = np.empty(len(cosines), np.float32), 0.0
         for pair in range(len(cosines)):
@@ -112,37 +115,64 @@ def grow(
 
 
 @kernel
-def _pair_by_place(
-    homography: F64, query: F32, query_vectors: F32, free: Bool, item: F32, item_vectors: F32, radius: float
-) -> tuple[I64, I64, F32]:
-    pitch = len(query) + WIDTH
-    columns = np.full((4, pitch), np.inf, np.float32)  # x, y and the first axis
+def _by_band(query: F32, free: Bool) -> tuple[F32, I64]:
+    """Sort the free features into horizontal bands. Return their x, y, first axis and row, and bands' starts."""
+    starts = np.zeros(_BANDS + 2, np.int64)
     for row in range(len(query)):
-        for column in range(4 * free[row]):
-            columns[column, row] = query[row, column]
-    partner, closest = np.empty(len(query), np.int64), np.zeros(len(query), np.float32)
+        starts[_band(query[row, 1]) + 2] += free[row]
+    for band in range(_BANDS + 1):
+        starts[band + 1] += starts[band]
+    columns = np.full((5, len(query) + WIDTH), np.inf, np.float32)
+    for row in range(len(query)):
+        if free[row]:
+            place = starts[_band(query[row, 1]) + 1]
+            starts[_band(query[row, 1]) + 1] += 1
+            for column in range(4):
+                columns[column, place] = query[row, column]
+            columns[4, place] = row
+    return columns, starts
+
+
+@kernel(inline=True)
+def _band(y: float) -> int:
+    return int(min((y + 0.5) * _BANDS, _BANDS - 1)) if y > -0.5 else 0
+
+
+@kernel
+def _pair_by_place(
+    homography: F64,
+    columns: F32,
+    starts: I64,
+    query_vectors: F32,
+    item: F32,
+    item_vectors: F32,
+    radius: float,
+) -> tuple[I64, I64, F32]:
+    pitch = columns.shape[1]
+    partner, closest = np.empty(len(query_vectors), np.int64), np.zeros(len(query_vectors), np.float32)
     for row in range(len(item)):
         x, y, xx, xy, yx, yy = local_affine(homography, item[row, 0], item[row, 1])
         ux, uy = xx * item[row, 2] + xy * item[row, 3], yx * item[row, 2] + yy * item[row, 3]
-        reach, slack = splat(radius**2 + 0.25 * (ux * ux + uy * uy)), splat(0.5**2 * (ux * ux + uy * uy))
+        slack = 0.5**2 * (ux * ux + uy * uy)
+        reach = np.sqrt(radius**2 + slack)
         best, most = -1, _LEAST_COSINE
-        for start in range(0, len(query), WIDTH):
+        for start in range(starts[_band(y - reach)], starts[_band(y + reach) + 1], WIDTH):
             dx, dy = load(columns, start) - splat(x), load(columns, pitch + start) - splat(y)
-            dux, duy = (
+            du, dv = (
                 load(columns, 2 * pitch + start) - splat(ux),
                 load(columns, 3 * pitch + start) - splat(uy),
             )
-            close = greater(reach, dx * dx + dy * dy) & greater(slack, dux * dux + duy * duy)
+            close = greater(splat(reach**2), dx * dx + dy * dy) & greater(splat(slack), du * du + dv * dv)
             while close:
-                other = start + popcount((close & -close) - 1)
+                other = int(columns[4, start + lowest_bit(close)])
                 close &= close - 1
                 likeness = cosine(query_vectors, other, item_vectors, row)
                 if likeness > most:
                     best, most = other, likeness
         if best >= 0 and most > closest[best]:
             partner[best], closest[best] = row, most
-    query_rows, count = np.empty(len(query), np.int64), 0
-    for row in range(len(query)):
+    query_rows, count = np.empty(len(closest), np.int64), 0
+    for row in range(len(closest)):
         if closest[row]:
             query_rows[count], partner[count], closest[count] = row, partner[row], closest[row]
             count += 1
@@ -167,19 +197,21 @@ def fit(
     """
     system = np.zeros((8, 9))  # normal equations for the first eight entries of h
     equation = np.zeros(9)
-    for pair in range(len(weights)):
+    n_used = 0
+    for pair in range(0, len(weights), 1 + len(weights) // _ENOUGH_PAIRS):
         a, b = item[item_rows[pair]], query[query_rows[pair]]
         u, v, _, _, _, _ = local_affine(h, a[0], a[1])
         miss = ((u - b[0]) ** 2 + (v - b[1]) ** 2) / (radius**2 + b[2] ** 2 + b[3] ** 2)
         if miss >= 1 or weights[pair] == 0:
             continue
+        n_used += 1
         weight = weights[pair] * (1 - miss) ** 2
         arm_weight = weight * _AXIS_LENGTH**2 / (b[2] ** 2 + b[3] ** 2)
         depth = h[2, 0] * a[0] + h[2, 1] * a[1] + 1
         for axis in range(2):
-            _add_equation(system, equation, axis, a[0], a[1], 1.0, b[axis], b[axis], weight)
-            for arm in (2, 4):
-                _add_equation(
+            _add(system, equation, axis, a[0], a[1], 1.0, b[axis], b[axis], weight)
+            for arm in range(2, 6 if n_used <= _PAIRS_WITH_AXES else 2, 2):
+                _add(
                     system,
                     equation,
                     axis,
@@ -198,7 +230,7 @@ def fit(
 
 
 @kernel(inline=True)
-def _add_equation(
+def _add(
     system: F64,
     equation: F64,
     axis: int,

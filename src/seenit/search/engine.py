@@ -18,9 +18,10 @@ from seenit.search.verify import Match, Verifier
 
 _SPARE_CANDIDATES = 30  # beyond the hits asked for; the last of them shows what chance alone scores
 _PATIENCE = 5  # failures in a row before giving up, while nothing has matched
-_PATIENCE_AFTER_MATCH = 3
-_STANDS_OUT = 2.0  # times the score of chance
+_PATIENCE_AFTER_MATCH = 2
+_STANDS_OUT = 3.0  # times the score of chance
 _MIRROR_FEATURES = 500
+_MIRROR_LEAD = 1.4  # times the evidence of any plain attempt, which a mirrored one needs to replace it
 _SURE_COVERAGE = 0.5  # a match with less may be a nearly symmetric thing in a mirror
 
 
@@ -124,7 +125,7 @@ def _with_mirror(query: Query, shelf: Shelf, attempts: list[Match], wanted: int)
         return attempts
     in_mirror = verify_candidates(mirrored, shelf, candidates, wanted, patience=2)
     strongest = max((match.evidence for match in in_mirror if match.strength >= 1), default=0)
-    return in_mirror if strongest > (best.evidence if best else 0) else attempts
+    return in_mirror if strongest > _MIRROR_LEAD * max(map(_evidence, attempts), default=0) else attempts
 
 
 def _evidence(match: Match) -> float:

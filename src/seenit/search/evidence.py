@@ -13,7 +13,8 @@ from seenit.kernels import kernel, popcount
 _CHANCE, _CERTAIN = 0.45, 0.75  # cosines between vectors at which agreement starts to count, and is full
 _UNLIKE_BITS, _ALIKE_BITS = 0.37 * HASH_BITS, 0.2 * HASH_BITS  # hash distances, for cosines 0.4 and 0.8
 _OVERLAP = 4  # patches overlap when nearer than this many times their summed scales
-_GRID = 6
+_GRID = 8
+_WITNESS = 0.4  # the share of a cell that one witness vouches for
 
 
 def agreement_of(cosines: F32, commonness: F32) -> F32:
@@ -27,9 +28,13 @@ def independent_evidence(agreement: F32, rows: I64, keypoints: F32, hashes: U64)
     return _independent(agreement, np.ascontiguousarray(keypoints[rows].T), hashes.take(rows, axis=1))
 
 
-def coverage_of(agreement: F32, xy: F32) -> float:
-    """Return the share of the area with features, at (N, 2) `xy`, in which they agree."""
-    return _coverage(agreement, np.ascontiguousarray(xy)) if len(xy) else 0.0
+def coverage_of(agreement: F32, xy: F32, witnesses: F32 | None = None) -> float:
+    """Return the share of the area with features, at (N, 2) `xy`, in which they agree.
+
+    `witnesses` are (M, 2) further places that are known to agree.
+    """
+    witnesses = xy[:0] if witnesses is None else witnesses
+    return _coverage(agreement, xy.copy(), witnesses.copy()) if len(xy) else 0.0
 
 
 @kernel(fastmath=True)
@@ -53,21 +58,25 @@ def _independent(agreement: F32, keypoints: F32, hashes: U64) -> float:
 
 
 @kernel
-def _coverage(agreement: F32, xy: F32) -> float:
+def _coverage(agreement: F32, xy: F32, witnesses: F32) -> float:
     left = top = np.inf
     right = bottom = -np.inf
     for row in range(len(xy)):
         left, right = min(left, xy[row, 0]), max(right, xy[row, 0])
         top, bottom = min(top, xy[row, 1]), max(bottom, xy[row, 1])
-    counts, sums = np.zeros(_GRID * _GRID), np.zeros(_GRID * _GRID)
-    for row in range(len(xy)):
-        across, down = (xy[row, 0] - left) / (right - left + 1), (xy[row, 1] - top) / (bottom - top + 1)
+    counts, sums, witnessed = np.zeros(_GRID**2), np.zeros(_GRID**2), np.zeros(_GRID**2)
+    for row in range(len(xy) + len(witnesses)):
+        place = xy[row] if row < len(xy) else witnesses[row - len(xy)]
+        across, down = (place[0] - left) / (right - left + 1), (place[1] - top) / (bottom - top + 1)
         cell = int(down * _GRID) * _GRID + int(across * _GRID)
-        counts[cell] += 1
-        sums[cell] += agreement[row]
+        if row < len(xy):
+            counts[cell] += 1
+            sums[cell] += agreement[row]
+        elif 0 <= across < 1 and 0 <= down < 1:
+            witnessed[cell] += 1
     covered = area = 0.0
     for cell in range(len(counts)):
         weight = min(counts[cell] / 3, 1)  # one or two features do not speak for a whole cell
-        covered += weight * min(2 * sums[cell] / max(counts[cell], 1), 1)
+        covered += weight * min(2 * sums[cell] / max(counts[cell], 1) + _WITNESS * witnessed[cell], 1)
         area += weight
     return covered / area

@@ -7,8 +7,8 @@ import numpy as np
 
 from seenit.arrays import F32, I64, U16, U32, U64, Bool
 from seenit.codes.vocabulary import VECTOR_SIZE, Vocabulary
-from seenit.kernels import kernel, popcount
-from seenit.lanes import WIDTH, add_up, load, signs, splat
+from seenit.kernels import kernel, lowest_bit
+from seenit.lanes import WIDTH, add_up, load, near_bits, prefetch, signs, splat
 from seenit.search.postings import POSE_BITS, poses_of
 from seenit.search.query import Query
 from seenit.search.shelf import Part
@@ -22,6 +22,9 @@ _BURST = 0.7  # how strongly a feature is discounted for its popularity
 _DAMP = 0.05  # the popularity below which that stops mattering
 _NORM = 0.3  # how strongly a view is discounted for its number of features
 _FINALISTS = 200  # views of each part whose votes are checked for agreeing in angle and scale
+_SAME = 0.8  # the cosine between an offset and its own signs
+_LISTS_AHEAD = 6  # are fetched from memory while one is read
+_CLOSE = np.dtype([("posting", np.int64), ("feature", np.int32), ("weight", np.float32)])
 _VOTE = np.dtype([("row", np.int32), ("feature", np.int32), ("pose", np.int32), ("weight", np.float32)])
 
 
@@ -66,15 +69,8 @@ class Votes:
         np.clip(spans, 0, len(postings.entries), out=spans)  # a damaged file must not lead outside itself
         allowed = np.asarray(part.allowed, np.bool_).view()
         allowed.flags.writeable = False
-        votes, popularity = _scan(
-            spans,
-            ballot.residuals,
-            ballot.offsets,
-            ballot.poses,
-            postings.residuals,
-            postings.entries,
-            allowed,
-        )
+        close = _scan(spans, ballot.residuals, ballot.offsets, postings.residuals)
+        votes, popularity = _vote(close, ballot.poses, postings.entries, allowed)
         return cls(part, votes, popularity, int((spans[..., 1] - spans[..., 0]).sum()))
 
     def best(self, popularity: F32, count: int) -> list[Candidate]:
@@ -129,51 +125,76 @@ def _spans(words: U16, residuals: U64, offsets: F32, starts: I64, split_bits: in
 
 
 @kernel
-def _scan(
-    spans: I64, asked: U64, offsets: F32, poses: U32, residuals: U64, entries: U32, allowed: Bool
-) -> tuple[np.ndarray, F32]:
-    n_features, n_words, n_lists, _ = spans.shape
-    longest = 0
-    for span in spans.reshape(-1, 2):
-        longest = max(longest, span[1] - span[0])
-    near = np.empty(longest + 1, np.int64)
-    votes, n_votes = np.empty(32 * n_features + longest, _VOTE), 0
-    latest = np.zeros(len(allowed), np.int32)  # one past each view's latest vote
-    popularity = np.zeros(n_features, np.float32)
-    for feature in range(n_features):
-        first_vote = n_votes
-        for rank in range(n_words):
-            for probe in range(n_lists):
-                start, end = spans[feature, rank, probe, 0], spans[feature, rank, probe, 1]
-                n_near = _near(residuals, start, end, asked[feature, rank], near)
-                if n_votes + n_near > len(votes):
-                    votes = _doubled(votes)
-                for index in range(n_near):
-                    posting = near[index]
-                    cosine = _cosine(offsets, (feature * n_words + rank) * VECTOR_SIZE, residuals[posting])
-                    row = entries[posting] >> POSE_BITS
-                    if cosine <= _LEAST or row >= len(allowed) or not allowed[row]:
-                        continue
-                    weight = np.float32(((cosine - _LEAST) / (0.8 - _LEAST)) ** 2)
-                    if latest[row] <= first_vote:
-                        votes[n_votes].row, votes[n_votes].feature, votes[n_votes].weight = row, feature, 0
-                        n_votes += 1
-                        latest[row] = n_votes
-                    vote = votes[latest[row] - 1]
-                    if weight > vote.weight:
-                        popularity[feature] += weight - vote.weight
-                        vote.weight, vote.pose = weight, _change_of_pose(entries[posting], poses[feature])
-    return votes[:n_votes], popularity
+def _scan(spans: I64, asked: U64, offsets: F32, residuals: U64) -> np.ndarray:
+    """Return the postings that are close to the (N, k) `asked` residuals, in the order of the features."""
+    n_words, n_lists = spans.shape[1], spans.shape[2]
+    lists, flat = spans.reshape(-1, 2), asked.ravel()
+    close, count = np.empty(64 * len(asked), _CLOSE), 0
+    for number in range(len(lists)):
+        if number + _LISTS_AHEAD < len(lists):
+            start, end = lists[number + _LISTS_AHEAD, 0], lists[number + _LISTS_AHEAD, 1]
+            for at in range(start, min(end + 7, start + 256), 8):
+                prefetch(residuals, at)
+        start, end, probe = lists[number, 0], lists[number, 1], number // n_lists
+        if count + end - start > len(close):
+            close = _enlarged(close, 2 * len(close) + end - start)
+        count = _scan_list(residuals, start, end, flat[probe], offsets, probe, probe // n_words, close, count)
+    return close[:count]
 
 
 @kernel(inline=True)
-def _near(residuals: U64, start: int, end: int, asked: int, near: I64) -> int:
-    """List the postings within `_MAX_DISTANCE` of `asked`, without a branch, and return their number."""
-    count = np.uint64(0)
-    for posting in range(np.uint64(start), np.uint64(end)):
-        near[count] = posting
-        count += np.uint64(popcount(residuals[posting] ^ asked) <= np.uint64(_MAX_DISTANCE))
-    return np.int64(count)
+def _scan_list(
+    residuals: U64,
+    start: int,
+    end: int,
+    asked: int,
+    offsets: F32,
+    probe: int,
+    feature: int,
+    close: np.ndarray,
+    count: int,
+) -> int:
+    for block in range(start, end, 4 * WIDTH):
+        near = 0
+        for at in range(0, 4 * WIDTH, WIDTH):  # 64 at once, since each look at `near` may be mispredicted
+            near |= near_bits(residuals, block + at, end, asked, _MAX_DISTANCE) << at
+        while near:
+            posting = block + lowest_bit(near)
+            near &= near - 1
+            excess = (_cosine(offsets, probe * VECTOR_SIZE, residuals[posting]) - _LEAST) / (_SAME - _LEAST)
+            close[count].posting, close[count].feature, close[count].weight = (
+                posting,
+                feature,
+                excess * excess,
+            )
+            count += excess > 0
+    return count
+
+
+@kernel
+def _vote(close: np.ndarray, poses: U32, entries: U32, allowed: Bool) -> tuple[np.ndarray, F32]:
+    """Give each feature one vote in each allowed view, for its closest posting there."""
+    votes, count = np.empty(len(close), _VOTE), 0
+    latest = np.zeros(len(allowed), np.int32)  # one past each view's latest vote
+    popularity = np.zeros(len(poses), np.float32)
+    first_vote, feature = 0, -1
+    for index in range(len(close)):
+        prefetch(entries, close[min(index + 32, len(close) - 1)].posting)
+        if close[index].feature != feature:
+            first_vote, feature = count, close[index].feature
+        entry, weight = entries[close[index].posting], close[index].weight
+        row = entry >> POSE_BITS
+        if row >= len(allowed) or not allowed[row]:
+            continue
+        if latest[row] <= first_vote:
+            votes[count].row, votes[count].feature, votes[count].weight = row, feature, 0
+            count += 1
+            latest[row] = count
+        vote = votes[latest[row] - 1]
+        if weight >= vote.weight:
+            popularity[feature] += weight - vote.weight
+            vote.weight, vote.pose = weight, _change_of_pose(entry, poses[feature])
+    return votes[:count], popularity
 
 
 @kernel(inline=True)
@@ -192,10 +213,10 @@ def _change_of_pose(stored: int, asked: int) -> int:
 
 
 @kernel
-def _doubled(votes: np.ndarray) -> np.ndarray:
-    larger = np.empty(2 * len(votes), _VOTE)
-    for index in range(len(votes)):
-        larger[index] = votes[index]
+def _enlarged(close: np.ndarray, size: int) -> np.ndarray:
+    larger = np.empty(size, _CLOSE)
+    for index in range(len(close)):
+        larger[index] = close[index]
     return larger
 
 

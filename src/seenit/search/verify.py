@@ -13,11 +13,13 @@ from seenit.codes.vocabulary import Vocabulary
 from seenit.features.geometry import carry_frames, is_plausible, scales_of
 from seenit.features.patches import describe_patches, frames_of
 from seenit.features.pyramid import Pyramid
+from seenit.media.photos import Box
 from seenit.search.alignment import grow, propose
 from seenit.search.evidence import agreement_of, coverage_of, independent_evidence
 from seenit.search.pairs import nearest_pairs
 from seenit.search.query import Query
 from seenit.search.shelf import Reference
+from seenit.search.strength import strength_with_pixels, strength_without_pixels
 
 _PAIRS = 256  # of the surest, that may propose and support a placement
 _LEAST_SUPPORT = 0.7  # for a first placement, and for a further one
@@ -25,8 +27,9 @@ _FURTHER_SUPPORT = 1.2
 _MAX_FAILURES = 3
 _MAX_COPIES = 32
 _COPY_COVERAGE = 0.4  # less than this is more likely a repeated pattern than another copy
-_LEAST_PAIRED = 1.5  # evidence from pairs that makes probing worth its time
+_LEAST_PAIRED = 1.75  # evidence from pairs that makes probing worth its time
 _FIRST_PROBES = 192  # these settle nearly every case; the rest are for close calls
+_PARALLAX = 0.1  # how far, as a share of the query, depth or a bend may move a feature off the fitted plane
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +47,16 @@ class Match:
 
 
 @dataclass(frozen=True, eq=False)
-class _Unpacked:
-    """A view's N features, ready for comparing."""
+class _Compared:
+    """A view's N features, and which of them is nearest to each of the query's Q."""
 
     reference: Reference
     vectors: F32  # (N, 64)
     hashes: U64
     commonness: F32  # (N,)
     frames: F32  # (N, 6) in pixels
+    nearest: I64  # (Q,)
+    sureness: F32  # (Q,)
 
     def evidence(self, rows: I64, agreement: F32) -> float:
         return independent_evidence(agreement, rows, self.reference.codes.keypoints.table, self.hashes)
@@ -67,56 +72,56 @@ class Verifier:
         unit_from_seen = _unit_from((query.size[0] - x - width if query.mirrored else x, y, width, height))
         self._frames = carry_frames(frames_of(query.keypoints), unit_from_seen)
         flip = np.diag([-1.0 if query.mirrored else 1.0, 1, 1])
-        self._query_from_unit = np.linalg.inv(_unit_from(query.region)) @ flip
+        self._unit_from_query = flip @ _unit_from(query.region)
+        self._query_from_unit = np.linalg.inv(self._unit_from_query)
 
     def verify(self, reference: Reference) -> list[Match]:
-        """Return a match for each copy of the view in the query or, failing that, the best attempt, if any."""
-        codes = reference.codes
+        """Return a match for each copy of the view in the query or, failing that, the best attempt if any."""
+        codes, vocabulary = reference.codes, self._vocabulary
         if len(codes) < 3 or len(self._frames) < 3:
             return []
-        vectors = self._vocabulary.reconstruct(codes.words, codes.residuals)
-        commonness = self._vocabulary.commonness[codes.words]
-        view = _Unpacked(
-            reference, vectors, self._vocabulary.hash(vectors), commonness, frames_of(codes.keypoints)
+        vectors = vocabulary.reconstruct(codes.words, codes.residuals)
+        hashes, commonness = vocabulary.hash(vectors), vocabulary.commonness[codes.words]
+        pairs = nearest_pairs(self._hashes, hashes)
+        return self._place(
+            _Compared(reference, vectors, hashes, commonness, frames_of(codes.keypoints), *pairs)
         )
-        return self._placements(view)
 
-    def _placements(self, view: _Unpacked) -> list[Match]:
-        """Place the view again and again, each time without the features that earlier placements used."""
-        nearest, sureness = nearest_pairs(self._hashes, view.hashes)
+    def _place(self, view: _Compared) -> list[Match]:
+        """Place the view again and again, each time without the pairs that earlier placements used."""
         unit_from_item = _unit_from((0, 0, *view.reference.codes.size))
         frames = carry_frames(view.frames, unit_from_item)
-        surest = np.flatnonzero(sureness > 0)
-        surest = surest[np.argsort(-sureness[surest], kind="stable")]
-        free = np.ones(len(nearest), np.bool_)
+        surest = np.flatnonzero(view.sureness > 0)
+        surest = surest[np.argsort(-view.sureness[surest], kind="stable")]
+        free = np.ones(len(self._frames), np.bool_)
         copies: list[Match] = []
         failures: list[Match | None] = []
         while len(surest) >= 3 and len(failures) < _MAX_FAILURES and len(copies) < _MAX_COPIES:
             rows = surest[:_PAIRS]
-            homography, support = propose(self._frames, frames, sureness[rows], rows, nearest[rows])
+            homography, support = propose(self._frames, frames, view.sureness[rows], rows, view.nearest[rows])
             if support.sum() < (_FURTHER_SUPPORT if copies or failures else _LEAST_SUPPORT):
                 break
             pairs = grow(homography, self._frames, self._query.vectors, free, frames, view.vectors)
             match = None
             if len(pairs[1]) >= 3 and is_plausible(homography, frames[pairs[1], :2]):
                 match = self._weigh(view, self._query_from_unit @ homography @ unit_from_item, *pairs)
-            if match and match.strength >= 1 and (not copies or match.coverage >= _COPY_COVERAGE):
+            if match and match.strength >= 1 and not _is_echo(match, copies, failures):
                 copies.append(match)
                 free &= ~self._on_view(match)[1]
             else:
-                failures.append(match)
+                failures.append(match and replace(match, strength=min(match.strength, 0.99)))
             surest = np.concatenate([rows[support == 0], surest[_PAIRS:]])
             surest = surest[free[surest]]
         return copies or sorted(filter(None, failures), key=lambda match: match.strength)[-1:]
 
     def _on_view(self, match: Match) -> tuple[F32, Bool]:
-        """Return the query's (N, 2) features in the placed view's pixels, and which of them lie on it."""
-        xy = carry_frames(self._frames, np.linalg.inv(match.query_from_item) @ self._query_from_unit)[:, :2]
+        """Return the query's (Q, 2) features in the placed view's pixels, and which of them lie on it."""
+        xy = carry_frames(self._frames, np.linalg.inv(self._unit_from_query @ match.query_from_item))[:, :2]
         width, height = match.reference.codes.size
         return xy, (xy[:, 0] > 0) & (xy[:, 0] <= width) & (xy[:, 1] > 0) & (xy[:, 1] <= height)
 
     def _weigh(
-        self, view: _Unpacked, query_from_item: F64, query_rows: I64, item_rows: I64, cosines: F32
+        self, view: _Compared, query_from_item: F64, query_rows: I64, item_rows: I64, cosines: F32
     ) -> Match:
         agreement = agreement_of(cosines, view.commonness[item_rows])
         evidence = view.evidence(item_rows, agreement)
@@ -131,39 +136,61 @@ class Verifier:
         paired = np.zeros(len(xy), np.float32)
         paired[match.query_rows] = agreement
         coverage = coverage_of(paired[on_view], xy[on_view])
-        by_chance = 2.5 + 0.2 * np.sqrt(np.count_nonzero(on_view))
-        return replace(
-            match, coverage=coverage, strength=float(min(match.evidence / by_chance, coverage / 0.08))
-        )
+        strength = strength_without_pixels(match.evidence, coverage, int(np.count_nonzero(on_view)))
+        return replace(match, coverage=coverage, strength=strength)
 
-    def _weigh_probes(self, match: Match, view: _Unpacked, pyramid: Pyramid) -> Match:
+    def _weigh_probes(self, match: Match, view: _Compared, pyramid: Pyramid) -> Match:
         frames = carry_frames(view.frames, match.query_from_item)
-        scales, (x, y, width, height) = scales_of(frames), self._query.region
-        margins = np.minimum(
-            width / 2 - abs(frames[:, 0] - x - width / 2), height / 2 - abs(frames[:, 1] - y - height / 2)
-        )
-        visible = np.flatnonzero((margins > 2 * scales) & (scales > 0.8 * pyramid.zoom))
+        visible = _visible(frames, self._query.region, pyramid.zoom)
+        if len(visible) < 3:
+            return match
+        off_plane = self._off_plane(match, view)
         stride = max(1, round(len(visible) / _FIRST_PROBES))
         for rows in (visible[::stride], visible):
             seen = self._vocabulary.project(describe_patches(pyramid, frames[rows]))
             cosines = np.einsum("nd,nd->n", seen, view.vectors[rows])
             agreement = agreement_of(cosines, view.commonness[rows])
-            coverage = coverage_of(agreement, view.frames[rows, :2])
+            coverage = coverage_of(agreement, view.frames[rows, :2], view.frames[off_plane, :2])
             probed = view.evidence(rows, agreement)
-            crisp = float(np.sort(cosines)[-max(3, len(rows) // 25) :].mean()) if len(rows) else 0
-            strength = _strength_of(probed, match.evidence, coverage, crisp)
-            if stride == 1 or not 0.25 < strength < 1.5:
+            strength = strength_with_pixels(probed, match.evidence, coverage, cosines, match.mirrored)
+            if stride == 1 or not 0.3 < strength < 1.4:
                 break
         match = replace(match, coverage=coverage, strength=strength)
-        match.__dict__["debug"] = (probed, crisp, len(rows))
+        match.__dict__["debug"] = (
+            probed,
+            np.sort(cosines)[-max(3, len(rows) // 25) :].mean(),
+            len(rows),
+            len(off_plane),
+            float(np.median(cosines[agreement == 0])) if (agreement == 0).any() else 1,
+        )
         return match
 
+    def _off_plane(self, match: Match, view: _Compared) -> I64:
+        """Return the view's features that have a sure pair close to their predicted place, but not at it."""
+        sure = view.sureness > 0.15
+        sure[match.query_rows] = False
+        rows = view.nearest[sure]
+        predicted = carry_frames(view.frames[rows], self._unit_from_query @ match.query_from_item)
+        squares = (predicted - self._frames[sure]) ** 2
+        near = squares[:, 0] + squares[:, 1] < _PARALLAX**2
+        return rows[near & (squares[:, 2] + squares[:, 3] < 0.2 * scales_of(predicted) ** 2)]
 
-def _strength_of(probed: float, paired: float, coverage: float, crispness: float) -> float:
-    return min(probed / 13, paired / 3.5)
+
+def _is_echo(match: Match, copies: list[Match], failures: list[Match | None]) -> bool:
+    """Say whether a patchy placement is only a repeated pattern of one that was found, or refused, before."""
+    outweighed = any(failure and failure.evidence > 1.5 * match.evidence for failure in failures)
+    return match.coverage < _COPY_COVERAGE and bool(copies or outweighed)
 
 
-def _unit_from(region: tuple[float, float, float, float]) -> F64:
+def _visible(frames: F32, region: Box, pixel: float) -> I64:
+    """Return the rows of the frames that lie inside the region, and are not too small for its pixels."""
+    scales, (x, y, width, height) = scales_of(frames), region
+    across = width / 2 - np.abs(frames[:, 0] - (x + width / 2))
+    down = height / 2 - np.abs(frames[:, 1] - (y + height / 2))
+    return np.flatnonzero((np.minimum(across, down) > 2 * scales) & (scales > 0.8 * pixel))
+
+
+def _unit_from(region: Box) -> F64:
     """Return the map that centres a region and makes its longer side 1."""
     x, y, width, height = region
     side = max(width, height)

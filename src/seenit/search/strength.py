@@ -1,0 +1,33 @@
+"""What it takes to be a match. A strength is evidence over what is needed, so 1 or more is a match."""
+
+import numpy as np
+
+from seenit.arrays import F32
+
+_PROBED, _PAIRED = 13.0, 3.5  # independent features; the same typeface or outline reaches about 12 and 8
+_CRISPNESS, _COVERAGE = (0.76, 0.9), (0.08, 0.4)
+_WHOLE = (0.6, 0.95)  # coverage over which the evidence needed falls to half
+_MIRROR_DOUBT = 1.25  # mirrored queries are rare, and symmetry is common
+
+
+def strength_with_pixels(
+    probed: float, paired: float, coverage: float, cosines: F32, mirrored: bool
+) -> float:
+    """Judge a probed placement. `cosines` are those of its probes.
+
+    Where light and viewpoint blur every comparison, a part that fails to agree says little. Where some parts
+    agree as only the same print does, the others should too, or the two merely share a banner or a barcode.
+    """
+    ranked = np.sort(cosines)
+    crispness = ranked[-max(3, len(ranked) // 25) :].mean()
+    coverage += 0.75 * min(max(ranked[len(ranked) * 2 // 5], 0), 0.2)  # the rest may be faintly alike, too
+    needed = np.interp(crispness, _CRISPNESS, _COVERAGE)
+    plainness = np.interp(coverage, _WHOLE, (1, 2))  # a plain logo has few features, but they all agree
+    evidence = plainness * min(probed / _PROBED, paired / _PAIRED) / (_MIRROR_DOUBT if mirrored else 1)
+    return float(min(evidence, (coverage / needed) ** 2))
+
+
+def strength_without_pixels(paired: float, coverage: float, n_on_view: int) -> float:
+    """Judge a placement by its pairs alone. `n_on_view` of the query's features lie on the placed view."""
+    by_chance = 2.5 + 0.2 * np.sqrt(n_on_view)
+    return float(min(paired / by_chance, coverage / 0.08))
