@@ -17,7 +17,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import cv2
-from prometheus_client.parser import text_string_to_metric_families
+import psutil
 from threadpoolctl import threadpool_limits
 
 import seenit
@@ -29,11 +29,11 @@ CHURNED = 40  # photos that come and go during the soak
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[str]:
+def serving(folder: Path) -> Iterator[tuple[str, psutil.Process]]:
     command = [sys.executable, "-m", "seenit", "serve", str(folder), "--port", "0", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
-            yield json.loads(server.stdout.readline())["url"]
+            yield json.loads(server.stdout.readline())["url"], psutil.Process(server.pid)
         finally:
             server.terminate()
 
@@ -49,12 +49,10 @@ class LightClient(http.client.HTTPConnection):
         reply = self.getresponse()
         return reply.status, reply.read()
 
-    def resident_mb(self) -> float:
-        self.request("GET", "/v1/metrics")
-        families = text_string_to_metric_families(self.getresponse().read().decode())
-        return (
-            next(each for each in families if each.name.startswith("process_resident")).samples[0].value / 1e6
-        )
+
+def resident_mb(server: psutil.Process) -> float:
+    """Count the server and its workers, and the pages that they share only once."""
+    return sum(each.memory_full_info().pss for each in [server, *server.children()]) / 1e6
 
 
 def latency(local: seenit.BaseCollection, url: str, photos: Sequence[bytes]) -> None:
@@ -99,7 +97,9 @@ def throughput(local: seenit.BaseCollection, url: str, photos: Sequence[bytes]) 
     print_table(["Load", "Searches a second", "Ratio"], rows)
 
 
-def soak(url: str, known: dict[bytes, set[int]], churned: Sequence[bytes], searches: int) -> None:
+def soak(
+    url: str, server: psutil.Process, known: dict[bytes, set[int]], churned: Sequence[bytes], searches: int
+) -> None:
     """Expect the `known` hits of each photo, while others are added or removed and then looked for."""
     counts, memory, done = Counter(), [], threading.Event()
     lock = threading.Lock()
@@ -116,7 +116,7 @@ def soak(url: str, known: dict[bytes, set[int]], churned: Sequence[bytes], searc
             for turn, (photo, expected) in turns:
                 judge(light, photo, expected)
                 if turn % (searches // 10) == 0:
-                    memory.append(light.resident_mb())
+                    memory.append(resident_mb(server))
 
     def churn() -> int:
         held: dict[bytes, int] = {}
@@ -153,13 +153,19 @@ def main() -> None:
         local.add([each.path for each in standard_collection(options.data) if each not in spare])
         local.settle(wait=True)
         known = {photo: {hit.id for hit in local.search(photo).hits} for photo in photos}
-        with serving(Path(folder)) as url:
+        with serving(Path(folder)) as (url, server):
             if not options.no_speed:
                 latency(local, url, photos)
                 throughput(local, url, photos)
             if options.soak:
                 churned = [each.path.read_bytes() for each in spare]
-                soak(url, known, [photo for photo in churned if recognisable(local, photo)], options.soak)
+                soak(
+                    url,
+                    server,
+                    known,
+                    [photo for photo in churned if recognisable(local, photo)],
+                    options.soak,
+                )
 
 
 def recognisable(local: seenit.BaseCollection, photo: bytes) -> bool:

@@ -6,7 +6,8 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 
 import pytest
 import uvicorn
@@ -14,10 +15,12 @@ import uvicorn
 import seenit
 from seenit.cli.app import run
 from seenit.client import transport
-from seenit.errors import RemoteError
+from seenit.errors import LimitError, RemoteError
+from seenit.options import SearchRequest
 from seenit.server import running
 from seenit.server.certificates import self_signed
 from seenit.server.keys import Keys
+from seenit.server.workers import SearchWorkers
 from tests.store.inputs import jpeg, save
 
 
@@ -25,6 +28,7 @@ def test_killing_the_server_loses_nothing_that_it_confirmed(tmp_path, monkeypatc
     monkeypatch.setattr(transport, "PAUSES_S", ())
     folder, confirmed, enough = tmp_path / "new", {}, threading.Event()
     command = [sys.executable, "-m", "seenit", "serve", folder, "--port", "0", "--https", "--keys", "--json"]
+    command += ["--jobs", "2"]
 
     def add_until_killed(db, seeds):
         with suppress(RemoteError):
@@ -33,7 +37,10 @@ def test_killing_the_server_loses_nothing_that_it_confirmed(tmp_path, monkeypatc
                 if len(confirmed) >= 12:
                     enough.set()
 
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as server, ThreadPoolExecutor(3) as pool:
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server,
+        ThreadPoolExecutor(3) as pool,
+    ):
         try:
             ready = json.loads(server.stdout.readline())
             with seenit.open(ready["url"]) as db, pytest.raises(RemoteError, match="untrusted certificate"):
@@ -47,11 +54,27 @@ def test_killing_the_server_loses_nothing_that_it_confirmed(tmp_path, monkeypatc
             assert enough.wait(120)
         finally:
             server.kill()
+        assert b"Traceback" not in server.stderr.read()  # it ends only when the workers have gone too
     db.close()
 
     with seenit.open(folder, create=False) as survivor:
         assert survivor.check()
         assert {survivor.search(jpeg(seed)).hits[0].id: seed for seed in confirmed.values()} == confirmed
+
+
+def test_a_worker_answers_as_the_folder_does_and_is_replaced_if_it_dies(local):
+    request = SearchRequest(points=True)
+    with closing(SearchWorkers(local.database.folder, 1)) as workers:
+        local.add(jpeg(0), metadata={"n": [1, 2.5]}, position=(1, 2))
+        with pytest.raises(LimitError, match="megapixels"):
+            workers.run_search(b"P5 20000 20000 255 \n\n", request)
+        (worker,) = workers._idle.queue
+        worker.process.kill()
+        worker.process.wait()
+
+        assert replace(workers.run_search(jpeg(0), request), ms=0) == replace(
+            local.run_search(jpeg(0), request), ms=0
+        )
 
 
 def test_phones_get_https_keys_and_a_qr_code_and_any_other_address_gets_keys(tmp_path, monkeypatch, capsys):
@@ -60,7 +83,7 @@ def test_phones_get_https_keys_and_a_qr_code_and_any_other_address_gets_keys(tmp
     monkeypatch.setattr(uvicorn.Server, "run", lambda server, sockets: None)
 
     for options, scheme in ([], "http"), (["--phone"], "https"), (["--host", "0.0.0.0"], "http"):
-        assert run(["serve", str(tmp_path / "shop"), *options]) == 0
+        assert run(["serve", str(tmp_path / "shop"), "--jobs", "1", *options]) == 0
         printed, keys = capsys.readouterr().out, Keys.kept_in(tmp_path / "shop" / "server")
         assert f"0 items, at {scheme}://" in printed
         assert [shown in printed for shown in (keys.search, keys.manage, "█")] == [bool(options)] * 3
@@ -75,7 +98,7 @@ def test_mistakes_are_explained(tmp_path, capsys):
             (["--port", "0", "--certificate", str(tmp_path / "absent.pem")], "absent.pem"),
             (["--allow-origin", "*"], "takes one site"),
         ]:
-            assert run(["serve", str(tmp_path / "shop"), *options]) == 2
+            assert run(["serve", str(tmp_path / "shop"), "--jobs", "1", *options]) == 2
             assert explanation in capsys.readouterr().err
 
 

@@ -18,7 +18,7 @@ from seenit.server.guard import API_PREFIX, Guard
 from seenit.server.metrics import Measured
 from seenit.server.problems import explain_errors
 from seenit.server.routes import MODULES
-from seenit.server.service import Service, Settings
+from seenit.server.service import RunSearch, Service, Settings
 
 _STATIC = Path(__file__).parent / "static"
 _REVALIDATE = {"Cache-Control": "no-cache"}  # or after an upgrade a browser would mix old and new modules
@@ -40,10 +40,15 @@ class _PageFiles(StaticFiles):
         return response
 
 
-def create_app(collection: BaseCollection, settings: Settings | None = None) -> FastAPI:
-    """Serve a collection. The caller keeps it open for as long as the application runs."""
+def create_app(
+    collection: BaseCollection, settings: Settings | None = None, run_search: RunSearch | None = None
+) -> FastAPI:
+    """Serve a collection. The caller keeps it open for as long as the application runs.
+
+    Photos are searched on threads of this process, or by `run_search`, such as that of `SearchWorkers`.
+    """
     settings = settings or Settings()
-    service = Service(collection, settings)
+    service = Service(collection, settings, run_search)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

@@ -9,12 +9,15 @@ from typing import ParamSpec, TypeVar
 
 from seenit.api import BaseCollection
 from seenit.intake.batches import usable_cores
+from seenit.options import SearchRequest
+from seenit.search.results import Result
 from seenit.server.keys import Keys
 from seenit.server.limits import MAX_WAITING, Admission
 from seenit.server.metrics import Metrics
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
+RunSearch = Callable[[bytes, SearchRequest], Result]
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,9 @@ class Settings:
 
 
 class Service:
-    def __init__(self, collection: BaseCollection, settings: Settings) -> None:
+    def __init__(self, collection: BaseCollection, settings: Settings, run_search: RunSearch | None) -> None:
         self.collection = collection
+        self.run_search: RunSearch = run_search or collection.run_search
         self.settings = settings
         self.admission = Admission(settings.max_waiting)
         self.metrics = Metrics()

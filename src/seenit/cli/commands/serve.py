@@ -13,7 +13,7 @@ from urllib.parse import quote, urlsplit
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Jobs, Json, ModelPath, examples
+from seenit.cli.arguments import Json, ModelPath, examples
 from seenit.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,7 +55,9 @@ def serve(
         list[str] | None, typer.Option(metavar="URL", help="Let this site's pages call the API.")
     ] = None,
     model: ModelPath = None,
-    jobs: Jobs = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Searches at once; by default one a core, up to 8.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Serve a collection: a web page, and an HTTP API.
@@ -63,7 +65,7 @@ def serve(
     The folder stays open to other commands meanwhile.
     """
     from seenit.collection import Collection
-    from seenit.server import app, certificates, guard, running, service
+    from seenit.server import app, certificates, guard, running, service, workers
     from seenit.server.keys import Keys
 
     if "://" in db:
@@ -73,15 +75,22 @@ def serve(
     origins = tuple(map(_origin, allow_origin or ()))
     folder, host = Path(db).expanduser().resolve(), host or ("0.0.0.0" if phone else "127.0.0.1")
     hosts = running.reachable_hosts(host)
-    with running.listen(host, port) as listener, Collection(folder, model=model) as collection:
+    with contextlib.ExitStack() as stack:
+        listener = stack.enter_context(running.listen(host, port))
+        collection = stack.enter_context(Collection(folder, model=model))
         private = folder / "server"
         required = Keys.kept_in(private) if keys or phone or not guard.is_loopback(host) else None
         tls = running.Tls(certificate, private_key) if certificate else None
         if tls is None and (https or phone):
             tls = running.Tls(*certificates.self_signed(private, [*hosts, "localhost"]))
         settings = service.Settings(folder.name, required, origins, jobs=jobs)
-        server = running.server_for(app.create_app(collection, settings), tls)
-        collection.warm()
+        collection.warm()  # first, so that kernels are compiled once and not by every worker
+        run_search = None
+        if jobs != 1:
+            run_search = stack.enter_context(
+                contextlib.closing(workers.SearchWorkers(folder, jobs))
+            ).run_search
+        server = running.server_for(app.create_app(collection, settings, run_search), tls)
         urls = [running.url_of(each, listener, tls is not None) for each in hosts]
         if as_json:
             output.print_json({"url": urls[0], "keys": required})

@@ -27,7 +27,7 @@ async def search(
 ) -> Result:
     """Find the items that a photo shows. Send its file as the body, or as `photo` in a form."""
     request = SearchRequest(numbers(box, "`box`", "X,Y,W,H"), top, unverified, similar, points, filter)
-    result = await service.compute(service.collection.run_search, photo, request)
+    result = await service.compute(service.run_search, photo, request)
     service.metrics.verdicts.labels(result.verdict).inc()
     return result
 
