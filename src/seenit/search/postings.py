@@ -17,8 +17,9 @@ Allocate = Callable[[str, tuple[int, ...], DTypeLike], np.ndarray]
 
 POSE_BITS = 10  # of an entry: 6 for the angle, then 4 for the scale
 MAX_VIEWS = 2 ** (32 - POSE_BITS)
-_UNSPLIT = 2**22  # postings; each doubling beyond this splits the lists in two
-_MAX_SPLIT_BITS = 10
+MAX_SPLIT_BITS = 8
+UNSPLIT = 2**22  # postings, below which a search reads whole lists
+_LIST_POSTINGS = 2**19  # from then on, lists are split until they are as short as in an index of this size
 _MERGE_CHUNK = 2**20  # postings in memory at a time
 
 
@@ -101,7 +102,7 @@ def poses_of(keypoints: Keypoints, side: float | np.ndarray) -> U32:
 
 
 def _split_bits(n_postings: int) -> int:
-    return min(max((n_postings // _UNSPLIT).bit_length() - 1, 0), _MAX_SPLIT_BITS)
+    return 0 if n_postings < UNSPLIT else min((n_postings // _LIST_POSTINGS).bit_length() - 1, MAX_SPLIT_BITS)
 
 
 class _Writer:
