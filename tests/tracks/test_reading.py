@@ -81,6 +81,7 @@ def test_a_path_needs_no_times(text):
         ("id,time,x,y\n1,0,1,1\n,1,1,1", "line 3: id is empty"),
         ("id,time,x,y\n1,01/02/2024 10:00,1,1", "line 2: time must be seconds"),
         ("who,time,x,y\n1,0,1,1\n2,0,5,5\n1,1,2,2\n2,1,6,6", "two places at once"),
+        ("cam,time,x,y\nDoor,0,1,1\ndoor,1,1,1", "line 3: the camera 'door' is also written 'Door'"),
         ("time,lat,lon\n0,91,0", "from -90 to 90"),
         ("1,-1,4,0,2,6,0.9,-1,-1,-1", "run a tracker first"),
         ("<gpx><trk>", "not well-formed XML"),

@@ -156,7 +156,7 @@ class TrackOptions:
             raise InputError(f"The greatest distance must be zero or more, not {self.max_distance}.")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # frozen ones take three times as long to make
 class Pairing:
     """A track of the query and the stored track that it matched."""
 
@@ -167,7 +167,7 @@ class Pairing:
     source: str
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class TrackHit:
     """One time when stored objects moved like the query."""
 
@@ -179,7 +179,7 @@ class TrackHit:
     end_s: float
     distance: float  # root mean square, in the query's units, or in metres on the globe
     warped: bool  # the routes were compared, and not the positions at each moment
-    pairs: tuple[Pairing, ...]
+    pairs: list[Pairing]  # one for each track of the query, in its order
 
     def selection(self) -> Selection:
         """Name what matched, to read it or to search by it."""

@@ -83,7 +83,11 @@ def trace_path(samples: F64, step: float, paced: bool, shiftable: bool) -> Path:
 def nearest_passes(path: Path, routes: Routes, allowed: Bool, count: int, once: bool, prune: bool) -> Passes:
     """Search the `allowed` routes, (R,). Unless `once`, a route may pass along the path many times."""
     passes = Passes(
-        np.full(count, np.inf), np.full(count, -1), *np.zeros((2, count, 2)), path.points.shape[1]
+        np.full(count, np.inf),
+        np.full(count, -1),
+        np.zeros((count, 2)),
+        np.zeros((count, 2)),
+        path.points.shape[1],
     )
     # Two rows, each of costs and origins, after a margin of infinities. Rows are rounded up to whole
     # vectors and so run into the next route, which cannot affect the cells before it.

@@ -29,8 +29,21 @@ class Ranking(NamedTuple):
 
 def search(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> tuple[TrackHit, ...]:
     matches, owners = rank(parts, query, options)
-    rows = zip(owners.tolist(), *(column.tolist() for column in matches), strict=True)
-    return tuple(_hit(query, parts[owner], *match) for owner, *match in rows)
+    tables = [parts[owner].names for owner in owners.tolist()]
+    spans = matches.starts_s.round(6).tolist(), matches.ends_s.round(6).tolist()
+    firsts = [table[track] for table, track in zip(tables, matches.tracks[:, 0].tolist(), strict=True)]
+    hits = tuple(
+        TrackHit(first.recording, first.source, {}, {}, start_s, end_s, distance, warped, [])
+        for first, start_s, end_s, distance, warped in zip(
+            firsts, *spans, matches.distances.tolist(), matches.warped.tolist(), strict=True
+        )
+    )
+    for ours, tracks in zip(query.tracks, matches.tracks.T.tolist(), strict=True):
+        for hit, table, track in zip(hits, tables, tracks, strict=True):
+            _, _, name, camera, source = table[track]
+            hit.objects[ours.object], hit.cameras[ours.camera] = name, camera
+            hit.pairs.append(Pairing(ours.object, ours.camera, name, camera, source))
+    return hits
 
 
 def rank(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> Ranking:
@@ -160,23 +173,3 @@ def _first_of_overlaps(order: I64, scenes: I64, starts_s: F64, ends_s: F64, alwa
             kept[i] = not (kept[j] and (always or overlap))
             j -= 1
     return kept
-
-
-def _hit(
-    query: TrackQuery,
-    part: Part,
-    distance: float,
-    start_s: float,
-    end_s: float,
-    tracks: list[int],
-    warped: bool,
-) -> TrackHit:
-    names = [part.names[track] for track in tracks]
-    pairs = tuple(
-        Pairing(ours.object, ours.camera, theirs.object, theirs.camera, theirs.source)
-        for ours, theirs in zip(query.tracks, names, strict=True)
-    )
-    objects = {pair.query_object: pair.object for pair in pairs}
-    cameras = {pair.query_camera: pair.camera for pair in pairs}
-    span = round(start_s, 6), round(end_s, 6)
-    return TrackHit(names[0].recording, names[0].source, objects, cameras, *span, distance, warped, pairs)

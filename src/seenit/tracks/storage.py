@@ -134,7 +134,8 @@ def select(connection: Connection, selection: Selection, max_points: int | None)
     recording = find(connection, selection.recording)
     start_s = -np.inf if selection.start_s is None else selection.start_s - _TOLERANCE_S
     end_s = np.inf if selection.end_s is None else selection.end_s + _TOLERANCE_S
-    condition, values = "recording = ? AND end_s >= ? AND start_s <= ?", [recording.id, start_s, end_s]
+    condition = "recording = ? AND end_s >= ? AND start_s <= ?"
+    values: list[object] = [recording.id, start_s, end_s]
     for column, given in (("object", selection.objects), ("camera", selection.cameras)):
         if names := [str(name) for name in given]:
             _require_tracks(connection, recording, column, names)

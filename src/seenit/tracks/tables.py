@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
@@ -73,6 +74,7 @@ def read_table(file: TrackFile) -> Iterator[Rows]:
     with open_table(file.content, _COLUMNS, headerless=_MOT, name=file.source) as table:
         clock, n_rows = _clock_of(table), 0
         geographic = {"lat", "lon"} <= table.columns.keys() and not {"x", "left", "xc"} & table.columns.keys()
+        spellings: dict[str, str] = {}
         for batch in table:
             if geographic:
                 x, y = batch.numbers("lon", True, 180.0), batch.numbers("lat", True, 90.0)
@@ -81,7 +83,7 @@ def read_table(file: TrackFile) -> Iterator[Rows]:
                 y = _foot(batch, "y", "top", "bottom", "height", 1.0)
             times = np.arange(n_rows, n_rows + len(batch)) if clock == "order" else _times(batch)
             n_rows += len(batch)
-            cameras = _names(batch, "camera") if "camera" in table.columns else None
+            cameras = _cameras(batch, spellings) if spellings or any(batch.texts("camera")) else None
             objects = _names(batch, "track id") if "track id" in table.columns else ["1"] * len(batch)
             if "mot frame" in table.columns:
                 x[_ignored_in_mot(batch, objects)] = np.nan
@@ -127,7 +129,9 @@ def _times(batch: Batch) -> F64:
         cells = zip(batch.texts("date"), batch.texts("time"), batch.lines, strict=True)
         return np.array([_seconds(table, *cell) for cell in cells])
     unit = re.split(r"[\W_]+", table.header[table.columns["time"]].lower().strip(" )]"))[-1]
-    times = batch.numbers("time", limit=1e19) * _UNITS_S.get(unit, 1.0)
+    times = batch.numbers("time") * _UNITS_S.get(unit, 1.0)
+    if np.abs(times).max() > 1e19:
+        raise table.error(batch.lines[np.abs(times).argmax()], "the time is too large to be one")
     while np.abs(times).max() >= MAX_MAGNITUDE:  # too late for seconds since 1970, so thousandths of them
         times /= 1000
     return times
@@ -151,7 +155,7 @@ def _seconds(table: Table, date: str, time: str, line: int) -> float:
 def _names(batch: Batch, column: str) -> list[str]:
     """Return ids as text. Spreadsheets and numpy write 7 as 7.0, which is still 7."""
     texts = batch.texts(column)
-    names = {text: text for text in set(texts)}
+    names = {text: unicodedata.normalize("NFKC", text) for text in set(texts)}
     if "" in names:
         heading = batch.table.header[batch.table.columns[column]]
         raise batch.table.error(batch.lines[texts.index("")], f"{heading} is empty")
@@ -162,6 +166,16 @@ def _names(batch: Batch, column: str) -> list[str]:
         ):
             names[text] = str(int(number))
     return [names[text] for text in texts]
+
+
+def _cameras(batch: Batch, spellings: dict[str, str]) -> list[str]:
+    """Return the cameras' names. "Door" beside "door." is a slip, which would split tracks in two."""
+    cameras = _names(batch, "camera")
+    for name in dict.fromkeys(cameras):
+        if (first := spellings.setdefault(name.casefold().rstrip("."), name)) != name:
+            line = batch.lines[cameras.index(name)]
+            raise batch.table.error(line, f"the camera {name!r} is also written {first!r}; choose one")
+    return cameras
 
 
 def _ignored_in_mot(batch: Batch, objects: list[str]) -> list[int]:

@@ -147,8 +147,8 @@ def _cost_window(
     pieces: Pieces, cast: Cast, runs: Runs, scenes: Scenes, sweep: Sweep, count: int, tick: int, budget: float
 ) -> bool:
     """Cost every piece against the first `count` active runs, unless no start time can be within `budget`."""
-    floors, piece = splat(0.0), 0
-    while piece < len(pieces.starts) and greater(splat(budget), floors):
+    floors = splat(0.0)
+    for piece in range(len(pieces.starts)):
         least = splat(np.inf)
         for slot in range(count):
             run = sweep.active[slot]
@@ -162,9 +162,10 @@ def _cost_window(
                 store(sweep.costs, at + 2 * WIDTH, y)
             least = min(least, costs)
         floors += least
-        piece += 1
+        if not greater(splat(budget), floors):
+            return False
     store(sweep.floors, 0, floors)
-    return greater(splat(budget), floors) != 0
+    return True
 
 
 @kernel(inline=True)

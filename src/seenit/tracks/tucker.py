@@ -1,6 +1,6 @@
 """The higher-order singular value decomposition (De Lathauwer, De Moor and Vandewalle, 2000)."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,7 +49,11 @@ def hosvd(tensor: ArrayLike, ranks: Sequence[int | None] | None = None, energy: 
     """
     whole = _checked(tensor)
     ranks = [None] * whole.ndim if ranks is None else ranks
-    if np.shape(ranks) != (whole.ndim,) or any(rank is not None and rank < 1 for rank in ranks):
+    if (
+        not isinstance(ranks, Sized)
+        or len(ranks) != whole.ndim
+        or any(rank is not None and rank < 1 for rank in ranks)
+    ):
         raise InputError(f"ranks must be {whole.ndim} positive numbers, one for each mode, not {ranks}.")
     if not 0 < energy <= 1:
         raise InputError(f"energy must be above 0 and at most 1, not {energy}.")
@@ -66,7 +70,7 @@ def mode_factor(tensor: F64, mode: int) -> tuple[F64, F64]:
     """Return the left singular vectors and the singular values of one mode's unfolding."""
     unfolding = np.moveaxis(tensor, mode, 0).reshape(tensor.shape[mode], -1)
     if unfolding.shape[1] > len(unfolding):  # the small triangle has the same vectors and values
-        unfolding = np.linalg.qr(unfolding.T, mode="r").T
+        unfolding = np.transpose(np.linalg.qr(unfolding.T, mode="r"))
     vectors, values, _ = np.linalg.svd(unfolding, full_matrices=False)
     largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(len(values))]
     return vectors * np.sign(largest), values  # LAPACK's signs are arbitrary
