@@ -4,16 +4,18 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from seenit.errors import InputError, LimitError
 from seenit.records import Changes, Position
 
 Where = Mapping[str, Any]  # a metadata key, or "label" -> a value, or a list of values of which any will do
+Kind = Literal["photo", "video"]
 
 DINOV2 = "facebook/dinov2-small"  # the network of the `neural` extra, by its name on the model hub
 DEFAULT_RADIUS_M = 1000.0
 MAX_PAGE = 1000
+MIN_BUDGET = 64  # bytes: a header and four features
 MAX_TEXT_CHARACTERS = 4096
 MAX_METADATA_BYTES = 1_000_000
 MAX_METADATA_DEPTH = 32
@@ -75,6 +77,7 @@ class PageRequest:
     after: int | None = None  # the previous page's `next`
     limit: int = 100
     newest_first: bool = False
+    kind: Kind | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.limit <= MAX_PAGE:
@@ -115,6 +118,12 @@ def checked_text(text: Any, what: str) -> str:
     except UnicodeEncodeError:
         raise InputError(f"{what} is not valid Unicode: {text!a}.") from None
     return text
+
+
+def checked_budget(budget: Any) -> int:
+    if not hasattr(budget, "__index__") or budget < MIN_BUDGET:
+        raise InputError(f"A budget is a whole number of bytes, at least {MIN_BUDGET}, not {budget!r}.")
+    return int(budget)
 
 
 def checked_label(label: Any) -> str | None:

@@ -11,6 +11,8 @@ from seenit.codes.concepts import train_concepts
 from seenit.codes.look import LOOK, train_look
 from seenit.codes.model import Model, Part
 from seenit.codes.neural import train_neural
+from seenit.codes.revv import REVV
+from seenit.codes.revv_training import train_revv
 from seenit.codes.vocabulary_training import learn_vocabulary
 from seenit.errors import InputError
 from seenit.features.extract import extract
@@ -89,6 +91,7 @@ def _study(picture: PhotoSource, rng: np.random.Generator) -> tuple[F32, F32]:
 TRAINERS: dict[str, Trainer] = {  # in the order in which they run
     "local": _train_local,
     LOOK: train_look,
+    REVV: train_revv,
     "concepts": train_concepts,
     "neural": train_neural,
 }

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seenit.arrays import F32
+from seenit.arrays import F32, U32
 from seenit.codes.model import Model
 from seenit.features.extract import MAX_FEATURES, extract
 from seenit.features.keypoints import Keypoints
@@ -23,6 +23,7 @@ class Query:
     pyramid: Pyramid | None = None
     photo: Photo | None = None
     mirrored: bool = False  # if so, keypoints and vectors are those of the picture flipped left to right
+    signature: U32 | None = None  # (cells,) a REVV signature, cut to its level, if a packet held one
 
     @classmethod
     def from_photo(cls, photo: Photo, model: Model, count: int = MAX_FEATURES) -> "Query":

@@ -6,9 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from seenit.arrays import U8, Bool
+from seenit.arrays import Bool
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
+from seenit.codes.revv import REVV, plane_of
 from seenit.search.postings import Postings
 from seenit.search.results import Hit
 from seenit.search.views import View
@@ -20,7 +21,7 @@ class Part:
 
     postings: Postings
     allowed: Bool  # (V,) false for views that were removed or are filtered out
-    planes: Mapping[str, U8] = field(default_factory=dict)  # (V, bytes) for each channel of fixed size
+    planes: Mapping[str, np.ndarray] = field(default_factory=dict)  # see `planes_of`
     has: Mapping[str, Bool] = field(default_factory=dict)  # (V,) which views have that channel
 
 
@@ -70,13 +71,18 @@ class MemoryShelf:
         return self._views[view_id].thumbnail
 
 
-def planes_of(channels: Sequence[Mapping[str, bytes]]) -> tuple[dict[str, U8], dict[str, Bool]]:
-    """Stack each view's channels of fixed size into a `Part`'s `planes` and `has`."""
+def planes_of(channels: Sequence[Mapping[str, bytes]]) -> tuple[dict[str, np.ndarray], dict[str, Bool]]:
+    """Stack each view's channels of fixed size into a `Part`'s `planes` and `has`.
+
+    A plane is (V, bytes) uint8, except that of the signatures, which `plane_of` lays out for scanning.
+    """
     widths = {name: len(code) for view in channels for name, code in view.items() if name != "local"}
-    planes = {
+    planes: dict[str, np.ndarray] = {
         name: np.frombuffer(b"".join(view.get(name, bytes(width)) for view in channels), np.uint8).reshape(
             -1, width
         )
         for name, width in widths.items()
     }
+    if REVV in planes:
+        planes[REVV] = plane_of(planes[REVV])
     return planes, {name: np.array([name in view for view in channels]) for name in widths}

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from seenit.codes.local import LocalCodes
 from seenit.codes.look import LOOK, encode_look
 from seenit.codes.model import Model
-from seenit.features.extract import extract
+from seenit.codes.revv import REVV, Revv
+from seenit.features.extract import MAX_FEATURES, extract
 from seenit.media.photos import Photo, thumbnail
 from seenit.search.duplicates import fingerprint
 from seenit.search.rating import Rating, rate
@@ -25,12 +26,14 @@ class View:
     end_s: float | None = None
 
 
-def describe(photo: Photo, model: Model) -> View:
+def describe(photo: Photo, model: Model, count: int = MAX_FEATURES) -> View:
     jpeg = thumbnail(photo)  # first, so that grey and colour come from one decode
-    features = extract(photo.grey, photo.region, mask=photo.alpha)
+    features = extract(photo.grey, photo.region, count, photo.alpha)
     vectors = model.vocabulary.project(features.descriptors)
     codes = LocalCodes.of(photo.size, features.keypoints, vectors, model.vocabulary)
     channels = {"local": codes.to_bytes()}
     if LOOK in model:
         channels[LOOK] = encode_look(photo, model)
+    if REVV in model:
+        channels[REVV] = Revv.of(model).sign(vectors).astype("<u4").tobytes()
     return View(photo.size, channels, jpeg, rate(features, codes), fingerprint(features.pyramid))

@@ -9,8 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from seenit.arrays import F64, I64, U8, Bool
+from seenit.arrays import F64, I64, Bool
 from seenit.codes.local import LocalCodes
+from seenit.codes.revv import REVV
 from seenit.features.keypoints import Keypoints
 from seenit.search.postings import Allocate, Postings
 from seenit.search.shelf import planes_of
@@ -32,7 +33,7 @@ class Segment:
     postings: Postings
     items: I64  # (V,) the item of each view
     positions: F64  # (V, 2) its latitude and longitude, or NaN
-    planes: Mapping[str, U8]  # channel -> (V, bytes)
+    planes: Mapping[str, np.ndarray]  # channel -> (V, width)
     has: Mapping[str, Bool]  # channel -> (V,)
     edits: int  # the collection's count of edits when the positions were read
 
@@ -64,9 +65,9 @@ class Segment:
         postings = Postings.merge(
             [part.postings for part in parts], keep, lambda name, *form: allocate(f"postings.{name}", *form)
         )
-        widths = {name: plane.shape[1] for part in parts for name, plane in part.planes.items()}
-        planes = {name: allocate(f"plane.{name}", (len(owners), n), np.uint8) for name, n in widths.items()}
-        has = {name: np.zeros(len(owners), bool) for name in widths}
+        samples = {name: plane for part in parts for name, plane in part.planes.items()}
+        planes = {name: _new_plane(name, len(owners), plane, allocate) for name, plane in samples.items()}
+        has = {name: np.zeros(len(owners), bool) for name in samples}
         done = 0
         for part, kept in zip(parts, keep, strict=True):
             for rows in np.array_split(np.flatnonzero(kept), len(kept) // _COPIED_ROWS + 1):
@@ -82,12 +83,23 @@ class Segment:
             return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
         postings = Postings(**group("postings."))
-        return cls(postings, arrays["items"], arrays["positions"], group("plane."), group("has."), edits)
+        return cls(postings, arrays["items"], arrays["positions"], _turned(group("plane.")), group("has."), edits)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        groups = {"postings": self.postings.arrays(), "plane": self.planes, "has": self.has}
+        groups = {"postings": self.postings.arrays(), "plane": _turned(self.planes), "has": self.has}
         named = {f"{prefix}.{name}": array for prefix in groups for name, array in groups[prefix].items()}
         return {"items": self.items, "positions": self.positions, **named}
+
+
+def _turned(planes: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Turn planes into what a file holds, or back: signatures lie column by column."""
+    return {name: plane.T if name == REVV else plane for name, plane in planes.items()}
+
+
+def _new_plane(name: str, n_views: int, like: np.ndarray, allocate: Allocate) -> np.ndarray:
+    if name == REVV:
+        return allocate(f"plane.{name}", (like.shape[1], n_views), like.dtype.type).T
+    return allocate(f"plane.{name}", (n_views, like.shape[1]), like.dtype.type)
 
 
 def gaps(records: Sequence[SegmentRecord]) -> list[tuple[int, int]]:

@@ -8,6 +8,7 @@ from seenit.wire.bits import BitReader, BitWriter
 
 VERSION = 1
 HEADER_BITS = 24
+_SIDE_ORDER, _MAX_SIDE = 10, 1 << 24
 
 
 class Kind(IntEnum):
@@ -40,3 +41,13 @@ def digest_of(model: Model, part: str) -> int:
 def check_digest(reader: BitReader, model: Model, part: str) -> None:
     if reader.field(16) != digest_of(model, part):
         raise InputError("The packet was made with another model: encode it with the collection's own.")
+
+
+def write_size(writer: BitWriter, size: tuple[int, int]) -> None:
+    """Write a picture's width and height."""
+    for side in size:
+        writer.number(side - 1, _SIDE_ORDER)
+
+
+def read_size(reader: BitReader) -> tuple[int, int]:
+    return reader.number(_SIDE_ORDER, _MAX_SIDE - 1) + 1, reader.number(_SIDE_ORDER, _MAX_SIDE - 1) + 1

@@ -1,0 +1,99 @@
+"""Scanning every view's REVV signature for those that correlate best with a query's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from seenit.arrays import F32, I64, U32
+from seenit.codes.revv import CELL_BITS, CELLS_AT, N_CELLS, REVV
+from seenit.kernels import kernel
+from seenit.lanes import WIDTH, load, prefetch, store
+from seenit.search.shelf import Part
+from seenit.search.shortlist import Candidate
+
+_BLOCK = 65_536  # views, whose sums stay in the cache
+_STREAMS = 8  # columns read at once, as one alone leaves bandwidth idle
+_AHEAD = 128  # views
+
+
+def nearest_signatures(signature: U32, parts: Sequence[Part], weights: F32, count: int) -> list[Candidate]:
+    """Return up to `count` views, best first. `signature` is cut to its level's cells."""
+    candidates: list[Candidate] = []
+    for part in (part for part in parts if REVV in part.planes):
+        scores = correlate(signature, part.planes[REVV], weights) * part.allowed
+        rows = np.flatnonzero(scores > 0)
+        if len(rows) > count:
+            rows = rows[np.argpartition(-scores[rows], count)[:count]]
+        candidates += map(Candidate, part.postings.view_ids[rows].tolist(), scores[rows].tolist())
+    return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.view_id))[:count]
+
+
+def correlate(signature: U32, plane: U32, weights: F32) -> F32:
+    """Return the (V,) weighted correlations of a signature with those in a `plane_of` V views, at its level.
+
+    A cell that both visit adds w(H)(32 - 2H), if their codes are H < 16 bits apart. The sum is divided by 32
+    times the geometric mean of the numbers of cells that each visits.
+    """
+    levels = [level for level, n_cells in CELLS_AT.items() if signature.shape == (n_cells,)]
+    if not levels or plane.shape[1:] != (N_CELLS + 1,) or weights.shape != (WIDTH,):
+        raise ValueError(f"cannot compare a signature of {signature.shape} with a plane of {plane.shape}")
+    if len(plane) < WIDTH:
+        return correlate(signature, np.pad(plane, ((0, WIDTH), (0, 0))), weights)[: len(plane)]
+    columns = np.ascontiguousarray(plane.T, np.uint32).view()
+    columns.flags.writeable = False  # mapped files are read-only, and each kind is compiled apart
+    cells = np.flatnonzero(signature)
+    gains = weights * (1 - 2 * np.arange(WIDTH) / CELL_BITS) / np.sqrt(max(len(cells), 1))
+    return _correlate(cells, signature[cells].astype(np.uint32), levels[0], columns, gains.astype(np.float32))
+
+
+@kernel
+def _correlate(cells: I64, codes: U32, level: int, columns: U32, gains: F32) -> F32:
+    n_views, table = columns.shape[1], load(gains, 0)
+    scores, sums = np.empty(n_views, np.float32), np.empty(_BLOCK + WIDTH, np.float32)
+    for start in range(0, n_views, _BLOCK):
+        count = min(_BLOCK, n_views - start)
+        sums[:] = 0
+        for first in range(0, len(cells), _STREAMS):
+            for row in range(0, count, WIDTH):  # the last lanes may run on into the next column
+                total = load(sums, row)
+                for index in range(first, min(first + _STREAMS, len(cells))):
+                    at = cells[index] * n_views + start + row
+                    prefetch(columns, at + _AHEAD)
+                    total += _gains(codes[index], columns, at, table)
+                store(sums, row, total)
+        counts, block = columns[N_CELLS, start : start + count], scores[start : start + count]
+        for row in range(count):
+            block[row] = sums[row] / np.sqrt(np.float32(max(np.int32(counts[row] >> 8 * level & 255), 1)))
+    return scores
+
+
+@intrinsic
+def _gains(
+    typing_context: Any, code: Any = None, codes: Any = None, at: Any = None, table: Any = None
+) -> Any:
+    """For 16 `codes` from `at` on, return `table[distance to code]`, or 0 for one that is far or unvisited."""
+    lanes = [ir.IntType(32)(lane) for lane in range(WIDTH)]
+    words = ir.VectorType(ir.IntType(32), WIDTH)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.gep(context.make_array(codes)(context, builder, values[1]).data, [values[2]])
+        stored = builder.load(builder.bitcast(address, words.as_pointer()), align=4, typ=words)
+        asked = builder.insert_element(words(None), values[0], lanes[0])
+        differing = builder.xor(stored, builder.shuffle_vector(asked, asked, words(None)))
+        count = builder.module.declare_intrinsic(
+            f"llvm.ctpop.v{WIDTH}i32", fnty=ir.FunctionType(words, [words])
+        )
+        distances = builder.call(count, [differing])
+        near = builder.icmp_unsigned("<", distances, words([WIDTH] * WIDTH))
+        counted = builder.and_(near, builder.icmp_unsigned("!=", stored, words(None)))
+        indices, found = builder.and_(distances, words([WIDTH - 1] * WIDTH)), values[3]
+        for lane in lanes:  # LLVM makes one permutation of these
+            gain = builder.extract_element(values[3], builder.extract_element(indices, lane))
+            found = builder.insert_element(found, gain, lane)
+        return builder.select(counted, found, found.type(None))
+
+    return table(types.uint32, codes, types.intp, table), generate

@@ -1,0 +1,112 @@
+"""What a device sends to name a landmark: its position, short codes and, if need be, a few features."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from seenit.arrays import F32
+from seenit.codes.model import Model
+from seenit.errors import InputError
+from seenit.records import Position
+from seenit.wire.bits import BitReader, BitWriter
+from seenit.wire.codebooks import TAG_BITS, Codebook, PoolBook, WordBook
+from seenit.wire.header import Kind, read_header, write_header
+
+MAX_REGIONS = 4  # whose codes one message holds
+POSITION_BITS = 45
+_LATITUDE_BITS, _LONGITUDE_BITS = 22, 23  # steps of under 5 m
+_POSITION, _CODES, _FEATURES = range(3)
+
+
+@dataclass(frozen=True)
+class PositionMessage:
+    position: Position
+
+
+@dataclass(frozen=True, eq=False)
+class CodesMessage:
+    codes: list[tuple[int, Codebook, Any]]  # a region's tag, its codebook and what `read_code` returned
+    final: bool  # the device will say no more, whatever doubt is left
+    longest: bool  # it has no longer code to give
+
+
+@dataclass(frozen=True)
+class FeaturesMessage:
+    position: Position
+    query: bytes  # a budgeted query
+
+
+def encode_position(position: Position, model: Model) -> bytes:
+    writer = _begun(_POSITION, model)
+    _write_position(writer, position)
+    return writer.to_bytes()
+
+
+def encode_codes(
+    books: Sequence[tuple[int, Codebook]], bag: F32, bits: int, model: Model, *, final: bool, longest: bool
+) -> tuple[bytes, int]:
+    """Code a photo in up to `bits` for each tag's codebook. Return the packet, and the bits of the codes."""
+    writer, code_bits = _begun(_CODES, model), 0
+    for flag in (final, longest, isinstance(books[0][1], PoolBook)):
+        writer.field(flag, 1)
+    writer.field(len(books) - 1, 2)
+    writer.field(bits, 8)
+    for tag, book in books:
+        writer.field(tag, TAG_BITS)
+        start = len(writer)
+        book.write_code(writer, bag, bits)
+        code_bits += len(writer) - start
+    return writer.to_bytes(), code_bits
+
+
+def encode_features(position: Position, query: bytes, model: Model) -> bytes:
+    writer = _begun(_FEATURES, model)
+    _write_position(writer, position)
+    writer.data(query)
+    return writer.to_bytes()
+
+
+def decode_message(
+    packet: bytes, model: Model, codebook: Callable[[int, str], Codebook]
+) -> PositionMessage | CodesMessage | FeaturesMessage:
+    """Read any of the three. `codebook` looks one up by its tag and form, and raises if it is stale."""
+    reader = BitReader(packet)
+    read_header(reader, Kind.LANDMARK_CODE, model)
+    message: PositionMessage | CodesMessage | FeaturesMessage
+    if (step := reader.field(2)) == _POSITION:
+        message = PositionMessage(_read_position(reader))
+    elif step == _CODES:
+        message = _read_codes(reader, codebook)
+    elif step == _FEATURES:
+        message = FeaturesMessage(_read_position(reader), reader.data())
+    else:
+        raise InputError("The packet is damaged: it is none of the landmark messages.")
+    reader.finish()
+    return message
+
+
+def _begun(step: int, model: Model) -> BitWriter:
+    writer = BitWriter()
+    write_header(writer, Kind.LANDMARK_CODE, model)
+    writer.field(step, 2)
+    return writer
+
+
+def _read_codes(reader: BitReader, codebook: Callable[[int, str], Codebook]) -> CodesMessage:
+    final, longest, pooled = (bool(reader.field(1)) for _ in range(3))
+    count, bits, codes = reader.field(2) + 1, reader.field(8), []
+    for _ in range(count):
+        book = codebook(tag := reader.field(TAG_BITS), PoolBook.form if pooled else WordBook.form)
+        codes.append((tag, book, book.read_code(reader, bits)))
+    return CodesMessage(codes, final, longest)
+
+
+def _write_position(writer: BitWriter, position: Position) -> None:
+    north, east = (position[0] + 90) / 180, (position[1] + 180) / 360
+    writer.field(min(int(north * 2**_LATITUDE_BITS), 2**_LATITUDE_BITS - 1), _LATITUDE_BITS)
+    writer.field(int(east * 2**_LONGITUDE_BITS) % 2**_LONGITUDE_BITS, _LONGITUDE_BITS)
+
+
+def _read_position(reader: BitReader) -> Position:
+    north, east = ((reader.field(width) + 0.5) / 2**width for width in (_LATITUDE_BITS, _LONGITUDE_BITS))
+    return 180 * north - 90, 360 * east - 180
