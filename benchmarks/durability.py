@@ -138,14 +138,14 @@ def run_kills(
 
 
 def run_full_disk(folder: Path, photos: Sequence[Path], limit_bytes: int | None) -> tuple[list[str], Ledger]:
-    """Add until the disk is full, make room, and return the faults found then and after a second run."""
+    """Add until the disk is full. Return the faults found then, and after making room and adding again."""
     Collection(folder).close()
     ballast = folder.with_name("ballast")
     ballast.write_bytes(bytes(0 if limit_bytes else shutil.disk_usage(folder).free * 2 // 3))
     ledger = Ledger()
     watch(ledger, lambda tell: fill(folder, photos, limit_bytes, tell))
-    ballast.unlink()
     faults = ledger.faults(folder) + ([] if ledger.error else ["the disk never filled"])
+    ballast.unlink()
     with Collection(folder) as collection:
         if collection.add(photos[: len(ledger.present) + 1]).counts["added"] != 1:
             faults.append("a second run did not carry on")
@@ -161,7 +161,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         with Collection(Path(scratch, "warm")) as warm:
             warm.warm()
-            _, add_ms = common.timed(lambda: warm.add(photos[:200]))  # kills fall within this much work
+            _, add_ms = common.timed(lambda: warm.add(photos[:100]))  # kills fall within this much work
         faults, ledger, interrupted = run_kills(
             Path(scratch, "killed"), photos, arguments.kills, add_ms / 1000
         )

@@ -9,15 +9,18 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
 from seenit.errors import InputError, NotFoundError
-from seenit.options import MAX_PAGE, Filter, PageRequest, SearchRequest, Where
+from seenit.media.moments import Moment
+from seenit.options import MAX_PAGE, Filter, Kind, PageRequest, SearchRequest, Where
 from seenit.records import AddReport, Changes, CheckReport, Info, Item, Outcome, Page, Progress, Upload
 from seenit.search.results import Result
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
+    from seenit.landmarks.base import BaseLandmarks
     from seenit.media.photos import Box, PhotoSource
     from seenit.places.base import BasePlaces
     from seenit.tracks.base import BaseTracks
+    from seenit.video.records import Timeline
 
 Sources: TypeAlias = "PhotoSource | Iterable[PhotoSource]"
 Target = int | str | Item
@@ -60,7 +63,8 @@ class BaseCollection(ABC):
 
     def put(self, upload: Upload) -> Outcome:
         """Store one upload, or raise the reason why not."""
-        return self.commit([self.prepare(upload)])[0]
+        prepared = self.prepare(upload)
+        return prepared if isinstance(prepared, Outcome) else self.commit([prepared])[0]
 
     def warm(self) -> None:  # noqa: B027
         """Load now whatever the first search would have to."""
@@ -70,7 +74,7 @@ class BaseCollection(ABC):
 
     def search(
         self,
-        photo: "PhotoSource",
+        photo: "PhotoSource | Moment",
         *,
         box: "Box | None" = None,
         top: int = 10,
@@ -86,8 +90,15 @@ class BaseCollection(ABC):
         `unverified` appends the best of the other candidates, `similar` ranks by overall look, and `points`
         adds the matched points to each hit. Only items with the metadata in `where`, and within `radius`
         metres (1,000 by default) of `near` (latitude, longitude), take part.
+
+        A video gives a hit for each appearance. A frame can be the photo: `"clip.mp4@12.5"` for a file, or
+        `Moment(item_id, 12.5)` for a video in this collection, whose file need no longer exist.
         """
         request = SearchRequest(box, top, unverified, similar, points, Filter.of(where, near, radius))
+        if isinstance(photo, Moment):
+            if isinstance(photo.video, int):
+                return self.run_moment(photo.video, photo.time_s, request)
+            photo = str(photo)
         return self.run_search(photo, request)
 
     def remove(self, *targets: Target | Iterable[Target]) -> builtins.list[Item]:
@@ -135,12 +146,13 @@ class BaseCollection(ABC):
         near: Sequence[float] | None = None,
         radius: float | None = None,
         text: str | None = None,
+        kind: Kind | None = None,
     ) -> Iterator[Item]:
         """Yield the items that pass the filters, oldest first, fetching a page at a time.
 
         `text` must occur in the label, path or metadata, in any letter case.
         """
-        request = PageRequest(Filter.of(where, near, radius), text, after=0, limit=MAX_PAGE)
+        request = PageRequest(Filter.of(where, near, radius), text, after=0, limit=MAX_PAGE, kind=kind)
         while request.after is not None:
             page = self.page(request)
             yield from page.items
@@ -174,6 +186,11 @@ class BaseCollection(ABC):
 
     @property
     @abstractmethod
+    def landmarks(self) -> "BaseLandmarks":
+        """Its geotagged photos, as regions with codebooks."""
+
+    @property
+    @abstractmethod
     def places(self) -> "BasePlaces":
         """Its scenes, rooms and routes."""
 
@@ -184,7 +201,10 @@ class BaseCollection(ABC):
 
     @abstractmethod
     def prepare(self, upload: Upload) -> Any:
-        """Do the slow part of storing an upload. `add` calls this from several threads."""
+        """Do the slow part of storing an upload. `add` calls this from several threads.
+
+        A video is stored as it is read, so for one this returns an `Outcome`, which is not to be committed.
+        """
 
     @abstractmethod
     def commit(self, prepared: Sequence[Any]) -> builtins.list[Outcome]:
@@ -193,6 +213,14 @@ class BaseCollection(ABC):
     @abstractmethod
     def run_search(self, photo: "PhotoSource", request: SearchRequest) -> Result:
         """`search`, with its options in one value."""
+
+    @abstractmethod
+    def run_moment(self, item_id: int, time_s: float, request: SearchRequest) -> Result:
+        """Search with a frame of a stored video or, where its file is gone, with the keyframe for it."""
+
+    @abstractmethod
+    def timeline(self, item_id: int) -> "Timeline":
+        """Return a video's shots and keyframes."""
 
     @abstractmethod
     def lookup(

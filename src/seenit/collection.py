@@ -15,6 +15,7 @@ import numpy as np
 from seenit.api import BaseCollection
 from seenit.codes.model import Model
 from seenit.errors import InputError, NotFoundError
+from seenit.media.moments import Moment
 from seenit.media.photos import PhotoSource, read_photo
 from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
 from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
@@ -29,8 +30,11 @@ from seenit.store.snapshots import Snapshots, StoredShelf
 from seenit.store.summary import digests_of, read_info, read_model, write_model
 from seenit.store.upkeep import Upkeep
 from seenit.store.uploads import Described, store_upload
+from seenit.video.records import Timeline
+from seenit.video.storage import read_timeline
 
 if TYPE_CHECKING:
+    from seenit.landmarks.facade import Landmarks
     from seenit.places.facade import Places
     from seenit.tracks.facade import Tracks
 
@@ -68,6 +72,12 @@ class Collection(BaseCollection):
             return self._model
 
     @cached_property
+    def landmarks(self) -> "Landmarks":
+        from seenit.landmarks.facade import Landmarks
+
+        return Landmarks(self.database, lambda: self.model, self.recognise)
+
+    @cached_property
     def places(self) -> "Places":
         from seenit.places.facade import Places
 
@@ -79,11 +89,17 @@ class Collection(BaseCollection):
 
         return Tracks(self.database)
 
-    def prepare(self, upload: Upload) -> Described:
-        from seenit.intake.sources import checked, with_digest
+    def prepare(self, upload: Upload) -> Described | Outcome:
+        from seenit.intake.sources import checked, holds_video, with_digest
 
         self.database.require_writable()
         upload = with_digest(checked(upload))
+        if holds_video(upload):
+            from seenit.video.indexing import add_video
+
+            outcome = add_video(self.database, self.model, upload, lambda: self._upkeep.catch_up(busy=True))
+            self._upkeep.catch_up()
+            return outcome
         if upload.photo is None:
             return Described(upload, None)
         photo = read_photo(upload.photo)
@@ -104,6 +120,8 @@ class Collection(BaseCollection):
 
     def put(self, upload: Upload) -> Outcome:
         described, model = self.prepare(upload), self.model
+        if isinstance(described, Outcome):
+            return described
         with self.database.write() as connection:
             outcome = store_upload(connection, described, model)
         self._upkeep.catch_up()
@@ -136,6 +154,18 @@ class Collection(BaseCollection):
         options = SearchOptions(request.top, request.unverified, request.similar, request.points)
         with self.shelf(request.filter) as shelf:
             return recognise(query, shelf, options)
+
+    def run_moment(self, item_id: int, time_s: float, request: SearchRequest) -> Result:
+        from seenit.video.moments import stored_query
+
+        started = time.perf_counter()
+        query = stored_query(self.database, self.model, self.get(item_id), time_s, request.box)
+        result = self.recognise(query, request)
+        return replace(result, query=str(Moment(item_id, time_s)), ms=1000 * (time.perf_counter() - started))
+
+    def timeline(self, item_id: int) -> Timeline:
+        with self.database.read() as connection:
+            return read_timeline(connection, *items.require_items(connection, [item_id]))
 
     def warm(self) -> None:
         """Load the kernels, the model and the index now, so that no real search has to."""

@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict
 
 if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource
@@ -68,7 +69,7 @@ class Changes(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Upload:
-    """One photo on its way in. It becomes `item`, or else the item with this `source`, or else a new one.
+    """One photo or video on its way in. It becomes `item`, or else the item with this `source`, or else a new one.
 
     A label or position of None keeps what that item has, and metadata is laid over its own.
     """
@@ -82,6 +83,9 @@ class Upload:
     digest: str | None = None  # worked out from `photo` if left out
     stamp: str | None = None
     uploaded: bool = False  # a server sets this on all that it receives
+    video: BinaryIO | None = None  # in place of `photo`: an open video, which comes with its `digest`
+    threads: int = 1  # for decoding a video
+    watch: Callable[[float], None] | None = None  # is told the share of a video that is done, and may raise
 
     def applied_to(self, item: Item) -> Item:
         """Lay what this upload says of its photo over what an item has."""
@@ -106,7 +110,7 @@ class Outcome:
     source: str | None = None
     id: int | None = None
     label: str | None = None
-    cause: str | None = None  # why it was skipped
+    cause: str | None = None  # why it was skipped, or what part of a video could not be read
     rating: float | None = None
     rating_reason: str | None = None
     duplicate_of: int | None = None  # an item that already showed the same picture
@@ -148,11 +152,12 @@ class AddReport:
 
 @dataclass(frozen=True)
 class Progress:
-    """How far an `add` has come: sent once before the first file, then after each commit."""
+    """How far an `add` has come: sent once before the first file, after each commit, and during a video."""
 
     done: int  # files
     total: int
     outcomes: tuple[Outcome, ...] = ()  # those since the last call
+    underway: float = 0.0  # files beyond `done`: the sum of the shares that are done of unreported videos
 
 
 @dataclass(frozen=True)

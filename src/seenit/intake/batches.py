@@ -8,10 +8,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from seenit.errors import InputError, NotFoundError
+from seenit.intake.meter import Meter
 from seenit.intake.pruning import is_gone, prune
 from seenit.intake.sources import Gathered, with_digest
 from seenit.media.files import printable, stamp_of
@@ -38,11 +40,11 @@ def add_all(
         raise InputError(f"`jobs` must be at least 1, not {jobs}.")
     if pruning and not gathered.places:
         raise InputError("Pruning needs a folder or a list, to know where to look for files that are gone.")
-    total, tell = len(gathered.entries), progress or (lambda _: None)
+    total = len(gathered.entries)
     outcomes: list[Outcome] = []
-    tell(Progress(0, total))
-    preparer = _Preparer(collection, raises=gathered.alone)
+    meter = Meter(total, progress)
     jobs, tasks = jobs or usable_cores(), _tasks(collection, gathered.entries)
+    preparer = _Preparer(collection, gathered.alone, meter, threads=max(1, jobs // max(total, 1)))
     if gathered.later is None:
         work = _in_order(preparer, tasks, min(jobs, total), ahead=BATCH_FILES + 16 * jobs)
     else:  # each waiting task holds a whole picture
@@ -53,13 +55,12 @@ def add_all(
             outcomes += (done := commit_batch(collection, batch))
             if gathered.alone and done[0].status == "skipped":
                 raise InputError(done[0].cause)
-            total = max(total, len(outcomes))
-            tell(Progress(len(outcomes), total, done))
+            meter.count(done)
     if not gathered.alone:
         collection.settle()
     for done in prune(collection, gathered.places, outcomes) if pruning else ():
         outcomes += done
-        tell(Progress(total, total, done))
+        meter.tell(done)
     return AddReport(tuple(outcomes))
 
 
@@ -92,7 +93,9 @@ def _tasks(collection: "BaseCollection", entries: Sequence[Upload | Outcome]) ->
 class _Preparer:
     """Does one task's slow part, on any thread."""
 
-    def __init__(self, collection: "BaseCollection", raises: bool) -> None:
+    def __init__(self, collection: "BaseCollection", raises: bool, meter: Meter, threads: int) -> None:
+        self.meter = meter
+        self._threads = threads
         self._collection = collection
         self._raises = raises
         self._moved: set[int] = set()
@@ -100,6 +103,7 @@ class _Preparer:
 
     def __call__(self, upload: Upload, item: Item | None) -> Any:
         store = self._collection.put if self._raises else self._collection.prepare
+        upload = replace(upload, threads=self._threads, watch=partial(self.meter.watch, upload.source))
         try:
             return store(self._without_known_content(with_digest(upload), item))
         except (InputError, NotFoundError) as error:
@@ -144,6 +148,7 @@ def _in_order(
         while pending:
             yield oldest()
     finally:
+        prepare.meter.stop()
         pool.shutdown(cancel_futures=True)
 
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from seenit.errors import InputError
 from seenit.media.files import printable, source_of, stamp_of, unreadable
-from seenit.media.formats import photo_format
-from seenit.media.listing import Entry, LabelFrom, expand, is_list, starts_video
+from seenit.media.formats import photo_format, starts_video
+from seenit.media.listing import Entry, LabelFrom, expand, is_list, is_video
 from seenit.options import checked_label, checked_metadata, checked_position, checked_text
 from seenit.records import Outcome, Upload
 
@@ -92,6 +92,12 @@ def checked(upload: Upload) -> Upload:
         metadata=checked_metadata(upload.metadata),
         position=checked_position(upload.position),
     )
+
+
+def holds_video(upload: Upload) -> bool:
+    if isinstance(upload.photo, str | os.PathLike):
+        return is_video(upload.photo)
+    return upload.video is not None or (isinstance(upload.photo, bytes) and starts_video(upload.photo))
 
 
 def with_digest(upload: Upload) -> Upload:

@@ -7,6 +7,7 @@ from sqlite3 import Connection
 
 import numpy as np
 
+from seenit.errors import CollectionError
 from seenit.records import CheckReport
 from seenit.store.database import Database
 from seenit.store.segment_files import DamagedSegmentError, SegmentRecord, map_arrays, read_records
@@ -31,7 +32,11 @@ def check(database: Database, upkeep: Upkeep) -> CheckReport:
     found = [f"The segment {record.name} {fault}" for record, fault in damaged.items()]
     if database.read_only or problems:
         return CheckReport(items, (*problems, *(f"{fault}, and was left as it is." for fault in found)))
-    upkeep.rebuild(list(damaged))
+    try:
+        upkeep.rebuild(list(damaged))  # with none, this finishes what a killed writer left undone
+    except CollectionError:
+        if damaged:
+            raise
     upkeep.catch_up()
     upkeep.wait()
     return CheckReport(items, repairs=tuple(f"{fault}, and has been rebuilt." for fault in found))
@@ -61,6 +66,13 @@ def _content_problems(connection: Connection) -> Iterator[str]:
         for item, source in connection.execute(query).fetchall():
             name = f"Item {item} ({source})" if source else f"Item {item}"
             yield f"{name} has damage in its stored {what}: remove it and add it again."
+    query = """
+        SELECT DISTINCT recording, name FROM track_samples CROSS JOIN tracks ON tracks.id = track
+        CROSS JOIN track_files ON track_files.id = file CROSS JOIN recordings ON recordings.id = recording
+        WHERE crc32(data) != checksum
+    """
+    for recording, name in connection.execute(query).fetchall():
+        yield f"Recording {recording} ({name}) has damage in its stored tracks: remove it and add it again."
 
 
 def _fault(database: Database, connection: Connection, record: SegmentRecord) -> str | None:

@@ -97,6 +97,9 @@ def _conditions(connection: Connection, request: PageRequest) -> tuple[str, list
         condition, bounds = near_condition(connection, request.filter.near, request.filter.radius_m)
         conditions.append(condition)
         parameters += bounds
+    if request.kind:
+        conditions.append("kind = ?")
+        parameters.append(request.kind)
     if request.text:
         # SQLite's own `lower` is much the faster, but knows only ASCII.
         connection.create_function("casefold", 1, str.casefold, deterministic=True)

@@ -26,7 +26,7 @@ class Described:
 def store_upload(connection: Connection, described: Described, model: Model) -> Outcome:
     """Write one upload. If it is refused with an `InputError` or `NotFoundError`, nothing was written."""
     upload = described.upload
-    old = _target(connection, upload)
+    old = target_of(connection, upload)
     same_content = old is not None and upload.digest is not None and upload.digest == old.digest
     if described.views is not None and not same_content:
         return _store_content(connection, old, described, described.views, model)
@@ -38,7 +38,7 @@ def store_upload(connection: Connection, described: Described, model: Model) -> 
     return Outcome.of(_change(old, new), new)
 
 
-def _target(connection: Connection, upload: Upload) -> Item | None:
+def target_of(connection: Connection, upload: Upload) -> Item | None:
     """Return the item that an upload is to become, if there is one yet."""
     at_source = find_items(connection, "source", [upload.source] if upload.source else [])
     if upload.item is None:
@@ -56,6 +56,8 @@ def _store_content(
     upload, first = described.upload, views[0] if views else None
     if old is not None:
         delete_views(connection, old.id)
+        if old.kind == "video":
+            connection.execute("DELETE FROM videos WHERE item = ?", [old.id])
     duplicate = find_duplicate(connection, upload.digest, first)
     base = old or Item(id=0)
     new = replace(
@@ -71,7 +73,10 @@ def _store_content(
     else:
         update_item(connection, old, new)
     insert_views(connection, new.id, views, model)
-    outcome = Outcome.of("added" if old is None else "replaced", new)
+    return with_duplicate(Outcome.of("added" if old is None else "replaced", new), duplicate)
+
+
+def with_duplicate(outcome: Outcome, duplicate: Item | None) -> Outcome:
     if duplicate is None:
         return outcome
     return replace(outcome, duplicate_of=duplicate.id, duplicate_name=duplicate.source or duplicate.name)
