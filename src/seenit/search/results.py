@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from seenit.search.whereabouts import estimate
+
 Verdict = Literal["match", "likely", "ambiguous", "none"]
 Point = tuple[float, float]
 Outline = tuple[Point, ...]  # four corners, from the top left, clockwise
@@ -43,6 +45,16 @@ class Result:
     query_size: tuple[int, int] | None = None  # its width and height
     sent_bytes: int = 0  # the size of what a device sent, or would have sent
     ms: float = 0.0  # from opening the query to its verdict
+    position: Point | None = None  # where the query was taken, if it matched geotagged items
+    position_spread_m: float | None = None  # how far those lie from there
+
+    def __post_init__(self) -> None:
+        """The position follows from the hits, so it is right however they were found, merged or cut."""
+        named = (hit for hit in self.hits if hit.verified or self.verdict == "likely")
+        placed = [(hit.position, hit.score**2) for hit in named if hit.position]
+        position, spread_m = estimate(placed) if placed else (None, None)
+        object.__setattr__(self, "position", position)
+        object.__setattr__(self, "position_spread_m", spread_m)
 
     def __bool__(self) -> bool:
         return self.verdict != "none"

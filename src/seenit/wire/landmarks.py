@@ -33,7 +33,8 @@ class CodesMessage:
 @dataclass(frozen=True)
 class FeaturesMessage:
     position: Position
-    query: bytes  # a budgeted query
+    budget: int  # the bytes that were asked for
+    query: bytes  # a budgeted query of no more
 
 
 def encode_position(position: Position, model: Model) -> bytes:
@@ -59,9 +60,10 @@ def encode_codes(
     return writer.to_bytes(), code_bits
 
 
-def encode_features(position: Position, query: bytes, model: Model) -> bytes:
+def encode_features(position: Position, budget: int, query: bytes, model: Model) -> bytes:
     writer = _begun(_FEATURES, model)
     _write_position(writer, position)
+    writer.field(budget, 14)
     writer.data(query)
     return writer.to_bytes()
 
@@ -78,7 +80,7 @@ def decode_message(
     elif step == _CODES:
         message = _read_codes(reader, codebook)
     elif step == _FEATURES:
-        message = FeaturesMessage(_read_position(reader), reader.data())
+        message = FeaturesMessage(_read_position(reader), reader.field(14), reader.data())
     else:
         raise InputError("The packet is damaged: it is none of the landmark messages.")
     reader.finish()

@@ -1,0 +1,47 @@
+"""The landmarks of a served collection. Photos are described here, and only the short messages travel."""
+
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from seenit.client.remote import joined
+from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.landmarks.base import BaseLandmarks
+from seenit.landmarks.records import Bounds, BuildReport, LandmarkOptions, Region, Reply, Spot
+
+if TYPE_CHECKING:
+    from seenit.codes.model import Model
+
+
+class RemoteLandmarks(BaseLandmarks):
+    def __init__(self, transport: Transport, model: Callable[[], "Model"]) -> None:
+        super().__init__(model)
+        self._transport = transport
+
+    def build(
+        self,
+        *,
+        region_size: int | None = None,
+        afresh: bool = False,
+        jobs: int | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> BuildReport:
+        params = {"region_size": region_size, "afresh": afresh}
+        return self._transport.call(
+            BuildReport, "POST", "landmarks/build", params=params, timeout=SLOW_ANSWER
+        )
+
+    def regions(self) -> list[Region]:
+        return self._transport.call(list[Region], "GET", "landmarks/regions")
+
+    def spots(self, bounds: Bounds | None = None) -> list[Spot]:
+        return self._transport.call(list[Spot], "GET", "landmarks/spots", params={"bounds": joined(bounds)})
+
+    def exchange(self, packet: bytes, top: int = LandmarkOptions.top) -> Reply:
+        return self._transport.call(
+            Reply, "POST", "landmarks/messages", params={"top": top}, content=packet, repeatable=True
+        )
+
+    def codebook(self, tag: int, form: str, bits: int | None = None) -> bytes:
+        path = f"landmarks/codebooks/{operator.index(tag)}"
+        return self._transport.send("GET", path, params={"form": form, "bits": bits})

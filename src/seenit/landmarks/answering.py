@@ -1,0 +1,113 @@
+"""The server's side of a landmark search: an answer to each message, and a request for more if in doubt."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from sqlite3 import Connection
+
+import numpy as np
+
+from seenit.arrays import F64
+from seenit.codes.model import Model
+from seenit.errors import NotFoundError
+from seenit.landmarks import decoding, storage
+from seenit.landmarks.records import Reply
+from seenit.landmarks.survey import Survey
+from seenit.options import Filter, SearchRequest
+from seenit.search.query import Query
+from seenit.search.results import Hit, Result
+from seenit.store.views import read_references
+from seenit.wire.codebooks import Codebook, PoolBook, decode_codebook
+from seenit.wire.landmarks import CodesMessage, FeaturesMessage, PositionMessage, decode_message
+from seenit.wire.queries import decode_query
+
+Recognise = Callable[[Query, SearchRequest], Result]
+
+SURE = 0.97  # the confidence at which a short code is answer enough
+BUDGETS = (300, 1000, 4000)  # bytes of features, asked for in turn
+_MOST_HITS = 1000
+
+
+class Answerer:
+    """Answers one message, from one snapshot. The server keeps nothing of a device between messages."""
+
+    def __init__(self, connection: Connection, survey: Survey, model: Model, top: int) -> None:
+        self._connection, self._survey, self._model, self._top = connection, survey, model, top
+        self._stored: dict[int, storage.Stored] = {}
+
+    def answer(self, packet: bytes, recognise: Recognise) -> Reply:
+        try:
+            message = decode_message(packet, self._model, self._codebook)
+        except NotFoundError:
+            return Reply(wants="position")
+        if isinstance(message, PositionMessage):
+            return self._direct(message)
+        if isinstance(message, CodesMessage):
+            return self._decode(message)
+        return self._verify(message, recognise)
+
+    def _codebook(self, tag: int, form: str) -> Codebook:
+        self._stored[tag] = storage.read_codebooks(self._connection, tag)
+        return decode_codebook(self._stored[tag].packets[form], tag, self._model)
+
+    def _direct(self, message: PositionMessage) -> Reply:
+        regions, changed = (
+            self._survey.regions_at(message.position),
+            self._survey.changed_at(message.position),
+        )
+        if regions:
+            tags = tuple(self._survey.tags[region] for region in regions)
+            return Reply(tags=tags, region=regions[0], outdated=changed)
+        wants = "features" if changed else None
+        return Reply(Result("none", 0.0), wants=wants, budget=BUDGETS[1] if changed else 0, outdated=changed)
+
+    def _decode(self, message: CodesMessage) -> Reply:
+        regions = [self._stored[tag].region for tag, _, _ in message.codes]
+        evidence = [self._evidence(*code) for code in message.codes]
+        ranking = self._ranking(regions, decoding.chances_of(evidence))
+        outdated = self._survey.changed_in(regions)
+        confidence = ranking[0][0] if ranking else 0.0
+        blank = not any(
+            np.any(code[1] if isinstance(book, PoolBook) else code) for _, book, code in message.codes
+        )
+        if message.final and ranking and not blank:
+            return Reply(Result("likely", confidence, self._hits(ranking)), outdated=outdated)
+        if message.final:
+            return Reply(Result("none", 0.0), outdated=outdated)
+        if confidence >= SURE and not outdated:
+            return Reply(Result("likely", confidence, self._hits(ranking[:1])))
+        if message.longest or outdated:
+            return Reply(wants="features", budget=BUDGETS[0], outdated=outdated)
+        return Reply(wants="longer code")
+
+    def _evidence(self, tag: int, book: Codebook, code: np.ndarray) -> F64:
+        if isinstance(book, PoolBook):
+            return decoding.pool_evidence(code[0], code[1], book.n_pools)
+        return decoding.word_evidence(code, self._stored[tag].weights)
+
+    def _ranking(self, regions: list[int], chances: list[F64]) -> list[tuple[float, list[int]]]:
+        """Return each landmark's chance and views, best first. One label may lie on both sides of a border."""
+        shares: dict[Hashable, dict[tuple[int, int], float]] = {}
+        views: dict[Hashable, list[int]] = {}
+        for region, its_chances in zip(regions, chances, strict=True):
+            for view, landmark, label in storage.read_members(self._connection, region):
+                shares.setdefault(label or (region, landmark), {})[region, landmark] = its_chances[landmark]
+                views.setdefault(label or (region, landmark), []).append(view)
+        ranking = [(float(sum(shares[name].values())), views[name]) for name in views]
+        return sorted(ranking, key=lambda entry: -entry[0])
+
+    def _hits(self, ranking: list[tuple[float, list[int]]]) -> tuple[Hit, ...]:
+        scored = [(view, chance) for chance, views in ranking for view in views][: min(self._top, _MOST_HITS)]
+        references = read_references(self._connection, [view for view, _ in scored])
+        pairs = zip(references, scored, strict=True)
+        return tuple(replace(reference.hit, score=round(chance, 4)) for reference, (_, chance) in pairs)
+
+    def _verify(self, message: FeaturesMessage, recognise: Recognise) -> Reply:
+        nearby = Filter(near=message.position, radius_m=self._survey.radius_at(message.position))
+        query = decode_query(message.query, self._model)
+        result = recognise(query, SearchRequest(top=self._top, filter=nearby))
+        larger = next((budget for budget in BUDGETS if budget > message.budget), 0)
+        if result.verdict == "match" or not larger:
+            return Reply(result, outdated=self._survey.changed_at(message.position))
+        return Reply(
+            result, wants="features", budget=larger, outdated=self._survey.changed_at(message.position)
+        )

@@ -1,0 +1,190 @@
+"""The device's side of a landmark search: position up, codebooks down, short codes up, more if asked."""
+
+import functools
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from seenit.arrays import I64
+from seenit.codes.model import Model
+from seenit.errors import InputError, NotFoundError, RemoteError
+from seenit.landmarks.records import LandmarkOptions, LandmarkResult, Patch, Reply, Step
+from seenit.landmarks.terms import bag_of, terms_of
+from seenit.media.files import UNNAMED
+from seenit.media.photos import PhotoSource, read_photo
+from seenit.records import Position
+from seenit.search.query import Query
+from seenit.search.results import Result
+from seenit.wire import landmarks as messages
+from seenit.wire.codebooks import Codebook, PoolBook, decode_codebook, n_terms
+from seenit.wire.queries import encode_query
+
+_CACHED = 64  # codebooks, and positions
+_ATTEMPTS = 3
+_PATCH_RADIUS = 5.0  # in a feature's scales
+_MOST_PATCHES = 120
+
+
+class Link(Protocol):
+    """All that a device needs of its server."""
+
+    def exchange(self, packet: bytes, top: int = 10) -> Reply: ...
+
+    def codebook(self, tag: int, form: str, bits: int | None = None) -> bytes: ...
+
+
+@dataclass(frozen=True, eq=False)
+class _Held:
+    tag: int
+    book: Codebook
+    n_bytes: int
+
+
+class Device:
+    """Remembers the codebooks that it has fetched, and the regions of where it has been. Thread-safe."""
+
+    def __init__(self, link: Link, model: Model) -> None:
+        self.link, self.model = link, model
+        self.books: dict[tuple[int, str, int | None], _Held] = {}
+        self.directions: dict[bytes, Reply] = {}  # by position message
+
+    def search(self, photo: PhotoSource, near: Position | None, options: LandmarkOptions) -> LandmarkResult:
+        started, opened = time.perf_counter(), read_photo(photo)
+        if (position := near or opened.position) is None:
+            raise InputError(f"{opened.name or UNNAMED} has no position: give one with `near`.")
+        result = _Conversation(self, lambda: Query.from_photo(opened, self.model), position, options).run()
+        ms = 1000 * (time.perf_counter() - started)
+        return replace(result, query=opened.name, query_size=opened.size, ms=ms)
+
+
+class _Conversation:
+    """The messages about one photo, and their cost."""
+
+    def __init__(
+        self, device: Device, describe: Callable[[], Query], position: Position, options: LandmarkOptions
+    ) -> None:
+        self._device, self._model, self._describe = device, device.model, describe
+        self._position, self._options = position, options
+        self._where = messages.encode_position(position, self._model)
+        self._used: dict[int, _Held] = {}
+        self._region: int | None = None
+        self._step: Step = "position"
+        self._sent_bytes = self._code_bits = self._position_bits = self._fetched_bytes = 0
+
+    @functools.cached_property
+    def _query(self) -> Query:
+        return self._describe()
+
+    @functools.cached_property
+    def _terms(self) -> I64:
+        return terms_of(self._query, self._model.vocabulary)
+
+    def run(self) -> LandmarkResult:
+        reply = self._short_codes()
+        budget = 0
+        while reply.wants == "features" and reply.budget > budget and self._options.escalate:
+            query = encode_query(self._telling_features(budget := reply.budget), self._model, budget)
+            reply = self._send(
+                "features", messages.encode_features(self._position, budget, query, self._model)
+            )
+        return LandmarkResult(
+            **vars(reply.result if reply.result is not None else Result("none", 0.0))
+            | {"sent_bytes": self._sent_bytes},
+            near=self._position,
+            region=self._region,
+            step=self._step,
+            code_bits=self._code_bits,
+            position_bits=self._position_bits,
+            codebook_bits=8 * sum(held.n_bytes for held in self._used.values()),
+            fetched_bytes=self._fetched_bytes,
+            outdated=reply.outdated,
+            patches=self._patches() if self._options.patches and self._used else (),
+        )
+
+    def _short_codes(self) -> Reply:
+        """Start again from the position whenever a codebook turns out to be stale."""
+        for _ in range(_ATTEMPTS):
+            self._used.clear()
+            directions = self._directions()
+            try:
+                reply = self._send_codes(directions.tags) if directions.tags else directions
+            except NotFoundError:
+                reply = Reply(wants="position")
+            if reply.wants != "position":
+                return reply
+            self._device.directions.clear()
+        raise RemoteError("The codebooks keep changing: search again when the build has finished.")
+
+    def _directions(self) -> Reply:
+        if (reply := self._device.directions.get(self._where)) is None:
+            reply = self._send("position", self._where)
+            self._position_bits += messages.POSITION_BITS
+            if reply.tags:
+                _remember(self._device.directions, self._where, reply)
+        self._region = reply.region
+        return reply
+
+    def _send_codes(self, tags: tuple[int, ...]) -> Reply:
+        """Try the nearest region with a code of its own length, then all regions here with the longest."""
+        nearest, most = self._held(tags[0]), self._options.bits
+        bits = min(nearest.book.first_bits, most) if self._options.escalate else most
+        reply = self._send_code("code", [nearest], bits, longest=bits == most and len(tags) == 1)
+        if reply.wants == "longer code":
+            reply = self._send_code("longer code", [*map(self._held, tags)], most, longest=True)
+        return reply
+
+    def _send_code(self, step: Step, held: list[_Held], bits: int, longest: bool) -> Reply:
+        books, bag = [(each.tag, each.book) for each in held], bag_of(self._terms, self._model.vocabulary)
+        final = not self._options.escalate
+        packet, code_bits = messages.encode_codes(books, bag, bits, self._model, final=final, longest=longest)
+        self._code_bits += code_bits
+        return self._send(step, packet)
+
+    def _send(self, step: Step, packet: bytes) -> Reply:
+        self._step = step
+        self._sent_bytes += len(packet)
+        return self._device.link.exchange(packet, self._options.top)
+
+    def _held(self, tag: int) -> _Held:
+        key = tag, self._options.codebook, self._options.codebook_bits
+        if (held := self._device.books.get(key)) is None:
+            packet = self._device.link.codebook(*key)
+            self._fetched_bytes += len(packet)
+            held = _Held(tag, decode_codebook(packet, tag, self._model), len(packet))
+        _remember(self._device.books, key, held)
+        self._used[tag] = held
+        return held
+
+    def _telling_features(self, budget: int) -> Query:
+        return self._query
+
+    def _worth(self) -> np.ndarray:
+        """Return (N, 4): what each of the photo's terms counts in a codebook of words, or in the best pool."""
+        books, worth = [held.book for held in self._used.values()], np.zeros(n_terms(self._model))
+        bag = bag_of(self._terms, self._model.vocabulary)
+        if pooled := [(book.scores(bag), book) for book in books if isinstance(book, PoolBook)]:
+            scores, best = max(pooled, key=lambda pair: pair[0].max())
+            for layer in best.layers:
+                worth[layer.terms[scores.argmax()]] = layer.weights[scores.argmax()]
+        for book in books:
+            if not isinstance(book, PoolBook):
+                worth[book.terms] = np.linspace(2, 1, len(book.terms))
+        return worth[self._terms]
+
+    def _patches(self) -> tuple[Patch, ...]:
+        worth = self._worth()
+        rows = np.argsort(-worth.sum(1), kind="stable")[: min(worth.any(1).sum(), _MOST_PATCHES)]
+        table = (self._query.keypoints.table[rows, :3].astype(float) * (1, 1, _PATCH_RADIUS)).round(1)
+        words = self._terms[rows, worth[rows].argmax(1)]
+        return tuple(map(Patch, *table.T.tolist(), words.tolist()))
+
+
+def _remember(cache: dict, key: object, value: object) -> None:
+    """Keep the most recently used."""
+    cache.pop(key, None)
+    cache[key] = value
+    for oldest in list(cache)[:-_CACHED]:
+        cache.pop(oldest, None)

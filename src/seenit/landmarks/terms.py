@@ -1,0 +1,57 @@
+"""From features to a bag of terms: words, each told apart by the quarter turn nearest its feature's angle.
+
+People hold cameras upright, so the angle separates chance agreements from true ones for two bits a word.
+A feature is first placed in the whole vocabulary; a codebook only selects from the result.
+"""
+
+import numpy as np
+
+from seenit.arrays import F32, I64
+from seenit.codes.local import LocalCodes
+from seenit.codes.vocabulary import Vocabulary
+from seenit.search.query import Query
+from seenit.wire.codebooks import SECTORS
+
+_NEARNESS = np.array([1, 0.7, 0.5, 0.4, 0.3, 0.3, 0.2, 0.2], np.float32)  # of a feature's nearest words
+_QUERY_WORDS = 4
+_HALF_WEIGHT_RANK = 300  # the detector's best features are found again more often
+_TILTS = ((-0.2, 0.25), (0.0, 0.5), (0.2, 0.25))  # radians by which a query may be turned, and their chances
+
+
+def terms_of(query: Query, vocabulary: Vocabulary) -> I64:
+    """Return the (N, 4) terms that each of a query's features fires."""
+    return _terms(vocabulary.nearest_words(query.vectors, _QUERY_WORDS), query.keypoints.angle)
+
+
+def bag_of(terms: I64, vocabulary: Vocabulary) -> F32:
+    """Return the (T,) bag of a query's `terms`."""
+    return _bag(terms, _weights(terms.shape), vocabulary)
+
+
+def pseudo_query(codes: LocalCodes, vocabulary: Vocabulary) -> Query:
+    """Return a stored photo as a query."""
+    vectors = vocabulary.reconstruct(codes.words, codes.residuals)
+    return Query(codes.size, (0, 0, *codes.size), codes.keypoints, vectors)
+
+
+def expected_bag(photo: Query, vocabulary: Vocabulary) -> F32:
+    """Return the (T,) bag of a stored photo, smeared over what other views of the same things would fire."""
+    words = vocabulary.nearest_words(photo.vectors, len(_NEARNESS))
+    terms = np.stack([_terms(words, photo.keypoints.angle + tilt) for tilt, _ in _TILTS])
+    weights = np.multiply.outer([chance for _, chance in _TILTS], _weights(words.shape))
+    return _bag(terms, weights, vocabulary)
+
+
+def _terms(words: np.ndarray, angles: F32) -> I64:
+    sectors = np.rint(angles * (SECTORS / (2 * np.pi))).astype(np.int64) % SECTORS
+    return words.astype(np.int64) * SECTORS + sectors[:, None]
+
+
+def _weights(shape: tuple[int, ...]) -> F32:
+    return np.outer(2 / (1 + np.arange(shape[0]) / _HALF_WEIGHT_RANK), _NEARNESS[: shape[1]])
+
+
+def _bag(terms: I64, weights: np.ndarray, vocabulary: Vocabulary) -> F32:
+    """The logarithm keeps a row of like windows from outvoting all else."""
+    counts = np.bincount(terms.ravel(), weights.ravel(), SECTORS * vocabulary.n_words)
+    return np.log1p(counts.astype(np.float32))
