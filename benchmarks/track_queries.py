@@ -111,7 +111,7 @@ def plot_precision_and_recall(
         "1 person, 1 camera, 5 s": (1, 1, 5),
         "1 person, 1 camera, 1.5 s": (1, 1, 1.5),
     }
-    figure = Figure(figsize=(10, 4.2), layout="constrained")
+    figure = Figure(figsize=(10, 4.6), layout="constrained")
     for axes, noise_px in zip(figure.subplots(1, 2, sharey=True), (5, 25), strict=True):
         for order, (name, (n_people, n_cameras, seconds)) in enumerate(kinds.items()):
             queries = list(
@@ -128,5 +128,5 @@ def plot_precision_and_recall(
         axes.set(title=f"WILDTRACK, {noise_px} px of noise", xlabel="Recall", xlim=(0, 1.02), ylim=(0, 1.03))
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("Precision")
-    figure.axes[0].legend(loc="lower left")
+    figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=3)
     figure.savefig(target, dpi=90)

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from seenit import Track, TrackQuery
 from seenit.tracks.assignment import assign
-from seenit.tracks.routes import index_routes, nearest_passes, trace_path
+from seenit.tracks.routes import Passes, index_routes, nearest_passes, trace_path
 from seenit.tracks.sampling import bounds_of, by_distance
 
 
@@ -78,7 +78,8 @@ def test_bounds_never_change_the_hits(tracks, independent, option):
     stored = [
         walk(n, camera, start, rng.integers(1, 150)) for n, start in enumerate(starts) for camera in "ab"
     ]
-    tracks.add_arrays("walks", stored, independent=independent)
+    tracks.add_arrays("walks", stored[:200], independent=independent)
+    tracks.add_arrays("in another part", stored[200:], independent=independent, frame_size=(400, 400))
 
     for length, names in [(3, "1a"), (50, "1b"), (40, "1a 1b"), (20, "1a 1b" if independent else "1a 2a 2b")]:
         query = TrackQuery([walk(*name, rng.uniform(0, 2), length) for name in names.split()])
@@ -108,9 +109,8 @@ def test_warping_costs_what_the_plain_recurrence_does():
     samples, runs = np.concatenate(walks[1:]), bounds_of([len(walk) for walk in walks[1:]])
     path = trace_path(walks[0], 2.0, paced=False, shiftable=False)._replace(least_segments=0)
 
-    passes = nearest_passes(
-        path, index_routes(samples, runs, 2.0), np.ones(6, bool), 6, once=True, prune=True
-    )
+    room = Passes.empty(6, path.points.shape[1], np.inf)
+    passes = nearest_passes(path, index_routes(samples, runs, 2.0), np.ones(6, bool), True, True, room)
 
     bounds, routes = by_distance(samples, runs, 2.0)
     expected = [warped_cost(path.points.T, route[:, 1:]) for route in np.split(routes, bounds[1:-1])]

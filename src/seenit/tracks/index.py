@@ -67,6 +67,7 @@ class Part:
 
         routes = bounds if layout.independent else runs  # a journey is one route, whatever its gaps
         self.route_tracks = _tracks_of(routes, bounds)
+        self.route_cameras = self.cameras[self.route_tracks]
         self.routes = index_routes(samples, routes, layout.route_step)
 
     def _number_tracks(self) -> None:

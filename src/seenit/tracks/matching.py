@@ -84,26 +84,24 @@ def match_by_time(probe: Probe, part: Part, count: int, ceiling: float = np.inf)
     )
 
 
-def match_by_route(probe: Probe, part: Part, count: int, paced: bool) -> Matches:
+def match_by_route(probe: Probe, part: Part, count: int, ceiling: float, paced: bool) -> Matches:
     """Return up to `count` times when stored objects took the query's routes. If `paced`, duration counts."""
-    n_tracks, found, n_points = len(probe.objects), [], 0
-    cameras = part.cameras[part.route_tracks] if not probe.allowed.all() else None
-    for track in range(n_tracks):
+    found = []
+    if len(probe.objects) > 1:  # any of a track's passes may turn out to suit the other tracks'
+        n_passes, ceiling = max(count, PASSES_A_TRACK), np.inf
+    else:
+        n_passes = count
+    for track, camera in enumerate(probe.cameras):
         samples = probe.samples[probe.bounds[track] : probe.bounds[track + 1]]
         path = trace_path(samples, part.layout.route_step, paced, probe.shiftable)
-        allowed = (
-            np.ones(len(part.route_tracks), bool)
-            if cameras is None
-            else probe.allowed[probe.cameras[track], cameras]
-        )
-        wanted = count if n_tracks == 1 else max(count, PASSES_A_TRACK)
-        found.append(nearest_passes(path, part.routes, allowed, wanted, part.layout.independent, probe.prune))
-        n_points += path.points.shape[1]
+        allowed = probe.allowed[camera][part.route_cameras]
+        passes = Passes.empty(n_passes, path.points.shape[1], ceiling)
+        found.append(nearest_passes(path, part.routes, allowed, part.layout.independent, probe.prune, passes))
     costs, rows = _combine(probe, part, found, max(count, COMBINATIONS))
     chosen = [(passes, rows[:, track]) for track, passes in enumerate(found)]
     tracks = np.array([part.route_tracks[passes.routes[row]] for passes, row in chosen]).T
     spans = np.array([passes.spans[row] for passes, row in chosen])
-    distances = np.sqrt(costs / n_points)
+    distances = np.sqrt(costs / sum(passes.n_points for passes in found))
     return Matches(
         distances, spans[..., 0].min(axis=0), spans[..., 1].max(axis=0), tracks, np.ones(len(costs), bool)
     )

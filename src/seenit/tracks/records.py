@@ -106,7 +106,7 @@ class TrackQuery:
         if len({(track.object, track.camera) for track in self.tracks}) < len(self.tracks):
             raise InputError("The query holds two tracks of one object in one camera: join them.")
         for count, limit, what in (
-            (len({track.object for track in self.tracks}), MAX_QUERY_OBJECTS, "objects"),
+            (self.n_objects, MAX_QUERY_OBJECTS, "objects"),
             (len({track.camera for track in self.tracks}), MAX_QUERY_CAMERAS, "cameras"),
             (sum(len(track.samples) for track in self.tracks), MAX_QUERY_POINTS, "points"),
         ):
@@ -115,6 +115,10 @@ class TrackQuery:
                     f"The query has {count:,} {what}, and the limit is {limit:,}: cut it down or, "
                     "if each object is a query of its own, give --independent."
                 )
+
+    @property
+    def n_objects(self) -> int:
+        return len({track.object for track in self.tracks})
 
     @property
     def span_s(self) -> tuple[float, float]:

@@ -18,7 +18,7 @@ from seenit.tracks.references import borrowing
 from seenit.tracks.sampling import by_distance
 from seenit.tracks.windows import LANE_NUMBERS
 
-MAX_PATH_POINTS = 4096
+MAX_PATH_POINTS = 16_384
 MIN_COVER = 0.25  # of the distance between the path's extremes
 PACE_WEIGHT = 0.01  # going e times as fast counts like straying by this share of the path's length
 
@@ -53,6 +53,12 @@ class Passes(NamedTuple):
     shifts: F64  # (K, 2) how far the path was moved
     n_points: int  # of the path
 
+    @classmethod
+    def empty(cls, count: int, n_points: int, ceiling: float) -> "Passes":
+        """Make room for passes that are within the distance `ceiling`."""
+        spans, shifts = np.zeros((2, count, 2))
+        return cls(np.full(count, n_points * ceiling**2), np.full(count, -1), spans, shifts, n_points)
+
 
 def index_routes(samples: F64, runs: I64, step: float) -> Routes:
     bounds, route = by_distance(samples, runs, step)
@@ -68,10 +74,9 @@ def index_routes(samples: F64, runs: I64, step: float) -> Routes:
 def trace_path(samples: F64, step: float, paced: bool, shiftable: bool) -> Path:
     """Prepare the (N, 3) samples of one track."""
     runs = np.array([0, len(samples)])
+    length = np.hypot(*(samples[1:, 1:] - samples[:-1, 1:]).T).sum()
+    step = max(step, length / MAX_PATH_POINTS)
     bounds, route = by_distance(samples, runs, step)
-    while len(route) > MAX_PATH_POINTS:
-        step *= 2
-        bounds, route = by_distance(samples, runs, step)
     points = route[:, 1:].T.astype(np.float32, "C")
     means = quarter_means(points, np.ones(len(route), np.float32), bounds)
     duration_s = float(samples[-1, 0] - samples[0, 0]) if paced else 0.0
@@ -80,19 +85,14 @@ def trace_path(samples: F64, step: float, paced: bool, shiftable: bool) -> Path:
     return Path(points, means, least_segments, duration_s, pace_cost, shiftable)
 
 
-def nearest_passes(path: Path, routes: Routes, allowed: Bool, count: int, once: bool, prune: bool) -> Passes:
-    """Search the `allowed` routes, (R,). Unless `once`, a route may pass along the path many times."""
-    passes = Passes(
-        np.full(count, np.inf),
-        np.full(count, -1),
-        np.zeros((count, 2)),
-        np.zeros((count, 2)),
-        path.points.shape[1],
-    )
+def nearest_passes(
+    path: Path, routes: Routes, allowed: Bool, once: bool, prune: bool, passes: Passes
+) -> Passes:
+    """Fill `passes` from the `allowed` routes, (R,). Unless `once`, a route may pass along the path often."""
     # Two rows, each of costs and origins, after a margin of infinities. Rows are rounded up to whole
     # vectors and so run into the next route, which cannot affect the cells before it.
     table = np.full((2, 2, (routes.longest // WIDTH + 2) * WIDTH), np.inf, np.float32)
-    _scan(path, routes, allowed, once, prune, table, passes, np.arange(count))
+    _scan(path, routes, allowed, once, prune, table, passes, np.arange(len(passes.costs)))
     used = passes.routes >= 0
     return Passes(
         passes.costs[used], passes.routes[used], passes.spans[used], passes.shifts[used], passes.n_points

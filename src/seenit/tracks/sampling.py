@@ -29,7 +29,8 @@ def time_step(samples: F64, bounds: I64) -> float:
     runs = find_runs(samples, bounds)
     least = float((samples[runs[1:] - 1, 0] - samples[runs[:-1], 0]).sum()) / (4 * len(samples))
     if 2 * len(regular) > len(intervals) and typical >= least:
-        return 1 / float(f"{1 / regular.mean():.6g}")
+        digits = 6 if np.ptp(regular) < 1e-3 * typical else 2  # loggers that jitter alike should share a step
+        return 1 / float(f"{1 / regular.mean():.{digits}g}")
     return 2.0 ** round(math.log2(max(typical, least)))
 
 
@@ -41,7 +42,9 @@ def route_step(samples: F64, bounds: I64) -> float:
     corners = [extreme.reduceat(samples[:, 1:], bounds[:-1]) for extreme in (np.minimum, np.maximum)]
     extents = np.hypot(*(corners[1] - corners[0]).T)
     extent = np.quantile(extents[extents > 0], 0.75)
-    return 2.0 ** round(math.log2(np.clip(3 * np.median(moves[moves > 0]), extent / 256, extent / 32)))
+    step = np.clip(3 * np.median(moves[moves > 0]), extent / 256, extent / 32)
+    least = np.minimum(moves, MAX_POINTS_A_LEG * step).mean() / 16  # a few vast tracks among small ones
+    return 2.0 ** round(math.log2(max(step, least)))
 
 
 def _legs(samples: F64, bounds: I64) -> F64:

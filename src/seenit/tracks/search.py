@@ -12,6 +12,7 @@ from seenit.kernels import kernel
 from seenit.tracks.globe import metres_a_unit, on_plane
 from seenit.tracks.index import Part
 from seenit.tracks.matching import Matches, Probe, match_by_route, match_by_time
+from seenit.tracks.pruning import SLACK
 from seenit.tracks.records import Pairing, TrackHit, TrackOptions, TrackQuery, qualified
 from seenit.tracks.sampling import bounds_of
 
@@ -47,8 +48,11 @@ def search(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> t
 
 
 def rank(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> Ranking:
-    found = [_match_part(part, query, options) for part in parts] or [Matches.none(len(query.tracks))]
-    matches = Matches.joined(found)
+    found, nearest = [], np.empty(0)
+    for part in parts:
+        found.append(_match_part(part, query, options, nearest))
+        nearest = np.sort(np.concatenate([nearest, found[-1].distances]))
+    matches = Matches.joined(found or [Matches.none(len(query.tracks))])
     best = matches.distances.argsort(kind="stable")[: options.top]
     if options.max_distance is not None:
         best = best[matches.distances[best] <= options.max_distance]
@@ -56,8 +60,9 @@ def rank(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> Ran
     return Ranking(matches.take(best), owners[best])
 
 
-def _match_part(part: Part, query: TrackQuery, options: TrackOptions) -> Matches:
-    several_objects = any(track.object != query.tracks[0].object for track in query.tracks)
+def _match_part(part: Part, query: TrackQuery, options: TrackOptions, nearest: F64) -> Matches:
+    """`nearest` has the distances that earlier parts gave, in order, which this one's have to beat."""
+    several_objects = query.n_objects > 1
     if part.layout.space.geographic != query.space.geographic or (
         several_objects and part.layout.independent
     ):
@@ -65,26 +70,32 @@ def _match_part(part: Part, query: TrackQuery, options: TrackOptions) -> Matches
     probe, unit = _probe(part, query, options)
     probes = [probe, _backwards(probe)] if options.ignore_direction else [probe]
     by_time = query.space.timed and part.layout.space.timed and not options.ignore_speed
-    matches = Matches.joined([_match(each, part, by_time, options.top) for each in probes])
+    matches = Matches.joined([_match(each, part, by_time, options.top, nearest / unit) for each in probes])
     if query.stored_in is not None:
         matches = matches.take(~_is_query_itself(matches, part, query))
     matches = _without_repeats(matches, part, several_objects)
     return matches._replace(distances=matches.distances * unit)
 
 
-def _match(probe: Probe, part: Part, by_time: bool, top: int) -> Matches:
+def _match(probe: Probe, part: Part, by_time: bool, top: int, nearest: F64) -> Matches:
     """Recordings are matched in step. Independent tracks are journeys, whose pauses should not count."""
-    count = 3 * max(top, IN_STEP_HITS) + 3  # a hit may also fill the cells before and after its own
+    top = max(top, IN_STEP_HITS)
+    count = 3 * top + 3  # a hit may also fill the cells before and after its own
+    ceiling = _ceiling(nearest, top) if probe.prune else np.inf
     if not by_time:
-        return match_by_route(probe, part, count, paced=False)
+        return match_by_route(probe, part, count, ceiling, paced=False)
     if not part.layout.independent:
         return match_by_time(probe, part, count)
-    warped = match_by_route(
-        probe, part, min(count, max(top, IN_STEP_HITS) * part.most_cameras + 1), paced=True
-    )
+    count = min(count, (top + 1) * part.most_cameras)
+    warped = match_by_route(probe, part, count, ceiling / WARP_FACTOR, paced=True)
     warped.distances[:] *= WARP_FACTOR
-    ceiling = np.sort(warped.distances)[IN_STEP_HITS] if len(warped.distances) > IN_STEP_HITS else np.inf
-    return Matches.joined([match_by_time(probe, part, IN_STEP_HITS + 1, ceiling * 1.001 + 1e-9), warped])
+    ceiling = min(_ceiling(np.sort(warped.distances), IN_STEP_HITS), _ceiling(nearest, IN_STEP_HITS))
+    return Matches.joined([match_by_time(probe, part, IN_STEP_HITS + 1, ceiling), warped])
+
+
+def _ceiling(distances: F64, top: int) -> float:
+    """Return a distance past which nothing is among the `top`, even if one of those is the query itself."""
+    return distances[top] * SLACK + 1e-9 if len(distances) > top else np.inf
 
 
 def _probe(part: Part, query: TrackQuery, options: TrackOptions) -> tuple[Probe, float]:

@@ -173,6 +173,8 @@ def search(
             result = tracks.run_search(query, options)
             matched |= bool(result)
             _print_result(result, as_json)
+            if not result and query.n_objects > 1 and any(each.independent for each in tracks.list()):
+                output.note("Independent tracks match one object at a time: --independent searches for each.")
             if draw:
                 from seenit.draw.canvas import save
                 from seenit.draw.tracks import draw_tracks
