@@ -30,6 +30,7 @@ from seenit.store.snapshots import Snapshots, StoredShelf
 from seenit.store.summary import digests_of, read_info, read_model, write_model
 from seenit.store.upkeep import Upkeep
 from seenit.store.uploads import Described, store_upload
+from seenit.video.appearances import examine
 from seenit.video.records import Timeline
 from seenit.video.storage import read_timeline
 
@@ -153,7 +154,7 @@ class Collection(BaseCollection):
         """Search with a query that has already been described, or decoded from a packet."""
         options = SearchOptions(request.top, request.unverified, request.similar, request.points)
         with self.shelf(request.filter) as shelf:
-            return recognise(query, shelf, options)
+            return recognise(query, shelf, options, examine)
 
     def run_moment(self, item_id: int, time_s: float, request: SearchRequest) -> Result:
         from seenit.video.moments import stored_query

@@ -19,6 +19,7 @@ COMMAND_MODULES = [
     "add",
     "search",
     "items",
+    "shots",
     "upkeep",
     "evaluate",
     "train",

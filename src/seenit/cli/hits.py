@@ -26,7 +26,16 @@ _HIT_COLUMNS = [
     "end_s",
     "best_s",
 ]
-CSV_HEADER = ["query", "verdict", "confidence", "error", *_HIT_COLUMNS, "outline", "metadata"]
+CSV_HEADER = [
+    "query",
+    "verdict",
+    "confidence",
+    "error",
+    *_HIT_COLUMNS,
+    "outline",
+    "outline_in_item",
+    "metadata",
+]
 
 
 def print_result(
@@ -62,11 +71,11 @@ def csv_rows(query: Path, result: Result | InputError) -> Iterator[list[object]]
         return
     start: list[object] = [str(query), result.verdict, round(result.confidence, 4), None]
     for hit in result.hits:
-        outline = " ".join(f"({x:.1f} {y:.1f})" for x, y in hit.outline or ())
+        outlines = hit.outline or (), hit.outline_in_item or ()
         yield [
             *start,
             *(getattr(hit, column) for column in _HIT_COLUMNS),
-            outline,
+            *(" ".join(f"({x:.1f} {y:.1f})" for x, y in outline) for outline in outlines),
             metadata_text(hit.metadata),
         ]
     if not result.hits:

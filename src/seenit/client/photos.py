@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from seenit.errors import InputError
 from seenit.media.files import UNNAMED, unreadable
+from seenit.media.moments import Moment
 
 if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource
@@ -21,6 +22,10 @@ def name_of(photo: "PhotoSource | None") -> str | None:
 def open_photo(photo: "PhotoSource") -> BinaryIO:
     """Open a photo as a file. Pixels in memory are written without loss, so that the answer is the same."""
     if isinstance(photo, str | os.PathLike):
+        if moment := Moment.named(photo):
+            from seenit.media.photos import frame_pixels
+
+            return _encoded(frame_pixels(moment))
         try:
             return Path(photo).open("rb")
         except OSError as error:

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 from seenit.api import BaseCollection
@@ -15,9 +16,11 @@ from seenit.folders import FILE_NAME, drafted
 from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
 from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
 from seenit.search.results import Result
+from seenit.video.records import Timeline
 
 if TYPE_CHECKING:
     from seenit.client.batches import Parcel
+    from seenit.client.landmarks import RemoteLandmarks
     from seenit.client.places import RemotePlaces
     from seenit.client.tracks import RemoteTracks
     from seenit.codes.model import Model
@@ -42,6 +45,12 @@ class RemoteCollection(BaseCollection):
             self._model = Model.from_bytes(self.transport.send("GET", "model"))
         return self._model
 
+    @cached_property
+    def landmarks(self) -> "RemoteLandmarks":
+        from seenit.client.landmarks import RemoteLandmarks
+
+        return RemoteLandmarks(self.transport, lambda: self.model)
+
     @property
     def places(self) -> "RemotePlaces":
         from seenit.client.places import RemotePlaces
@@ -54,10 +63,12 @@ class RemoteCollection(BaseCollection):
 
         return RemoteTracks(self.transport)
 
-    def prepare(self, upload: Upload) -> "Parcel":
+    def prepare(self, upload: Upload) -> "Parcel | Outcome":
         from seenit.client.batches import Parcel
+        from seenit.client.videos import send_video
+        from seenit.intake.sources import holds_video
 
-        return Parcel.of(upload)
+        return send_video(self, self.transport, upload) if holds_video(upload) else Parcel.of(upload)
 
     def commit(self, prepared: Sequence["Parcel"]) -> list[Outcome]:
         from seenit.client.batches import send_all
@@ -67,18 +78,27 @@ class RemoteCollection(BaseCollection):
     def put(self, upload: Upload) -> Outcome:
         from seenit.client.batches import send_one
 
-        return send_one(self.transport, self.prepare(upload))
+        prepared = self.prepare(upload)
+        return prepared if isinstance(prepared, Outcome) else send_one(self.transport, prepared)
 
     def run_search(self, photo: "PhotoSource", request: SearchRequest) -> Result:
         started, name = time.perf_counter(), name_of(photo)
-        options = {key: getattr(request, key) for key in ("top", "unverified", "similar", "points")}
-        params = options | filter_parameters(request.filter) | {"box": joined(request.box)}
+        params = search_parameters(request)
         with open_photo(photo) as file, naming(name):
             content = file.read()
             result = self.transport.call(
                 Result, "POST", "search", params=params, content=content, repeatable=True
             )
         return replace(result, query=name, ms=1000 * (time.perf_counter() - started))
+
+    def run_moment(self, item_id: int, time_s: float, request: SearchRequest) -> Result:
+        params = search_parameters(request) | {"time_s": time_s}
+        return self.transport.call(
+            Result, "POST", f"{_item_path(item_id)}/search", params=params, repeatable=True
+        )
+
+    def timeline(self, item_id: int) -> Timeline:
+        return self.transport.call(Timeline, "GET", f"{_item_path(item_id)}/timeline")
 
     def lookup(
         self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
@@ -87,7 +107,7 @@ class RemoteCollection(BaseCollection):
         return self.transport.call(list[Item], "POST", "lookup", json=wanted, repeatable=True)
 
     def page(self, request: PageRequest) -> Page:
-        options = {key: getattr(request, key) for key in ("text", "after", "limit", "newest_first")}
+        options = {key: getattr(request, key) for key in ("text", "after", "limit", "newest_first", "kind")}
         return self.transport.call(Page, "GET", "items", params=options | filter_parameters(request.filter))
 
     def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
@@ -121,6 +141,11 @@ class RemoteCollection(BaseCollection):
 def joined(numbers: Sequence[float] | None) -> str | None:
     """Write a box or a position as a parameter."""
     return None if numbers is None else ",".join(map(str, numbers))
+
+
+def search_parameters(request: SearchRequest) -> dict[str, Any]:
+    options = {key: getattr(request, key) for key in ("top", "unverified", "similar", "points")}
+    return options | filter_parameters(request.filter) | {"box": joined(request.box)}
 
 
 def filter_parameters(wanted: Filter) -> dict[str, Any]:

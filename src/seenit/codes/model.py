@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from seenit.codes.recipe import RECIPE, Recipe
 from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError, LimitError
 
@@ -88,6 +89,10 @@ class Model:
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.part("local"))
+
+    @functools.cached_property
+    def recipe(self) -> Recipe:
+        return Recipe.from_part(self.parts.get(RECIPE, {}))
 
     @property
     def n_words(self) -> int:

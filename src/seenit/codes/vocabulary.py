@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from seenit.arrays import F32, I32, U16, U64, aligned_floats
+from seenit.arrays import F32, I32, U8, U16, U64, aligned_floats
 from seenit.codes.products import BLOCK, aligned, multiply, multiply_pair
 from seenit.errors import InputError
 from seenit.features.patches import DIMENSIONS
@@ -29,6 +29,7 @@ class Vocabulary:
         self.n_words = n_cells * self.words_per_cell
         self._mean = part["mean"].astype(np.float32)
         self._projection, self._mirror = aligned(part["projection"]), aligned(part["mirror"])
+        self._kind_marks = part.get("kind_marks")  # (2, 64), along an axis that descriptors leave free
         self._hashing = aligned(part["hashing"])
         self._centroids = aligned(part["words"].reshape(-1, VECTOR_SIZE))
         self._centroids *= _CENTROID_UNIT
@@ -42,10 +43,13 @@ class Vocabulary:
     def pack_centroids(centroids: F32) -> np.ndarray:
         return np.clip(np.rint(centroids / _CENTROID_UNIT), -127, 127).astype(np.int8)
 
-    def project(self, descriptors: F32) -> F32:
-        """Turn (N, 128) descriptors into (N, 64) vectors."""
+    def project(self, descriptors: F32, kinds: U8 | None = None) -> F32:
+        """Turn (N, 128) descriptors into (N, 64) vectors. (N,) `kinds`, 0 or 1, choose a half of the words."""
         vectors = multiply(descriptors - self._mean, self._projection)
         _normalise(vectors)
+        if kinds is not None and self._kind_marks is not None:
+            vectors += self._kind_marks[kinds]
+            _normalise(vectors)
         return vectors
 
     def mirror(self, vectors: F32) -> F32:
@@ -111,6 +115,7 @@ def _checked_sizes(part: Mapping[str, np.ndarray]) -> tuple[int, int]:
         "spreads": (n_cells * per_cell,),
     }
     fits = all(name in part and part[name].shape == shape for name, shape in shapes.items())
+    fits &= "kind_marks" not in part or part["kind_marks"].shape == (2, VECTOR_SIZE)
     if not fits or n_cells % BLOCK or per_cell not in (64, 128, 256) or not 0 < n_cells <= 256:
         raise InputError("The model's vocabulary is damaged; make the model again with `seenit train`.")
     return n_cells, per_cell

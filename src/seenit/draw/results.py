@@ -6,6 +6,7 @@ from pathlib import PurePath
 import numpy as np
 
 from seenit.arrays import U8
+from seenit.draw.appearances import TILE_WIDTH, contact_sheet
 from seenit.draw.canvas import BACKGROUND, CARD, MARGIN, MUTED, Canvas, Colour, accent, scaled_to
 from seenit.media.photos import Box, PhotoSource, read_photo
 from seenit.search.results import Hit, Result
@@ -22,14 +23,19 @@ _VERDICTS: dict[str, tuple[str, Colour]] = {
 _HEADER = 64
 _CARD_WIDTH = 300
 _GAP = 10
-_MOST_CARDS = 12
+_MOST_CARDS, _MOST_TILES = 12, 199
 _MOST_LINES = 60  # between matched points; more would hide the pictures
 
 
 def draw_result(
     query: PhotoSource, result: Result, thumbnails: Thumbnails, box: Box | None = None, side: int = 800
 ) -> U8:
-    """Show the query, `side` pixels long, with each hit outlined, beside the items that matched."""
+    """Show the query, `side` pixels long, with each hit outlined, beside the items that matched.
+
+    If any of them is a video, make a contact sheet instead.
+    """
+    if any(hit.start_s is not None for hit in result.hits):
+        return _draw_appearances(query, result, thumbnails, box)
     picture, scale = _loaded(query, side)
     hits = result.hits[:_MOST_CARDS]
     shown = _outlined(picture, scale, result.hits, box)
@@ -67,6 +73,17 @@ def draw_matches(item: PhotoSource, query: PhotoSource, result: Result, side: in
         points = np.reshape(hit.points, (-1, 2, 2))[:, ::-1]  # (N, item and query, x and y)
         pairs = points * [[left_scale], [right_scale]] + [(MARGIN, left_y), (right_x, right_y)]
         _join(canvas, pairs, accent(number))
+    return canvas.pixels
+
+
+def _draw_appearances(query: PhotoSource, result: Result, thumbnails: Thumbnails, box: Box | None) -> U8:
+    picture, scale = _loaded(query, TILE_WIDTH)
+    hits = result.hits[:_MOST_TILES]
+    keyframes = [read_photo(thumbnails(hit.id, hit.view)).rgb for hit in hits]
+    tiles = contact_sheet(_outlined(picture, scale, (), box), hits, keyframes)
+    canvas = Canvas(tiles.shape[1] + MARGIN, _HEADER + tiles.shape[0])
+    _header(canvas, result, PurePath(result.query or "").name)
+    canvas.paste(tiles, MARGIN // 2, _HEADER)
     return canvas.pixels
 
 

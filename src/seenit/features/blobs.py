@@ -26,13 +26,17 @@ def find_blobs(pyramid: Pyramid) -> F32:
 
 
 def best_blobs(blobs: F32, count: int) -> F32:
-    """Return the `count` blobs likeliest to be found again, best first.
+    return blobs[best_rows(blobs, count)]
+
+
+def best_rows(blobs: F32, count: int) -> I64:
+    """Return the rows of the `count` blobs likeliest to be found again, best first.
 
     Large blobs gain, as they outlast blur and distance. So do those in quiet parts of the picture, or one
     patch of gravel would take the place of everything else.
     """
     if not len(blobs):
-        return blobs
+        return np.empty(0, np.int64)
     x, y, scale, response = np.ascontiguousarray(blobs.T)
     x, y = x - x.min(), y - y.min()
     per_pixel = np.float32(_GRID / (max(x.max(), y.max()) + 1))
@@ -41,7 +45,7 @@ def best_blobs(blobs: F32, count: int) -> F32:
     merit = response * scale * (busyness**-_EVENNESS).astype(np.float32)[cells]
     # Sorting one integer per blob is several times quicker than an argsort, and settles ties.
     keys = np.sort(merit.view(np.int32).astype(np.int64) << 32 | np.arange(len(blobs)))
-    return blobs[keys[::-1][:count] & 0xFFFFFFFF]
+    return keys[::-1][:count] & 0xFFFFFFFF
 
 
 @kernel

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, U8
+from seenit.arrays import F32, I64, U8, Bool
 from seenit.features.blobs import best_blobs, find_blobs
 from seenit.features.keypoints import Keypoints
 from seenit.features.patches import describe_patches, frames_of, orient
@@ -24,6 +24,13 @@ class Features:
     descriptors: F32  # (N, 128)
     responses: F32  # (N,) the detector's, in squared grey levels
     pyramid: Pyramid
+    kinds: U8 | None = None  # (N,) which of several detectors found each
+
+    def __getitem__(self, rows: I64) -> "Features":
+        kinds = None if self.kinds is None else self.kinds[rows]
+        return Features(
+            self.keypoints[rows], self.descriptors[rows], self.responses[rows], self.pyramid, kinds
+        )
 
 
 def pyramid_of(grey: U8, region: tuple[float, float, float, float] | None = None) -> Pyramid:
@@ -47,7 +54,7 @@ def extract(
     pyramid = pyramid_of(grey, region)
     blobs = find_blobs(pyramid)
     if mask is not None:
-        blobs = _inside(blobs, mask, region or (0, 0, grey.shape[1], grey.shape[0]))
+        blobs = blobs[clear_of_mask(blobs, mask, region or (0, 0, grey.shape[1], grey.shape[0]))]
     table = best_blobs(blobs, count)
     responses = table[:, 3].copy()
     table[:, 3] = 0
@@ -56,10 +63,10 @@ def extract(
     return Features(keypoints, describe_patches(pyramid, frames_of(keypoints)), responses, pyramid)
 
 
-def _inside(blobs: F32, mask: U8, region: tuple[float, float, float, float]) -> F32:
-    """Keep the blobs whose core is clear of the masked-out part, which looks different in every scene."""
+def clear_of_mask(blobs: F32, mask: U8, region: tuple[float, float, float, float]) -> Bool:
+    """Tell which blobs have their core clear of the masked-out part, which looks different in every scene."""
     height, width = mask.shape
     zoom = region[2] / width
     clearance = cv2.distanceTransform((mask > 127).astype(np.uint8), cv2.DIST_L2, 3)
     x, y = np.clip((blobs[:, :2] - region[:2]) / zoom, 0, (width - 1, height - 1)).astype(np.intp).T
-    return blobs[clearance[y, x] >= blobs[:, 2] / zoom]
+    return clearance[y, x] >= blobs[:, 2] / zoom

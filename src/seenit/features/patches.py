@@ -46,18 +46,18 @@ def frames_of(keypoints: Keypoints) -> F32:
 def orient(pyramid: Pyramid, frames: F32) -> F32:
     """Return the (N,) direction of each patch's strongest gradients, in radians from its u towards its v."""
     angles = np.empty(len(frames), np.float32)
-    _orient(*_kernel_arguments(pyramid, frames), angles)
+    _orient(*kernel_arguments(pyramid, frames), angles)
     return angles
 
 
 def describe_patches(pyramid: Pyramid, frames: F32) -> F32:
     """Return (N, 128) descriptors of unit length; zero for a flat patch. Edge pixels repeat outwards."""
     descriptors = np.empty((len(frames), DIMENSIONS), np.float32)
-    _describe(*_kernel_arguments(pyramid, frames), descriptors)
+    _describe(*kernel_arguments(pyramid, frames), descriptors)
     return descriptors
 
 
-def _kernel_arguments(pyramid: Pyramid, frames: F32) -> tuple[F32, I64, F32, F32]:
+def kernel_arguments(pyramid: Pyramid, frames: F32) -> tuple[F32, I64, F32, F32]:
     if frames.ndim != 2 or frames.shape[1] != 6 or not np.isfinite(frames).all():
         raise ValueError(f"frames must be (N, 6) and finite, got {frames.shape}")
     local = (frames - np.array([*pyramid.origin, 0, 0, 0, 0], np.float32)) / np.float32(pyramid.zoom)
@@ -66,7 +66,7 @@ def _kernel_arguments(pyramid: Pyramid, frames: F32) -> tuple[F32, I64, F32, F32
 
 
 @kernel
-def _sample(pixels: F32, octaves: I64, frames: F32, side: int, spacing: float, patch: F32) -> None:
+def sample_patches(pixels: F32, octaves: I64, frames: F32, side: int, spacing: float, patch: F32) -> None:
     """Fill `patch`, (side, side, 16), from the first 16 of `frames`. The last fills any spare lanes."""
     plan = np.empty((10, WIDTH), np.float32)
     for lane in range(WIDTH):
@@ -105,7 +105,7 @@ def _sample(pixels: F32, octaves: I64, frames: F32, side: int, spacing: float, p
 
 
 @kernel(inline=True)
-def _gradient(patch: F32, side: int, row: int, column: int) -> tuple[Lanes, Lanes]:
+def gradient_at(patch: F32, side: int, row: int, column: int) -> tuple[Lanes, Lanes]:
     """Return the gradient at one of the (side, side) inner samples of a patch."""
     pitch = (side + 2) * WIDTH
     at = (row + 1) * pitch + (column + 1) * WIDTH
@@ -118,11 +118,11 @@ def _gradient(patch: F32, side: int, row: int, column: int) -> tuple[Lanes, Lane
 def _orient(pixels: F32, octaves: I64, frames: F32, patch: F32, angles: F32) -> None:
     votes = np.empty((_TURN_BINS, WIDTH), np.float32)
     for first in range(0, len(frames), WIDTH):
-        _sample(pixels, octaves, frames[first:], np.int64(_TURN_SIDE + 2), _TURN_SPACING, patch)
+        sample_patches(pixels, octaves, frames[first:], np.int64(_TURN_SIDE + 2), _TURN_SPACING, patch)
         votes[:] = 0
         for row in range(_TURN_SIDE):
             for column in range(_TURN_SIDE):
-                gx, gy = _gradient(patch, np.int64(_TURN_SIDE), row, column)
+                gx, gy = gradient_at(patch, np.int64(_TURN_SIDE), row, column)
                 weight = splat(_TURN_WINDOW[row] * _TURN_WINDOW[column])
                 gx, gy = gx * weight, gy * weight
                 least = splat(0.8) * sqrt(gx * gx + gy * gy)  # a gradient votes within 37° of itself
@@ -143,11 +143,11 @@ def _describe(pixels: F32, octaves: I64, frames: F32, patch: F32, descriptors: F
     bins = np.empty((_SIDE, 8, WIDTH), np.float32)
     cells = np.empty((DIMENSIONS, WIDTH), np.float32)
     for first in range(0, len(frames), WIDTH):
-        _sample(pixels, octaves, frames[first:], np.int64(_SIDE + 2), _SPACING, patch)
+        sample_patches(pixels, octaves, frames[first:], np.int64(_SIDE + 2), _SPACING, patch)
         cells[:] = 0
         for row in range(_SIDE):
             for column in range(_SIDE):
-                gx, gy = _gradient(patch, np.int64(_SIDE), row, column)
+                gx, gy = gradient_at(patch, np.int64(_SIDE), row, column)
                 _split_gradient(gx, gy, bins, column * 8 * WIDTH)
             _pool_row(bins, row, cells)
         total = splat(1e-3)

@@ -30,6 +30,13 @@ _FORMATS = {  # name: first bytes, module, class
     "JPEG 2000": (rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", "PIL.Jpeg2KImagePlugin", "Jpeg2KImageFile"),
     "PNM": (rb"P[1-6]\s+[\d#]", "PIL.PpmImagePlugin", "PpmImageFile"),
 }
+_VIDEO = re.compile(
+    rb"....(ftyp(?!M4[AB] |crx )|moov|mdat|wide|free|skip)"  # MP4, MOV, 3GP; not their audio and raw kin
+    rb"|\x1a\x45\xdf\xa3|RIFF....AVI |FLV\x01|OggS|\x30\x26\xb2\x75|\0\0\x01[\xba\xb3]"
+    rb"|\x06\x0e\x2b\x34|YUV4MPEG2"
+    rb"|(....)?(G.{187}(....)?){2}G",  # MPEG transport packets
+    re.DOTALL,
+)
 
 
 def photo_format(head: bytes) -> str | None:
@@ -37,10 +44,19 @@ def photo_format(head: bytes) -> str | None:
     return next((name for name, (magic, *_) in _FORMATS.items() if re.match(magic, head, re.DOTALL)), None)
 
 
+def starts_video(head: bytes) -> bool:
+    """Tell whether these bytes, 400 or more, are the start of a video."""
+    return photo_format(head[:HEAD_BYTES]) is None and _VIDEO.match(head) is not None
+
+
 def identify(head: bytes, name: str) -> str:
     """Name the format of a file that must be a photo."""
     if not head:
         raise InputError(f"{name} is empty.")
+    if starts_video(head):
+        raise InputError(
+            f"{name} is a video: name one moment of it, such as clip.mp4@12.5 for 12.5 seconds in."
+        )
     if (kind := photo_format(head)) is None:
         raise InputError(f"{name} is not in a photo format that seenit reads.")
     return kind

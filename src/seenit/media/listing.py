@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 import stat
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +13,8 @@ from typing import Any, Literal, TextIO
 from seenit.errors import InputError
 from seenit.folders import FILE_NAME
 from seenit.media.files import unreadable
-from seenit.media.formats import HEAD_BYTES, photo_format
+from seenit.media.formats import starts_video
+from seenit.media.moments import Moment
 from seenit.media.tables import Batch, open_table, write_table
 
 LabelFrom = Literal["name", "folder"]
@@ -30,13 +30,6 @@ _LIST_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
 _SPREADSHEET_SUFFIXES = {".xlsx", ".xls", ".ods", ".numbers"}
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".heic", ".webp"}  # too common to be worth opening in `is_video`
 _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
-_VIDEO = re.compile(
-    rb"....(ftyp(?!M4[AB] |crx )|moov|mdat|wide|free|skip)"  # MP4, MOV, 3GP; not their audio and raw kin
-    rb"|\x1a\x45\xdf\xa3|RIFF....AVI |FLV\x01|OggS|\x30\x26\xb2\x75|\0\0\x01[\xba\xb3]"
-    rb"|\x06\x0e\x2b\x34|YUV4MPEG2"
-    rb"|(....)?(G.{187}(....)?){2}G",  # MPEG transport packets
-    re.DOTALL,
-)
 
 
 @dataclass(frozen=True)
@@ -87,11 +80,6 @@ def is_video(path: str | os.PathLike[str]) -> bool:
             return starts_video(file.read(400))
     except OSError:
         return False
-
-
-def starts_video(head: bytes) -> bool:
-    """Tell whether these bytes, 400 or more, are the start of a video."""
-    return photo_format(head[:HEAD_BYTES]) is None and _VIDEO.match(head) is not None
 
 
 def read_list(path: Path) -> Iterator[Entry | Skipped]:
@@ -157,7 +145,12 @@ def _walk(entry: Entry, visited: set[tuple[int, int]]) -> Iterator[Entry | Skipp
         status = path.stat()
         names = sorted(child.name for child in path.iterdir()) if stat.S_ISDIR(status.st_mode) else None
     except OSError as error:
-        yield Skipped(path, str(unreadable(path, error)))
+        moment = Moment.named(path)
+        yield (
+            entry
+            if moment and Path(str(moment.video)).is_file()
+            else Skipped(path, str(unreadable(path, error)))
+        )
         return
     if names is None:
         yield entry if stat.S_ISREG(status.st_mode) else Skipped(path, f"{path} is not an ordinary file.")

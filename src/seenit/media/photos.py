@@ -15,6 +15,7 @@ from seenit.errors import InputError
 from seenit.media import pixels
 from seenit.media.files import UNNAMED, unreadable
 from seenit.media.formats import HEAD_BYTES, MIN_SIDE, decode, identify
+from seenit.media.moments import Moment
 from seenit.media.pictures import Decoded, Jpeg, Stored
 from seenit.media.pixels import Box, Size
 
@@ -39,7 +40,7 @@ class Photo:
         self._stored = stored
         self.name = name
         self.size = pixels.turned_size(stored.size, stored.orientation)
-        self.region = (0, 0, *self.size) if box is None else _clipped(box, self.size)
+        self.region = (0, 0, *self.size) if box is None else clipped_box(box, self.size)
         self._reduced_size = pixels.fit(self.region[2:], max_side)
         # Not `cached_property`, which before Python 3.12 would make all threads decode in turn.
         self._grey: U8 | None = None
@@ -70,6 +71,10 @@ class Photo:
         """Latitude and longitude from EXIF, in degrees."""
         return self._stored.position()
 
+    def with_side(self, max_side: int) -> "Photo":
+        """Return the same region, reduced to another size."""
+        return Photo(self._stored, self.name, max_side, self.region)
+
     def _flattened(self) -> tuple[U8, U8 | None]:
         if self._colour is None:
             picture = self._sample(colour=True)
@@ -85,12 +90,14 @@ class Photo:
 
 
 def read_photo(source: PhotoSource, max_side: int = MAX_SIDE, box: Box | None = None) -> Photo:
-    """Open a file, its bytes, a Pillow image, or a grey, RGB or RGBA array.
+    """Open a file, its bytes, a Pillow image, a grey, RGB or RGBA array, or a moment (`clip.mp4@12.5`).
 
     The pixels cover `box`, or the whole picture, and are reduced to at most `max_side` a side.
     """
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
+        if moment := Moment.named(name):
+            return Photo(Decoded(frame_pixels(moment), name), name, max_side, box)
         try:
             with Path(name).open("rb") as file:
                 return Photo(_opened(file, name), name, max_side, box)
@@ -103,11 +110,22 @@ def read_photo(source: PhotoSource, max_side: int = MAX_SIDE, box: Box | None = 
     raise InputError(f"A photo is a path, bytes, a Pillow image or an array, not {type(source).__name__}.")
 
 
-def thumbnail(photo: Photo, max_side: int = 256) -> bytes:
+def frame_pixels(moment: Moment) -> U8:
+    """Return the (h, w, 3) frame of a video file at its full size."""
+    from seenit.media.video import Video
+
+    with Video(str(moment.video)) as video:
+        frame = video.frame_at(moment.time_s)
+        return frame.photo(max(frame.size)).rgb
+
+
+def thumbnail(photo: Photo, max_side: int = 256, quality: int = 78) -> bytes:
     """Return a small JPEG of the photo."""
     rgb = photo.rgb
     small = pixels.reduce(rgb, pixels.fit((rgb.shape[1], rgb.shape[0]), max_side))
-    _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(small, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 78])
+    _, jpeg = cv2.imencode(
+        ".jpg", cv2.cvtColor(small, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality]
+    )
     return jpeg.tobytes()
 
 
@@ -118,7 +136,7 @@ def _opened(file: BinaryIO, name: str) -> Stored:
     return Jpeg(data, name) if kind == "JPEG" else Decoded(decode(data, kind, name), name)
 
 
-def _clipped(box: Box, size: Size) -> Box:
+def clipped_box(box: Box, size: Size) -> Box:
     """Return the whole pixels of `box` that lie inside the picture."""
     if len(box) != 4 or not all(map(math.isfinite, box)) or min(box[2:]) <= 0:
         raise InputError(f"A box is X,Y,W,H in pixels, with W and H above zero, not {tuple(box)}.")

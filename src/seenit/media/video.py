@@ -9,6 +9,7 @@ with Video("clip.mp4") as video:
 import contextlib
 import math
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -35,6 +36,7 @@ _OPTIONS = {
 _ORIENTATIONS = {0: 1, 1: 8, 2: 3, 3: 6}  # quarter turns anticlockwise -> EXIF orientation
 _LUMA_FIRST = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12"}  # 8 bits a sample
 _FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG; otherwise black is 16 and white 235
+_POSITION = re.compile(r"([+-]\d\d(?:\.\d+)?)([+-]\d{1,3}(?:\.\d+)?)(?![\d.])")  # ISO 6709, in degrees
 _CLOCK_SLACK_S = 1e-3  # so that a time printed to the millisecond names its own frame
 
 
@@ -78,6 +80,7 @@ class Video:
     duration_s: float | None  # None if the file does not say
     frame_rate: float  # frames a second, on average
     damage: str | None  # set by `frames`: a sentence on what could not be read
+    reached_s: float = 0.0  # when the last frame that was decoded ends
 
     def __init__(self, source: str | os.PathLike[str] | BinaryIO, name: str | None = None, threads: int = 1):
         named = isinstance(source, str | os.PathLike)
@@ -93,6 +96,22 @@ class Video:
         self._start_s = (opened.start_time or 0) / av.time_base
         self.duration_s = opened.duration / av.time_base if opened.duration else None
         self.frame_rate = float(self._stream.average_rate or self._stream.guessed_rate or 25)
+
+    @property
+    def position(self) -> tuple[float, float] | None:
+        """Latitude and longitude, if the camera noted them."""
+        tags = self._container.metadata
+        found = _POSITION.match(tags.get("com.apple.quicktime.location.ISO6709") or tags.get("location", ""))
+        latitude, longitude = map(float, found.groups()) if found else (0, 0)
+        valid = (latitude or longitude) and abs(latitude) <= 90 and abs(longitude) <= 180
+        return (latitude, longitude) if valid else None
+
+    @property
+    def share_read(self) -> float:
+        """How far decoding has come, from 0 to 1: by the clock, or else by the file's bytes."""
+        return min(
+            self.reached_s / self.duration_s if self.duration_s else self._file.tell() / self._bytes, 1
+        )
 
     def frames(self, start_s: float = 0.0) -> Iterator[Frame]:
         """Yield the frame that is showing at `start_s`, and all that follow and can be decoded."""
@@ -126,6 +145,7 @@ class Video:
 
     def _open(self) -> InputContainer:
         try:
+            self._bytes = self._file.seek(0, os.SEEK_END)
             self._file.seek(0)
             self._container = av.open(self._file, "r", container_options=_OPTIONS, metadata_errors="replace")
         except (av.FFmpegError, OSError) as error:
@@ -176,6 +196,7 @@ class Video:
                 stamp_s = -math.inf if frame.pts is None else self._seconds(frame.pts, self._stream)
                 # Time never runs backwards, whatever the file says.
                 time_s = stamp_s if stamp_s > time_s else max(0.0, time_s + 1 / self.frame_rate)
+                self.reached_s = time_s + 1 / self.frame_rate
                 yield Frame(frame, time_s, aspect)
 
     def _packets(self) -> Iterator[av.Packet | None]:

@@ -6,10 +6,11 @@ import numpy as np
 
 from seenit.arrays import F32, U32
 from seenit.codes.model import Model
-from seenit.features.extract import MAX_FEATURES, extract
+from seenit.features.extract import MAX_FEATURES
 from seenit.features.keypoints import Keypoints
 from seenit.features.pyramid import Pyramid
 from seenit.media.photos import Box, Photo
+from seenit.search.views import features_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +28,10 @@ class Query:
 
     @classmethod
     def from_photo(cls, photo: Photo, model: Model, count: int = MAX_FEATURES) -> "Query":
-        features = extract(photo.grey, photo.region, count, photo.alpha)
-        vectors = model.vocabulary.project(features.descriptors)
-        return cls(photo.size, photo.region, features.keypoints, vectors, features.pyramid, photo)
+        features = features_of(photo, model.recipe, count)
+        vectors = model.vocabulary.project(features.descriptors, features.kinds)
+        pyramid = features.pyramid if model.recipe.round_patches else None
+        return cls(photo.size, photo.region, features.keypoints, vectors, pyramid, photo)
 
     def in_mirror(self, model: Model) -> "Query":
         """Return the query as a mirror shows it, without extracting again."""

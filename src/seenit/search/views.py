@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from seenit.codes.local import LocalCodes
 from seenit.codes.look import LOOK, encode_look
 from seenit.codes.model import Model
+from seenit.codes.recipe import Recipe
 from seenit.codes.revv import REVV, Revv
-from seenit.features.extract import MAX_FEATURES, extract
+from seenit.features.extract import MAX_FEATURES, Features, extract
 from seenit.media.photos import Photo, thumbnail
 from seenit.search.duplicates import fingerprint
 from seenit.search.rating import Rating, rate
@@ -26,10 +27,22 @@ class View:
     end_s: float | None = None
 
 
-def describe(photo: Photo, model: Model, count: int = MAX_FEATURES) -> View:
+def features_of(photo: Photo, recipe: Recipe, count: int = MAX_FEATURES) -> Features:
+    """Extract with the detectors that a model's recipe names."""
+    if recipe.round_patches:
+        return extract(photo.grey, photo.region, count, photo.alpha)
+    from seenit.features.affine import extract_regions
+
+    return extract_regions(photo.grey, photo.region, count, photo.alpha, recipe.detectors)
+
+
+def describe(photo: Photo, model: Model) -> View:
     jpeg = thumbnail(photo)  # first, so that grey and colour come from one decode
-    features = extract(photo.grey, photo.region, count, photo.alpha)
-    vectors = model.vocabulary.project(features.descriptors)
+    return view_of(photo, features_of(photo, model.recipe), jpeg, model)
+
+
+def view_of(photo: Photo, features: Features, jpeg: bytes, model: Model) -> View:
+    vectors = model.vocabulary.project(features.descriptors, features.kinds)
     codes = LocalCodes.of(photo.size, features.keypoints, vectors, model.vocabulary)
     channels = {"local": codes.to_bytes()}
     if LOOK in model:

@@ -20,7 +20,7 @@ from starlette.datastructures import UploadFile
 from starlette.requests import HTTPConnection
 
 from seenit.errors import InputError
-from seenit.options import Filter, numbers
+from seenit.options import Filter, SearchRequest, numbers
 from seenit.server.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from seenit.server.problems import Problem
 from seenit.server.service import Service
@@ -112,6 +112,18 @@ async def _filter(
     return Filter.of(wanted, numbers(near, "`near`", "LAT,LON"), radius)
 
 
+async def _search_request(
+    filter: Annotated[Filter, Depends(_filter)],
+    box: Annotated[str | None, Query(description="`X,Y,W,H` in pixels: search this region only")] = None,
+    top: Annotated[int, Query(description="The most hits to return")] = SearchRequest.top,
+    unverified: Annotated[bool, Query(description="Append the best of the other candidates")] = False,
+    similar: Annotated[bool, Query(description="Rank by overall look")] = False,
+    points: Annotated[bool, Query(description="Add the matched points to each hit")] = False,
+) -> SearchRequest:
+    return SearchRequest(numbers(box, "`box`", "X,Y,W,H"), top, unverified, similar, points, filter)
+
+
 Served = Annotated[Service, Depends(_service)]
 PhotoBody = Annotated[bytes, Depends(_photo)]  # the body itself, or the file `photo` of a form
 Filtered = Annotated[Filter, Depends(_filter)]
+Searching = Annotated[SearchRequest, Depends(_search_request)]

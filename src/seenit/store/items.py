@@ -52,9 +52,9 @@ def read_page(connection: Connection, request: PageRequest) -> Page:
 
 
 def insert_item(connection: Connection, item: Item) -> Item:
-    """Store `item` under a new id."""
-    values = (*_values(item), time.time())
-    query = f"INSERT INTO items ({_WRITTEN}, added) VALUES ({', '.join('?' * len(values))})"
+    """Store `item` under a new id, unless it is a copy that brings its own."""
+    values = (item.id or None, *_values(item), item.added or time.time())
+    query = f"INSERT INTO items (id, {_WRITTEN}, added) VALUES ({', '.join('?' * len(values))})"
     item = replace(item, id=connection.execute(query, values).lastrowid or 0, added=values[-1])
     _retag(connection, set(), tags_of(item))
     return item

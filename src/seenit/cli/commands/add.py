@@ -33,6 +33,7 @@ def register(app: typer.Typer) -> None:
         "seenit add shop covers/ --label-from name",
         "seenit add shop catalogue.csv --report report.csv",
         "seenit add shop covers/ --prune",
+        "seenit add archive footage/",
     )
     app.command(epilog=usage)(add)
 
@@ -100,13 +101,15 @@ def _check_something_is_named(paths: list[Path]) -> None:
     raise InputError(cause or f"There are no files to add in {paths[0]}.")
 
 
-def _show(progress: Progress, advance: Callable[[int, int], None], as_json: bool) -> None:
-    advance(progress.done, progress.total)
+def _show(progress: Progress, advance: Callable[[float, int], None], as_json: bool) -> None:
+    advance(progress.done + progress.underway, progress.total)
     for outcome in progress.outcomes:
         if as_json:
             output.print_json(outcome)
         elif outcome.status == "skipped":
             output.say(("Skipped    ", "yellow"), output.short(outcome.cause), err=True)
+        elif outcome.cause:
+            output.say(("Partly     ", "yellow"), output.short(outcome.cause), err=True)
 
 
 def _summarise(report: AddReport, holding: str, seconds: float) -> None:

@@ -43,6 +43,7 @@ def register(app: typer.Typer) -> None:
         "seenit search shop photo.jpg --draw result.png",
         "seenit search shop shelf.jpg --box 120,80,400,600 --where format=hardback",
         "seenit search shop inbox/ --csv > results.csv",
+        "seenit search archive clip.mp4@12.5 --box 40,60,200,280 --top 100 --draw sheet.png",
     )
     app.command(epilog=usage)(search)
     app.command(epilog=examples("seenit compare cover.jpg photo.jpg --draw points.png"))(compare)
@@ -50,7 +51,10 @@ def register(app: typer.Typer) -> None:
 
 def search(
     db: Db,
-    paths: Annotated[list[Path], typer.Argument(metavar="QUERY", help="Photos, folders or CSV lists.")],
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="QUERY", help="Photos, moments (clip.mp4@12.5), folders or CSV lists."),
+    ],
     box: BoxText = None,
     where: Where = None,
     near: Near = None,
@@ -72,7 +76,7 @@ def search(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each hit.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Find which items a photo shows, and where in it."""
+    """Find which items a photo shows, and where in it. A video gives a hit for each appearance."""
     from seenit.evaluation.queries import search_all
     from seenit.media.listing import expand
 
@@ -89,6 +93,7 @@ def search(
         )
         with contextlib.closing(search_all(ask, queries, jobs)) as results:
             answers: Iterable[Answer] = zip((query.path for query in queries), results, strict=True)
+            answers = _noting_more(answers, top)
             if draw:
                 answers = _drawn(answers, len(queries), collection, region, draw)
             tally = _print_all(answers, as_csv, as_json, similar)
@@ -145,6 +150,14 @@ def _print_all(answers: Iterable[Answer], as_csv: bool, as_json: bool, similar: 
         for query, result in counted():
             hits.print_result(query, result, as_json, similar)
     return tally
+
+
+def _noting_more(answers: Iterable[Answer], top: int) -> Iterator[Answer]:
+    for query, result in answers:
+        yield query, result
+        last = result.hits[-1] if isinstance(result, Result) and len(result.hits) == top > 1 else None
+        if last and last.verified and last.start_s is not None:
+            output.note(f"{query} may appear more than these {top} times: raise --top.")
 
 
 def _drawn(

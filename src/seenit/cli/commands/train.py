@@ -13,13 +13,18 @@ from seenit.errors import InputError
 
 def register(app: typer.Typer) -> None:
     usage = examples(
-        "seenit train x-rays/ --output x-rays.model", "seenit add archive x-rays/ --model x-rays.model"
+        "seenit train x-rays/ --output x-rays.model",
+        "seenit add archive x-rays/ --model x-rays.model",
+        "seenit train footage/ --preset video-google",
     )
     app.command(epilog=usage)(train)
 
 
 def train(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Photos, folders or CSV lists.")],
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH", help="Photos or, for a preset, videos; folders; CSV lists."),
+    ],
     target: Annotated[
         Path, typer.Option("--output", "-o", metavar="PATH", help="Where to save the model.")
     ] = Path("seenit.model"),
@@ -29,6 +34,12 @@ def train(
     neural: Annotated[
         bool, typer.Option("--neural", help="Also learn DINOv2's concepts of places. Needs seenit[neural].")
     ] = False,
+    preset: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="video-google: learn from videos, for Sivic and Zisserman's method."
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Learn a model from your own pictures.
@@ -38,27 +49,39 @@ def train(
     from seenit.codes import training
     from seenit.media.files import writing
 
-    pictures = list(_readable(paths))
+    if preset and neural:
+        raise InputError("Choose one of --preset and --neural.")
+    pictures = list(_readable(paths, videos=preset is not None))
     if not pictures:
-        raise InputError(f"{paths[0]} holds no photos to learn from.")
+        raise InputError(f"{paths[0]} holds no {'videos' if preset else 'photos'} to learn from.")
     with writing(target), output.progress("Training") as advance:
-        model = training.train(pictures, seed, advance, neural)
+        if preset:
+            from seenit.video.training import train_preset
+
+            model = train_preset(pictures, preset, seed, advance)
+        else:
+            model = training.train(pictures, seed, advance, neural)
         model.save(target)
     if as_json:
-        output.print_json({"model": target, "pictures": len(pictures), "seed": seed})
+        output.print_json({"model": target, "videos" if preset else "pictures": len(pictures), "seed": seed})
     else:
         output.say(f"Saved {target}. Use it with `seenit add DB PATH --model {target}`.")
 
 
-def _readable(paths: list[Path]) -> Iterator[Path]:
-    from seenit.media.listing import Skipped, expand
+def _readable(paths: list[Path], videos: bool) -> Iterator[Path]:
+    from seenit.media.listing import Skipped, expand, is_video
     from seenit.media.photos import read_photo
+    from seenit.media.video import Video
 
     for entry in expand(paths):
         try:
             if isinstance(entry, Skipped):
                 raise InputError(entry.cause)
-            read_photo(entry.path)
+            if videos != is_video(entry.path):
+                raise InputError(
+                    f"{entry.path} is {'not a video' if videos else 'a video, which needs --preset'}."
+                )
+            Video(entry.path).close() if videos else read_photo(entry.path)
         except InputError as error:
             output.say(("Skipped    ", "yellow"), error, err=True)
         else:

@@ -4,6 +4,7 @@ MODULES = [
     "search",
     "adding",
     "items",
+    "videos",
     "places",
     "tracks",
     "upkeep",

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import Body, Query, Response
 from pydantic import BaseModel, ConfigDict
 
-from seenit.options import PageRequest
+from seenit.options import Kind, PageRequest
 from seenit.records import Item, Page, Position
 from seenit.server.routing import Filtered, Routes, Served, binary
 
@@ -38,9 +38,10 @@ def list_items(
     after: Annotated[int | None, Query(description="The `next` of the page before")] = None,
     limit: int = PageRequest.limit,
     newest_first: bool = False,
+    kind: Kind | None = None,
 ) -> Page:
     """List the items, a page at a time."""
-    return service.collection.page(PageRequest(filter, text, after, limit, newest_first))
+    return service.collection.page(PageRequest(filter, text, after, limit, newest_first, kind))
 
 
 @routes.search.post("/lookup")

@@ -1,13 +1,10 @@
 """Searching by photo."""
 
-from typing import Annotated
-
-from fastapi import Query, Response
+from fastapi import Response
 
 from seenit.media.photos import read_photo, thumbnail
-from seenit.options import SearchRequest, numbers
 from seenit.search.results import Result
-from seenit.server.routing import RAW_BODY, Filtered, PhotoBody, Routes, Served, binary
+from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Searching, Served, binary
 
 routes = Routes("search")
 
@@ -15,18 +12,8 @@ _PREVIEW_SIDE = 1600
 
 
 @routes.search.post("/search", openapi_extra=RAW_BODY)
-async def search(
-    service: Served,
-    filter: Filtered,
-    photo: PhotoBody,
-    box: Annotated[str | None, Query(description="`X,Y,W,H` in pixels: search this region only")] = None,
-    top: Annotated[int, Query(description="The most hits to return")] = SearchRequest.top,
-    unverified: Annotated[bool, Query(description="Append the best of the other candidates")] = False,
-    similar: Annotated[bool, Query(description="Rank by overall look")] = False,
-    points: Annotated[bool, Query(description="Add the matched points to each hit")] = False,
-) -> Result:
+async def search(service: Served, photo: PhotoBody, request: Searching) -> Result:
     """Find the items that a photo shows. Send its file as the body, or as `photo` in a form."""
-    request = SearchRequest(numbers(box, "`box`", "X,Y,W,H"), top, unverified, similar, points, filter)
     result = await service.compute(service.run_search, photo, request)
     service.metrics.verdicts.labels(result.verdict).inc()
     return result

@@ -3,6 +3,9 @@
 import { h } from "./dom.js";
 
 export const PHOTO_TYPES = "image/*,.heic,.heif,.avif,.tif,.tiff";
+export const VIDEO_TYPES = "video/*,.mkv,.mts,.m2ts,.mxf";
+
+export const isVideo = (file) => file.type.startsWith("video/") || /\.(mkv|mts|m2ts|mxf)$/i.test(file.name);
 
 const withPath = (file, path) => Object.assign(file, { path: path || file.name });
 

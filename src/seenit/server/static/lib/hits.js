@@ -35,7 +35,7 @@ export function distinct(hits) {
 export function markOf(hit, index) {
   return {
     colour: colourOf(index),
-    outline: hit.outline,
+    outline: hit.start_s == null ? hit.outline : null, // a whole frame has no place in the photo
     text: nameOf(hit),
     dots: hit.points.map((point) => point.slice(0, 2)),
   };
@@ -64,22 +64,23 @@ export function hitCard(hit, colour, { boxed = false } = {}) {
     h("img", { src: thumbnailUrl(hit.id, hit.view), alt: "" }),
     hit.item_size ?? [1, 1],
   );
-  stage.draw([
-    { colour, outline: boxed ? hit.outline_in_item : null, dots: hit.points.map((point) => point.slice(2)) },
-  ]);
+  const inVideo = hit.start_s != null;
+  const outline = boxed || inVideo ? hit.outline_in_item : null;
+  stage.draw([{ colour, outline, dots: hit.points.map((point) => point.slice(2)) }]);
+  const href = inVideo ? `#/video?item=${hit.id}&t=${hit.start_s}` : `#/collection?item=${hit.id}`;
   const badges = [
     hit.verified
       ? h("span", { class: "badge good" }, count(hit.inliers, "matched point"))
       : h("span", { class: "badge" }, "Not verified"),
     hit.others > 0 && h("span", { class: "badge" }, `and ${count(hit.others, "more picture")}`),
     hit.mirrored && h("span", { class: "badge fair" }, "Mirrored"),
-    hit.start_s != null && h("span", { class: "badge" }, `${clock(hit.start_s)} – ${clock(hit.end_s)}`),
+    inVideo && h("span", { class: "badge" }, `${clock(hit.start_s)} – ${clock(hit.end_s)}`),
   ];
   const title = h(
     "h3",
     null,
     hit.outline && h("span", { class: "swatch" }),
-    h("a", { href: `#/collection?item=${hit.id}` }, nameOf(hit)),
+    h("a", { href }, nameOf(hit)),
   );
   const text = h(
     "div",

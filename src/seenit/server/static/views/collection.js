@@ -3,7 +3,7 @@
 import { api, latestOnly, thumbnailUrl } from "../lib/api.js";
 import { ICONS, button, openDialog, toast } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
-import { PHOTO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
+import { PHOTO_TYPES, VIDEO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
 import { filterInput } from "../lib/filter.js";
 import { count, nameOf } from "../lib/format.js";
 import { session } from "../lib/session.js";
@@ -101,7 +101,7 @@ class CollectionView {
       });
     const choose = (attributes) => () => chooseFiles(attributes, (files) => this.importer.offer(files));
     return [
-      button("Add photos", choose({ accept: PHOTO_TYPES, multiple: true }), {
+      button("Add photos", choose({ accept: `${PHOTO_TYPES},${VIDEO_TYPES}`, multiple: true }), {
         kind: "primary",
         symbol: ICONS.add,
       }),

@@ -3,5 +3,8 @@
 export const VIEWS = [
   "search",
   "camera",
+  "video",
+  "places",
+  "tracks",
   "collection",
 ];

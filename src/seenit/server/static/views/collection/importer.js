@@ -3,6 +3,7 @@
 import { api, thumbnailUrl } from "../../lib/api.js";
 import { ICONS, button, field, openDialog, toast } from "../../lib/controls.js";
 import { h, put } from "../../lib/dom.js";
+import { isVideo } from "../../lib/files.js";
 import { count, fileName } from "../../lib/format.js";
 import { session } from "../../lib/session.js";
 import { gradeOf, ratingBadge } from "./rating.js";
@@ -100,10 +101,11 @@ export class Importer {
   async #work() {
     for (let job; !this.stopped && (job = this.#jobs.shift());) {
       const body = new FormData();
-      body.append("photo", job.file, job.file.path);
+      const video = isVideo(job.file);
+      body.append(video ? "video" : "photo", job.file, job.file.path);
       body.append("label", job.label);
       try {
-        this.#report(job.file, await api("POST", "items", { body }));
+        this.#report(job.file, await api("POST", video ? "videos" : "items", { body }));
       } catch (error) {
         if ([400, 413].includes(error.status)) {
           this.#report(job.file, { status: "skipped", cause: error.message });

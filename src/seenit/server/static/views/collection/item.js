@@ -37,6 +37,8 @@ export function openItem(item, callbacks) {
     h("img", { src: thumbnailUrl(item.id, item.view), alt: "" }),
     h("p", { class: "muted small" }, ratingBadge(item), " ", item.rating_reason),
     facts({ id: item.id, file: item.source, size: item.size?.join(" × "), added }),
+    item.kind === "video" &&
+      h("a", { class: "button", href: `#/video?item=${item.id}`, onclick: () => dialog.close() }, "Play"),
   );
   const details = session.canManage
     ? editor(item, callbacks, () => dialog.close())
@@ -83,7 +85,7 @@ function editor(item, { onChanged, onRemoved }, close) {
   };
   const buttons = [
     button("Remove", remove, { kind: "danger", symbol: ICONS.trash }),
-    button("Replace picture", () =>
+    item.kind !== "video" && button("Replace picture", () =>
       chooseFiles({ accept: PHOTO_TYPES }, ([file]) => attempt(() => replace(file))),
     ),
     button("Save", null, { kind: "primary end", type: "submit" }),

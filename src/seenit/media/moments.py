@@ -1,0 +1,27 @@
+"""Moments of videos, which serve wherever a photo does: `clip.mp4@12.5` or `clip.mp4@1:02:03`."""
+
+import os
+import re
+from dataclasses import dataclass
+
+_MOMENT = re.compile(r"(.+)@((?:\d{1,6}:){0,2}\d{1,9}(?:[.,]\d*)?)s?", re.DOTALL | re.ASCII)
+
+
+@dataclass(frozen=True)
+class Moment:
+    """The frame that a player shows at `time_s`."""
+
+    video: str | os.PathLike[str] | int  # a file, or the id of an item in the collection that is searched
+    time_s: float
+
+    @classmethod
+    def named(cls, path: str | os.PathLike[str]) -> "Moment | None":
+        """Read a name that ends in a time, unless a file really has that name."""
+        found = _MOMENT.fullmatch(os.fspath(path))
+        if found is None or os.path.lexists(path):
+            return None
+        parts = reversed(found[2].replace(",", ".").split(":"))
+        return cls(found[1], sum(float(part) * 60**place for place, part in enumerate(parts)))
+
+    def __str__(self) -> str:
+        return f"{f'item {self.video}' if isinstance(self.video, int) else self.video}@{self.time_s:.9g}"

@@ -1,0 +1,27 @@
+// A search's hits in videos: for each video, its appearances in order of time, as outlined keyframes.
+
+import { thumbnailUrl } from "../../lib/api.js";
+import { h } from "../../lib/dom.js";
+import { clock, colourOf, count, nameOf } from "../../lib/format.js";
+import { Stage } from "../../lib/stage.js";
+
+/** `onChoose(hit)` is called when one is clicked. */
+export function appearanceList(hits, ms, onChoose) {
+  const videos = [...Map.groupBy(hits, (hit) => hit.id).values()];
+  const summary = `in ${count(videos.length, "video")} · ${Math.max(1, Math.round(ms))} ms`;
+  return [
+    h("div", { class: "verdict" }, h("h2", null, count(hits.length, "appearance")), h("span", { class: "muted small" }, summary)),
+    videos.map((group) => {
+      const tiles = group.sort((a, b) => a.start_s - b.start_s).map((hit) => tile(hit, onChoose));
+      return h("section", { class: "card stack" }, h("h3", { class: "clipped" }, nameOf(group[0])), h("div", { class: "sheet" }, tiles));
+    }),
+  ];
+}
+
+function tile(hit, onChoose) {
+  const image = h("img", { src: thumbnailUrl(hit.id, hit.view), alt: "", loading: "lazy" });
+  const stage = new Stage().show(image, hit.item_size);
+  stage.draw([{ colour: colourOf(0), outline: hit.outline_in_item }], { veil: true });
+  const times = `${clock(hit.start_s)} – ${clock(hit.end_s)}`;
+  return h("button", { class: "sighting", title: "Play from here", onclick: () => onChoose(hit) }, stage.element, times);
+}

@@ -1,0 +1,1 @@
+"""Videos: cutting them into shots and keyframes, storing those, and finding each appearance of a thing."""

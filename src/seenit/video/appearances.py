@@ -1,0 +1,127 @@
+"""The verifying step of a search in a collection that may hold videos: one match for each appearance.
+
+A keyframe that matches is grown, through its neighbours in time, into an appearance. The match that stands
+for it is its best one, with the times of the whole.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from seenit.search.finding import verify_candidates
+from seenit.search.query import Query
+from seenit.search.scoring import candidates_for
+from seenit.search.shelf import Shelf
+from seenit.search.shortlist import Candidate
+from seenit.search.verify import Match, Verifier
+from seenit.store.snapshots import StoredShelf
+from seenit.video.overlays import on_rim, under
+from seenit.video.records import Keyframe
+from seenit.video.storage import is_cut_between, keyframes_among, keyframes_from, read_footage
+
+_NEIGHBOUR = 0.5  # the strength that carries an appearance on within a shot, where it is expected
+_GAP_S = 1.5  # the longest that a thing may be hidden or blurred within one appearance
+_PATIENCE = 8  # failures in a row, once something has been found: weak appearances lie far down a shortlist
+_STILL_PATIENCE = 2  # for the photos, once a video has explained the query
+_RIM_COVERAGE = 0.4  # a match with less, all of it on the rim, may be an overlay that was not noticed
+
+
+def examine(
+    query: Query, shelf: Shelf, candidates: Sequence[Candidate], wanted: int, patience: int
+) -> list[Match]:
+    """Stand in for `verify_candidates`. Only if the shortlist holds a keyframe is anything else done."""
+    view_ids = [candidate.view_id for candidate in candidates]
+    if not isinstance(shelf, StoredShelf) or not keyframes_among(shelf.connection, view_ids):
+        return verify_candidates(query, shelf, candidates, wanted, patience)
+    hunt = _Hunt(query, shelf, wanted, patience)
+    while hunt.go_through(candidates):
+        candidates = hunt.further_candidates(len(candidates))
+    stills = sorted(hunt.stills, key=lambda candidate: -candidate.score)
+    patience = _STILL_PATIENCE if hunt.appearances else patience
+    return hunt.appearances + hunt.failures + verify_candidates(query, shelf, stills, wanted, patience)
+
+
+class _Hunt:
+    def __init__(self, query: Query, shelf: StoredShelf, wanted: int, patience: int) -> None:
+        self._query, self._shelf, self._wanted, self._patience = query, shelf, wanted, patience
+        self._verifier = Verifier(query, shelf.model.vocabulary)
+        self._footage = cache(partial(read_footage, shelf.connection))
+        self._tried: dict[int, Match | None] = {}
+        self._taken: set[int] = set()  # the keyframes within appearances
+        self.appearances: list[Match] = []
+        self.failures: list[Match] = []
+        self.stills: list[Candidate] = []
+
+    def go_through(self, candidates: Sequence[Candidate]) -> bool:
+        """Verify the keyframes while they are promising. Say whether more may lie beyond the shortlist."""
+        keyframes = keyframes_among(self._shelf.connection, (each.view_id for each in candidates))
+        self.stills += [each for each in candidates if each.view_id not in keyframes]
+        since_last = 0
+        for candidate in candidates:
+            since_last += 1
+            if since_last > (_PATIENCE if self._taken else self._patience):
+                return False
+            if candidate.view_id in keyframes and self._appears_in(candidate.view_id):
+                since_last = 0
+            if len(self.appearances) > self._wanted:
+                return False
+        return since_last < len(candidates) and len(candidates) > self._wanted + _PATIENCE
+
+    def further_candidates(self, count: int) -> list[Candidate]:
+        """Shortlist again without what is known, as one long appearance can fill a whole shortlist."""
+        known = [*self._tried, *(candidate.view_id for candidate in self.stills)]
+        return candidates_for(self._query, self._shelf, 2 * count, without=known)
+
+    def _appears_in(self, view_id: int) -> bool:
+        if view_id not in self._taken and (match := self._verify(view_id)):
+            if match.strength >= 1:
+                self.appearances.append(self._grown(match))
+            else:
+                self.failures.append(match)
+        return view_id in self._taken
+
+    def _grown(self, seed: Match) -> Match:
+        self._taken.add(seed.reference.hit.view or 0)
+        before, after = (list(self._onwards(seed, later)) for later in (False, True))
+        matches = [*reversed(before), seed, *after]
+        best = max(matches, key=lambda match: (match.strength >= 1, match.evidence))
+        start_s, end_s = matches[0].reference.hit.start_s, matches[-1].reference.hit.end_s
+        hit = replace(best.reference.hit, start_s=start_s, end_s=end_s)
+        return replace(best, reference=replace(best.reference, hit=hit))
+
+    def _onwards(self, seed: Match, later: bool) -> Iterator[Match]:
+        """Yield the matches that carry an appearance on, in one direction."""
+        connection, hit = self._shelf.connection, seed.reference.hit
+        last = Keyframe(hit.view or 0, hit.best_s or 0, hit.start_s or 0, hit.end_s or 0)
+        passed: list[int] = []
+        for keyframe in keyframes_from(connection, hit.id, last.start_s, later):
+            early, late = (last, keyframe) if later else (keyframe, last)
+            gap_s = late.start_s - early.end_s
+            cut = is_cut_between(connection, hit.id, early.start_s, late.start_s)
+            if keyframe.view in self._taken or gap_s > (0 if cut else _GAP_S):
+                return
+            passed.append(keyframe.view)
+            match = self._verify(keyframe.view)
+            if match and match.strength >= (1 if cut else _NEIGHBOUR):
+                self._taken.update(passed)
+                last, passed = keyframe, []
+                yield match
+
+    def _verify(self, view_id: int) -> Match | None:
+        if view_id not in self._tried:
+            (reference,) = self._shelf.references([view_id])
+            codes, footage = reference.codes, self._footage(reference.hit.id)
+            if footage and footage.overlays:
+                codes = codes[~under(codes.keypoints.xy / codes.size, footage.overlays)]
+            matches = self._verifier.verify(replace(reference, codes=codes))
+            self._tried[view_id] = next((match for match in matches if not _only_on_rim(match)), None)
+        return self._tried[view_id]
+
+
+def _only_on_rim(match: Match) -> bool:
+    """Say whether the query would cover the frame's middle, and yet agrees with nothing there."""
+    codes = match.reference.codes
+    return (
+        match.coverage < _RIM_COVERAGE
+        and on_rim(codes.keypoints.xy[match.item_rows] / codes.size).mean() > 0.9
+    )

@@ -1,0 +1,92 @@
+"""Storing a video a few keyframes at a time, so that memory is bounded and a kill undoes little.
+
+Until its last keyframes are in, the item has no digest and no stamp. The next `add` therefore takes the file
+for a changed one, and finds here that it need only carry on.
+"""
+
+import io
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from sqlite3 import Connection
+from typing import Any
+
+from seenit.codes.model import Model
+from seenit.errors import NotFoundError
+from seenit.records import Outcome, Upload
+from seenit.store.database import Database
+from seenit.store.duplicates import find_duplicate
+from seenit.store.items import require_items, update_item
+from seenit.store.uploads import Described, store_upload, target_of, with_duplicate
+from seenit.store.views import insert_views
+from seenit.video.keyframes import Batch, Reel
+from seenit.video.storage import Footage, read_footage, write_footage
+
+
+def add_video(
+    database: Database,
+    model: Model,
+    upload: Upload,
+    committed: Callable[[], None],
+    open_reel: Callable[..., Reel] = Reel,
+) -> Outcome:
+    """Index an upload that has its digest. `committed` is called after each transaction."""
+    with database.read() as connection:
+        old, begun = target_of(connection, upload), _begun(connection, upload)
+    if old is not None and old.digest == upload.digest:
+        with database.write() as connection:
+            return store_upload(connection, Described(upload, None), model)
+    source: Any = (
+        io.BytesIO(upload.photo) if isinstance(upload.photo, bytes) else upload.video or upload.photo
+    )
+    name = None if isinstance(source, str | os.PathLike) else upload.source
+    with open_reel(source, name, upload.threads, model) as reel:
+        writer = _Writer(model, upload, reel, begun is not None)
+        for batch in reel.batches(begun.indexed_s if begun else 0.0, upload.watch):
+            with database.write() as connection:
+                outcome = writer.write(connection, batch)
+            committed()
+    return replace(outcome, status="replaced" if old and not begun else "added")
+
+
+def _begun(connection: Connection, upload: Upload) -> Footage | None:
+    """Return how far this file has been indexed: by this run, an earlier one, or one beside it."""
+    item = target_of(connection, upload)
+    footage = read_footage(connection, item.id) if item else None
+    return footage if footage and footage.digest == upload.digest else None
+
+
+class _Writer:
+    def __init__(self, model: Model, upload: Upload, reel: Reel, begun: bool) -> None:
+        self._model, self._upload, self._reel, self._begun = model, upload, reel, begun
+
+    def write(self, connection: Connection, batch: Batch) -> Outcome:
+        old = _begun(connection, self._upload) or self._begin(connection)
+        self._upload, self._begun = replace(self._upload, item=old.item), True
+        views = (view for view in batch.views if (view.start_s or 0) >= old.indexed_s)
+        insert_views(connection, old.item, views, self._model)
+        new = replace(
+            old,
+            indexed_s=max(old.indexed_s, batch.reached_s),
+            duration_s=batch.reached_s if batch.last else old.duration_s,
+            overlays=old.overlays if batch.overlays is None else batch.overlays,
+            damage=batch.damage or old.damage,
+        )
+        write_footage(connection, new, (start_s for start_s in batch.cuts if start_s >= old.indexed_s))
+        return self._finish(connection, new) if batch.last else Outcome("added")
+
+    def _begin(self, connection: Connection) -> Footage:
+        """Make the item, or empty the one that the video replaces."""
+        if self._begun:
+            raise NotFoundError(f"{self._reel.name} was removed or replaced while it was being added.")
+        unfinished = Described(replace(self._upload, digest=None, stamp=""), [], "video", self._reel.position)
+        item_id = store_upload(connection, unfinished, self._model).id or 0
+        return Footage(item_id, self._upload.digest or "", duration_s=self._reel.duration_s)
+
+    def _finish(self, connection: Connection, footage: Footage) -> Outcome:
+        (old,) = require_items(connection, [footage.item])
+        twin = find_duplicate(connection, footage.digest, None) if old.digest is None else None
+        new = replace(self._upload.applied_to(old), digest=footage.digest, stamp=self._upload.stamp)
+        update_item(connection, old, new)
+        blank = None if new.view else f"{self._reel.name} is blank, so nothing will be found in it."
+        return with_duplicate(replace(Outcome.of("added", new), cause=footage.damage or blank), twin)

@@ -1,0 +1,85 @@
+"""Finding the cuts in a run of frames, and following the camera between them."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+import numpy as np
+
+from seenit.arrays import U8
+from seenit.media.video import Frame
+from seenit.video.glimpses import PREVIEW_SIDE, Comparison, Glimpse
+
+_CUT = 0.7  # the least change at a cut
+_STANDS_OUT = 0.25  # by which a cut exceeds the changes round it, which are high in fast action too
+_CONTEXT = 3  # frames before a cut
+_STILL = Comparison(0.0, (0.0, 0.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A frame, with what is known of it from its neighbours."""
+
+    frame: Frame
+    end_s: float  # when the next frame replaces it
+    preview: U8
+    glimpse: Glimpse
+    cut: bool  # it is the first of a shot, or of a run of blank frames
+    camera: tuple[float, float]  # how far the view has travelled, in pixels of a glimpse
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    frame: Frame
+    preview: U8
+    glimpse: Glimpse
+    since_last: Comparison
+
+
+def steps_of(frames: Iterable[Frame], frame_rate: float) -> Iterator[Step]:
+    """Judge each frame, one frame late. The first counts as a cut."""
+    recent: deque[_Seen] = deque(maxlen=_CONTEXT)
+    camera = 0.0, 0.0
+    for seen, following in pairwise(chain(_compared(frames), [None])):
+        if seen is None:
+            return
+        camera = camera[0] + seen.since_last.shift[0], camera[1] + seen.since_last.shift[1]
+        end_s = following.frame.time_s if following else seen.frame.time_s + 1 / frame_rate
+        yield Step(seen.frame, end_s, seen.preview, seen.glimpse, _is_cut(recent, seen, following), camera)
+        recent.append(seen)
+
+
+def _compared(frames: Iterable[Frame]) -> Iterator[_Seen]:
+    last: Glimpse | None = None
+    for frame in frames:
+        preview = frame.photo(PREVIEW_SIDE).grey
+        glimpse = Glimpse.of(preview)
+        yield _Seen(frame, preview, glimpse, _STILL if last is None else _difference(last, glimpse))
+        last = glimpse
+
+
+def _difference(before: Glimpse, after: Glimpse) -> Comparison:
+    comparison = after.against(before)
+    if after.sharpness > 0.7 * before.sharpness:
+        return comparison
+    # A plain title has too little detail of its own to show that everything else has gone.
+    return Comparison(max(comparison.change, before.against(after).change), comparison.shift)
+
+
+def _is_cut(recent: deque[_Seen], seen: _Seen, following: _Seen | None) -> bool:
+    if not recent or seen.glimpse.blank != recent[-1].glimpse.blank:
+        return True
+    if (change := seen.since_last.change) < _CUT:
+        return False
+    usual = float(np.median([each.since_last.change for each in recent]))
+    if change < usual + _STANDS_OUT or (following and _is_action(seen, following)):
+        return False
+    # After a flash or a glitch, the old picture is back.
+    across = [(recent[-1], following), (recent[-min(2, len(recent))], seen)]
+    return all(_difference(a.glimpse, b.glimpse).change >= _CUT for a, b in across if b)
+
+
+def _is_action(seen: _Seen, following: _Seen) -> bool:
+    """Tell a sudden fast movement, which goes on, from a cut, which changes everything once."""
+    return seen.since_last.change < min(following.since_last.change + _STANDS_OUT, 0.95)

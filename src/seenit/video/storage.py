@@ -1,0 +1,105 @@
+"""Reading and writing what is stored of videos beside their items and views."""
+
+import json
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from sqlite3 import Connection
+
+from seenit.errors import InputError
+from seenit.media.files import stamp_of
+from seenit.media.listing import is_video
+from seenit.media.pixels import Box
+from seenit.records import Item
+from seenit.store.sql import AMONG, as_list, scalar
+from seenit.video.records import Keyframe, Shot, Timeline
+
+_KEYFRAMES = "SELECT id, time_s, start_s, end_s FROM views WHERE time_s IS NOT NULL AND item = ?"
+
+
+@dataclass(frozen=True)
+class Footage:
+    """A row of the table `videos`."""
+
+    item: int
+    digest: str
+    indexed_s: float = 0.0
+    duration_s: float | None = None
+    overlays: Sequence[Box] = ()  # in shares of the frame's sides
+    damage: str | None = None
+
+
+def read_footage(connection: Connection, item_id: int) -> Footage | None:
+    query = "SELECT digest, indexed_s, duration_s, overlays, damage FROM videos WHERE item = ?"
+    for digest, indexed_s, duration_s, overlays, damage in connection.execute(query, [item_id]):
+        return Footage(item_id, digest, indexed_s, duration_s, json.loads(overlays), damage)
+    return None
+
+
+def write_footage(connection: Connection, footage: Footage, new_shots: Iterable[float]) -> None:
+    connection.execute(
+        """INSERT INTO videos VALUES (:item, :digest, :indexed_s, :duration_s, :overlays, :damage)
+        ON CONFLICT DO UPDATE SET
+            indexed_s = :indexed_s, duration_s = :duration_s, overlays = :overlays, damage = :damage""",
+        vars(footage) | {"overlays": json.dumps(footage.overlays)},
+    )
+    connection.executemany("INSERT INTO shots VALUES (?, ?)", [(footage.item, start) for start in new_shots])
+
+
+def keyframes_among(connection: Connection, view_ids: Iterable[int]) -> set[int]:
+    query = f"SELECT id FROM views WHERE id {AMONG} AND time_s IS NOT NULL"
+    return {view_id for (view_id,) in connection.execute(query, [as_list(view_ids)])}
+
+
+def keyframes_from(connection: Connection, item_id: int, start_s: float, later: bool) -> Iterator[Keyframe]:
+    """Yield the keyframes after, or before, the one whose stretch starts at `start_s`, nearest first."""
+    side = "start_s > ? ORDER BY start_s" if later else "start_s < ? ORDER BY start_s DESC"
+    while row := connection.execute(f"{_KEYFRAMES} AND {side} LIMIT 1", (item_id, start_s)).fetchone():
+        yield (keyframe := Keyframe(*row))
+        start_s = keyframe.start_s
+
+
+def keyframe_at(connection: Connection, item: Item, time_s: float) -> Keyframe:
+    query = f"{_KEYFRAMES} AND start_s <= ? ORDER BY start_s DESC LIMIT 1"
+    for row in connection.execute(query, (item.id, time_s)):
+        if time_s <= (keyframe := Keyframe(*row)).end_s:
+            return keyframe
+    raise InputError(f"{item.name} has no keyframe at {time_s:g} s.")
+
+
+def is_cut_between(connection: Connection, item_id: int, early_s: float, late_s: float) -> bool:
+    query = "SELECT 1 FROM shots WHERE item = ? AND start_s > ? AND start_s <= ?"
+    return scalar(connection, query, (item_id, early_s, late_s)) is not None
+
+
+def read_timeline(connection: Connection, item: Item) -> Timeline:
+    if (footage := read_footage(connection, item.id)) is None:
+        raise InputError(f"{item.name} is not a video.")
+    query = "SELECT start_s FROM shots WHERE item = ? ORDER BY start_s"
+    cuts = [start_s for (start_s,) in connection.execute(query, [item.id])]
+    keyframes = (Keyframe(*row) for row in connection.execute(f"{_KEYFRAMES} ORDER BY start_s", [item.id]))
+    groups = (tuple(group) for _, group in groupby(keyframes, lambda each: bisect_right(cuts, each.start_s)))
+    width, height = item.size or (0, 0)
+    return Timeline(
+        id=item.id,
+        size=item.size,
+        duration_s=footage.duration_s,
+        indexed_s=footage.indexed_s,
+        complete=item.digest is not None,
+        playable=original_of(item) is not None,
+        damage=footage.damage,
+        overlays=tuple(
+            (round(x * width), round(y * height), round(across * width), round(down * height))
+            for x, y, across, down in footage.overlays
+        ),
+        shots=tuple(Shot(group[0].start_s, group[-1].end_s, group) for group in groups),
+    )
+
+
+def original_of(item: Item) -> str | None:
+    """Return the file of a video, if it may be opened and seems to be what was indexed."""
+    if item.kind != "video" or item.uploaded or item.source is None or not is_video(item.source):
+        return None
+    then, now = (str(stamp).partition(":")[0] for stamp in (item.stamp, stamp_of(item.source)))
+    return item.source if then == now or item.digest is None else None  # a copy has the size, not the date
