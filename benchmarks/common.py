@@ -75,3 +75,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
+
+
+def use_one_thread() -> None:
+    """Hold OpenCV, BLAS and OpenMP to one thread. Call it after importing the libraries that use them."""
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    cv2.setNumThreads(1)
+    threadpool_limits(1)

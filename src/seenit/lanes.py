@@ -10,13 +10,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.typing.templates import ConcreteTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model
 
 WIDTH = 16
 Lanes = Any  # for annotations
+intrinsic: Any = extending.intrinsic  # mypy cannot follow what it makes of a function
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INT = ir.IntType(32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seenit.arrays import F32, F64
+from seenit.arrays import F32, F64, Bool
 from seenit.kernels import kernel
 
 _FLATTEST = 5  # a surface seen 78° from head-on
@@ -18,6 +18,18 @@ def carry_points(points: np.ndarray, homography: F64) -> F64:
     """Move (N, 2) points."""
     moved = points @ homography[:, :2].T + homography[:, 2]
     return moved[:, :2] / moved[:, 2:]
+
+
+def area_of(outline: F64) -> float:
+    """Return the area inside four corners."""
+    (ax, ay), (bx, by) = outline[2] - outline[0], outline[3] - outline[1]
+    return abs(ax * by - ay * bx) / 2
+
+
+def lie_on(points: np.ndarray, target_from_picture: F64, size: tuple[int, int]) -> Bool:
+    """Say which of the target's (N, 2) `points` lie on a picture of `size` that is placed in it."""
+    x, y = carry_points(points, np.linalg.inv(target_from_picture)).T
+    return (x >= 0) & (x <= size[0]) & (y >= 0) & (y <= size[1])
 
 
 def carry_frames(frames: F32, homography: F64) -> F32:

@@ -27,7 +27,7 @@ class Decision:
 def decide(attempts: Sequence[Match], judge: Judge | None = None) -> Decision:
     """Keep the matches that are strong enough and that no rival beats. `judge` tells look-alikes apart.
 
-    Rivals have different labels and claim the same part of the query. Items without labels are never rivals.
+    Rivals have different labels and claim the same part of the query. Videos and items without labels are never rivals.
     """
     pending = sorted((match for match in attempts if match.strength >= 1), key=_rank)
     standing: list[Match] = []
@@ -63,7 +63,8 @@ def _same_part(a: Match, b: Match) -> bool:
 
 def _rivals(a: Match, b: Match) -> bool:
     labels = a.reference.hit.label, b.reference.hit.label
-    return None not in labels and labels[0] != labels[1] and _same_part(a, b)
+    stills = a.reference.hit.best_s is None and b.reference.hit.best_s is None
+    return stills and None not in labels and labels[0] != labels[1] and _same_part(a, b)
 
 
 def _follows(match: Match, losers: Sequence[Match], winners: Sequence[Match]) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from seenit.arrays import F32, F64, I64, U64, Bool
 from seenit.codes.vocabulary import Vocabulary
-from seenit.features.geometry import carry_frames, is_plausible, scales_of
+from seenit.features.geometry import carry_frames, is_plausible, lie_on, scales_of
 from seenit.features.patches import describe_patches, frames_of
 from seenit.features.pyramid import Pyramid
 from seenit.media.photos import Box
@@ -107,18 +107,17 @@ class Verifier:
                 match = self._weigh(view, self._query_from_unit @ homography @ unit_from_item, *pairs)
             if match and match.strength >= 1 and not _is_echo(match, copies, failures):
                 copies.append(match)
-                free &= ~self._on_view(match)[1]
+                free &= ~self._on_view(match)
             else:
                 failures.append(match and replace(match, strength=min(match.strength, 0.99)))
             surest = np.concatenate([rows[support == 0], surest[_PAIRS:]])
             surest = surest[free[surest]]
         return copies or sorted(filter(None, failures), key=lambda match: match.strength)[-1:]
 
-    def _on_view(self, match: Match) -> tuple[F32, Bool]:
-        """Return the query's (Q, 2) features in the placed view's pixels, and which of them lie on it."""
-        xy = carry_frames(self._frames, np.linalg.inv(self._unit_from_query @ match.query_from_item))[:, :2]
-        width, height = match.reference.codes.size
-        return xy, (xy[:, 0] > 0) & (xy[:, 0] <= width) & (xy[:, 1] > 0) & (xy[:, 1] <= height)
+    def _on_view(self, match: Match) -> Bool:
+        """Say which of the query's features lie on the placed view."""
+        unit_from_item = self._unit_from_query @ match.query_from_item
+        return lie_on(self._frames[:, :2], unit_from_item, match.reference.codes.size)
 
     def _weigh(
         self, view: _Compared, query_from_item: F64, query_rows: I64, item_rows: I64, cosines: F32
@@ -132,7 +131,7 @@ class Verifier:
 
     def _weigh_pairs(self, match: Match, agreement: F32) -> Match:
         """Judge without pixels: by the query's own features that lie on the view, and how many are paired."""
-        xy, on_view = self._on_view(match)
+        xy, on_view = self._query.keypoints.xy, self._on_view(match)
         paired = np.zeros(len(xy), np.float32)
         paired[match.query_rows] = agreement
         coverage = coverage_of(paired[on_view], xy[on_view])
@@ -155,15 +154,7 @@ class Verifier:
             strength = strength_with_pixels(probed, match.evidence, coverage, cosines, match.mirrored)
             if stride == 1 or not 0.3 < strength < 1.4:
                 break
-        match = replace(match, coverage=coverage, strength=strength)
-        match.__dict__["debug"] = (
-            probed,
-            np.sort(cosines)[-max(3, len(rows) // 25) :].mean(),
-            len(rows),
-            len(off_plane),
-            float(np.median(cosines[agreement == 0])) if (agreement == 0).any() else 1,
-        )
-        return match
+        return replace(match, coverage=coverage, strength=strength)
 
     def _off_plane(self, match: Match, view: _Compared) -> I64:
         """Return the view's features that have a sure pair close to their predicted place, but not at it."""

@@ -49,4 +49,5 @@ def view_of(photo: Photo, features: Features, jpeg: bytes, model: Model) -> View
         channels[LOOK] = encode_look(photo, model)
     if REVV in model:
         channels[REVV] = Revv.of(model).sign(vectors).astype("<u4").tobytes()
-    return View(photo.size, channels, jpeg, rate(features, codes), fingerprint(features.pyramid))
+    rating = rate(features, model.vocabulary.commonness[codes.words], photo.size)
+    return View(photo.size, channels, jpeg, rating, fingerprint(features.pyramid))

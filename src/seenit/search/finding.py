@@ -1,0 +1,140 @@
+"""How far a search goes: down the shortlist, into the mirror, and closer in on a crowded picture."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seenit.features.geometry import area_of, carry_points, corners_of, lie_on
+from seenit.search.query import Query
+from seenit.search.scoring import candidates_for
+from seenit.search.shelf import Shelf
+from seenit.search.shortlist import Candidate
+from seenit.search.verify import Match, Verifier
+
+Examine = Callable[[Query, Shelf, Sequence[Candidate], int, int], list[Match]]
+"""Verifies candidates, as `verify_candidates` does."""
+
+_SPARE_CANDIDATES = 30  # beyond the hits asked for; the last of them shows what chance alone scores
+_PATIENCE, _PATIENCE_AFTER_MATCH = 5, 2  # failures in a row before giving up
+_STANDS_OUT = 3.0  # times the score of chance
+_MIRROR_FEATURES = 500
+_MIRROR_LEAD = 1.4  # times the evidence of any plain attempt, which a mirrored one needs to replace it
+_SURE_STRENGTH = 1.5
+_SURE_COVERAGE = 0.75  # a match with less may be a nearly symmetric thing in a mirror
+_SMALL, _TINY = 0.08, 0.04  # of the picture; beside several small matches, or a tiny one, there may be others
+_CLOSER_SIDE, _CLOSER_FEATURES = 1280, 5000
+_TILE_CENTRES, _TILE_REACH = (0.17, 0.39, 0.61, 0.83), 0.18  # as shares of the picture
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    query: Query  # whose features the attempts refer to
+    candidates: list[Candidate]
+    attempts: list[Match]  # matched or not
+
+    @property
+    def matches(self) -> list[Match]:
+        return [match for match in self.attempts if match.strength >= 1]
+
+
+def verify_candidates(
+    query: Query, shelf: Shelf, candidates: Sequence[Candidate], wanted: int, patience: int = _PATIENCE
+) -> list[Match]:
+    """Verify down the shortlist for as long as it is promising. Return all attempts, matched or not."""
+    verifier = Verifier(query, shelf.model.vocabulary)
+    chance = _chance(candidates)
+    attempts: list[Match] = []
+    matched: list[Candidate] = []
+    failures = 0
+    for candidate in candidates:
+        if matched:
+            promising = candidate.score > min(_STANDS_OUT * chance, 0.5 * matched[-1].score)
+            has_enough = len(matched) > wanted and candidate.score < 0.8 * matched[0].score  # else, a rival?
+            if not promising or has_enough or failures == _PATIENCE_AFTER_MATCH:
+                break
+        elif failures == patience:
+            break
+        found = verifier.verify(shelf.references([candidate.view_id])[0])
+        attempts += found
+        failures += 1
+        if found and found[0].strength >= 1:
+            matched.append(candidate)
+            failures = 0
+    return attempts
+
+
+def find(query: Query, shelf: Shelf, wanted: int, examine: Examine = verify_candidates) -> Findings:
+    """Look for about `wanted` of the shelf's views in the query."""
+    candidates = _shortlist(query, shelf, wanted)
+    found = Findings(query, candidates, examine(query, shelf, candidates, wanted, _PATIENCE))
+    found = _in_mirror(found, shelf, wanted, examine) or found
+    return _from_closer(found, shelf, wanted, examine) or found
+
+
+def _shortlist(query: Query, shelf: Shelf, wanted: int) -> list[Candidate]:
+    return candidates_for(query, shelf, wanted + _SPARE_CANDIDATES)
+
+
+def _chance(candidates: Sequence[Candidate]) -> float:
+    """Return a score that unrelated views reach, or 0 if there are too few to tell."""
+    return candidates[-1].score if len(candidates) >= _SPARE_CANDIDATES else 0.0
+
+
+def _most_evidence(matches: Sequence[Match]) -> float:
+    return max((match.evidence for match in matches), default=0.0)
+
+
+def _in_mirror(plain: Findings, shelf: Shelf, wanted: int, examine: Examine) -> Findings | None:
+    """Search the mirror image, unless something has matched beyond doubt. Return it if it reads better."""
+    best = max(plain.matches, key=lambda match: match.evidence, default=None)
+    if best and best.coverage >= _SURE_COVERAGE:
+        return None
+    mirrored, needed = plain.query.in_mirror(shelf.model), _MIRROR_LEAD * _most_evidence(plain.attempts)
+    if best and best.strength >= _SURE_STRENGTH:  # it is that item; only the side is in doubt
+        again = Verifier(mirrored, shelf.model.vocabulary).verify(best.reference)
+        if _most_evidence(again) < needed:
+            return None
+    candidates = _shortlist(mirrored.best(_MIRROR_FEATURES), shelf, wanted)
+    if not candidates or candidates[0].score < _STANDS_OUT * _chance(candidates):
+        return None
+    found = Findings(plain.query, candidates, examine(mirrored, shelf, candidates, wanted, 2))
+    return found if _most_evidence(found.matches) > needed else None
+
+
+def _from_closer(first: Findings, shelf: Shelf, wanted: int, examine: Examine) -> Findings | None:
+    """If only small things were found, extract again in more detail, and search between them tile by tile."""
+    photo, matches = first.query.photo, first.matches
+    if photo is None or not matches or any(match.reference.hit.best_s is not None for match in matches):
+        return None
+    if max(map(_area, matches)) > (_SMALL if len(matches) > 1 else _TINY) * photo.region[2] * photo.region[3]:
+        return None
+    plain = Query.from_photo(photo.with_side(_CLOSER_SIDE), shelf.model, _CLOSER_FEATURES)
+    query = plain.in_mirror(shelf.model) if matches[0].mirrored else plain
+    found, tried = Findings(plain, first.candidates, []), set()
+    unexplained = np.ones(len(plain.keypoints), np.bool_)
+
+    def try_once(candidates: Sequence[Candidate], patience: int) -> None:
+        fresh = [candidate for candidate in candidates if candidate.view_id not in tried]
+        for match in examine(query, shelf, fresh, wanted, patience) if fresh else ():
+            found.attempts.append(match)
+            tried.add(match.reference.hit.view)
+            if match.strength >= 1:
+                unexplained[lie_on(plain.keypoints.xy, match.query_from_item, match.reference.codes.size)] = (
+                    False
+                )
+
+    views = dict.fromkeys(match.reference.hit.view or 0 for match in matches)
+    try_once([Candidate(view, 1) for view in views], len(views))
+    places = (plain.keypoints.xy - photo.region[:2]) / photo.region[2:]
+    for centre in itertools.product(_TILE_CENTRES, repeat=2):
+        rows = unexplained & (np.abs(places - centre) < _TILE_REACH).all(1)
+        tile = replace(query, keypoints=query.keypoints[rows], vectors=query.vectors[rows])
+        candidates = _shortlist(tile, shelf, wanted)
+        try_once([each for each in candidates[:5] if each.score > _STANDS_OUT * _chance(candidates)], 2)
+    return found if len(found.matches) >= len(matches) else None
+
+
+def _area(match: Match) -> float:
+    return area_of(carry_points(corners_of((0, 0, *match.reference.codes.size)), match.query_from_item))
