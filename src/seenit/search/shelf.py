@@ -1,6 +1,6 @@
 """What a search reads: one consistent snapshot of some views, on disk or in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -11,7 +11,9 @@ from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.revv import REVV, plane_of
 from seenit.search.postings import Postings
+from seenit.search.query import Query
 from seenit.search.results import Hit
+from seenit.search.shortlist import Candidate, shortlist
 from seenit.search.views import View
 
 
@@ -40,6 +42,9 @@ class Shelf(Protocol):
     @property
     def parts(self) -> Sequence[Part]: ...
 
+    def shortlist(self, query: Query, count: int, without: Collection[int] = ()) -> list[Candidate]:
+        """Return up to `count` views, best first, leaving out the ids in `without`."""
+
     def references(self, view_ids: Sequence[int]) -> list[Reference]:
         """Return these views, in this order."""
 
@@ -63,6 +68,9 @@ class MemoryShelf:
         postings = Postings.build(np.arange(len(views)), codes, model.n_words)
         planes, has = planes_of([view.channels for view in self._views])
         self.parts = [Part(postings, np.ones(len(views), np.bool_), planes, has)]
+
+    def shortlist(self, query: Query, count: int, without: Collection[int] = ()) -> list[Candidate]:
+        return shortlist(query, self.parts, self.model.vocabulary, count, without)
 
     def references(self, view_ids: Sequence[int]) -> list[Reference]:
         return [self._references[view_id] for view_id in view_ids]

@@ -1,7 +1,7 @@
 """What a search reads: the segments, and the views that wait outside them, as of one moment."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
@@ -11,7 +11,9 @@ import numpy as np
 from seenit.codes.model import Model
 from seenit.errors import CollectionError
 from seenit.options import Filter
+from seenit.search.query import Query
 from seenit.search.shelf import Part, Reference
+from seenit.search.shortlist import Candidate, shortlist
 from seenit.store.database import Database
 from seenit.store.filters import Sieve
 from seenit.store.segment_files import DamagedSegmentError, SegmentRecord, map_arrays, read_records
@@ -30,6 +32,9 @@ class StoredShelf:
     model: Model
     parts: Sequence[Part]
     connection: Connection
+
+    def shortlist(self, query: Query, count: int, without: Collection[int] = ()) -> list[Candidate]:
+        return shortlist(query, self.parts, self.model.vocabulary, count, without)
 
     def references(self, view_ids: Sequence[int]) -> list[Reference]:
         return read_references(self.connection, view_ids)

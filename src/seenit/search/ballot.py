@@ -1,0 +1,101 @@
+"""What a query asks of the inverted file, which depends on how large the collection is.
+
+In a small collection, each feature reads the whole lists of its nearest words. In a large one it *trusts*
+some of the low bits of its residual, by which lists are split, and reads only the postings that agree in
+them. Each trusted bit halves the cost, and loses the true match if that has the bit the other way. This is
+likelier the nearer the feature's own coordinate is to zero, so the surest bits are trusted first, and for as
+long as the postings saved are worth more than the chance lost (compare multi-probe hashing, Lv et al. 2007).
+
+A ballot knows nothing of segments or shards, so a view gets the same votes wherever it lies.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from seenit.arrays import F32, I32, I64, U16, U32, U64
+from seenit.codes.vocabulary import VECTOR_SIZE, Vocabulary
+from seenit.kernels import kernel
+from seenit.search.postings import MAX_SPLIT_BITS, UNSPLIT, poses_of
+from seenit.search.query import Query
+
+SAME = 0.8  # the cosine between an offset and its own signs
+_WORDS = 6  # read for each of the query's features
+_CELLS = 3  # of the vocabulary, in which those are looked for
+_MAX_DISTANCE = 23  # bits in which residuals may differ
+LEAST = 0.25  # cosine between residuals at which a vote starts to count
+
+# The rest takes effect as a collection doubles beyond `UNSPLIT` postings.
+_MAX_DOUBLINGS = 8  # about a million photos; beyond that, time grows with the collection and recall is kept
+_FLOOR = 0.3  # votes with a smaller cosine are left out
+_FLOOR_STEP = 0.022  # and this is added for each doubling
+_PRICE = 0.1  # of reading a list, in chances that the query's best feature has its match in its nearest word
+_PRICE_GROWTH = 0.6  # the power of the collection's size by which that grows
+_RANK_DECAY = 1.3  # the power of a word's rank by which the chance of a match falls
+_HALF_CHANCE = 1000  # the feature, counted from the best, whose chance is half of the best one's
+_CROWDING = 1.0  # the logarithm of a list's length grows by this for each unit of its word's commonness
+_STEADINESS = 18.0  # log odds that a match keeps a sign, for each unit of the offset's coordinate
+
+
+@dataclass(frozen=True, eq=False)
+class Ballot:
+    """A query's N features as M probes, in the features' order. A probe is a feature in one of its words."""
+
+    features: I32  # (M,)
+    words: U16  # (M,)
+    residuals: U64  # (M,)
+    offsets: F32  # (M, 64) the residuals before they were cut to signs
+    trusted: I64  # (M,) masks of the low bits in which a posting must agree
+    poses: U32  # (N,)
+    floor: float  # the least cosine of a vote
+
+    @classmethod
+    def of(cls, query: Query, vocabulary: Vocabulary, n_postings: int = 0) -> "Ballot":
+        """Plan the search of a collection that has `n_postings` in all."""
+        nearest = vocabulary.nearest_words(query.vectors, _WORDS, _CELLS)
+        residuals, offsets = vocabulary.residuals(query.vectors, nearest)
+        features = np.repeat(np.arange(len(nearest), dtype=np.int32), _WORDS)
+        probes = [features, nearest.ravel(), residuals.ravel(), offsets.reshape(-1, VECTOR_SIZE)]
+        poses = poses_of(query.keypoints, max(query.region[2:]))
+        if n_postings < UNSPLIT:
+            return cls(*probes, np.zeros(len(features), np.int64), poses, LEAST)
+        doublings = min(math.log2(n_postings / UNSPLIT), _MAX_DOUBLINGS)
+        chances = np.outer(
+            1 / (1 + np.arange(len(nearest)) / _HALF_CHANCE), np.arange(1, _WORDS + 1) ** -_RANK_DECAY
+        )
+        prices = (
+            _PRICE * 2 ** (_PRICE_GROWTH * doublings) * np.exp(_CROWDING * vocabulary.commonness[nearest])
+        )
+        losses = 1 / (1 + np.exp(_STEADINESS * np.abs(probes[3][:, :MAX_SPLIT_BITS])))
+        trusted = _trusted(losses, (prices / chances).ravel())
+        kept = np.flatnonzero(trusted >= 0)
+        return cls(*(each[kept] for each in (*probes, trusted)), poses, _FLOOR + _FLOOR_STEP * doublings)
+
+    @property
+    def max_distance(self) -> int:
+        """The Hamming distance beyond which few postings reach the floor."""
+        return min(_MAX_DISTANCE, round(VECTOR_SIZE / 2 * (1 - SAME * self.floor)))
+
+
+@kernel
+def _trusted(losses: F32, prices: np.ndarray) -> I64:
+    """Return each probe's mask, or -1 if it is not worth reading at all.
+
+    `losses` (M, bits) is the chance that trusting a bit loses the match. `prices` (M,) is the cost of a
+    probe's whole list, over the chance that it holds the match.
+    """
+    masks = np.zeros(len(prices), np.int64)
+    for probe, price in enumerate(prices):
+        while True:
+            surest, loss = -1, price / 2
+            for bit in range(losses.shape[1]):
+                if losses[probe, bit] < loss and not masks[probe] >> bit & 1:
+                    surest, loss = bit, losses[probe, bit]
+            if surest < 0:
+                break
+            masks[probe] |= 1 << surest
+            price /= 2 * (1 - loss)
+        if price > 1:
+            masks[probe] = -1
+    return masks
