@@ -62,7 +62,7 @@ def main() -> None:
 def add_all(
     db: BaseCollection, others: dict[str, peers.Peer], references: list[Labelled], scratch: Path
 ) -> dict[str, float]:
-    """Return each system's milliseconds a photo. The peers share one extraction, and each is charged for it."""
+    """Return each system's milliseconds a photo. The peers share one extraction; each is charged for it."""
     listing = scratch / "references.csv"
     listing.write_text(
         "file,label\n" + "".join(f"{each.path.resolve()},{each.label or ''}\n" for each in references)
@@ -111,9 +111,8 @@ def enlarged(queries: list[Labelled], folder: Path) -> list[Labelled]:
             folder / f"{number}.jpg", quality=92
         )
         large.append(Labelled(folder / f"{number}.jpg", query.label, query.photo_set))
-    print(
-        f"The large queries average {statistics.mean(each.path.stat().st_size for each in large) / 1e6:.1f} MB.\n"
-    )
+    megabytes = statistics.mean(each.path.stat().st_size for each in large) / 1e6
+    print(f"The large queries average {megabytes:.1f} MB.\n")
     return large
 
 

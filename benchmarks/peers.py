@@ -1,4 +1,4 @@
-"""What people build without seenit: OpenCV's RootSIFT, an index that shortlists, and a ratio test with MAGSAC.
+"""What people build without seenit: OpenCV's RootSIFT, an index to shortlist, a ratio test and MAGSAC.
 
 Both indexes are trained on the pictures that seenit's model was, stay in memory, and store no thumbnail.
 """

@@ -1,7 +1,7 @@
 """Short names for the array types in our signatures. Shapes and units stand beside each use."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Bool = NDArray[np.bool_]
 U8 = NDArray[np.uint8]
@@ -18,3 +18,8 @@ def aligned_floats(count: int) -> F32:
     """Return `count` unset floats that start on a cache line, where vector loads are quickest."""
     spare = np.empty(count + 16, np.float32)
     return spare[-spare.ctypes.data % 64 // 4 :][:count]
+
+
+def for_kernel(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """Return `array`, or a copy, as C-ordered, writable `dtype`: numba compiles anew for any other kind."""
+    return np.require(array, dtype, ["C", "W"])

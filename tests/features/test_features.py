@@ -132,7 +132,7 @@ def test_frames_follow_a_homography_to_first_order():
     carried = carry_frames(frames, homography)[0]
 
     centre, *tips = carry_points(
-        frames[0, :2].astype(float) + [[0, 0], frames[0, 2:4], frames[0, 4:]], homography
+        frames[0, :2] + np.array([[0, 0], frames[0, 2:4], frames[0, 4:]]), homography
     )
     assert carried == pytest.approx(np.r_[centre, tips[0] - centre, tips[1] - centre], abs=1e-4)
     assert is_plausible(homography, frames[:, :2])

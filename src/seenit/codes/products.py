@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seenit.arrays import F32, aligned_floats
+from seenit.arrays import F32, aligned_floats, for_kernel
 from seenit.kernels import kernel
 from seenit.lanes import WIDTH, Lanes, load, splat, store
 
@@ -21,7 +21,7 @@ def multiply(rows: F32, matrix: F32) -> F32:
     if rows.ndim != 2 or rows.shape[1] != len(matrix) or matrix.shape[1] % BLOCK:
         raise ValueError(f"cannot multiply {rows.shape} by {matrix.shape}")
     products = aligned_floats(len(rows) * matrix.shape[1]).reshape(len(rows), matrix.shape[1])
-    _multiply(np.require(rows, np.float32, "CW"), matrix, products)
+    _multiply(for_kernel(rows, np.float32), matrix, products)
     return products
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from seenit.arrays import F32, I32, U8, U16, U64, aligned_floats
+from seenit.arrays import F32, I32, U8, U16, U64, aligned_floats, for_kernel
 from seenit.codes.products import BLOCK, aligned, multiply, multiply_pair
 from seenit.errors import InputError
 from seenit.features.patches import DIMENSIONS
@@ -78,8 +78,8 @@ class Vocabulary:
             raise ValueError(f"words {words.shape} do not fit vectors {vectors.shape} or the vocabulary")
         offsets = aligned_floats(words.size * VECTOR_SIZE).reshape(words.size, VECTOR_SIZE)
         _subtract(
-            np.require(vectors, np.float32, "CW"),
-            np.require(words, np.uint16, "CW"),
+            for_kernel(vectors, np.float32),
+            for_kernel(words, np.uint16),
             self._centroids,
             offsets,
         )
@@ -92,7 +92,7 @@ class Vocabulary:
             raise InputError("These codes were made with another model.")
         vectors = aligned_floats(len(words) * VECTOR_SIZE).reshape(-1, VECTOR_SIZE)
         known = (np.arange(VECTOR_SIZE) < n_bits).astype(np.float32)
-        words, residuals = np.require(words, np.uint16, "CW"), np.require(residuals, np.uint64, "CW")
+        words, residuals = for_kernel(words, np.uint16), for_kernel(residuals, np.uint64)
         _reconstruct(words, residuals, known, self._centroids, self._spreads, vectors)
         _normalise(vectors)
         return vectors

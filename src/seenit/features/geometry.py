@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seenit.arrays import F32, F64, Bool
+from seenit.arrays import F32, F64, Bool, for_kernel
 from seenit.kernels import kernel
 
 _FLATTEST = 5  # a surface seen 78° from head-on
@@ -14,7 +14,7 @@ def corners_of(box: tuple[float, float, float, float]) -> F64:
     return np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], np.float64)
 
 
-def carry_points(points: np.ndarray, homography: F64) -> F64:
+def carry_points(points: np.ndarray, homography: np.ndarray) -> F64:
     """Move (N, 2) points."""
     moved = points @ homography[:, :2].T + homography[:, 2]
     return moved[:, :2] / moved[:, 2:]
@@ -38,7 +38,7 @@ def carry_frames(frames: F32, homography: F64) -> F32:
         raise ValueError(
             f"expected (N, 6) frames and a 3×3 matrix, got {frames.shape} and {homography.shape}"
         )
-    return _carry_frames(np.require(frames, np.float32, "CW"), np.require(homography, np.float64, "CW"))
+    return _carry_frames(for_kernel(frames, np.float32), for_kernel(homography, np.float64))
 
 
 def scales_of(frames: F32) -> F32:
@@ -48,7 +48,7 @@ def scales_of(frames: F32) -> F32:
 
 def is_plausible(homography: F64, points: F32) -> bool:
     """Say whether a camera could give this map at (N, 2) `points`: in front, unflipped, not crushed flat."""
-    return _is_plausible(np.require(homography, np.float64, "CW"), np.require(points, np.float32, "CW"))
+    return _is_plausible(for_kernel(homography, np.float64), for_kernel(points, np.float32))
 
 
 @kernel

@@ -66,7 +66,7 @@ def kernel_arguments(pyramid: Pyramid, frames: F32) -> tuple[F32, I64, F32, F32]
 
 
 @kernel
-def sample_patches(pixels: F32, octaves: I64, frames: F32, side: int, spacing: float, patch: F32) -> None:
+def sample_patches(pixels: F32, octaves: I64, frames: F32, side: np.int64, spacing: float, patch: F32) -> None:
     """Fill `patch`, (side, side, 16), from the first 16 of `frames`. The last fills any spare lanes."""
     plan = np.empty((10, WIDTH), np.float32)
     for lane in range(WIDTH):
@@ -105,7 +105,7 @@ def sample_patches(pixels: F32, octaves: I64, frames: F32, side: int, spacing: f
 
 
 @kernel(inline=True)
-def gradient_at(patch: F32, side: int, row: int, column: int) -> tuple[Lanes, Lanes]:
+def gradient_at(patch: F32, side: np.int64, row: int, column: int) -> tuple[Lanes, Lanes]:
     """Return the gradient at one of the (side, side) inner samples of a patch."""
     pitch = (side + 2) * WIDTH
     at = (row + 1) * pitch + (column + 1) * WIDTH

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seenit.arrays import F32, I64, U8, aligned_floats
+from seenit.arrays import F32, I64, U8, aligned_floats, for_kernel
 from seenit.errors import LimitError
 from seenit.kernels import kernel
 from seenit.lanes import WIDTH, load, splat, store
@@ -48,7 +48,7 @@ class Pyramid:
             )
         pixels, table = aligned_floats(end + 2 * octaves[0][3]), np.array(octaves, np.int64)
         pixels[end:] = 0  # interpolation reads, with weight 0, a row past the last
-        _build(np.require(grey, np.uint8, "CW"), pixels, table, *_gaussian_taps())
+        _build(for_kernel(grey, np.uint8), pixels, table, *_gaussian_taps())
         return cls(pixels, table, (corner[0] + zoom / 2, corner[1] + zoom / 2), zoom)
 
     def level(self, octave: int, step: int) -> F32:

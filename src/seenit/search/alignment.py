@@ -1,7 +1,7 @@
 """Finding the homography that lays a view on a query.
 
 Each likely pair of features proposes a similarity from its scales and angles. The best proposal is then
-grown: pair features near where it predicts them, fit again, and repeat (Chum et al. 2003; Philbin et al. 2007).
+grown: pair features near where it predicts them, fit again, and repeat.
 Kernels take patch frames, in coordinates scaled so that each picture is about one unit wide.
 """
 
@@ -93,7 +93,7 @@ def _supporters(pairs: F32, seed: int, supporters: I64) -> int:
 def grow(
     homography: F64, query: F32, query_vectors: F32, free: Bool, item: F32, item_vectors: F32
 ) -> tuple[I64, I64, F32]:
-    """Refine `homography` in place. Return its one-to-one pairs of `free` query rows and item rows, and cosines."""
+    """Refine `homography` in place. Return its one-to-one pairs: `free` query rows, item rows, cosines."""
     columns, starts = _by_band(query, free)
     radius, before, rounds = _WIDE, 0.0, 0
     while True:
@@ -116,7 +116,7 @@ def grow(
 
 @kernel
 def _by_band(query: F32, free: Bool) -> tuple[F32, I64]:
-    """Sort the free features into horizontal bands. Return their x, y, first axis and row, and bands' starts."""
+    """Sort the free features into bands by y. Return their x, y, first axis and row, and bands' starts."""
     starts = np.zeros(_BANDS + 2, np.int64)
     for row in range(len(query)):
         starts[_band(query[row, 1]) + 2] += free[row]
@@ -241,7 +241,7 @@ def _add(
     value: float,
     weight: float,
 ) -> None:
-    """Ask that row `axis` of h, less `at` times its last row's first two entries, takes (x, y, w) to `value`."""
+    """Ask that `h[axis] @ (x, y, w) - at * h[2, :2] @ (x, y)` be `value`."""
     for entry in range(6):
         equation[entry] = 0
     equation[3 * axis], equation[3 * axis + 1], equation[3 * axis + 2] = x, y, w

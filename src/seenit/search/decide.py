@@ -27,7 +27,8 @@ class Decision:
 def decide(attempts: Sequence[Match], judge: Judge | None = None) -> Decision:
     """Keep the matches that are strong enough and that no rival beats. `judge` tells look-alikes apart.
 
-    Rivals have different labels and claim the same part of the query. Videos and items without labels are never rivals.
+    Rivals have different labels and claim the same part of the query.
+    Videos and items without labels are never rivals.
     """
     pending = sorted((match for match in attempts if match.strength >= 1), key=_rank)
     standing: list[Match] = []

@@ -8,12 +8,12 @@ from seenit.features.pyramid import Pyramid
 
 _SIDE = 32
 _COMPARED = 300  # features of each picture
-_SHARED = 0.2  # of those; a resized copy shares about half, and another photo of the same thing under 5%
+_SHARED = 0.12  # of those; a copy at half the size shares about 30%, and only a burst's next frame over 10%
 
 
 def fingerprint(pyramid: Pyramid) -> int:
     """Return a signed 64-bit hash of the picture's lowest frequencies. Copies differ in a few bits."""
-    octave = int(max(np.count_nonzero(pyramid.octaves[:, 1:3].min(1) >= 3 * _SIDE) - 1, 0))
+    octave = int((pyramid.octaves[1:, 1:3].min(1) >= 3 * _SIDE).sum())
     small = cv2.resize(pyramid.level(octave, 1), (_SIDE, _SIDE), interpolation=cv2.INTER_LINEAR)
     waves = cv2.dct(small)[:8, :8].ravel()
     return int(np.packbits(waves > np.sort(waves)[31]).view("<i8")[0])

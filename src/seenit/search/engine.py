@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seenit.arrays import F64
 from seenit.features.geometry import carry_points, corners_of
 from seenit.search.decide import Judge, decide
 from seenit.search.finding import Examine, find, verify_candidates
@@ -57,7 +56,7 @@ def hit_of(match: Match, query: Query, with_points: bool = False) -> Hit:
     )
 
 
-def _outline(box: tuple[float, float, float, float], homography: F64, matched: np.ndarray) -> Outline:
+def _outline(box: tuple[float, float, float, float], homography: np.ndarray, matched: np.ndarray) -> Outline:
     """Carry a box's corners. One at or beyond the horizon is first drawn in towards the `matched` points."""
     corners, centre = corners_of(box), matched.mean(0)
     depths = (corners @ homography[2, :2] + homography[2, 2]) / (

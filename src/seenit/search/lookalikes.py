@@ -79,7 +79,7 @@ def _blurred(picture: np.ndarray, sigma: float) -> F32:
 
 
 def _relit(item: F32, seen: F32, shared: np.ndarray) -> F32:
-    """Return the item in the query's light: its haze, its white balance and its slow changes of brightness."""
+    """Return the item in the query's light: its haze, white balance and slow changes of brightness."""
     mask = shared.astype(np.uint8)
     (item_mean, item_spread), (seen_mean, seen_spread) = (
         cv2.meanStdDev(rgb, mask=mask) for rgb in (item, seen)
@@ -100,10 +100,10 @@ def _relit(item: F32, seen: F32, shared: np.ndarray) -> F32:
         for rgb in (seen, lit)
     )
     gain = cv2.resize((seen_light + 1) / np.maximum(item_light + 1, 1), mask.shape[::-1])
-    return lit * gain[..., None]
+    return np.asarray(lit * gain[..., None], np.float32)
 
 
 def _gap(picture: F32, other: F32) -> F32:
-    """Return how far each pixel lies outside the range of the other's neighbourhood, which forgives a slip."""
+    """Return how far each pixel is outside the range of the other's neighbours, which forgives a slip."""
     outside = np.maximum(np.maximum(cv2.erode(other, _NEAR) - picture, picture - cv2.dilate(other, _NEAR)), 0)
     return np.asarray(cv2.transform(outside, np.full((1, 3), 1 / 3)), np.float32)

@@ -5,7 +5,7 @@ import numpy as np
 from seenit.arrays import F32
 
 _PROBED, _PAIRED = 13.0, 4.5  # independent features; the same typeface or outline reaches about 12 and 8
-_CRISPNESS, _COVERAGE = (0.76, 0.9), (0.08, 0.4)
+_CRISPNESS, _COVERAGE = (0.76, 0.9), (0.08, 0.36)
 _WHOLE = (0.6, 0.95)  # coverage over which the evidence needed falls to half
 _MIRROR_DOUBT = 1.25  # mirrored queries are rare, and symmetry is common
 
