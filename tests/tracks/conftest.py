@@ -20,7 +20,7 @@ def crowd():
         ground = rng.uniform(0, 400, 2) + rng.normal(0, 0.4, (200, 2)).cumsum(axis=0).cumsum(axis=0)
         for camera, view in views.items():
             if camera != "c" or person % 2 == 0:
-                found.append(seenit.Track.of(person, np.column_stack([times, ground @ view]), camera))
+                found.append(seenit.Track(person, np.column_stack([times, ground @ view]), camera))
     return found
 
 

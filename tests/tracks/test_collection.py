@@ -4,6 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 
+import httpx
 import numpy as np
 import pytest
 from PIL import Image
@@ -141,6 +142,29 @@ def test_the_command_line(location, files, tmp_path, capsys):
     assert "objects 2 for q2, 5 for q5" in capsys.readouterr().out
     lines("remove", "crowd.csv")
     assert lines("list") == []
+
+
+def test_plain_http_takes_files_and_survives_odd_values(serve, files):
+    track = {"object": "1", "samples": [[0, 0, 0], [1, 9e10, -9e10], [9e10, 5, 5]]}
+    spaces = [{"frame_size": [1e-5, 9e10]}, {"fps": 1e9}, {"fps": 0}, {"timed": False}, {"geographic": True}]
+    searches = [{"tracks": [track], "space": space, "fps_assumed": True} for space in spaces]
+    searches += [{"tracks": [track], "options": {"recordings": [2**70], "ignore_position": True}}, {}]
+    searches += [{"tracks": [{"object": "1", "samples": []}]}, {"tracks": [track, track]}]
+    searches += [{"selection": {"recording": name, "objects": ["\0"]}} for name in (1, -1, 2**70, "\0", "²")]
+
+    with httpx.Client(base_url=f"{serve()}/v1/tracks", transport=httpx.HTTPTransport()) as client:
+        upload = {"files": ("crowd.csv", files[0].read_bytes())}
+        for _ in range(2):
+            client.post(
+                str(client.base_url)[:-1], files=upload, data={"reading": '{"frame_size": [640, 480]}'}
+            )
+        query = {"files": ("query.csv", files[1].read_bytes())}
+        (hit,) = client.post("search/files", files=query, data={"options": '{"top": 1}'}).json()["hits"]
+        statuses = {client.post("search", json=search).status_code for search in searches}
+
+    assert (hit["recording"], hit["objects"], hit["start_s"]) == (2, {"q2": "2", "q5": "5"}, 9)
+    assert 200 in statuses
+    assert max(statuses) < 500
 
 
 def test_the_page_adds_tracks_and_replays_a_sketch(page, serve, tmp_path):

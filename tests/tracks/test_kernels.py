@@ -40,7 +40,7 @@ def brute_force(stored, query, shiftable):
 def as_tracks(tensor):
     times = np.arange(tensor.shape[2])
     return [
-        Track.of(a, np.column_stack([times, tensor[a, c]]), f"c{c}") for a, c in np.ndindex(tensor.shape[:2])
+        Track(a, np.column_stack([times, tensor[a, c]]), f"c{c}") for a, c in np.ndindex(tensor.shape[:2])
     ]
 
 
@@ -66,7 +66,7 @@ def test_bounds_never_change_the_hits(tracks, independent, option):
 
     def walk(name, camera, start, length):
         times = start + np.sort(rng.choice(length + 9, length, replace=False)) / 5
-        return Track.of(
+        return Track(
             name,
             np.column_stack(
                 [times, rng.normal(0, 1, (length, 2)).cumsum(0).cumsum(0) + rng.uniform(0, 300, 2)]

@@ -14,12 +14,12 @@ def stored(tracks, crowd):
 
 
 def moved(tracks, scale=(1, 1, 1), shift=(0, 0, 0)):
-    return TrackQuery([Track.of(each.object, each.samples * scale + shift, each.camera) for each in tracks])
+    return TrackQuery([Track(each.object, each.samples * scale + shift, each.camera) for each in tracks])
 
 
 def line(name, start, end, seconds, hertz=10, start_s=0.0):
     times = np.linspace(0, seconds, round(seconds * hertz) + 1)
-    return Track.of(name, np.column_stack([start_s + times, np.linspace(start, end, len(times))]))
+    return Track(name, np.column_stack([start_s + times, np.linspace(start, end, len(times))]))
 
 
 def found(result):
@@ -73,7 +73,7 @@ def test_a_query_may_start_between_samples_and_have_gaps(stored, cut):
 
 def test_an_object_may_leave_for_long_and_come_back(tracks):
     visits = [line(1, (0, 0), (90, 0), 3, start_s=50), line(1, (90, 40), (0, 70), 3, start_s=400)]
-    track = Track.of(1, np.concatenate([visit.samples for visit in visits]))
+    track = Track(1, np.concatenate([visit.samples for visit in visits]))
     tracks.add_arrays("door", [track])
 
     assert [hit.start_s for hit in tracks.search(TrackQuery([track])).hits] == [50]
@@ -109,10 +109,10 @@ def test_speed_and_direction_count_unless_ignored(tracks, independent):
 
 
 def test_a_journey_is_found_despite_a_stop_and_by_a_piece(tracks):
-    stopped = Track.of("stopped", [[0, 0, 0], [2, 100, 0], [30, 100, 0], [32, 100, 100]])
+    stopped = Track("stopped", [[0, 0, 0], [2, 100, 0], [30, 100, 0], [32, 100, 100]])
     tracks.add_arrays("junction", [stopped, line("straight", (0, 0), (200, 0), 4)], independent=True)
 
-    turn = tracks.search(TrackQuery([Track.of("q", [[0, 0, 0], [2, 100, 0], [4, 100, 100]])])).hits[0]
+    turn = tracks.search(TrackQuery([Track("q", [[0, 0, 0], [2, 100, 0], [4, 100, 100]])])).hits[0]
     piece = tracks.search(TrackQuery([line("q", (120, 0), (180, 0), 1.2)])).hits[0]
 
     assert (turn.objects, turn.warped) == ({"q": "stopped"}, True)
@@ -147,7 +147,7 @@ def test_sketched_paths_must_happen_together(tracks):
 def test_every_lap_is_a_hit(tracks):
     times = np.arange(600) / 10
     lap = np.column_stack([times, 100 * np.cos(times * np.pi / 10), 100 * np.sin(times * np.pi / 10)])
-    tracks.add_arrays("oval", [Track.of(1, lap)])
+    tracks.add_arrays("oval", [Track(1, lap)])
 
     for query in (TrackQuery([Track("q", lap[50:100])]), TrackQuery.sketch(lap[50:100, 1:])):
         starts = [hit.start_s for hit in tracks.search(query, max_distance=2).hits]
@@ -185,8 +185,8 @@ def test_distances_on_the_globe_are_metres(stored):
 
 def test_odd_tracks_do_no_harm(tracks):
     assert not tracks.search(TrackQuery([line(1, (0, 0), (9, 9), 1)]))
-    wild = Track.of("wild", [[0, 0, 0], [1e-3, 4e10, 0], [2e-3, 0, 1], [9e9, 1, 1]])
-    odd = [Track.of("dot", [[5, 7, 7]]), line("still", (3, 3), (3, 3), 2), wild]
+    wild = Track("wild", [[0, 0, 0], [1e-3, 4e10, 0], [2e-3, 0, 1], [9e9, 1, 1]])
+    odd = [Track("dot", [[5, 7, 7]]), line("still", (3, 3), (3, 3), 2), wild]
     tracks.add_arrays("odd", odd)
 
     for track in odd:

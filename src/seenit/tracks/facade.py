@@ -32,7 +32,7 @@ class Tracks(BaseTracks):
 
     def warm(self) -> None:
         for part in self.catalogue.parts()[:1]:
-            self.run_search(TrackQuery([Track.of("", [[0, 0, 0]])], part.layout.space), TrackOptions())
+            self.run_search(TrackQuery([Track("", [[0, 0, 0]])], part.layout.space), TrackOptions())
 
     def put(self, files: Sequence[TrackFile], options: ReadOptions) -> Recording:
         reading = Reading(files, options)

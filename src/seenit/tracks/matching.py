@@ -10,7 +10,7 @@ from seenit.tracks import timed
 from seenit.tracks.assignment import Cast
 from seenit.tracks.index import Part
 from seenit.tracks.routes import Passes, nearest_passes, trace_path
-from seenit.tracks.sampling import find_runs
+from seenit.tracks.sampling import MAX_TICKS, find_runs
 from seenit.tracks.windows import MIN_OVERLAP, cut_pieces
 
 MAX_PIECES = 1024
@@ -62,7 +62,7 @@ def match_by_time(probe: Probe, part: Part, count: int, ceiling: float = np.inf)
         )
     duration_s = probe.samples[:, 0].max()
     longest_s = (probe.samples[runs[1:] - 1, 0] - probe.samples[runs[:-1], 0]).max()
-    if MIN_OVERLAP * longest_s / step_s > part.runs.longest + 2:
+    if MIN_OVERLAP * longest_s / step_s > part.runs.longest + 2 or duration_s / step_s > 4 * MAX_TICKS:
         return Matches.none(len(probe.objects))
     pieces = cut_pieces(probe.samples, runs, step_s, part.runs.basis, probe.shiftable)
     firsts = runs.searchsorted(probe.bounds)  # each track's first piece

@@ -18,7 +18,7 @@ class PlainTrack:
         return cls(track.object, list(map(tuple, track.samples.tolist())), track.camera)
 
     def track(self) -> Track:
-        return Track.of(self.object, self.samples, self.camera)
+        return Track(self.object, self.samples, self.camera)
 
 
 @dataclass(frozen=True)

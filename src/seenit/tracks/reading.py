@@ -13,7 +13,7 @@ from seenit.errors import InputError
 from seenit.options import checked_text
 from seenit.tracks.files import DEFAULT_FPS, ReadOptions, Rows, TrackFile
 from seenit.tracks.markup import read_markup
-from seenit.tracks.records import Space, Track, TrackQuery, qualified
+from seenit.tracks.records import MAX_MAGNITUDE, Space, Track, TrackQuery, qualified
 from seenit.tracks.tables import read_table
 
 _BATCHES_A_STRETCH = 32  # about 130,000 rows
@@ -78,6 +78,10 @@ class Reading:
         if stretch[0].clock == "frames":
             samples[:, 0] /= self.options.fps or DEFAULT_FPS
         samples[:, 0] += self.options.offsets[number] if self.options.offsets else 0
+        if np.abs(samples[:, 0]).max() >= MAX_MAGNITUDE:
+            raise InputError(
+                f"{self.sources[number]} has times past {MAX_MAGNITUDE:g} s: check the frame rate."
+            )
         keys: dict[tuple[str, str], int] = {}
         pairs = (
             zip(rows.objects, rows.cameras or itertools.repeat(self._cameras[number]), strict=False)
@@ -113,7 +117,7 @@ def read_queries(files: Sequence[TrackFile], options: ReadOptions) -> list[Track
     events: dict[str, list[Track]] = {}
     for (name, camera), chunks in found.items():
         events.setdefault(name if reading.independent else "", []).append(
-            Track.of(name, np.concatenate(chunks), camera)
+            Track(name, np.concatenate(chunks), camera)
         )
     label = " + ".join(reading.sources)
     return [

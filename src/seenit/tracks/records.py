@@ -20,19 +20,18 @@ MAX_MAGNITUDE = 1e11  # of a time in seconds or a coordinate
 FrameSize = tuple[float, float]  # width and height
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(init=False, eq=False)
 class Track:
     """One object as one camera saw it."""
 
     object: str
     samples: F64  # (N, 3): seconds, x, y, in time order. On the globe, x is longitude and y latitude.
-    camera: str = ""  # empty when unnamed
+    camera: str  # empty when unnamed
 
-    @classmethod
-    def of(cls, object: str | int, samples: ArrayLike, camera: str | int = "") -> "Track":
-        """Check rows of seconds, x and y, and put them in time order."""
+    def __init__(self, object: str | int, samples: ArrayLike, camera: str | int = "") -> None:
         rows = _rows(samples, 3, f"The samples of object {object} must be rows of time, x and y")
-        return cls(str(object), rows[np.argsort(rows[:, 0], kind="stable")], str(camera))
+        self.object, self.camera = str(object), str(camera)
+        self.samples = rows[rows[:, 0].argsort(kind="stable")]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from seenit.tracks.references import borrowing
 
 LONG_GAP_S = 10.0  # a gap ends a run if it is longer than this and than so many of the track's own intervals
 LONG_GAP_INTERVALS = 20.0
+MAX_TICKS = 2**50  # on one clock, so that they stay whole numbers
 MAX_POINTS_A_LEG = 1024  # so that one wild sample cannot fill the memory with its route
 
 
@@ -28,6 +29,7 @@ def time_step(samples: F64, bounds: I64) -> float:
     # Slow loggers beside fast ones would otherwise be blown up to the fast rate.
     runs = find_runs(samples, bounds)
     least = float((samples[runs[1:] - 1, 0] - samples[runs[:-1], 0]).sum()) / (4 * len(samples))
+    least = max(least, np.ptp(samples[:, 0]) / MAX_TICKS)
     if 2 * len(regular) > len(intervals) and typical >= least:
         digits = 6 if np.ptp(regular) < 1e-3 * typical else 2  # loggers that jitter alike should share a step
         return 1 / float(f"{1 / regular.mean():.{digits}g}")

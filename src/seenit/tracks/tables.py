@@ -131,7 +131,7 @@ def _times(batch: Batch) -> F64:
     unit = re.split(r"[\W_]+", table.header[table.columns["time"]].lower().strip(" )]"))[-1]
     times = batch.numbers("time") * _UNITS_S.get(unit, 1.0)
     if np.abs(times).max() > 1e19:
-        raise table.error(batch.lines[np.abs(times).argmax()], "the time is too large to be one")
+        raise table.error(batch.lines[int(np.abs(times).argmax())], "the time is too large to be one")
     while np.abs(times).max() >= MAX_MAGNITUDE:  # too late for seconds since 1970, so thousandths of them
         times /= 1000
     return times
