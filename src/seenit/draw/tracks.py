@@ -87,7 +87,7 @@ def _panel(backdrop: list[F64], asked: list[F64], found: list[F64], colours: Seq
     for points in backdrop:
         canvas.line(placed(points), _FAINT)
     for points, colour in zip(found, colours, strict=True):
-        _arrow(canvas, placed(points), colour, 4)
+        _arrow(canvas, placed(points), colour, 7)
     for points in asked:
         _arrow(canvas, placed(points), TEXT, 1)
     return canvas
@@ -103,4 +103,4 @@ def _arrow(canvas: Canvas, points: F64, colour: Colour, thickness: int) -> None:
     for shade, extra in ((BACKGROUND, 2), (colour, 0)):
         canvas.line(points, shade, thickness + extra)
         canvas.line(head, shade, thickness + extra)
-        canvas.dot(points[0], thickness + 2 + extra // 2, shade)
+        canvas.dot(points[0], thickness // 2 + 3 + extra // 2, shade)
