@@ -7,7 +7,8 @@ result = db.search("photo.heic")
 
 import importlib
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from seenit.api import BaseCollection
@@ -25,6 +26,7 @@ _EXPORTS = {
     "InputError": "seenit.errors",
     "Item": "seenit.records",
     "LimitError": "seenit.errors",
+    "Location": "seenit.places.records",
     "Model": "seenit.codes.model",
     "Moment": "seenit.media.moments",
     "NotFoundError": "seenit.errors",
@@ -39,6 +41,7 @@ _EXPORTS = {
     "hosvd": "seenit.tracks.tucker",
     "compare": "seenit.search.comparing",
     "evaluate": "seenit.evaluation.scores",
+    "evaluate_places": "seenit.evaluation.places",
 }
 
 __all__ = [*_EXPORTS]  # `open` is left out, so that a star import does not hide the built-in
@@ -50,13 +53,28 @@ def open(
     create: bool = True,
     model: "Model | str | os.PathLike[str] | None" = None,
     key: str | None = None,
+    cluster: Any = None,
+    shards: int | Literal["auto"] | None = None,
+    progress: Callable[[float, float], None] | None = None,
 ) -> "BaseCollection":
     """Open the collection in a folder, or the one that a server's URL serves.
 
     A missing or empty folder becomes a new collection if `create` is set, with `model` or else the shipped
     one. `key` is for a server that asks for one.
+
+    With a Dask `cluster` ("local", a scheduler's address or a `distributed.Client`), a folder's photos and
+    videos are extracted on the workers. With `shards` too ("auto" is one a worker), they also search it.
+    Opening then waits until the shards are ready, and tells `progress` (done, total) meanwhile.
     """
-    if isinstance(location, str) and location.lower().startswith(("http://", "https://")):
+    served = isinstance(location, str) and location.lower().startswith(("http://", "https://"))
+    if shards is not None and cluster is None:
+        raise __getattr__("InputError")('Shards need a cluster to hold them: name one, or "local".')
+    if cluster is not None:
+        if served:
+            raise __getattr__("InputError")("A server does its own work: give the cluster to `seenit serve`.")
+        clustered = importlib.import_module("seenit.cluster.collection").ClusterCollection
+        return clustered(location, cluster, shards, create=create, model=model, progress=progress)
+    if served:
         if model is not None:
             raise __getattr__("InputError")("A served collection already has its model: leave `model` out.")
         return importlib.import_module("seenit.client.remote").RemoteCollection(location, key=key)

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, BinaryIO, Unpack
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from seenit.errors import InputError, NotFoundError
 from seenit.media.moments import Moment
 from seenit.media.photos import PhotoSource, read_photo
 from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
-from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
+from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Position, Upload
 from seenit.search.engine import SearchOptions, recognise
 from seenit.search.query import Query
 from seenit.search.results import Hit, Result
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from seenit.landmarks.facade import Landmarks
     from seenit.places.facade import Places
     from seenit.tracks.facade import Tracks
+    from seenit.video.keyframes import Reel
 
 _FEW = 8  # a commit of more uploads than this is taken for one of a run
 
@@ -98,14 +99,27 @@ class Collection(BaseCollection):
         if holds_video(upload):
             from seenit.video.indexing import add_video
 
-            outcome = add_video(self.database, self.model, upload, lambda: self._upkeep.catch_up(busy=True))
+            outcome = add_video(
+                self.database, self.model, upload, lambda: self._upkeep.catch_up(busy=True), self._open_reel
+            )
             self._upkeep.catch_up()
             return outcome
         if upload.photo is None:
             return Described(upload, None)
-        photo = read_photo(upload.photo)
-        view = describe(photo, self.model)
-        return Described(replace(upload, photo=None), [view], recorded_position=photo.position)
+        view, position = self._describe(upload.photo, upload.digest)
+        return Described(replace(upload, photo=None), [view], recorded_position=position)
+
+    # The two slow parts of adding, which a cluster does on its workers.
+
+    def _describe(self, photo: PhotoSource, digest: str | None) -> tuple[View, Position | None]:
+        return describe_photo(self.model, photo)
+
+    def _open_reel(
+        self, source: str | os.PathLike[str] | BinaryIO, name: str | None, threads: int, model: Model
+    ) -> "Reel":
+        from seenit.video.keyframes import Reel
+
+        return Reel(source, name, threads, model)
 
     def commit(self, prepared: Sequence[Described]) -> list[Outcome]:
         """Store uploads in one transaction. This is also the bulk path, for views described elsewhere."""
@@ -152,9 +166,12 @@ class Collection(BaseCollection):
 
     def recognise(self, query: Query, request: SearchRequest) -> Result:
         """Search with a query that has already been described, or decoded from a packet."""
-        options = SearchOptions(request.top, request.unverified, request.similar, request.points)
         with self.shelf(request.filter) as shelf:
-            return recognise(query, shelf, options, examine)
+            return self._recognise_on(shelf, query, request)
+
+    def _recognise_on(self, shelf: StoredShelf, query: Query, request: SearchRequest) -> Result:
+        options = SearchOptions(request.top, request.unverified, request.similar, request.points)
+        return recognise(query, shelf, options, examine)
 
     def run_moment(self, item_id: int, time_s: float, request: SearchRequest) -> Result:
         from seenit.video.moments import stored_query
@@ -244,6 +261,12 @@ class Collection(BaseCollection):
         self._upkeep.wait()
         self._snapshots.release()
         self.database.close()
+
+
+def describe_photo(model: Model, source: PhotoSource) -> tuple[View, Position | None]:
+    """Return what is stored of a photo, and where it says that it was taken."""
+    photo = read_photo(source)
+    return describe(photo, model), photo.position
 
 
 def _file_bytes(photo: PhotoSource) -> int:

@@ -40,6 +40,12 @@ ModelPath = Annotated[
     Path | None,
     typer.Option("--model", metavar="PATH", help="A model from `seenit train`, for a new collection."),
 ]
+Cluster = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help='Work on the Dask cluster at this address; "local" starts one here.'
+    ),
+]
 
 
 def examples(*lines: str) -> str:
@@ -47,9 +53,11 @@ def examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
-def open_collection(db: str, create: bool = False, model: Path | None = None) -> "BaseCollection":
+def open_collection(
+    db: str, create: bool = False, model: Path | None = None, cluster: str | None = None
+) -> "BaseCollection":
     """Open DB. A server's key comes from SEENIT_KEY, which keeps it out of the list of processes."""
-    return seenit.open(db, create=create, model=model)
+    return seenit.open(db, create=create, model=model, cluster=cluster)
 
 
 def pairs(texts: list[str] | None, option: str) -> list[tuple[str, str]]:

@@ -11,6 +11,7 @@ import typer
 
 from seenit.cli import output
 from seenit.cli.arguments import (
+    Cluster,
     Db,
     Jobs,
     Json,
@@ -57,6 +58,7 @@ def add(
     ] = None,
     model: ModelPath = None,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Add photos and videos to a collection, creating it if needed.
@@ -71,7 +73,7 @@ def add(
         "position": numbers(position, "--position", "LAT,LON"),
     }
     started = time.perf_counter()
-    with open_collection(db, create=True, model=model) as collection:
+    with open_collection(db, create=True, model=model, cluster=cluster) as collection:
         with output.progress("Adding") as advance:
             show = partial(_show, advance=advance, as_json=as_json)
             done = collection.add(

@@ -7,13 +7,14 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import quote, urlsplit
 
 import typer
 
+import seenit
 from seenit.cli import output
-from seenit.cli.arguments import Json, ModelPath, examples
+from seenit.cli.arguments import Cluster, Json, ModelPath, examples
 from seenit.errors import InputError
 
 if TYPE_CHECKING:
@@ -58,13 +59,19 @@ def serve(
     jobs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Searches at once; by default one a core, up to 8.")
     ] = None,
+    cluster: Cluster = None,
+    shards: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Search this many shards on the cluster; by default one a worker."
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Serve a collection: a web page, and an HTTP API.
 
     The folder stays open to other commands meanwhile.
     """
-    from seenit.collection import Collection
     from seenit.server import app, certificates, guard, running, service, workers
     from seenit.server.keys import Keys
 
@@ -77,7 +84,10 @@ def serve(
     hosts = running.reachable_hosts(host)
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(running.listen(host, port))
-        collection = stack.enter_context(Collection(folder, model=model))
+        with output.progress("Opening") as advance:
+            count: Any = shards or ("auto" if cluster else None)
+            collection = seenit.open(folder, model=model, cluster=cluster, shards=count, progress=advance)
+            stack.enter_context(collection)
         private = folder / "server"
         required = Keys.kept_in(private) if keys or phone or not guard.is_loopback(host) else None
         tls = running.Tls(certificate, private_key) if certificate else None
@@ -86,7 +96,7 @@ def serve(
         settings = service.Settings(folder.name, required, origins, jobs=jobs)
         collection.warm()  # first, so that kernels are compiled once and not by every worker
         run_search = None
-        if jobs != 1:
+        if jobs != 1 and cluster is None:
             run_search = stack.enter_context(
                 contextlib.closing(workers.SearchWorkers(folder, jobs))
             ).run_search

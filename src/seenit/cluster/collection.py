@@ -1,0 +1,152 @@
+"""A collection in a folder here, whose extraction and index search run on a Dask cluster.
+
+The folder stays whole and stays the truth: it gives the ids, and holds what verification and listing read.
+Shards are copies of its items, dealt out by id. They spread the inverted file, which is what has to be in
+memory and what a search spends its time on.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from collections.abc import Collection as Several
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, BinaryIO, Literal
+
+from distributed import Client
+
+from seenit.client.photos import name_of, naming, open_photo
+from seenit.cluster.journal import last_step
+from seenit.cluster.reels import RemoteReel
+from seenit.cluster.shard import Poll
+from seenit.cluster.shards import Shards
+from seenit.cluster.workers import LOCAL, Workers, connect
+from seenit.codes.model import Model
+from seenit.collection import Collection, describe_photo
+from seenit.errors import CollectionError, InputError, LimitError
+from seenit.intake.batches import usable_cores
+from seenit.media.photos import PhotoSource
+from seenit.options import Filter, SearchRequest
+from seenit.records import AddReport, Position
+from seenit.search.query import Query
+from seenit.search.results import Result
+from seenit.search.shortlist import Candidate, count_postings, elect
+from seenit.search.views import View
+from seenit.store.snapshots import StoredShelf
+from seenit.store.views import removed_among
+from seenit.video.keyframes import Reel
+
+MAX_SHARDS = 1024
+_MAX_SENT_BYTES = 64 * 2**20  # a larger photo is read here, as it would weigh on the scheduler
+_TASKS_A_THREAD = 4  # under way at once, so that no worker waits for its next one
+
+
+@dataclass(frozen=True, eq=False)
+class ShardedShelf(StoredShelf):
+    """A snapshot whose shortlists come from the shards. Unless `lenient`, a missing shard is an error."""
+
+    shards: Shards
+    filter: Filter
+    lenient: bool = False
+    missing: set[int] = field(default_factory=set)
+    unknown: set[int] = field(default_factory=set)  # views that were added since the snapshot
+
+    def shortlist(self, query: Query, count: int, without: Several[int] = ()) -> list[Candidate]:
+        features = replace(query, pyramid=None, photo=None)
+        poll = Poll(
+            features, self.filter, count, list(without), count_postings(self.parts), self.shards.count
+        )
+        votes, missing = self.shards.poll(poll, last_step(self.connection))
+        self.missing.update(missing)
+        if not self.lenient:
+            self.require_all()
+        candidates = elect(votes, count)
+        self.unknown.update(removed_among(self.connection, [each.view_id for each in candidates]))
+        return [each for each in candidates if each.view_id not in self.unknown]
+
+    def require_all(self) -> None:
+        if self.missing:
+            share = f"{len(self.missing)} of its {self.shards.count} shards"
+            raise CollectionError(f"The collection cannot be searched in {share} just now: try again soon.")
+
+
+class ClusterCollection(Collection):
+    """See `seenit.open`. `progress` hears how far the shards are from ready, as (done, total)."""
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        cluster: str | Client,
+        shards: int | Literal["auto"] | None = None,
+        *,
+        create: bool = True,
+        model: Model | str | os.PathLike[str] | None = None,
+        progress: Callable[[float, float], None] | None = None,
+    ) -> None:
+        cores = max(usable_cores(), 2)
+        n_local = min(_checked_count(shards), cores) if shards not in (None, "auto") else cores
+        self.shards: Shards | None = None
+        with ExitStack() as held:
+            client = held.enter_context(connect(cluster, n_local))  # first, lest a typo leave a new folder
+            super().__init__(folder, create=create, model=model)
+            held.callback(super().close)
+            self._workers = Workers(client, self.model)
+            if shards is not None:
+                count = len(self._workers.wait_for_any()) if shards == "auto" else shards
+                self.shards = Shards(self.database, self._workers, count, beside=cluster == LOCAL)
+                held.callback(self.shards.close)
+                self.shards.wait(progress)
+            self._held = held.pop_all()
+
+    def add(self, sources: Any, *, jobs: int | None = None, **options: Any) -> AddReport:  # type: ignore[override]
+        """As for a folder, but `jobs` is the number of files under way, by default four for each thread."""
+        if jobs is None:
+            jobs = _TASKS_A_THREAD * sum(self._workers.wait_for_any().values())
+        return super().add(sources, jobs=jobs, **options)
+
+    @contextmanager
+    def shelf(self, wanted: Filter | None = None) -> Iterator[StoredShelf]:  # type: ignore[override]
+        with super().shelf(wanted) as shelf:
+            if self.shards is not None:
+                shelf = ShardedShelf(
+                    shelf.model, shelf.parts, shelf.connection, self.shards, wanted or Filter()
+                )
+            yield shelf
+
+    def recognise(self, query: Query, request: SearchRequest) -> Result:
+        """A match among some shards is marked incomplete, and `none` is said only by all of them."""
+        for _ in range(2):
+            with self.shelf(request.filter) as shelf:
+                if not isinstance(shelf, ShardedShelf):
+                    return self._recognise_on(shelf, query, request)
+                result = self._recognise_on(replace(shelf, lenient=True), query, request)
+            if result or not shelf.unknown:  # else the right item may have been replaced meanwhile
+                break
+        if not result:
+            shelf.require_all()
+        return replace(result, complete=not shelf.missing)
+
+    def _describe(self, photo: PhotoSource, digest: str | None) -> tuple[View, Position | None]:
+        if digest is None:  # pixels, or a file that is about to be refused
+            return super()._describe(photo, digest)
+        with open_photo(photo) as file:
+            content = file.read(_MAX_SENT_BYTES + 1)
+        if len(content) > _MAX_SENT_BYTES:
+            return super()._describe(photo, digest)
+        with naming(name_of(photo)):
+            return self._workers.run(describe_photo, content)
+
+    def _open_reel(
+        self, source: str | os.PathLike[str] | BinaryIO, name: str | None, threads: int, model: Model
+    ) -> Reel:
+        return RemoteReel(self._workers, source, name)
+
+    def close(self) -> None:
+        self._held.close()
+
+
+def _checked_count(shards: object) -> int:
+    if not isinstance(shards, int) or shards < 1:
+        raise InputError(f'`shards` must be a whole number from 1, or "auto", not {shards!r}.')
+    if shards > MAX_SHARDS:
+        raise LimitError(f"A collection can have up to {MAX_SHARDS} shards, not {shards}.")
+    return shards

@@ -1,0 +1,124 @@
+"""How shards follow their collection.
+
+Once a collection has been sharded, triggers note each change, by any process, as a *step* in its journal.
+A shard is sent the present state of what the next steps touched, and stores how far it has come in the same
+transaction. So nothing is lost or added twice, whoever dies and when. Items and views keep their ids.
+"""
+
+from dataclasses import dataclass
+from sqlite3 import Connection
+from typing import Any, NamedTuple
+
+from seenit.records import Item
+from seenit.store.items import delete_items, find_items, insert_item, update_item
+from seenit.store.sql import AMONG, as_list, scalar
+
+_STEPS_AT_ONCE = 512  # a photo takes two
+_TRIGGERS = {
+    "INSERT ON items": "new.id, NULL",
+    "UPDATE ON items": "new.id, NULL",
+    "DELETE ON items": "old.id, NULL",
+    "INSERT ON views": "new.item, new.id",
+    "DELETE ON views": "old.item, old.id",
+    "INSERT ON videos": "new.item, NULL",
+    "UPDATE ON videos": "new.item, NULL",
+}
+_OF_VIEWS = {"views": "id", "codes": "view", "thumbnails": "view"}  # tables, and the column that names one
+_OF_ITEMS = {"videos": "item", "shots": "item"}
+
+
+class Mark(NamedTuple):
+    """A step. Its random token tells it from the step of that number in a backup that went another way."""
+
+    step: int = 0
+    token: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """What one shard needs to get from one mark to another."""
+
+    since: Mark
+    until: Mark
+    item_ids: list[int]  # touched; those that are not among `items` are gone
+    view_ids: list[int]
+    items: list[Item]
+    channels: list[tuple[str, str | None]]
+    rows: dict[str, list[tuple[Any, ...]]]  # by table
+    more: bool  # steps are probably waiting
+
+
+def start_journal(connection: Connection) -> None:
+    """Begin the journal, unless there is one, with all that the collection holds."""
+    if scalar(connection, "SELECT 1 FROM sqlite_master WHERE name = 'journal'"):
+        return
+    connection.execute(
+        "CREATE TABLE journal (step INTEGER PRIMARY KEY, token INTEGER DEFAULT (random()), item, view)"
+    )
+    note = "INSERT INTO journal (item, view)"
+    connection.execute(f"{note} SELECT item, id FROM views ORDER BY id")
+    connection.execute(f"{note} SELECT id, NULL FROM items WHERE id NOT IN (SELECT item FROM views)")
+    for event, touched in _TRIGGERS.items():
+        name = f"journal_{event.lower().replace(' ', '_')}"
+        connection.execute(f"CREATE TRIGGER {name} AFTER {event} BEGIN {note} VALUES ({touched}); END")
+
+
+def last_step(connection: Connection) -> int:
+    return scalar(connection, "SELECT max(step) FROM journal") or 0
+
+
+def has_mark(connection: Connection, mark: Mark) -> bool:
+    return (scalar(connection, "SELECT token FROM journal WHERE step = ?", [mark.step]) or 0) == mark.token
+
+
+def read_update(connection: Connection, number: int, count: int, since: Mark, after: int) -> Update | None:
+    """Return what shard `number` of `count` needs next. Nothing between `since` and step `after` is its."""
+    query = "SELECT * FROM journal WHERE step > ? AND item % ? = ? ORDER BY step LIMIT ?"
+    if not (steps := connection.execute(query, (after, count, number, _STEPS_AT_ONCE)).fetchall()):
+        return None
+    item_ids = list({item for _, _, item, _ in steps})
+    view_ids = [view for _, _, _, view in steps if view is not None]
+    rows = {
+        table: connection.execute(f"SELECT * FROM {table} WHERE {column} {AMONG}", [as_list(ids)]).fetchall()
+        for tables, ids in ((_OF_VIEWS, view_ids), (_OF_ITEMS, item_ids))
+        for table, column in tables.items()
+    }
+    items = find_items(connection, "id", item_ids)
+    channels = connection.execute("SELECT name, digest FROM channels").fetchall()
+    more = len(steps) == _STEPS_AT_ONCE
+    return Update(since, Mark(*steps[-1][:2]), item_ids, view_ids, items, channels, rows, more)
+
+
+def read_mark(shard: Connection) -> Mark | None:
+    """Return how far a shard has come, or None if anything else has changed it. This needs to write."""
+    shard.execute("CREATE TABLE IF NOT EXISTS followed (step, token, tally)")
+    step, token, tally = shard.execute("SELECT * FROM followed").fetchone() or (0, 0, "0 0 0")
+    return Mark(step, token) if tally == _tally(shard) else None
+
+
+def write_update(shard: Connection, update: Update) -> None:
+    _write_items(shard, update)
+    shard.execute(f"DELETE FROM views WHERE id {AMONG}", [as_list(update.view_ids)])
+    shard.execute(f"DELETE FROM videos WHERE item {AMONG}", [as_list(update.item_ids)])
+    shard.executemany("INSERT OR IGNORE INTO channels (name, digest) VALUES (?, ?)", update.channels)
+    for table, rows in update.rows.items():
+        if rows:
+            shard.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+    shard.execute("DELETE FROM followed")
+    shard.execute("INSERT INTO followed VALUES (?, ?, ?)", (*update.until, _tally(shard)))
+
+
+def _write_items(shard: Connection, update: Update) -> None:
+    old = {item.id: item for item in find_items(shard, "id", update.item_ids)}
+    for item in update.items:
+        # The item that had this path has gone or moved, but that step may be still to come.
+        shard.execute("UPDATE items SET source = NULL WHERE source = ? AND id != ?", (item.source, item.id))
+        if item.id in old:
+            update_item(shard, old.pop(item.id), item)
+        else:
+            insert_item(shard, item)
+    delete_items(shard, list(old.values()))
+
+
+def _tally(shard: Connection) -> str:
+    return scalar(shard, "SELECT items || ' ' || views || ' ' || edits FROM state")

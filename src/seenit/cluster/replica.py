@@ -1,0 +1,67 @@
+"""One shard on one worker, as the collection's own process sees it."""
+
+import threading
+import time
+
+from seenit.cluster.journal import Mark, has_mark, last_step, read_update
+from seenit.cluster.shard import Shard
+from seenit.cluster.workers import Hosted, Workers
+from seenit.errors import CollectionError
+from seenit.store.database import Database
+
+_UPDATE_S = 600.0  # a worker that takes longer over one update is given up
+
+
+class Replica:
+    def __init__(self, database: Database, hosted: Hosted, number: int, count: int, mark: Mark) -> None:
+        self.hosted = hosted
+        self.step = mark.step  # up to which it holds all that is its
+        self._database, self._share, self._mark = database, (number, count), mark
+        self._lock = threading.Lock()
+
+    @classmethod
+    def open(
+        cls, database: Database, workers: Workers, worker: str, place: str, number: int, count: int
+    ) -> "Replica":
+        """Carry on with what the worker has at `place`, if that is a true copy, or else begin again."""
+        for afresh in (False, True):
+            hosted = workers.host(worker, Shard, place, afresh)
+            try:
+                mark = hosted.call("mark")
+                with database.read() as connection:
+                    usable = mark is not None and has_mark(connection, mark)
+                if usable:
+                    hosted.call("warm")
+                    return cls(database, hosted, number, count, mark)
+            except CollectionError:
+                if afresh:
+                    raise
+            hosted.call("close")
+            hosted.release()
+        raise _diverged(number)
+
+    def reach(self, step: int, deadline: float) -> bool:
+        """Send updates until it has come as far as `step`, or it is time to stop. Say whether it has."""
+        while self.step < step and (left_s := deadline - time.monotonic()) > 0:
+            if self._lock.acquire(timeout=min(left_s, 0.01)):  # whoever holds it may get there for us
+                try:
+                    self._advance()
+                finally:
+                    self._lock.release()
+        return self.step >= step
+
+    def _advance(self) -> None:
+        with self._database.read() as connection:
+            update = read_update(connection, *self._share, self._mark, self.step)
+            end = last_step(connection)
+        if update is None:
+            self.step = end
+            return
+        mark = self.hosted.start("follow", update)(time.monotonic() + _UPDATE_S)
+        if mark is None:
+            raise _diverged(self._share[0])
+        self._mark, self.step = mark, end if mark == update.until and not update.more else mark.step
+
+
+def _diverged(number: int) -> CollectionError:
+    return CollectionError(f"Shard {number + 1} was changed by something other than its collection.")

@@ -1,0 +1,59 @@
+"""--cluster and --shards."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import seenit
+from seenit.cli.app import run
+from seenit.cluster import workers
+from tests.store.inputs import jpeg, picture
+
+
+def test_a_local_cluster_serves_from_loopback_alone_and_ends_with_the_server(tmp_path):
+    with seenit.open(tmp_path / "shop") as plain:
+        plain.add([jpeg(0), jpeg(1)], label="old")
+    command = [sys.executable, "-m", "seenit", "serve", tmp_path / "shop", "--port", "0", "--json"]
+    command += ["--cluster", "local", "--shards", "2"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
+        try:
+            with seenit.open(json.loads(server.stdout.readline())["url"]) as served:
+                served.add(jpeg(2), label="new")
+                served.remove(1)
+                found = [[hit.label for hit in served.search(picture(seed)).hits] for seed in range(3)]
+            family = [psutil.Process(server.pid), *psutil.Process(server.pid).children(recursive=True)]
+            sockets = [each for process in family for each in process.net_connections()]
+        finally:
+            server.send_signal(signal.SIGINT)
+        assert server.communicate(timeout=120) == (b"", b"") and server.returncode == 0
+    assert found == [[], ["old"], ["new"]]
+    assert {end.ip for each in sockets for end in (each.laddr, each.raddr) if end} == {"127.0.0.1"}
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, timeout=5)[1])
+    assert sorted(path.name for path in (tmp_path / "shop" / "shards").iterdir()) == ["1-of-2", "2-of-2"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("serve shop --port 0 --shards 2", "Shards need a cluster"),
+        ("serve shop --port 0 --cluster local --shards 5000", "up to 1024 shards"),
+        ("add shop a.jpg --cluster locale", "an address such as"),
+        ("add shop a.jpg --cluster 127.0.0.1:{port}", "No Dask scheduler answers"),
+        ("add shop a.jpg --cluster tls://127.0.0.1:{port}", "TLS"),
+        ("add http://127.0.0.1:{port} a.jpg --cluster local", "give the cluster to `seenit serve`"),
+    ],
+)
+def test_mistakes_get_a_sentence_and_leave_no_folder(arguments, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(workers, "CONNECT_S", 0.3)
+    (tmp_path / "a.jpg").write_bytes(jpeg(0))
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        assert run(arguments.format(port=deaf.getsockname()[1]).split()) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "shop").exists()
