@@ -23,7 +23,7 @@ from seenit.options import DINOV2
 
 _WIDTH = 384  # of DINOv2-small's tokens
 _PATCH = 14  # pixels
-_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # ImageNet's
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's
 
 
 def installed() -> bool:

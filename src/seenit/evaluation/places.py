@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seenit.errors import InputError
-from seenit.media.listing import Entry, LabelFrom, Skipped, expand, is_video
+from seenit.media.listing import Entry, Skipped, expand, is_video
 from seenit.media.photos import PhotoSource
 from seenit.places.base import BasePlaces
 from seenit.places.records import Location, Place
@@ -69,7 +70,6 @@ def evaluate_places(
     places: BasePlaces,
     queries: Sequence[str | os.PathLike[str]],
     *,
-    label_from: LabelFrom | None = "folder",
     sequence: bool = False,
     group: int = 1,
     within: int = 0,
@@ -78,15 +78,13 @@ def evaluate_places(
 ) -> PlaceScores:
     """Locate the pictures of some lists or folders, and mark each answer against its label.
 
-    Only folders take labels from `label_from`. `group` pictures with one label make one query, and on a
+    Folders are named by place. `group` pictures with one label make one query, and on a
     route an answer up to `within` places from the label is right. `options` are those of `locate`.
     """
     if sequence and group > 1:
         raise InputError("A sequence takes one frame at a time, not a group.")
     places.warm()
-    entries = [
-        each for path in queries for each in expand([path], label_from if os.path.isdir(path) else None)
-    ]  # noqa: PTH112
+    entries = [each for path in queries for each in expand([path], "folder" if Path(path).is_dir() else None)]
     if group > 1:
         answers = _locate_groups(partial(places.locate_group, **options), entries, group)
     else:
@@ -114,7 +112,7 @@ def _locate_groups(
         (query for query in queries if isinstance(query, Entry)), key=lambda each: each.label or ""
     )
     for _, run in itertools.groupby(entries, lambda each: each.label):
-        while group := list(itertools.islice(run, size)):  # noqa: B031
+        while group := list(itertools.islice(run, size)):
             try:
                 yield group[0], locate([entry.path for entry in group])
             except InputError as error:

@@ -14,7 +14,8 @@ from seenit.places.records import Method
 
 _SHORTLIST = 128  # pictures whose layouts are compared
 _POSTINGS = 1_000_000  # read at most, to make the shortlist
-_UNRELATED = np.full(8, 0.085, np.float32)  # unrelated layouts' usual agreement, to steady a small atlas
+_UNRELATED = 0.085  # the usual agreement of unrelated layouts
+_STEADYING = 8  # such layouts join every shortlist, so that a short one has a median too
 _GRAPH_WEIGHT = 0.03  # of one standard deviation of the graph's likelihood, in a match
 
 
@@ -73,17 +74,18 @@ class Atlas:
         )
         if signature is not None and self.signatures.size:
             distances = hamming_distances(signature, self.signatures)[rows] / (4 * len(signature))
-            hints += np.median(distances) - distances
+            # From the nearest tenth, as some always are near: the best of an unknown place gains little.
+            hints += np.quantile(distances, 0.1) - distances
         matches[rows] = hints
         likeliest = rows[best_of(hints, _SHORTLIST)]
         compared = likeliest if expected is None else np.append(likeliest, np.setdiff1d(expected, likeliest))
         agreement = self.layouts.agreement(layout, compared)
-        usual = max(np.median(np.append(agreement[: len(likeliest)], _UNRELATED)), _UNRELATED[0] / 2)
-        matches[compared] += np.maximum(agreement / usual - 1, 0)
+        usual = np.median(np.append(agreement[: len(likeliest)], np.full(_STEADYING, _UNRELATED)))
+        matches[compared] += np.maximum(agreement - usual, 0) / ((usual + _UNRELATED) / 2)
         return matches
 
     def readout(self, shares: Graph) -> F32:
-        """Return (C,) the scores of the places that have several pictures."""
+        """Return (C,) the scores of `readout_places`."""
         dense = np.searchsorted(shares.events, len(self.readout_table) - 1)
         rows = self.readout_table[shares.events[:dense]]
         return np.einsum("e,ec->c", shares.counts[:dense], rows) + self.readout_table[-1]
@@ -102,7 +104,7 @@ class Atlas:
 
     @cached_property
     def reach(self) -> I64:
-        """(2, N): the first and last frame of each picture's route, or else its place's first picture twice."""
+        """(2, N): the first and last frame of each picture's route, or twice its place's first picture."""
         groups = np.where(self.routes >= 0, self.routes, -1 - self.places)
         _, first, group, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
         return np.stack([first[group], first[group] + (sizes[group] - 1) * (self.routes >= 0)])

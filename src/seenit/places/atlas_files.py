@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from sqlite3 import Connection
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ class AtlasFiles:
         for name, array in arrays.items():
             with replacing(self._path(name)) as file:
                 np.save(file, np.ascontiguousarray(array), allow_pickle=False)
-        checksums = {name: zlib.crc32(np.ascontiguousarray(array)) for name, array in arrays.items()}
+        checksums = {name: zlib.crc32(np.ascontiguousarray(array).data) for name, array in arrays.items()}
         summary = {"names": atlas.names, "method": atlas.method, "scale": asdict(atlas.scale)}
         with replacing(self._summary) as file:
             file.write(json.dumps(summary | {"tuning": asdict(tuning), "checksums": checksums}).encode())
@@ -79,15 +80,13 @@ class AtlasFiles:
             summary = json.loads(self._summary.read_bytes())
             arrays = dict(self._mapped(summary["checksums"], verify))
             layouts = Layouts(arrays.pop("codes"), arrays.pop("table"))
-            own = {name: arrays.pop(name) for name in _OWN}
-            parts = {
+            parts: dict[str, Any] = {name: arrays.pop(name) for name in _OWN}
+            parts |= {
                 "layouts": layouts,
                 "language": LanguageModel(**arrays),
                 "scale": Scale(**summary["scale"]),
             }
-            return Atlas(summary["names"], method=summary["method"], **own, **parts), Tuning(
-                **summary["tuning"]
-            )  # type: ignore[arg-type]
+            return Atlas(summary["names"], method=summary["method"], **parts), Tuning(**summary["tuning"])
         except (OSError, ValueError, EOFError, KeyError, TypeError):
             return None
 
@@ -96,7 +95,7 @@ class AtlasFiles:
             array = np.asarray(np.load(self._path(name), mmap_mode="r", allow_pickle=False))
             # Damage to the large ones can spoil scores, but cannot lead a kernel out of bounds.
             large = name in ("documents", "gains", "codes", "readout_table")
-            if (verify or not large) and zlib.crc32(array) != checksum:
+            if (verify or not large) and zlib.crc32(array.data) != checksum:
                 raise ValueError(name)
             yield name, array
 

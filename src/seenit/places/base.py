@@ -84,7 +84,7 @@ class BasePlaces(ABC):
         return replace(self.run_locate(photos, LocateOptions(**options)), query=", ".join(names) or None)
 
     def follow(self, **options: Any) -> Callable[["PhotoSource"], Location]:
-        """Return a function that locates a moving camera's frames in turn, each in the light of those before."""
+        """Return a function that locates a moving camera's frames, each in the light of those before."""
         trail: str | None = ""
 
         def locate_next(frame: "PhotoSource") -> Location:

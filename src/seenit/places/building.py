@@ -7,10 +7,10 @@ import numpy as np
 from seenit.arrays import I64, U8
 from seenit.places.atlas import Atlas, Scale
 from seenit.places.calibration import calibrate
-from seenit.places.corpus import Corpus
+from seenit.places.corpus import Corpus, ranks_within
 from seenit.places.graph import SETS
 from seenit.places.layout import Layouts
-from seenit.places.readout import fit_readout
+from seenit.places.readout import fit_readout, readout_places
 from seenit.places.records import Settings, Tuning
 from seenit.places.tuning import tune
 
@@ -28,11 +28,12 @@ def build_atlas(
     documents, rivals = corpus, sample
     if settings.method == "places":
         # A picture cannot be left out of a merged document afterwards, so some are kept out from the start.
-        asked = np.intersect1d(asked, _spare(sample))
+        asked = asked[ranks_within(sample.places)[asked] % 3 == 1]
         documents = corpus.merged(len(names))
         rivals = corpus[np.setdiff1d(corpus.rows, sample.rows[asked])].merged(len(names))
     mixture = tune(rivals, sample[asked], settings.normalisation)
-    readout = fit_readout(sample, mixture.smoothing, wanted=settings.method == "auto")
+    columns = readout_places(corpus) if settings.method == "auto" else corpus.places[:0]
+    readout = fit_readout(sample, mixture.smoothing, columns)
     atlas = Atlas(
         names,
         ids,
@@ -42,7 +43,7 @@ def build_atlas(
         layouts,
         settings.method,
         mixture.index(documents, settings.normalisation),
-        readout.places,
+        columns,
         readout.table,
         Scale() if settings.method == "auto" else Scale(threshold=0, typical=-0.1, spread=0.05),
     )
@@ -54,10 +55,3 @@ def build_atlas(
     smoothing = {name: float(mixture.smoothing[number]) for name, number in used.items()}
     weights = {name: float(mixture.weights[number]) for name, number in used.items()}
     return replace(atlas, scale=scale), Tuning(scale.threshold, smoothing, weights, accuracy)
-
-
-def _spare(corpus: Corpus) -> I64:
-    """Return every third picture of each place, from its second on."""
-    order = np.argsort(corpus.places, kind="stable")
-    places = corpus.places[order]
-    return order[(np.arange(len(order)) - np.searchsorted(places, places)) % 3 == 1]

@@ -4,16 +4,19 @@ Each probe is asked twice: with only itself hidden, as a known place, and with a
 hidden, as an unknown one.
 """
 
+from dataclasses import astuple
+
 import numpy as np
 
 from seenit.arrays import F32, F64, Bool
 from seenit.places.atlas import Atlas, Scale
-from seenit.places.corpus import Corpus
+from seenit.places.corpus import STRETCH, Corpus
 
 _BLENDS = (1.0, 0.3, 0.1, 0.03)
 _REFUSED = 0.9  # the share of unknown probes that fall below the threshold, unless that costs too much
 _KNOWN_ODDS = 4  # that a query is of a known place
 _LEAST_PROBES = 6
+_USUAL_PROBES = 20  # that the usual scale counts for
 _OVERLAP_FRAMES = 64  # each way along a route, at most, that may show what a frame shows
 
 
@@ -40,7 +43,20 @@ def calibrate(
     best = int(np.argmax(merits))
     low, typical, high = np.quantile(strangers[best], [0.16, 0.5, 0.84]).tolist()
     spread = max((high - low) / 2, atlas.scale.spread / 5)
-    return Scale(blends[best], thresholds[best], typical, spread), _accuracy(hits[best])
+    scale = Scale(blends[best], thresholds[best], typical, spread)
+    if atlas.method == "auto" and not len(atlas.readout_places):
+        scale = _steadied(scale, atlas.scale, probes)
+    return scale, _accuracy(hits[best])
+
+
+def _steadied(measured: Scale, usual: Scale, probes: Corpus) -> Scale:
+    """Pull a scale towards the usual one, the more so the fewer probes it rests on.
+
+    Neighbouring frames err alike, so a stretch of route counts once.
+    """
+    count = len(np.unique(probes.rows[probes.routes >= 0] // STRETCH)) + np.sum(probes.routes < 0)
+    weights = np.array([count, _USUAL_PROBES]) / (count + _USUAL_PROBES)
+    return Scale(*(weights @ [astuple(measured), astuple(usual)]).tolist())
 
 
 def _accuracy(hits: F64) -> float | None:

@@ -12,7 +12,8 @@ from seenit.places.language import Estimates
 from seenit.places.records import Normalisation
 
 _NEAR_FRAMES = 2
-_STRETCH = 10  # frames that are sampled together, so that each keeps its neighbours
+STRETCH = 10  # frames that are sampled together, so that each keeps its neighbours
+LEAST_PICTURES = 3  # from which what is typical of a place can be learned
 _DENSE_EVENTS = 4096  # sets up to this size are multiplied as dense matrices
 
 
@@ -44,12 +45,13 @@ class Corpus:
         return Graph(self.counts.indices[span].astype(np.int32), self.counts.data[span])
 
     def sample(self, limit: int, rng: np.random.Generator) -> "Corpus":
-        """Return about `limit` documents, in runs from the same place or the same stretch of route."""
+        """Return up to `limit` documents, in short runs that are taken from each place and route in turn."""
         if len(self) <= limit:
             return self
-        runs = self.rows // _STRETCH
-        kept = rng.permutation(runs[-1] + 1)[: limit // _STRETCH]
-        return self[np.flatnonzero(np.isin(runs, kept))]
+        groups = np.where(self.routes >= 0, self.routes, -1 - self.places)
+        runs = ranks_within(groups) // np.where(self.routes >= 0, STRETCH, LEAST_PICTURES)
+        turns = np.where(self.routes >= 0, rng.permutation(runs.max() + 1)[runs], runs)
+        return self[np.sort(np.argsort(turns, kind="stable")[:limit])]
 
     def merged(self, n_places: int) -> "Corpus":
         """Return a document for each place, with the summed counts of its pictures."""
@@ -79,6 +81,13 @@ class Corpus:
                 yield Estimates.pair(counts, counts + by_event[:, STARTS[other] : STARTS[other + 1]])
             else:
                 yield Estimates.joint(counts)
+
+
+def ranks_within(groups: I64) -> I64:
+    """Return, for each element, how many of its group come before it."""
+    order, ranks = np.argsort(groups, kind="stable"), np.empty_like(groups)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
 
 
 def summed_gains(shares: csc_array, gains: csc_array) -> F32:

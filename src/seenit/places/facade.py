@@ -32,12 +32,10 @@ from seenit.places.records import (
 )
 from seenit.places.sights import Eye
 from seenit.records import CheckReport
-from seenit.search.engine import recognise
 from seenit.search.query import Query
-from seenit.search.rating import Rating
 from seenit.search.results import Hit
-from seenit.search.shelf import MemoryShelf
-from seenit.search.views import View
+from seenit.search.shelf import Reference
+from seenit.search.verify import Verifier
 from seenit.store.database import Database
 from seenit.store.sql import LAST_ID
 
@@ -69,7 +67,7 @@ class Places(BasePlaces):
             storage.write_settings(connection, settings)
 
     def _catch_up(self, reader: neural.NeuralConcepts) -> None:
-        """Show DINOv2 the thumbnails of pictures learned without it, which are about as large as its input."""
+        """Show DINOv2 the thumbnails of pictures learned without it, which are the size of its input."""
         with self._database.read() as connection:
             pictures = storage.without_signature(connection)
         for picture in pictures:
@@ -148,15 +146,12 @@ class Places(BasePlaces):
     def _verify(self, query: Query, pictures: Sequence[int]) -> dict[int, int]:
         with self._database.read() as connection:
             found = list(storage.read_codes(connection, pictures))
-        views = [
-            (
-                Hit(picture, None, None),
-                View(LocalCodes.from_bytes(codes.local).size, {"local": codes.local}, None, Rating(0, ""), 0),
-            )
-            for picture, codes in found
-        ]
-        hits = recognise(query, MemoryShelf(self._model(), views)).hits
-        return {hit.id: hit.inliers for hit in reversed(hits)}
+        verifier, inliers = Verifier(query, self._model().vocabulary), {}
+        for picture, codes in found:
+            matches = verifier.verify(Reference(Hit(picture, None, None), LocalCodes.from_bytes(codes.local)))
+            if matches and matches[0].strength >= 1:
+                inliers[picture] = len(matches[0].query_rows)
+        return inliers
 
     def list(self) -> builtins.list[Place]:
         with self._database.read() as connection:

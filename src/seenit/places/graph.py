@@ -99,7 +99,7 @@ class Graph:
         """Return the graph with each set's counts summing to 1, so that sets weigh alike however dense."""
         bounds = np.searchsorted(self.events, STARTS)
         totals = np.diff(np.append(0, np.cumsum(self.counts, dtype=np.float64))[bounds])
-        return Graph(self.events, self.counts / np.repeat(totals, np.diff(bounds)).astype(np.float32))
+        return Graph(self.events, (self.counts / np.repeat(totals, np.diff(bounds))).astype(np.float32))
 
     def to_bytes(self) -> bytes:
         """Deflate the gaps between events, then the counts, as 32-bit numbers split into planes of bytes."""

@@ -37,7 +37,7 @@ class Estimates:
 
     @classmethod
     def pair(cls, counts: "csc_array", all_labels: "csc_array") -> Self:
-        """Normalise each pair of concepts over the relations that join it, whose counts sum to `all_labels`."""
+        """Normalise each pair of concepts over its relations, whose counts sum to `all_labels`."""
         shares = counts.multiply(_refilled(all_labels, 1 / all_labels.data)).tocsc()
         return cls(shares, counts.sum(axis=0) / np.maximum(all_labels.sum(axis=0), 1))
 
@@ -87,7 +87,8 @@ class LanguageModel:
             rare = lengths < ascending[np.searchsorted(np.cumsum(ascending), budget, "right")]
             events, counts = events[rare], counts[rare]
         ratios = np.zeros(1 << 16, np.float32)  # room for any 16 bits, even those of a damaged file
-        _add_gains(events, counts, *map(read_only, (self.starts, self.documents, self.gains)), ratios)
+        starts, documents, gains = read_only(self.starts), read_only(self.documents), read_only(self.gains)
+        _add_gains(events, counts, starts, documents, gains, ratios)
         return ratios[:n_documents] + (counts * self.penalties[events]).sum()
 
 

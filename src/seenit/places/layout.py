@@ -38,7 +38,7 @@ class Layouts:
         return self.codes[start : start + rows * columns].reshape(rows, columns)
 
     def agreement(self, query: U64, pictures: I64) -> F32:
-        """Return how well the (h, w) `query` agrees with each of `pictures`: 1 if it is a copy, 0 if blank."""
+        """Return how well the (h, w) `query` agrees with each of `pictures`: 1 for a copy, 0 if blank."""
         query, codes = np.array(query, np.uint64), read_only(self.codes)
         scores = np.zeros(len(pictures), np.float32)
         for start in range(0, len(pictures), _BATCH):

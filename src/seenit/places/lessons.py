@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from seenit.arrays import F32, U8
@@ -45,7 +46,8 @@ class Course:
         self.sources = [lesson.source for lesson in self._pictures if lesson.source]
         self.size = None if self._videos else len(self._pictures)
         routes = [lesson.route for lesson in self._pictures if lesson.route]
-        self.routes = (*dict.fromkeys(routes), *(source_of(video.path) for video in self._videos))
+        routes += [source_of(video.path) for video in self._videos if route is not False]
+        self.routes = tuple(dict.fromkeys(routes))
 
     def lessons(self, stamps: dict[str, str]) -> Iterator[Lesson]:
         """Yield every picture; without its photo if the stamp that the collection has is still right."""
@@ -65,7 +67,7 @@ class Course:
 
     def _listed(self, paths: list[Path], kind: str) -> list[Lesson]:
         """Return the pictures of one folder, one list, or files that were named one after another."""
-        entries = []
+        entries: list[Entry] = []
         for found in expand(paths, "folder" if kind == "folder" and not self._place else None):
             if not isinstance(found, Entry):
                 self.skipped.append(printable(found.cause))
@@ -136,16 +138,24 @@ def looks_like_a_walk(entries: Sequence[Entry]) -> bool:
     """Tell whether a picture tends to look more like the next than like any from elsewhere in the series."""
     if len(entries) < _SHORTEST_WALK:
         return False
+    # Pictures of one place are alike in any list, so look where the label changes, if it often does.
+    changes = [at for at, (one, other) in enumerate(itertools.pairwise(entries)) if one.label != other.label]
+    firsts = changes if len(changes) >= _SHORTEST_WALK else range(len(entries) - 1)
     pairs = []
-    for first in np.linspace(0, len(entries) - 2, min(len(entries) // 3, 24)).astype(int):
+    for first in firsts[:: max(3, len(firsts) // 24)]:
         try:
-            pairs.append([_glimpse(read_photo(each.path, 64).grey) for each in entries[first : first + 2]])
+            pairs.append(
+                [reduce(read_photo(each.path, 64).grey, (32, 24)) for each in entries[first : first + 2]]
+            )
         except InputError:
             continue  # it is reported when it is learned
     if len(pairs) < _SHORTEST_WALK // 4:
         return False
-    before, after = np.stack(pairs, axis=1)
-    return bool(np.mean((before @ after.T).argmax(axis=1) == np.arange(len(pairs))) >= 0.5)
+    likeness = [
+        [cv2.matchTemplate(after, before[3:-3, 6:-6], cv2.TM_CCOEFF_NORMED).max() for _, after in pairs]
+        for before, _ in pairs
+    ]
+    return bool(np.mean(np.argmax(likeness, axis=1) == np.arange(len(pairs))) >= 0.5)
 
 
 def _glimpse(grey: U8) -> F32:

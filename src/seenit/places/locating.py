@@ -43,17 +43,23 @@ def weigh(atlas: Atlas, sight: Sight, verify: Verify, expected: I64 | None = Non
 def locate(atlas: Atlas, sights: Iterable[Sight], verify: Verify, options: LocateOptions) -> Location:
     """Answer for one picture, or for several of one place, whose scores are averaged."""
     pictures, places = np.zeros(len(atlas.ids), np.float32), np.zeros(len(atlas.names), np.float32)
-    count, blank, inliers, maps = 0, True, dict[int, int](), dict[str, list[list[int]]]()
+    peaks, blank, inliers, maps = [], True, dict[int, int](), dict[str, list[list[int]]]()
     for sight in sights:
         evidence = weigh(atlas, sight, verify)
         pictures, places = pictures + evidence.scores, places + atlas.pooled(evidence.scores)
-        count, blank, inliers = count + 1, blank and sight.blank, inliers | evidence.inliers
-        maps = maps or _maps(sight, options)
+        peaks.append(float(evidence.scores.max()))
+        blank, inliers, maps = (
+            blank and sight.blank,
+            inliers | evidence.inliers,
+            maps or _maps(sight, options),
+        )
     if atlas.method == "pictures":  # as published: one document must explain the whole group
         places = atlas.pooled(pictures)
-    candidates = _candidates(atlas, places / count, Evidence(pictures, inliers), options.top)
+    candidates = _candidates(atlas, places / len(peaks), Evidence(pictures, inliers), options.top)
     best = candidates[0]
-    threshold = atlas.scale.threshold if options.threshold is None else options.threshold
+    # The threshold was set on each picture's own best score, which a group's shared best falls short of.
+    shortfall = sum(peaks) / len(peaks) - best.score
+    threshold = atlas.scale.threshold - shortfall if options.threshold is None else options.threshold
     known = best.score >= threshold and not blank
     return Location(
         best.place if known else None, best.place, best.score, threshold, candidates, concepts=maps

@@ -10,32 +10,36 @@ from dataclasses import dataclass
 import numpy as np
 
 from seenit.arrays import F32, F64, I64
-from seenit.places.corpus import Corpus, summed_gains
+from seenit.places.corpus import LEAST_PICTURES, Corpus, summed_gains
 from seenit.places.graph import N_DENSE_SETS, STARTS
 from seenit.places.language import Estimates
 
-_LEAST_PICTURES = 3  # of a place that is to have a column
+_MOST_PLACES = 500  # a sample holds too few pictures of each beyond this
 _RIDGE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Readout:
-    """Scores of about 1 for the right place and 0 for others, for the C places with several pictures."""
+    """Scores of about 1 for the right place and 0 for others, for C places."""
 
-    places: I64  # (C,)
     table: F32  # (dense events + 1, C); the last row is the constant
     held_out: F32  # (N, C) each picture's scores, had it not been learned
     unseen: F32  # (N, C) and had its whole place not been
 
 
-def fit_readout(corpus: Corpus, smoothing: F64, wanted: bool = True) -> Readout:
-    """Fit on N pictures, with each set's λ. It has no columns unless `wanted`."""
-    places = np.flatnonzero(np.bincount(corpus.places) >= _LEAST_PICTURES)
-    places = places if wanted and len(places) > 1 else places[:0]
+def readout_places(corpus: Corpus) -> I64:
+    """Return the places that get a column: all but a route's single frames, or none if that cannot help."""
+    typical = np.flatnonzero(np.bincount(corpus.places) >= LEAST_PICTURES)
+    places = np.union1d(typical, corpus.places[corpus.routes < 0])
+    return places if len(typical) > 1 and len(places) <= _MOST_PLACES else places[:0]
+
+
+def fit_readout(corpus: Corpus, smoothing: F64, places: I64) -> Readout:
+    """Fit on N pictures, with each set's λ, for the C `places`."""
     table = np.zeros((STARTS[N_DENSE_SETS] + 1, len(places)), np.float32)
     targets = (corpus.places[:, None] == places).astype(np.float32)
     if not len(places):
-        return Readout(places, table, targets, targets)
+        return Readout(table, targets, targets)
     sets = {n: each for n, each in enumerate(corpus.estimates()) if n < N_DENSE_SETS and each.documents.nnz}
     kernels = [_kernel(each, smoothing[number]) for number, each in sets.items()]
     weights, inverse = _weigh(kernels, targets)
@@ -49,7 +53,7 @@ def fit_readout(corpus: Corpus, smoothing: F64, wanted: bool = True) -> Readout:
     unseen = held_out.copy()
     for own in map(np.flatnonzero, targets.T):
         unseen[own] = targets[own] - np.linalg.solve(inverse[np.ix_(own, own)], coefficients[own])
-    return Readout(places, table, held_out, unseen)
+    return Readout(table, held_out, unseen)
 
 
 def _mean_shares(estimates: Estimates) -> F32:
@@ -66,10 +70,10 @@ def _kernel(estimates: Estimates, smoothing: float) -> F32:
 
 
 def _weigh(kernels: list[F32], targets: F32) -> tuple[F32, F32]:
-    """Return a weight for each kernel, from one round of trying more and less, and the fit's inverse matrix."""
+    """Return a weight for each kernel, from one round of trying more and less, and the fit's inverse."""
     sizes = np.array([max(np.diag(kernel).mean(), 1e-3) for kernel in kernels], np.float32)
-    weights = 1 / (len(kernels) * sizes)
-    total = sum(weight * kernel for weight, kernel in zip(weights, kernels, strict=True))
+    weights: F32 = np.reciprocal(sizes * np.float32(len(kernels)))
+    total = sum(map(np.multiply, weights, kernels), np.zeros_like(kernels[0]))
     least, inverse = _error(total, targets)
     for number, kernel in enumerate(kernels):
         for change in (4 * weights[number], -0.8 * weights[number]):
@@ -82,6 +86,6 @@ def _weigh(kernels: list[F32], targets: F32) -> tuple[F32, F32]:
 
 
 def _error(kernel: F32, targets: F32) -> tuple[float, F32]:
-    """Return ridge regression's leave-one-out squared error, which has a closed form, and its inverse matrix."""
+    """Return ridge regression's leave-one-out squared error, in closed form, and its inverse matrix."""
     inverse = np.linalg.inv(kernel + 1 + np.diag(np.full(len(kernel), _RIDGE, np.float32)))
     return float(((inverse @ targets / np.diag(inverse)[:, None]) ** 2).sum()), inverse

@@ -18,6 +18,7 @@ _SLIPS = {-1: 0.2, 0: 0.6, 1: 0.2}  # how far a step strays from its speed, whic
 _JUMP = 0.01  # the chance at each frame of being carried anywhere
 _LEAVE, _RETURN = 0.02, 0.05  # the chances of passing into the unknown, and out of it
 _SUREST = 6.0  # the log-odds that one frame can give or take, since frames err alike
+_FINEST = 2.0  # the log-odds that the best frame can still have over others that are as sure
 _REMEMBERED = 128
 _STATE = np.dtype([("picture", "<u4"), ("speed", "u1"), ("chance", "<f4")])  # picture 0 is "unknown"
 
@@ -42,17 +43,17 @@ class Belief:
         self._nodes = np.clip(rows, *atlas.reach)  # the row that stands for each picture's state
         past, chances, unknown = self._recalled(trail)
         self._moved = np.zeros((len(rows), len(_SPEEDS)), np.float32)
+        first, last = atlas.reach[:, past, None]
         for slip, chance in _SLIPS.items():
-            reached = np.clip(past[:, None] + _SPEEDS + slip, *atlas.reach[:, past, None])
-            np.add.at(
-                self._moved, (reached, np.arange(len(_SPEEDS))), chances * chance * (1 - _JUMP - _LEAVE)
-            )
+            aim = past[:, None] + (_SPEEDS + slip) * (last > first)
+            kept = chance * (1 - _JUMP - _LEAVE) * ((first <= aim) & (aim <= last))  # no route goes on
+            np.add.at(self._moved, (np.clip(aim, first, last), np.arange(len(_SPEEDS))), chances * kept)
         self._unknown = unknown * (1 - _RETURN) + (1 - unknown) * _LEAVE
         stands = self._nodes == rows
         self._anywhere = stands * (max(1 - self._unknown - self._moved.sum(), _JUMP / 2) / stands.sum())
 
     def _recalled(self, trail: str) -> tuple[I64, F64, float]:
-        """Return the rows of the remembered states, the chances of their next speeds, and that of "unknown"."""
+        """Return the remembered rows, the chances of their next speeds, and that of "unknown"."""
         try:
             states = np.frombuffer(base64.urlsafe_b64decode(trail), _STATE)
         except ValueError:
@@ -78,8 +79,11 @@ class Belief:
             scale, best = self._atlas.scale, np.full(len(scores), -np.inf, np.float32)
             np.maximum.at(best, self._nodes, scores)
             # Frames that agree with each other need less evidence each than one that stands alone.
-            level = min(scale.threshold, (scale.threshold + scale.typical) / 2)
-            states *= np.exp(_SUREST * np.tanh((best - level) / (scale.spread * _SUREST)))[:, None]
+            level = min(scale.threshold, scale.typical)
+            odds = (best - level) / scale.spread
+            bounded = _SUREST * np.tanh(odds / _SUREST)
+            behind = np.minimum(odds.max() - odds, _FINEST)
+            states *= np.exp(np.minimum(bounded, bounded.max() - behind))[:, None]
         total = states.sum() + self._unknown
         chances = states.sum(axis=1, dtype=np.float64) / total
         rows = best_of(chances, _REMEMBERED)

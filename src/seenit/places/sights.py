@@ -50,7 +50,7 @@ class Eye:
         return Sight(grids, Graph.of(grids), layout, signature, local)
 
     def _keypoint_grids(self, local: Query, words: U16, shape: tuple[int, ...]) -> Grids:
-        """Put each keypoint's word in the cell under it. The strongest, which come first, are written last."""
+        """Put each keypoint's word in the cell under it. The strongest come first, and are written last."""
         cells = local.keypoints.xy[::-1, ::-1] / local.size[::-1] * shape
         rows, columns = np.clip(cells.astype(np.intp), 0, np.subtract(shape, 1)).T
         fine = np.full(shape, -1, np.int32)

@@ -7,6 +7,7 @@ import typer
 
 from seenit.cli import output
 from seenit.cli.arguments import Db, Json, LabelFrom, examples, open_collection
+from seenit.cli.commands import places
 
 if TYPE_CHECKING:
     from seenit.evaluation.scores import Scores
@@ -34,9 +35,15 @@ def evaluate(
     """Score a collection on photos whose right answers you know.
 
     A query without a label should match nothing. A column `also` may name items in its background.
+    A collection that holds only places is scored by `seenit places eval`.
     """
     from seenit.evaluation import scores
 
+    with open_collection(db) as collection:
+        about = collection.info()
+    if about.places and not about.items:
+        places.evaluate(db, queries, as_json=as_json)
+        return
     with open_collection(db) as collection, output.progress("Searching") as advance:
         marks = scores.evaluate(
             collection, queries, label_from=label_from, top=top, jobs=jobs, progress=advance

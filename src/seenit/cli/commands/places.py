@@ -123,7 +123,7 @@ def locate(
 
     if sequence and group:
         raise InputError("Give --sequence or --group, not both.")
-    options = {"top": top, "fast": fast, "threshold": threshold}
+    options: dict[str, Any] = {"top": top, "fast": fast, "threshold": threshold}
     outcomes = set()
     with open_collection(db) as collection:
         places = collection.places

@@ -67,7 +67,7 @@ def get_place_thumbnail(service: Served, picture: int) -> Response:
 
 @routes.manage.post("/places/settings")
 def configure(service: Served, settings: Settings) -> Settings:
-    """Change how places are learned. `neural` is null, or `facebook/dinov2-small`, which the server fetches."""
+    """Change how places are learned. `neural` is null, or `facebook/dinov2-small` from the model hub."""
     places = service.collection.places
     if settings.neural not in (None, DINOV2, places.settings().neural):
         raise InputError("A server loads no folder that a client names: run this command on its own folder.")

@@ -1,0 +1,248 @@
+"""Places: accuracy on `scenes` and `walk`, unknown places, and speed beside DINOv2-small.
+
+Parts: scenes, methods, walk, buildings, speed, scale. `--neural` adds DINOv2 to scenes and walk.
+"""
+
+import itertools
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import seenit
+from benchmarks.common import Labelled, arguments, photo_set, print_table, timed
+from seenit.codes import neural
+from seenit.codes.model import Model
+from seenit.evaluation.places import evaluate_places, mark
+from seenit.media.photos import read_photo
+from seenit.options import DINOV2
+from seenit.places import locating
+from seenit.places.atlas import Atlas
+from seenit.places.base import BasePlaces
+from seenit.places.building import build_atlas
+from seenit.places.corpus import Corpus
+from seenit.places.graph import SETS, STARTS, Graph
+from seenit.places.layout import Layouts
+from seenit.places.records import LocateOptions, Location, Settings
+from seenit.places.sights import Eye, Sight
+
+WITHIN = 3  # frames, as is usual for this data set
+GROUP = 5
+RELATION_EVENTS = np.repeat([each.relation is not None for each in SETS], np.diff(STARTS))
+WALKS = {
+    "from the start": [*range(200)],
+    "from midway": [*range(90, 200)],
+    "with pauses": [frame for frame in range(200) for _ in range(9 if frame % 40 == 20 else 1)],
+    "at changing speed": [
+        *range(0, 60, 2),
+        *np.repeat(range(60, 100), 2),
+        *range(100, 160, 3),
+        *range(160, 200),
+    ],
+    "backwards": [*range(199, -1, -1)],
+    "carried off 3 times": [*range(100, 150), *range(50), *range(150, 200), *range(50, 100)],
+}
+
+
+@contextmanager
+def learned(sources: object, **options: object) -> Iterator[BasePlaces]:
+    with tempfile.TemporaryDirectory() as folder, seenit.open(folder) as collection:
+        collection.places.learn(sources, **options)
+        yield collection.places
+
+
+def percent(part: float, whole: float) -> str:
+    return f"{part / whole:.1%}"
+
+
+def scenes(data: Path, with_neural: bool) -> None:
+    queries, rows = [data / "scenes" / "queries.csv"], []
+    with learned(data / "scenes" / "refs.csv", neural=with_neural) as places:
+        for name, group in (("one picture", 1), ("groups of five", GROUP)):
+            marks = evaluate_places(places, queries, group=group)
+            rows.append(
+                [name, marks.known, percent(marks.best, marks.known), percent(marks.placed, marks.known)]
+            )
+    print_table(["scenes", "queries", "likeliest is right", "answered and right"], rows)
+
+
+def buildings(data: Path) -> None:
+    """Places seen from other viewpoints, where the photo engine has something to verify."""
+    rows = []
+    for name in ("streets", "stockholm", "delft"):
+        with learned(data / name / "refs.csv", route=False) as places:
+            for fast in (True, False):
+                marks = evaluate_places(places, [data / name / "queries.csv"], fast=fast)
+                shares = (percent(part, marks.known) for part in (marks.best, marks.placed))
+                rows.append(
+                    [name, "graph" if fast else "fused", *shares, f"{marks.refused} of {marks.unknown}"]
+                )
+    print_table(["set", "query", "likeliest is right", "answered and right", "unknowns refused"], rows)
+
+
+def atlas_of(
+    graphs: Sequence[Graph], layouts: Sequence[np.ndarray], labels: Sequence[str], settings: Settings
+) -> Atlas:
+    """Build in memory what `learn` builds, so that pictures are described once for all variants."""
+    names, places = np.unique(labels, return_inverse=True)
+    corpus, count = Corpus.of(graphs, places, np.full(len(graphs), -1)), len(graphs)
+    no_signatures = np.zeros((count, 0), np.uint8)
+    return build_atlas(
+        names.tolist(), np.arange(count) + 1, corpus, Layouts.of(layouts), no_signatures, settings
+    )[0]
+
+
+def ask(atlas: Atlas, sights: Sequence[Sight]) -> Location:
+    return locating.locate(atlas, sights, lambda *_: {}, LocateOptions())
+
+
+def methods(data: Path) -> None:
+    """The paper's four combinations, with and without relations, and an SVM; all without the photo engine."""
+    references, queries = (photo_set(data, "scenes", kind) for kind in ("refs", "queries"))
+    eye = Eye(Model.shipped())
+    seen = {photo: eye.see(read_photo(photo.path), fast=True) for photo in references + queries}
+    labels, layouts = [photo.label for photo in references], [seen[photo].layout for photo in references]
+    whole = [seen[photo].graph for photo in references]
+    variants = [graph[~RELATION_EVENTS[graph.events]] for graph in whole], whole
+    rows = []
+    for method in ("pictures", "places", "auto"):
+        atlases = [atlas_of(graphs, layouts, labels, Settings(method)) for graphs in variants]
+        for size in (1, GROUP):
+            groups = _groups(queries, size)
+            right = [
+                sum(ask(atlas, [seen[each] for each in group]).best == group[0].label for group in groups)
+                for atlas in atlases
+            ]
+            rows.append([method, size, *(percent(each, len(groups)) for each in right)])
+    graphs, truth = [seen[photo].graph for photo in references + queries], [photo.label for photo in queries]
+    rows.append(["tuned SVM", 1, *(_svm(graphs, labels, truth, relations) for relations in (False, True))])
+    print_table(["method", "pictures a query", "concepts", "concepts and relations"], rows)
+
+
+def _groups(photos: Sequence[Labelled], size: int) -> list[list[Labelled]]:
+    runs = [list(run) for _, run in itertools.groupby(photos, lambda photo: photo.label)]
+    return [run[start : start + size] for run in runs for start in range(0, len(run), size)]
+
+
+def _svm(graphs: Sequence[Graph], labels: Sequence[str], truth: Sequence[str], relations: bool) -> str:
+    """Choose C and the kernel, Hellinger or its Gaussian, by five-fold cross-validation on the references."""
+    from sklearn.model_selection import cross_val_score
+    from sklearn.svm import SVC
+
+    shares = [graph[relations | ~RELATION_EVENTS[graph.events]].shares() for graph in graphs]
+    counts = Corpus.of(shares, np.zeros(len(graphs), int), np.zeros(len(graphs), int)).counts
+    roots = np.sqrt(counts[:, np.unique(counts.indices)].toarray())
+    linear, n = roots @ roots.T, len(labels)
+    distances = np.diag(linear)[:, None] + np.diag(linear) - 2 * linear
+    kernels = [linear, *(np.exp(-gamma * distances / distances.mean()) for gamma in (0.25, 0.5, 1, 2, 4))]
+    trials = [(kernel, SVC(kernel="precomputed", C=cost)) for kernel in kernels for cost in (1, 10, 100)]
+    kernel, svm = max(trials, key=lambda each: cross_val_score(each[1], each[0][:n, :n], labels).mean())
+    return percent(np.sum(svm.fit(kernel[:n, :n], labels).predict(kernel[n:, :n]) == truth), len(truth))
+
+
+def walk(data: Path, with_neural: bool) -> None:
+    """Queries are given as bytes, so that their names cannot tell."""
+    frames = {
+        name: sorted((data / "walk" / name).glob("*.jpg"))
+        for name in ("day_right", "day_left", "night_right")
+    }
+    lights = [[path.read_bytes() for path in frames[name]] for name in ("day_left", "night_right")]
+    names = [path.name for path in frames["day_right"]]
+
+    def marked(places: BasePlaces, locate: object, order: Sequence[int], photos: Sequence[bytes]):
+        return mark([(names[frame], locate(photos[frame])) for frame in order], places.list(), WITHIN)
+
+    rows = []
+    with learned(data / "walk" / "day_right", neural=with_neural) as places:
+        askers = {"single frames": lambda: places.locate}
+        askers["single frames, fast"] = lambda: partial(places.locate, fast=True)
+        askers |= dict.fromkeys(WALKS, places.follow)
+        for name, asker in askers.items():
+            marks = [marked(places, asker(), WALKS.get(name, range(200)), photos) for photos in lights]
+            rows.append(
+                [name, *(percent(part, each.known) for each in marks for part in (each.best, each.placed))]
+            )
+    print_table(["walk", "day: likeliest", "answered", "night: likeliest", "answered"], rows)
+    rows = []
+    for first in (0, 100):
+        with learned(frames["day_right"][first : first + 100], neural=with_neural) as places:
+            for name, locate in (("single frames", places.locate), ("sequence", places.follow())):
+                marks = marked(places, locate, range(200), lights[0])
+                shares = percent(marks.placed, marks.known), percent(marks.refused, marks.unknown)
+                rows.append([f"{first}–{first + 99}", name, *shares])
+    print_table(["frames mapped", "day", "mapped half: placed", "other half: unknown"], rows)
+
+
+def _median_ms(works: Sequence[Callable[[Path], object]], paths: Sequence[Path]) -> list[float]:
+    return np.median([[timed(partial(work, path))[1] for work in works] for path in paths], axis=0).tolist()
+
+
+def speed(data: Path) -> None:
+    """From a file to an answer, on one thread, interleaved. DINOv2's time is of one forward pass alone."""
+    import cv2
+    import torch
+
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    pixels, rows = np.zeros((224, 224, 3), np.uint8), []
+    neural.run_network(DINOV2, pixels)
+    sets = {
+        "scenes": (
+            data / "scenes" / "refs.csv",
+            [photo.path for photo in photo_set(data, "scenes", "queries")][::10],
+        ),
+        "walk": (data / "walk" / "day_right", sorted((data / "walk" / "day_left").glob("*.jpg"))[::7]),
+    }
+    for name, (references, queries) in sets.items():
+        with learned(references) as places:
+            places.warm()
+            works = (
+                lambda _: neural.run_network(DINOV2, pixels),
+                partial(places.locate, fast=True),
+                places.locate,
+            )
+            dino, *ours = _median_ms(works, queries)
+        rows.append([name, f"{dino:.0f}", *(f"{ms:.1f} ({ms / dino:.2f})" for ms in ours)])
+    print_table(["median ms", "DINOv2-small", "graph (`fast`)", "with the photo engine"], rows)
+
+
+def scale(data: Path) -> None:
+    """Graph queries against the 750 references of `scenes`, and against those and 9,250 crops of them."""
+    references, rng = photo_set(data, "scenes", "refs"), np.random.default_rng(0)
+    eye, pictures = Eye(Model.shipped()), [read_photo(photo.path).grey for photo in references]
+    described = []
+    for number, picture in zip(range(10_000), itertools.cycle(pictures)):
+        if number >= len(pictures):
+            top, bottom, left, right = rng.integers(1, 32, 4)
+            picture = picture[top:-bottom, left:-right][:, :: rng.choice([1, -1])]
+        sight = eye.see(read_photo(picture), fast=True)
+        described.append((sight.graph, sight.layout, references[number % len(pictures)].label))
+    columns = [zip(*described[:count], strict=True) for count in (750, 10_000)]
+    atlases, build_ms = zip(*(timed(partial(atlas_of, *each, Settings())) for each in columns), strict=True)
+
+    def locate(atlas: Atlas, path: Path) -> Location:
+        return ask(atlas, [eye.see(read_photo(path), fast=True)])
+
+    paths = [photo.path for photo in photo_set(data, "scenes", "queries")][::3]
+    query_ms = _median_ms([partial(locate, atlas) for atlas in atlases], paths)
+    rows = [[len(atlases[n].ids), f"{query_ms[n]:.1f}", f"{build_ms[n] / 1000:.1f}"] for n in (0, 1)]
+    print_table(["pictures", "median ms a query", "seconds to tune and index"], rows)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("parts", nargs="*", default=["scenes", "methods", "walk"])
+    parser.add_argument("--neural", action="store_true")
+    options = parser.parse_args()
+    for part in options.parts:
+        if part in ("scenes", "walk"):
+            {"scenes": scenes, "walk": walk}[part](options.data, options.neural)
+        else:
+            {"methods": methods, "buildings": buildings, "speed": speed, "scale": scale}[part](options.data)
+
+
+if __name__ == "__main__":
+    main()
