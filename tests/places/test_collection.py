@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
+import httpx
 import numpy as np
 import pytest
 from PIL import Image
@@ -12,7 +13,7 @@ from PIL import Image
 import seenit
 from seenit.errors import CollectionError, InputError, NotFoundError
 from tests.places.inputs import KINDS, scene
-from tests.store.inputs import picture
+from tests.store.inputs import jpeg, picture
 
 
 def test_new_pictures_of_learned_scenes_are_named(db, rooms):
@@ -99,6 +100,18 @@ def test_bad_input_gets_a_sentence(db, tmp_path):
         with pytest.raises(InputError, match=cause):
             attempt()
     assert db.places.locate(picture(0)).place == "hall"
+
+
+def test_odd_requests_give_no_server_error(local, serve):
+    local.places.learn(picture(0), place="hall")
+    huge, photo = str(2**70), jpeg(0)
+    asked = [{"top": huge}, {"threshold": "nan"}, {"trail": "é"}, {"trail": "AQAAAAUAAIA_" * 129}]
+    taught = [{"place": " "}, {"place": "a", "step": huge}, {"place": "a", "time_s": "inf"}]
+    with httpx.Client(base_url=f"{serve()}/v1/places", transport=httpx.HTTPTransport()) as client:
+        replies = [client.post("locate", params=params, content=photo) for params in asked]
+        replies += [client.post("pictures", params=params, content=photo) for params in taught]
+        replies += [client.get(f"pictures/{huge}/thumbnail"), client.post("settings", json={"neural": "/x"})]
+    assert [reply.status_code // 100 for reply in replies] == [2] + [4] * 8
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (20, 2000), (900, 30)])

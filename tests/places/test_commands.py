@@ -46,6 +46,9 @@ def test_a_camera_is_followed_until_it_stops(cli, local, monkeypatch):
         def __init__(self, number):
             self.frames = [(False, None), (True, picture(0)[..., ::-1].copy())]
 
+        def isOpened(self):
+            return True
+
         def read(self):
             return self.frames.pop()
 
@@ -56,7 +59,7 @@ def test_a_camera_is_followed_until_it_stops(cli, local, monkeypatch):
     local.places.learn(picture(0), place="hall")
     ran = cli("places", "locate", local.database.folder, 0, "--sequence", "--json")
     assert [line["place"] for line in ran.lines] == ["hall"]
-    assert "Camera 0 gives no picture" in ran.err
+    assert "Camera 0 has stopped" in ran.err
 
 
 @pytest.mark.parametrize(

@@ -95,4 +95,5 @@ class Belief:
 
 
 def _sound(states: np.ndarray) -> bool:
-    return bool(np.all((states["speed"] < len(_SPEEDS)) & (states["chance"] >= 0) & (states["chance"] <= 1)))
+    chances = states["chance"].astype(np.float64)
+    return bool(np.all((states["speed"] < len(_SPEEDS)) & (chances >= 0)) and chances.sum() < 1.01)

@@ -1,7 +1,6 @@
 """`seenit places`: scenes, rooms and routes."""
 
-import itertools
-import time
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -105,8 +104,10 @@ def learn(
 def locate(
     db: Db,
     queries: Annotated[
-        list[Path],
-        typer.Argument(metavar="QUERY", help="Photos, folders, CSV lists or videos; or a camera's number."),
+        list[str],
+        typer.Argument(
+            metavar="QUERY", help="Photos, folders, lists or videos; or a camera's number or URL."
+        ),
     ],
     sequence: InSequence = False,
     group: Annotated[
@@ -132,8 +133,8 @@ def locate(
         answers: Any
         if group:
             answers = [(None, places.locate_group([each.path for each in expand(queries)], **options))]
-        elif len(queries) == 1 and str(queries[0]).isdecimal() and not queries[0].exists():
-            answers = ((None, location) for location in _watch(ask, int(str(queries[0]))))
+        elif len(queries) == 1 and _is_live(queries[0]):
+            answers = ((None, location) for location in _watch(ask, queries[0]))
         else:
             answers = locate_all(ask, list(expand(queries)))
         for query, answer in answers:
@@ -149,19 +150,16 @@ def locate(
     raise typer.Exit(2 if 2 in outcomes else min(outcomes))
 
 
-def _watch(ask: Callable[[Any], "Location"], number: int) -> Iterator["Location"]:
-    import cv2
+def _is_live(query: str) -> bool:
+    return "://" in query or (query.removeprefix("/dev/video").isdecimal() and not os.path.isdir(query))  # noqa: PTH112
 
-    camera, started = cv2.VideoCapture(number), time.monotonic()
-    try:
-        for frame in itertools.count():
-            grabbed, pixels = camera.read()
-            if not grabbed:
-                raise InputError(f"Camera {number} gives no picture: check that it is connected and free.")
-            location = ask(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
-            yield replace(location, query=str(number), frame=frame, time_s=time.monotonic() - started)
-    finally:
-        camera.release()
+
+def _watch(ask: Callable[[Any], "Location"], source: str) -> Iterator["Location"]:
+    from seenit.live.sources import open_source
+
+    with open_source(source) as (shots, _):
+        for shot in shots:
+            yield replace(ask(shot.photo.rgb), frame=shot.number, time_s=shot.time_s)
 
 
 def _print_location(location: "Location", as_json: bool) -> None:
