@@ -17,6 +17,7 @@ Allocate = Callable[[str, tuple[int, ...], DTypeLike], np.ndarray]
 
 POSE_BITS = 10  # of an entry: 6 for the angle, then 4 for the scale
 MAX_VIEWS = 2 ** (32 - POSE_BITS)
+INDEXED_FEATURES = 750  # of a view; the rest help only to verify it
 MAX_SPLIT_BITS = 8
 UNSPLIT = 2**22  # postings, below which a search reads whole lists
 _LIST_POSTINGS = 2**19  # from then on, lists are split until they are as short as in an index of this size
@@ -51,7 +52,8 @@ class Postings:
 
     @classmethod
     def build(cls, view_ids: I64, codes: Sequence[LocalCodes], n_words: int) -> "Postings":
-        """Index the `codes` of each view."""
+        """Index the best of the `codes` of each view."""
+        codes = [view[:INDEXED_FEATURES] if len(view) > INDEXED_FEATURES else view for view in codes]
         sizes = np.array([len(view) for view in codes], np.int32)
         postings = _Writer(np.asarray(view_ids, np.int64), sizes, n_words, None)
         if len(codes):
@@ -83,7 +85,7 @@ class Postings:
         return postings.finish()
 
     def _renumbered(self, first: int, last: int, new_rows: I64) -> tuple[np.ndarray, U64, U32]:
-        """Return the words, residuals and entries of words `first` to `last`, without views whose row is -1."""
+        """Return the words, residuals and entries of words `first` to `last`, but for views in row -1."""
         bounds = self.starts[:: 1 << self.split_bits][first : last + 1]
         words = np.repeat(np.arange(first, last, dtype=np.uint16), np.diff(bounds))
         residuals, entries = self.residuals[bounds[0] : bounds[-1]], self.entries[bounds[0] : bounds[-1]]
@@ -95,7 +97,7 @@ class Postings:
 
 
 def poses_of(keypoints: Keypoints, side: float | np.ndarray) -> U32:
-    """Pack each angle, in 64ths of a turn, above its scale, in half octaves relative to the picture's `side`."""
+    """Pack each angle, in 64ths of a turn, above its scale, in half octaves of the picture's `side`."""
     angles = np.rint(keypoints.angle * np.float32(32 / np.pi)).astype(np.int32) & 63
     scales = np.clip(2 * np.log2(keypoints.scale / side) + 21, 0, 15).astype(np.int32)
     return (angles << 4 | scales).astype(np.uint32)
