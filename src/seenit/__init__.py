@@ -38,8 +38,10 @@ _EXPORTS = {
     "Track": "seenit.tracks.records",
     "TrackQuery": "seenit.tracks.records",
     "Tucker": "seenit.tracks.tucker",
+    "Watched": "seenit.live.device",
     "hosvd": "seenit.tracks.tucker",
     "compare": "seenit.search.comparing",
+    "encode": "seenit.wire.queries",
     "evaluate": "seenit.evaluation.scores",
     "evaluate_places": "seenit.evaluation.places",
 }

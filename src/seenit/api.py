@@ -2,21 +2,25 @@
 
 import builtins
 import os
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
 from seenit.errors import InputError, NotFoundError
 from seenit.media.moments import Moment
-from seenit.options import MAX_PAGE, Filter, Kind, PageRequest, SearchRequest, Where
+from seenit.options import MAX_PAGE, Coding, Filter, Kind, PageRequest, SearchRequest, Where
 from seenit.records import AddReport, Changes, CheckReport, Info, Item, Outcome, Page, Progress, Upload
 from seenit.search.results import Result
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
     from seenit.landmarks.base import BaseLandmarks
+    from seenit.live.device import Watched
+    from seenit.live.links import Link
+    from seenit.live.sources import LiveSource
     from seenit.media.photos import Box, PhotoSource
     from seenit.places.base import BasePlaces
     from seenit.tracks.base import BaseTracks
@@ -84,12 +88,14 @@ class BaseCollection(ABC):
         where: Where | None = None,
         near: Sequence[float] | None = None,
         radius: float | None = None,
+        budget: int | None = None,
     ) -> Result:
         """Find the items that a photo shows, or that its `box` (x, y, width, height) shows.
 
         `unverified` appends the best of the other candidates, `similar` ranks by overall look, and `points`
         adds the matched points to each hit. Only items with the metadata in `where`, and within `radius`
-        metres (1,000 by default) of `near` (latitude, longitude), take part.
+        metres (1,000 by default) of `near` (latitude, longitude), take part. With a `budget`, the
+        photo is described here and no more than that many bytes are sent.
 
         A video gives a hit for each appearance. A frame can be the photo: `"clip.mp4@12.5"` for a file, or
         `Moment(item_id, 12.5)` for a video in this collection, whose file need no longer exist.
@@ -99,7 +105,39 @@ class BaseCollection(ABC):
             if isinstance(photo.video, int):
                 return self.run_moment(photo.video, photo.time_s, request)
             photo = str(photo)
-        return self.run_search(photo, request)
+        return self.run_search(photo, request) if budget is None else self.run_within(budget, photo, request)
+
+    def run_within(self, budget: int, photo: "PhotoSource", request: SearchRequest) -> Result:
+        """`search` with a `budget`, and its other options in one value."""
+        from seenit.wire.queries import encode
+
+        model, started = self.model, time.perf_counter()
+        packet = encode(photo, budget, box=request.box, model=model)
+        result = self.run_packet(packet, replace(request, box=None))
+        name = os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
+        return replace(result, query=name, ms=1000 * (time.perf_counter() - started))
+
+    def search_packet(
+        self, packet: bytes, *, top: int = 10, unverified: bool = False, points: bool = False, **filters: Any
+    ) -> Result:
+        """`search`, for the bytes that `seenit.encode` made. `filters` are `where`, `near` and `radius`."""
+        request = SearchRequest(None, top, unverified, False, points, Filter.of(**filters))
+        return self.run_packet(packet, request)
+
+    def watch(
+        self, source: "LiveSource", *, coding: Coding = "auto", level: int = 1, **filters: Any
+    ) -> Generator["Watched", None, None]:
+        """Yield, frame by frame, the items in view of a camera (its number), a video file or a stream's URL.
+
+        Any iterable of pictures will do too. A camera or stream drops frames rather than fall behind.
+        `coding` says how frames are told to the collection, `level` how large a signature is in the codings
+        other than "auto", and `filters` are `where`, `near` and `radius`.
+        """
+        from seenit.live.device import watch
+        from seenit.wire.stream import Style
+
+        wanted = Filter.of(**filters)
+        return watch(source, self.model, Style(coding, level), lambda: self.link(wanted))
 
     def remove(self, *targets: Target | Iterable[Target]) -> builtins.list[Item]:
         """Remove items by id (an int) or by label (a str), and return them. If one is unknown, none goes."""
@@ -221,6 +259,14 @@ class BaseCollection(ABC):
     @abstractmethod
     def timeline(self, item_id: int) -> "Timeline":
         """Return a video's shots and keyframes."""
+
+    @abstractmethod
+    def run_packet(self, packet: bytes, request: SearchRequest) -> Result:
+        """`search_packet`, with its options in one value."""
+
+    @abstractmethod
+    def link(self, wanted: Filter) -> "Link":
+        """Open the connection that `watch` streams over."""
 
     @abstractmethod
     def lookup(

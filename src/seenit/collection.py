@@ -36,6 +36,7 @@ from seenit.video.storage import read_timeline
 
 if TYPE_CHECKING:
     from seenit.landmarks.facade import Landmarks
+    from seenit.live.links import LocalLink
     from seenit.places.facade import Places
     from seenit.tracks.facade import Tracks
     from seenit.video.keyframes import Reel
@@ -172,6 +173,19 @@ class Collection(BaseCollection):
     def _recognise_on(self, shelf: StoredShelf, query: Query, request: SearchRequest) -> Result:
         options = SearchOptions(request.top, request.unverified, request.similar, request.points)
         return recognise(query, shelf, options, examine)
+
+    def run_packet(self, packet: bytes, request: SearchRequest) -> Result:
+        from seenit.wire.queries import decode_query
+
+        started = time.perf_counter()
+        result = self.recognise(decode_query(packet, self.model), request)
+        return replace(result, sent_bytes=len(packet), ms=1000 * (time.perf_counter() - started))
+
+    def link(self, wanted: Filter) -> "LocalLink":
+        from seenit.live.links import LocalLink
+        from seenit.live.responder import Responder
+
+        return LocalLink(Responder(self, wanted))
 
     def run_moment(self, item_id: int, time_s: float, request: SearchRequest) -> Result:
         from seenit.video.moments import stored_query

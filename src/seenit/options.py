@@ -11,6 +11,7 @@ from seenit.records import Changes, Position
 
 Where = Mapping[str, Any]  # a metadata key, or "label" -> a value, or a list of values of which any will do
 Kind = Literal["photo", "video"]
+Coding = Literal["auto", "independent", "scp", "sfp", "sfp-local"]  # of a live stream
 
 DINOV2 = "facebook/dinov2-small"  # the network of the `neural` extra, by its name on the model hub
 DEFAULT_RADIUS_M = 1000.0

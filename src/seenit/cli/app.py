@@ -18,6 +18,7 @@ from seenit.errors import SeenitError
 COMMAND_MODULES = [
     "add",
     "search",
+    "watch",
     "items",
     "shots",
     "upkeep",

@@ -21,6 +21,7 @@ from seenit.video.records import Timeline
 if TYPE_CHECKING:
     from seenit.client.batches import Parcel
     from seenit.client.landmarks import RemoteLandmarks
+    from seenit.client.live import SocketLink
     from seenit.client.places import RemotePlaces
     from seenit.client.tracks import RemoteTracks
     from seenit.codes.model import Model
@@ -99,6 +100,20 @@ class RemoteCollection(BaseCollection):
 
     def timeline(self, item_id: int) -> Timeline:
         return self.transport.call(Timeline, "GET", f"{_item_path(item_id)}/timeline")
+
+    def run_packet(self, packet: bytes, request: SearchRequest) -> Result:
+        from seenit.wire.queries import checked_packet
+
+        started, options = time.perf_counter(), search_parameters(request)
+        result = self.transport.call(
+            Result, "POST", "packets", params=options, content=checked_packet(packet), repeatable=True
+        )
+        return replace(result, ms=1000 * (time.perf_counter() - started))
+
+    def link(self, wanted: Filter) -> "SocketLink":
+        from seenit.client.live import SocketLink
+
+        return SocketLink(self.transport, filter_parameters(wanted))
 
     def lookup(
         self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()

@@ -1,6 +1,7 @@
 """Requests to a server: time-outs, safe retries, and its errors raised again as ours."""
 
 import functools
+import json
 import os
 import random
 import time
@@ -20,11 +21,11 @@ CONNECT_S = 5.0
 ANSWER_S = 60.0  # the longest silence
 SLOW_ANSWER = httpx.Timeout(3600.0, connect=CONNECT_S)  # the `timeout` of work that grows with the collection
 PAUSES_S = (0.1, 0.4, 1.5)  # before each retry
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 _BROKEN_OFF = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 _GATEWAY_FAILED = (502, 503, 504)
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 _adapter: Callable[[Any], TypeAdapter] = functools.cache(TypeAdapter)
 
@@ -50,7 +51,7 @@ class Transport:
             headers=self.headers,
             timeout=httpx.Timeout(ANSWER_S, connect=CONNECT_S),
             # A transport of our own ignores proxies, which cannot reach this machine's loopback.
-            transport=httpx.HTTPTransport() if address.host in _THIS_MACHINE else None,
+            transport=httpx.HTTPTransport() if address.host in THIS_MACHINE else None,
         )
 
     def call(self, answer: type[Answer], method: str, path: str, **options: Any) -> Answer:
@@ -129,10 +130,13 @@ class Transport:
 
 
 def _problem(response: httpx.Response) -> errors.SeenitError | None:
+    return error_in(response.read())
+
+
+def error_in(reply: bytes | str) -> errors.SeenitError | None:
     """Return the error that a seenit server reported, or None if something else answered."""
-    response.read()
     try:
-        problem = response.json()
+        problem = json.loads(reply)
         kind = getattr(errors, problem["kind"])
         return kind(problem["error"]) if issubclass(kind, errors.SeenitError) else None
     except (ValueError, LookupError, TypeError, AttributeError):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seenit.features.geometry import carry_points, corners_of
+from seenit.search.compact import likely
 from seenit.search.decide import Judge, decide
 from seenit.search.finding import Examine, find, verify_candidates
 from seenit.search.lookalikes import Finding, contest
@@ -35,6 +36,8 @@ def recognise(
     found = find(query, shelf, options.top, examine)
     decision = decide(found.attempts, _judge(found.query, shelf))
     hits = [hit_of(match, found.query, options.points) for match in decision.matches[: options.top]]
+    if not hits and not query.photo and (guess := likely(query, shelf, found.candidates, found.attempts)):
+        hits, decision = [guess[0]], replace(decision, verdict="likely", confidence=guess[1])
     if options.unverified:
         hits += _unverified(shelf, found.candidates, hits, options.top - len(hits))
     return Result(decision.verdict, decision.confidence, tuple(hits), query_size=query.size)

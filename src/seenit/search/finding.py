@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seenit.features.geometry import area_of, carry_points, corners_of, lie_on
+from seenit.search.compact import with_signature
 from seenit.search.query import Query
 from seenit.search.scoring import candidates_for
 from seenit.search.shelf import Shelf
@@ -74,7 +75,8 @@ def find(query: Query, shelf: Shelf, wanted: int, examine: Examine = verify_cand
 
 
 def _shortlist(query: Query, shelf: Shelf, wanted: int) -> list[Candidate]:
-    return candidates_for(query, shelf, wanted + _SPARE_CANDIDATES)
+    count = wanted + _SPARE_CANDIDATES
+    return with_signature(candidates_for(query, shelf, count), query, shelf, count)
 
 
 def _chance(candidates: Sequence[Candidate]) -> float:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seenit.arrays import F32, U32
+from seenit.arrays import F32, U32, Bool, I64
 from seenit.codes.model import Model
-from seenit.features.extract import MAX_FEATURES
+from seenit.features.extract import MAX_FEATURES, Features
 from seenit.features.keypoints import Keypoints
 from seenit.features.pyramid import Pyramid
 from seenit.media.photos import Box, Photo
@@ -28,7 +28,10 @@ class Query:
 
     @classmethod
     def from_photo(cls, photo: Photo, model: Model, count: int = MAX_FEATURES) -> "Query":
-        features = features_of(photo, model.recipe, count)
+        return cls.from_features(photo, features_of(photo, model.recipe, count), model)
+
+    @classmethod
+    def from_features(cls, photo: Photo, features: Features, model: Model) -> "Query":
         vectors = model.vocabulary.project(features.descriptors, features.kinds)
         pyramid = features.pyramid if model.recipe.round_patches else None
         return cls(photo.size, photo.region, features.keypoints, vectors, pyramid, photo)
@@ -38,8 +41,11 @@ class Query:
         table = self.keypoints.table * np.array([-1, 1, 1, -1], np.float32)
         table += np.array([self.size[0], 0, 0, np.pi], np.float32)
         vectors = model.vocabulary.mirror(self.vectors)
-        return replace(self, keypoints=Keypoints(table), vectors=vectors, mirrored=not self.mirrored)
+        return replace(self, keypoints=Keypoints(table), vectors=vectors, mirrored=not self.mirrored, signature=None)
 
     def best(self, count: int) -> "Query":
         """Return the query with only its best `count` features."""
-        return replace(self, keypoints=self.keypoints[:count], vectors=self.vectors[:count])
+        return self[:count]
+
+    def __getitem__(self, rows: slice | Bool | I64) -> "Query":
+        return replace(self, keypoints=self.keypoints[rows], vectors=self.vectors[rows])

@@ -8,6 +8,8 @@ _PROBED, _PAIRED = 13.0, 4.5  # independent features; the same typeface or outli
 _CRISPNESS, _COVERAGE = (0.76, 0.9), (0.08, 0.36)
 _WHOLE = (0.6, 0.95)  # coverage over which the evidence needed falls to half
 _MIRROR_DOUBT = 1.25  # mirrored queries are rare, and symmetry is common
+_SPREAD, _DENSE = 0.33, 0.5  # without pixels: a spread, or else a coverage, beyond that of a large banner
+_DIRECTIONS = np.array([wave(np.arange(8) * np.pi / 8) for wave in (np.cos, np.sin)])
 
 
 def strength_with_pixels(
@@ -27,7 +29,23 @@ def strength_with_pixels(
     return float(min(evidence, (coverage / needed) ** 2))
 
 
-def strength_without_pixels(paired: float, coverage: float, n_on_view: int) -> float:
-    """Judge a placement by its pairs alone. `n_on_view` of the query's features lie on the placed view."""
-    by_chance = 2.5 + 0.2 * np.sqrt(n_on_view)
-    return float(min(paired / by_chance, coverage / 0.08))
+def strength_without_pixels(paired: float, coverage: float, agreement: F32, xy: F32) -> float:
+    """Judge a placement by its pairs alone, given the agreement of the query's features at (N, 2) `xy` on it.
+
+    Pairs must beat chance, and must not all lie in one band, as those on a shared banner do.
+    """
+    if not agreement.any():
+        return 0.0
+    by_chance = 2.5 + 0.15 * np.sqrt(len(xy))
+    breadth = max(_spread(agreement, xy) / _SPREAD, coverage / _DENSE)
+    return float(min(paired / by_chance, breadth**2))
+
+
+def _spread(agreement: F32, xy: F32) -> float:
+    """Return the width of the narrowest band that holds most of the agreement, as a share of all features'."""
+    across = xy @ _DIRECTIONS
+    order = np.argsort(across, axis=0)
+    across, shares = np.take_along_axis(across, order, 0), (agreement**2)[order].cumsum(0)
+    low, high = (across[(shares > part * shares[-1]).argmax(0), range(order.shape[1])] for part in (0.08, 0.92))
+    strays = len(xy) // 25
+    return float(((high - low) / (across[-1 - strays] - across[strays] + 1e-6)).min())

@@ -135,7 +135,7 @@ class Verifier:
         paired = np.zeros(len(xy), np.float32)
         paired[match.query_rows] = agreement
         coverage = coverage_of(paired[on_view], xy[on_view])
-        strength = strength_without_pixels(match.evidence, coverage, int(np.count_nonzero(on_view)))
+        strength = strength_without_pixels(match.evidence, coverage, paired[on_view], xy[on_view])
         return replace(match, coverage=coverage, strength=strength)
 
     def _weigh_probes(self, match: Match, view: _Compared, pyramid: Pyramid) -> Match:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seenit.arrays import U64, Bool, I64
+from seenit.arrays import I64, U64, Bool
 from seenit.errors import InputError
 
 CERTAIN = 1 << 16  # chances are whole numbers from 1 to CERTAIN - 1
@@ -83,6 +83,9 @@ class BitWriter:
 
     def to_bytes(self) -> bytes:
         return np.packbits(np.frombuffer(self._bits, np.uint8)).tobytes()
+
+    def extend(self, other: "BitWriter") -> None:
+        self._bits += other._bits
 
     def field(self, value: int, width: int) -> None:
         """Write a whole number in `width` bits."""

@@ -23,7 +23,7 @@ LAYERS = 4
 _FRAME_BITS = HEADER_BITS + TAG_BITS + 1
 _SIZE_BITS, _WEIGHT_BITS, _SHARE_BITS = 12, 6, 14
 _SHARE_STEPS = 512  # an octave
-_SCORE_BITS, _TOP_SCORE = 5, 16.0
+_SCORE_BITS, _LOWEST_SCORE, _SCORE_RANGE = 5, -3.0, 16.0
 
 
 def n_terms(model: Model) -> int:
@@ -58,9 +58,17 @@ class WordBook:
             raise InputError("The codebook is damaged.")
         return cls(terms, rate, first_bits)
 
+    def worth(self, bag: F32) -> F64:
+        """Return (T,) how much each term counts: the first words most."""
+        worth = np.zeros(len(bag))
+        worth[self.terms] = np.linspace(2, 1, len(self.terms))
+        return worth
+
     def write_code(self, writer: BitWriter, bag: F32, bits: int) -> None:
         """Write which terms fire, for as many terms as fit in `bits`."""
         fired, expected = bag[self.terms] > 0, self._expected(bits)
+        if expected <= bits:  # too few for range coding to pay
+            return writer.fields(np.pad(fired, (0, expected))[:expected], 1)
         for count in range(min(expected, len(fired)), 0, -1):
             self._write_flags(trial := BitWriter(), fired[:count], expected)
             if len(trial) <= bits:
@@ -70,6 +78,8 @@ class WordBook:
     def read_code(self, reader: BitReader, bits: int) -> Bool:
         """Return which of the first terms fired."""
         expected = self._expected(bits)
+        if expected <= bits:
+            return reader.fields(expected, 1) > 0
         count = expected - reader.number(most=expected)
         return reader.flags(count, self._chances(count))[: len(self.terms)]
 
@@ -79,7 +89,8 @@ class WordBook:
 
     def _expected(self, bits: int) -> int:
         """Return how many terms a code of `bits` usually covers."""
-        return max(1, min(len(self.terms), int((bits - 3) / flag_bits(self.rate / 256))))
+        coded = int((bits - 3) / flag_bits(self.rate / 256))
+        return min(len(self.terms), coded if coded > 1.25 * bits else bits)
 
     def _chances(self, count: int) -> I64:
         return chances_of(np.full(count, self.rate / 256))
@@ -116,13 +127,14 @@ class PoolBook:
 
     form: ClassVar[str] = "pools"
     n_pools: int
-    spread: int  # of the raw scores that photos of other things get, in 16ths
+    centre: int  # the mean of the raw scores that photos of other things get, in 8ths
+    spread: int  # their standard deviation, in 16ths
     layers: tuple[Layer, ...]  # the weightiest terms first
 
     @staticmethod
     def layer_sizes(n_pools: int, bits: int, limit: int) -> list[int]:
         """Return sizes that double from layer to layer, as large as fit in a packet of `bits`."""
-        unit, room = 200, bits // 8 * 8 - _FRAME_BITS - 14
+        unit, room = 200, bits // 8 * 8 - _FRAME_BITS - 22
         while sum(Layer.bits(n_pools, unit << layer, limit) for layer in range(LAYERS)) > room:
             unit -= 1
         return [unit << layer for layer in range(LAYERS)]
@@ -134,6 +146,7 @@ class PoolBook:
 
     def write(self, writer: BitWriter, limit: int) -> None:
         writer.field(self.n_pools - 1, 6)
+        writer.field(self.centre + 128, 8)
         writer.field(self.spread - 1, 8)
         for layer in self.layers:
             writer.field(layer.terms.shape[1], _SIZE_BITS)
@@ -144,7 +157,7 @@ class PoolBook:
 
     @classmethod
     def read(cls, reader: BitReader, end: int, limit: int) -> "PoolBook":
-        n_pools, spread = reader.field(6) + 1, reader.field(8) + 1
+        n_pools, centre, spread = reader.field(6) + 1, reader.field(8) - 128, reader.field(8) + 1
         layers: list[Layer] = []
         while len(layers) < LAYERS and (left := end - reader.position) >= _SIZE_BITS:
             if Layer.bits(n_pools, size := reader.field(_SIZE_BITS), limit) > left:
@@ -154,7 +167,7 @@ class PoolBook:
             )
             terms = np.stack([reader.sorted(size, limit) for _ in range(n_pools)])
             layers.append(Layer(terms, weights, rarities))
-        return cls(n_pools, spread, tuple(layers))
+        return cls(n_pools, centre, spread, tuple(layers))
 
     def scores(self, bags: F32) -> F64:
         """For (..., T) bags, return (..., L) how far each pool stands above chance, in `spread`s."""
@@ -166,23 +179,37 @@ class PoolBook:
             mean += layer.weights * shares
             square += layer.weights**2 * shares
         deviation = np.sqrt(np.maximum(total * (square - mean**2), 1e-9))
-        return (found - total * mean) / deviation / (self.spread / 16)
+        return ((found - total * mean) / deviation - self.centre / 8) / (self.spread / 16)
+
+    def worth(self, bag: F32) -> F64:
+        """Return (T,) how much each term counts: its weight in the pools that score well on this bag."""
+        worth, odds = np.zeros(len(bag)), np.exp(np.clip(self.scores(bag), -50, 50))
+        for layer in self.layers:
+            np.add.at(worth, layer.terms, (odds * layer.weights)[:, None])
+        return worth
 
     def write_code(self, writer: BitWriter, bag: F32, bits: int) -> None:
         """Write the number and the score of as many pools as fit in `bits`, best first."""
         scores, (count, width) = self.scores(bag), self._entries(bits)
         best = np.argsort(-scores, kind="stable")[:count]
-        levels = np.clip(np.ceil(scores[best] / _TOP_SCORE * (1 << width)), 0, (1 << width) - 1)
+        levels = np.clip((scores[best] - _LOWEST_SCORE) / _SCORE_RANGE * (1 << width), 1, (1 << width) - 1)
+        levels *= bag.any()
         writer.fields(best << width | levels.astype(np.int64), _width(self.n_pools) + width)
 
-    def read_code(self, reader: BitReader, bits: int) -> tuple[I64, F64]:
-        """Return the best pools, and their scores. A score of 0 stands for any that is not above chance."""
+    def read_code(self, reader: BitReader, bits: int) -> F64:
+        """Return all (L,) scores, or none if the photo had no features.
+
+        A pool that the code leaves out may be nearly as good as the last that it names.
+        """
         count, width = self._entries(bits)
         entries = reader.fields(count, _width(self.n_pools) + width).astype(np.int64)
         pools, levels = np.divmod(entries, 1 << width)
         if pools.max() >= self.n_pools or len(set(pools.tolist())) < count:
             raise InputError("The packet is damaged: it does not fit its codebook.")
-        return pools, np.maximum(levels - 0.5, 0) * _TOP_SCORE / (1 << width)
+        named = (levels + 0.5) * _SCORE_RANGE / (1 << width) + _LOWEST_SCORE
+        scores = np.full(self.n_pools, named[-1] if count > 1 else min(named[0], 0.0))
+        scores[pools] = named + 1e-3 * np.arange(count, 0, -1)  # their order survives the rounding
+        return scores if levels.any() else scores[:0]
 
     def _entries(self, bits: int) -> tuple[int, int]:
         """Return how many pools a code names, and the bits of each one's score."""

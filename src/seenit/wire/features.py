@@ -11,17 +11,18 @@ from seenit.wire.bits import BitReader, BitWriter, sorted_bits
 
 Widths = tuple[int, int, int, int]  # bits for x, y, scale and angle
 COARSE: Widths = 6, 6, 4, 4  # enough for a query to be verified by its pairs
+UNPLACED: Widths = 0, 0, 4, 4  # enough for votes
 FINE: Widths = 9, 9, 6, 6  # enough for a view to be probed and outlined
 
 _SCALE_OCTAVES, _SMALLEST_SCALE = 6, 1 / 640  # of the region's longer side
-_COUNT_BITS = 10
+COUNT_BITS = 10
 
 
 def capacity(bits: int, n_words: int) -> int:
     """Return how many coarse features fit into `bits`."""
     each = VECTOR_SIZE + sum(COARSE)
     count = min(max(bits, 0) // each, MAX_FEATURES)
-    while count and _COUNT_BITS + count * each + sorted_bits(count, n_words) > bits:
+    while count and COUNT_BITS + count * each + sorted_bits(count, n_words) > bits:
         count -= 1
     return count
 
@@ -29,7 +30,7 @@ def capacity(bits: int, n_words: int) -> int:
 def write_features(writer: BitWriter, codes: LocalCodes, region: Box, widths: Widths, n_words: int) -> None:
     """Write features in the order of their words. Their places are shares of `region`."""
     codes = codes[np.argsort(codes.words, kind="stable")]
-    writer.field(len(codes), _COUNT_BITS)
+    writer.field(len(codes), COUNT_BITS)
     writer.sorted(codes.words, n_words)
     writer.fields(codes.residuals, VECTOR_SIZE)
     keypoints = codes.keypoints
@@ -42,7 +43,7 @@ def write_features(writer: BitWriter, codes: LocalCodes, region: Box, widths: Wi
 def read_features(
     reader: BitReader, size: tuple[int, int], region: Box, widths: Widths, n_words: int
 ) -> LocalCodes:
-    count = reader.field(_COUNT_BITS)
+    count = reader.field(COUNT_BITS)
     words = reader.sorted(count, n_words).astype(np.uint16)
     residuals = reader.fields(count, VECTOR_SIZE)
     x, y, scale, angle = ((reader.fields(count, width) + 0.5) / (1 << width) for width in widths)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+
+import numpy as np
 
 from seenit.arrays import F32
 from seenit.codes.model import Model
@@ -25,7 +26,9 @@ class PositionMessage:
 
 @dataclass(frozen=True, eq=False)
 class CodesMessage:
-    codes: list[tuple[int, Codebook, Any]]  # a region's tag, its codebook and what `read_code` returned
+    codes: list[
+        tuple[int, Codebook, np.ndarray]
+    ]  # a region's tag, its codebook and what `read_code` returned
     final: bool  # the device will say no more, whatever doubt is left
     longest: bool  # it has no longer code to give
 

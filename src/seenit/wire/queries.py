@@ -14,12 +14,11 @@ from seenit.media.photos import Box, PhotoSource, read_photo
 from seenit.options import checked_budget
 from seenit.search.query import Query
 from seenit.wire.bits import BitReader, BitWriter
-from seenit.wire.features import COARSE, capacity, read_features, write_features
+from seenit.wire.features import COARSE, COUNT_BITS, capacity, read_features, write_features
 from seenit.wire.header import Kind, check_digest, digest_of, read_header, read_size, write_header, write_size
 from seenit.wire.signatures import read_signature, write_signature
 
 MAX_PACKET_BYTES = 16_384  # a signature and the most features come to about 12,000
-_NO_FEATURES_BITS = 10
 
 
 def encode(
@@ -54,7 +53,7 @@ def encode_query(query: Query, model: Model, budget: int, level: int | None = No
     if level:
         writer.field(digest_of(model, REVV), 16)
         write_signature(writer, Revv.of(model).sign(query.vectors[np.argsort(-merits)]), level)
-    if (needed := math.ceil((len(writer) + _NO_FEATURES_BITS) / 8)) > budget:
+    if (needed := math.ceil((len(writer) + COUNT_BITS) / 8)) > budget:
         raise InputError(f"This photo's signature needs a budget of {needed} bytes at level {level}.")
     count = capacity(8 * budget - len(writer), model.n_words)
     rows = choose(merits, query.keypoints, query.vectors, query.region, count)
@@ -63,16 +62,20 @@ def encode_query(query: Query, model: Model, budget: int, level: int | None = No
     return writer.to_bytes()
 
 
-def decode_query(packet: bytes, model: Model) -> Query:
-    """Read a packet, or raise `InputError`."""
+def checked_packet(packet: object) -> bytes:
     if not isinstance(packet, bytes | bytearray | memoryview):
         raise InputError(
             f"A packet is the bytes that `seenit.encode` returns, not a {type(packet).__name__}."
         )
-    reader = BitReader(packet[:MAX_PACKET_BYTES])
-    read_header(reader, Kind.QUERY, model)
     if len(packet) > MAX_PACKET_BYTES:
-        raise LimitError(f"The packet has {len(packet):,} bytes, and the limit is {MAX_PACKET_BYTES:,}.")
+        raise LimitError(f"A packet has at most {MAX_PACKET_BYTES:,} bytes, and this has {len(packet):,}.")
+    return bytes(packet)
+
+
+def decode_query(packet: bytes, model: Model) -> Query:
+    """Read a packet, or raise `InputError`."""
+    reader = BitReader(checked_packet(packet))
+    read_header(reader, Kind.QUERY, model)
     size = read_size(reader)
     region = _read_region(reader, size)
     signature, level = None, reader.field(2)

@@ -25,7 +25,7 @@ from seenit.cli.arguments import (
     open_collection,
 )
 from seenit.errors import InputError
-from seenit.options import Filter
+from seenit.options import MIN_BUDGET, Filter
 from seenit.search.results import Result
 from seenit.wording import details_of
 
@@ -42,6 +42,7 @@ def register(app: typer.Typer) -> None:
     usage = examples(
         "seenit search shop photo.jpg --draw result.png",
         "seenit search shop shelf.jpg --box 120,80,400,600 --where format=hardback",
+        "seenit search http://127.0.0.1:8000 photo.jpg --budget 512",
         "seenit search shop inbox/ --csv > results.csv",
         "seenit search archive clip.mp4@12.5 --box 40,60,200,280 --top 100 --draw sheet.png",
     )
@@ -66,6 +67,12 @@ def search(
     similar: Annotated[
         bool, typer.Option("--similar", help="Rank by overall look, not by identity.")
     ] = False,
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            min=MIN_BUDGET, metavar="BYTES", help="Describe each photo here, and send at most this much."
+        ),
+    ] = None,
     draw: Annotated[
         Path | None,
         typer.Option(
@@ -82,6 +89,8 @@ def search(
 
     if as_csv and as_json:
         raise InputError("Choose one of --csv and --json.")
+    if similar and budget:
+        raise InputError("--similar needs the photo itself, so it cannot be used with --budget.")
     region, wanted = numbers(box, "--box", "X,Y,W,H"), filters(where, near, radius)
     Filter.of(**wanted)  # a bad filter is one error, not one a query
     if not (queries := list(expand(paths))):
@@ -89,7 +98,13 @@ def search(
     with open_collection(db) as collection:
         collection.warm()  # so that `ms` is the search's time, not the start-up's
         ask = partial(
-            collection.search, box=region, top=top, unverified=unverified, similar=similar, **wanted
+            collection.search,
+            box=region,
+            top=top,
+            unverified=unverified,
+            similar=similar,
+            budget=budget,
+            **wanted,
         )
         with contextlib.closing(search_all(ask, queries, jobs)) as results:
             answers: Iterable[Answer] = zip((query.path for query in queries), results, strict=True)

@@ -2,6 +2,7 @@
 
 MODULES = [
     "search",
+    "live",
     "adding",
     "items",
     "videos",

@@ -1,6 +1,9 @@
 """Searching by photo."""
 
-from fastapi import Response
+from functools import partial
+from typing import Annotated
+
+from fastapi import Query, Response
 
 from seenit.media.photos import read_photo, thumbnail
 from seenit.search.results import Result
@@ -12,9 +15,15 @@ _PREVIEW_SIDE = 1600
 
 
 @routes.search.post("/search", openapi_extra=RAW_BODY)
-async def search(service: Served, photo: PhotoBody, request: Searching) -> Result:
+async def search(
+    service: Served,
+    photo: PhotoBody,
+    request: Searching,
+    budget: Annotated[int | None, Query(description="Answer as if to a packet of this many bytes")] = None,
+) -> Result:
     """Find the items that a photo shows. Send its file as the body, or as `photo` in a form."""
-    result = await service.compute(service.run_search, photo, request)
+    run = service.run_search if budget is None else partial(service.collection.run_within, budget)
+    result = await service.compute(run, photo, request)
     service.metrics.verdicts.labels(result.verdict).inc()
     return result
 

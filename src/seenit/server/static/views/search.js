@@ -6,7 +6,7 @@ import { ICONS, button, toast, toggle } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import { PHOTO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
 import { filterInput } from "../lib/filter.js";
-import { colourOf, nameOf } from "../lib/format.js";
+import { colourOf, count, nameOf } from "../lib/format.js";
 import { distinct, hitCard, markOf, verdictHeading } from "../lib/hits.js";
 import { openPhoto } from "../lib/photo.js";
 import { samplePhoto } from "../lib/sample.js";
@@ -16,6 +16,8 @@ import { busyState, emptyState, errorState, invitation } from "../lib/states.js"
 import { Threads } from "../lib/threads.js";
 
 await loadStyle(import.meta.url);
+
+const BUDGETS = [4096, 2048, 1024, 512, 256, 128]; // bytes
 
 export const title = "Search";
 export const symbol = ICONS.search;
@@ -30,6 +32,12 @@ class SearchView {
   picker = new BoxPicker(this.stage, () => this.search());
   points = toggle("Matched points", () => this.search(), { symbol: ICONS.points });
   similar = toggle("Look-alikes", () => this.search(), { symbol: ICONS.similar });
+  budget = h(
+    "select",
+    { "aria-label": "Byte budget", title: "What a device on a poor link gets", onchange: () => this.search() },
+    h("option", { value: "" }, "Whole photo"),
+    BUDGETS.map((bytes) => h("option", { value: bytes }, `Only ${count(bytes, "byte")}`)),
+  );
   filter = filterInput("Filter: key=value", () => this.search());
   answers = h("div", { class: "stack answers", "aria-live": "polite" });
 
@@ -43,6 +51,7 @@ class SearchView {
       this.picker.button,
       this.points,
       this.similar,
+      this.budget,
       this.filter,
     );
     const hint = h(
@@ -134,10 +143,12 @@ class SearchView {
       const { photo, points, similar } = this;
       if (!photo) return;
       this.stage.busy = true;
+      this.budget.disabled = similar.pressed; // look-alikes need the photo itself
       const query = {
         box: this.picker.box?.join(),
         points: points.pressed,
         similar: similar.pressed,
+        budget: this.bytes,
         where: this.filter.query.where,
       };
       const result = await api("POST", "search", { body: photo, query, signal });
@@ -154,6 +165,16 @@ class SearchView {
     const result = { ...answer, hits: distinct(answer.hits) };
     if (!result.hits.length) return this.present([], this.noMatch());
     this.present(result.hits, this.similar.pressed ? h("h2", null, "Look-alikes") : verdictHeading(result));
+    if (this.bytes) {
+      const sizes = [result.sent_bytes, this.photo.size].map((bytes) => count(bytes, "byte"));
+      const text = `From a packet of ${sizes[0]}. The photo has ${sizes[1]}.`;
+      this.answers.firstChild.after(h("p", { class: "muted small" }, text));
+    }
+  }
+
+  /** The byte budget in force, or null. */
+  get bytes() {
+    return (!this.budget.disabled && this.budget.value) || null;
   }
 
   present(hits, heading) {
@@ -193,6 +214,7 @@ class SearchView {
     const advice = [
       this.filter.query.where.length > 0 &&
         "Nothing that passes the filter is in this photo. Clear the filter to search all items.",
+      this.bytes && "So few bytes show nothing that is in the collection. Try a larger budget.",
       this.picker.box && "Nothing in this region is in the collection. Widen the region, or clear it.",
       "Nothing here is in the collection. If the object is small, mark its region or take a closer, sharper photo.",
     ].find(Boolean);

@@ -1,0 +1,72 @@
+"""The views that a device has been sent, which it searches without the collection."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from seenit.codes.model import Model
+from seenit.codes.revv import N_CELLS, REVV, Revv
+from seenit.search.postings import Postings
+from seenit.search.query import Query
+from seenit.search.shelf import Part, Reference, planes_of
+from seenit.search.shortlist import shortlist
+from seenit.search.signatures import nearest_signatures
+from seenit.wire.stream import Download, stamp_of_hit
+
+CAPACITY = 64  # views, about 2 MB
+_WORTH_VERIFYING = 2.0  # votes
+
+
+class Cache:
+    """When it is full, the view that was of use longest ago leaves."""
+
+    def __init__(self, model: Model, capacity: int = CAPACITY) -> None:
+        self._model, self._capacity = model, capacity
+        self._views: dict[int, Download] = {}  # the most recently used last
+        self._index: Part | None = None
+        self.forgotten: list[int] = []  # of which the collection has yet to hear
+
+    def __contains__(self, view: int) -> bool:
+        return view in self._views
+
+    def __getitem__(self, view: int) -> Reference:
+        return self._views[view].reference
+
+    def stamps(self) -> dict[int, int]:
+        return {view: stamp_of_hit(self[view].hit) for view in self._views}
+
+    def use(self, view: int) -> None:
+        self._views[view] = self._views.pop(view)
+
+    def add(self, download: Download) -> None:
+        self._views[download.reference.hit.view or 0], self._index = download, None
+        if len(self._views) > self._capacity:
+            self.forgotten.append(next(iter(self._views)))
+            self.drop(self.forgotten[-1:])
+
+    def drop(self, views: Iterable[int]) -> None:
+        for view in views:
+            self._views.pop(view, None)
+            self._index = None
+
+    def candidates(self, query: Query, count: int) -> list[int]:
+        """Return the views worth verifying, by the query's votes and, if they have signatures, by those."""
+        if not self._views or not len(query.keypoints):
+            return []
+        index = self._index = self._index or self._build()
+        voted = shortlist(query, [index], self._model.vocabulary, count)
+        found = [each for each in voted if each.score >= _WORTH_VERIFYING]
+        if REVV in index.planes:
+            revv = Revv.of(self._model)
+            found += nearest_signatures(revv.sign(query.vectors), [index], revv.weights, 1)
+        return [each.view_id for each in found]
+
+    def _build(self) -> Part:
+        views = sorted(self._views)
+        postings = Postings.build(np.array(views), [self[view].codes for view in views], self._model.n_words)
+        signatures = (self._views[view].signature for view in views)
+        channels = [
+            {} if each is None else {REVV: each.astype("<u4").tobytes().ljust(4 * N_CELLS, b"\0")}
+            for each in signatures
+        ]
+        return Part(postings, np.ones(len(views), np.bool_), *planes_of(channels))

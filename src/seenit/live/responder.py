@@ -1,0 +1,126 @@
+"""The collection's end of one stream: it turns a device's reports into candidates for the device to verify."""
+
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+import numpy as np
+
+from seenit.arrays import U32
+from seenit.codes.model import Model
+from seenit.codes.revv import CELLS_AT, REVV
+from seenit.errors import LimitError
+from seenit.options import Filter
+from seenit.search.compact import chance_votes, signature_votes
+from seenit.search.shelf import Part, Reference, Shelf
+from seenit.wire.queries import query_of
+from seenit.wire.stream import (
+    MAX_HELD,
+    Download,
+    Reply,
+    Report,
+    Style,
+    decode_hello,
+    decode_report,
+    encode_reply,
+    stamp_of_hit,
+)
+
+CHECK_EVERY_S = 1.0  # how often `news` should be called
+_CANDIDATES = 20  # whose votes are remembered
+_FADING = 0.5  # of remembered votes, at each report
+_WORTH_SENDING = 0.5  # votes of features
+_RUNNER_UP = 0.5  # of the best votes, below which a candidate is not named
+_NAMED, _DOWNLOADS = 4, 2  # at most, in one reply
+_DOWNLOADED_FEATURES = 600
+
+
+class Library(Protocol):
+    """What a responder needs of a collection."""
+
+    @property
+    def model(self) -> Model: ...
+
+    def shelf(self, wanted: Filter) -> AbstractContextManager[Shelf]: ...
+
+
+class Responder:
+    """Serves one connection, from one thread at a time. Any message that is not valid raises `InputError`."""
+
+    def __init__(self, library: Library, wanted: Filter) -> None:
+        self._library, self._wanted = library, wanted
+        self._style: Style | None = None  # until the hello
+        self._held: dict[int, int] = {}  # the stamp of each view in the device's cache
+        self._signature: U32 | None = None
+        self._votes: dict[int, float] = {}
+
+    def answer(self, message: bytes) -> bytes:
+        model = self._library.model
+        if self._style is None:
+            self._style, self._held = decode_hello(message, model)
+            return encode_reply(Reply(True, self._drop_stale()), self._style, model)
+        report = decode_report(message, self._style, self._signature, model)
+        self._signature = report.signature
+        for view in report.forgotten:
+            self._held.pop(view, None)
+        with self._library.shelf(self._wanted) as shelf:
+            reply = self._reply(self._nominate(report, shelf), shelf, self._style)
+        return encode_reply(reply, self._style, model)
+
+    def news(self) -> bytes | None:
+        """Return a message if any view in the device's cache has been removed or edited."""
+        if self._style is None or not (dropped := self._drop_stale()):
+            return None
+        return encode_reply(Reply(dropped=dropped), self._style, self._library.model)
+
+    def _drop_stale(self) -> list[int]:
+        with self._library.shelf(self._wanted) as shelf:
+            present = [view for view in self._held if _row_of(view, shelf) is not None]
+            stamps = {each.hit.view: stamp_of_hit(each.hit) for each in shelf.references(present)}
+        stale = [view for view, stamp in self._held.items() if stamps.get(view) != stamp]
+        for view in stale:
+            del self._held[view]
+        return stale
+
+    def _nominate(self, report: Report, shelf: Shelf) -> list[int]:
+        """Return the views worth verifying, best first. Few features say little, so their votes add up."""
+        if report.features is not None:
+            found = shelf.shortlist(query_of(report.features, (0, 0, 1, 1), shelf.model), _CANDIDATES)
+            votes = {each.view_id: each.score + _FADING * self._votes.get(each.view_id, 0) for each in found}
+            self._votes, least = votes, _WORTH_SENDING
+        else:
+            assert report.signature is not None
+            votes = {each.view_id: each.score for each in signature_votes(report.signature, shelf, _NAMED)}
+            least = chance_votes(report.signature)
+        least = max(least, _RUNNER_UP * max(votes.values(), default=0))
+        return [
+            view for view in sorted(votes, key=lambda view: -votes[view])[:_NAMED] if votes[view] >= least
+        ]
+
+    def _reply(self, views: list[int], shelf: Shelf, style: Style) -> Reply:
+        reply = Reply(True, named=[view for view in views if view in self._held])
+        for reference in shelf.references([view for view in views if view not in self._held][:_DOWNLOADS]):
+            view = reference.hit.view or 0
+            if len(self._held) >= MAX_HELD:
+                raise LimitError(
+                    f"A device may hold {MAX_HELD:,} views: it must report those that it forgets."
+                )
+            self._held[view] = stamp_of_hit(reference.hit)
+            signature = _signature_of(view, shelf, style.level) if style.coding == "sfp-local" else None
+            reply.downloads.append(
+                Download(Reference(reference.hit, reference.codes[:_DOWNLOADED_FEATURES]), signature)
+            )
+        return reply
+
+
+def _row_of(view: int, shelf: Shelf) -> tuple[Part, int] | None:
+    """Find a view, unless it has been removed or does not pass the filter."""
+    for part in shelf.parts:
+        row = int(np.searchsorted(part.postings.view_ids, view))
+        if row < len(part.allowed) and part.postings.view_ids[row] == view and part.allowed[row]:
+            return part, row
+    return None
+
+
+def _signature_of(view: int, shelf: Shelf, level: int) -> U32 | None:
+    found = _row_of(view, shelf)
+    return found[0].planes[REVV][found[1], : CELLS_AT[level]] if found and REVV in found[0].planes else None

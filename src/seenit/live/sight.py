@@ -1,0 +1,30 @@
+"""One frame, and what has been worked out about it so far."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from seenit.arrays import Bool
+from seenit.codes.model import Model
+from seenit.features.extract import Features
+from seenit.media.photos import Photo
+from seenit.search.query import Query
+from seenit.search.views import features_of
+
+
+@dataclass(eq=False)
+class Sight:
+    """Features are extracted when first used, which on most frames is never."""
+
+    photo: Photo
+    time_s: float
+    model: Model
+    explained: Bool | None = None  # which features belong to items in view, if the device has just looked
+    inliers: int = 0  # the most that any item in view had, when it was last verified
+
+    @cached_property
+    def features(self) -> Features:
+        return features_of(self.photo, self.model.recipe)
+
+    @cached_property
+    def query(self) -> Query:
+        return Query.from_features(self.photo, self.features, self.model)

@@ -1,0 +1,133 @@
+"""Where frames come from: a file or pictures, each in its turn, or a camera or stream, newest first."""
+
+import itertools
+import logging
+import os
+import re
+import threading
+import time
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+
+from seenit.errors import InputError, RemoteError
+from seenit.media.photos import Photo, PhotoSource, read_photo
+from seenit.media.video import Frame, Video
+
+LiveSource = int | str | os.PathLike[str] | Iterable[PhotoSource]
+
+PICTURE_RATE = 30  # frames a second, that bare pictures are taken to have
+_SCHEMES = ("http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "srt", "tcp", "udp", "rtp")
+_PROTOCOLS = ",".join([*_SCHEMES, "tls", "crypto", "httpproxy"])  # no files: a playlist could name any
+_SILENCE_S = 10.0
+
+
+class Shot(NamedTuple):
+    number: int
+    time_s: float
+    photo: Photo
+
+
+@contextmanager
+def open_source(source: LiveSource) -> Iterator[tuple[Iterator[Shot], bool]]:
+    """Yield a source's frames, and whether it is live."""
+    text = os.fspath(source) if isinstance(source, os.PathLike) else source
+    if isinstance(text, int | str) and (camera := re.fullmatch(r"(?:/dev/video)?([0-9]{1,4})", str(text))):
+        shots, live = newest(_camera(int(camera[1]))), True
+    elif isinstance(text, str):
+        shots, live = (newest(_stream(text)), True) if "://" in text else (_file(text), False)
+    elif isinstance(text, Iterable) and not isinstance(text, bytes):
+        shots, live = (Shot(n, n / PICTURE_RATE, read_photo(each)) for n, each in enumerate(text)), False
+    else:
+        raise InputError(f"A source is a camera's number, a path, a URL or pictures, not {source!r:.40}.")
+    with closing(shots):
+        yield shots, live
+
+
+def newest(photos: Generator[Photo, None, None]) -> Generator[Shot, None, None]:
+    """Read `photos` on a thread as fast as they come, and yield the newest one each time."""
+    arrived, stopped = threading.Condition(), threading.Event()
+    waiting: list[Shot | Exception | None] = []  # the newest frame, and after it how the source ended
+
+    def read() -> None:
+        ending, started = None, None
+        try:
+            with closing(photos):
+                for number, photo in enumerate(itertools.takewhile(lambda _: not stopped.is_set(), photos)):
+                    started = started or time.monotonic()
+                    with arrived:
+                        waiting[:] = [Shot(number, time.monotonic() - started, photo)]
+                        arrived.notify()
+        except Exception as error:
+            ending = error
+        with arrived:
+            waiting.append(ending)
+            arrived.notify()
+
+    reader = threading.Thread(target=read, name="seenit-frames", daemon=True)
+    reader.start()
+    try:
+        while True:
+            with arrived:
+                arrived.wait_for(lambda: waiting)
+                shot = waiting.pop(0)
+            if isinstance(shot, Exception):
+                raise shot
+            if shot is None:
+                return
+            yield shot
+    finally:
+        stopped.set()
+        reader.join(1)  # long enough to release a camera, but not for a silent stream
+
+
+def _file(path: str) -> Generator[Shot, None, None]:
+    with Video(path) as video:
+        for number, frame in enumerate(video.frames()):
+            yield Shot(number, frame.time_s, frame.photo())
+        if video.damage:
+            logging.getLogger("seenit").warning(video.damage)
+
+
+def _camera(number: int) -> Generator[Photo, None, None]:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # it complains once for each driver
+    camera = cv2.VideoCapture(number)
+    try:
+        if not camera.isOpened():
+            raise InputError(f"Camera {number} cannot be opened: check that it is there, free and allowed.")
+        while (frame := camera.read())[0]:
+            yield read_photo(np.asarray(cv2.cvtColor(frame[1], cv2.COLOR_BGR2RGB)))
+        raise InputError(f"Camera {number} has stopped giving frames.")
+    finally:
+        camera.release()
+
+
+def _stream(url: str) -> Generator[Photo, None, None]:
+    name = re.sub(r"(?<=://)[^/]*@|\?.*", "", url)  # without its password or token
+    if url.partition("://")[0].lower() not in _SCHEMES:
+        raise InputError(f"{name} is not a stream that seenit reads: use one of {', '.join(_SCHEMES)}.")
+    try:
+        with av.open(url, options={"protocol_whitelist": _PROTOCOLS}, timeout=_SILENCE_S) as container:
+            if not container.streams.video:
+                raise InputError(f"{name} holds no video.")
+            yield from _decoded(container)
+    except (av.FFmpegError, OSError) as error:
+        raise RemoteError(f"{name} cannot be read: {(error.strerror or 'timed out').lower()}.") from None
+
+
+def _decoded(container: av.container.InputContainer) -> Iterator[Photo]:
+    """Skip what was damaged on the way. Play a recording at its own pace, or nearly all would be dropped."""
+    stream, started = (
+        container.streams.video[0],
+        time.monotonic() - (container.start_time or 0) / av.time_base,
+    )
+    for packet in container.demux(stream):
+        with suppress(av.InvalidDataError):
+            for frame in packet.decode():
+                if container.duration:
+                    time.sleep(min(max((frame.time or 0) - (time.monotonic() - started), 0), 1))
+                yield Frame(frame, 0.0, float(stream.sample_aspect_ratio or 1)).photo()

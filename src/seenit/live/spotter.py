@@ -1,0 +1,124 @@
+"""What a device shows: cached views, verified against its own pixels now and then, and followed in between."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from seenit.arrays import F32, Bool
+from seenit.codes.model import Model
+from seenit.features.geometry import lie_on
+from seenit.features.tracking import Flow
+from seenit.live.cache import Cache
+from seenit.search.decide import decide
+from seenit.search.engine import hit_of
+from seenit.search.query import Query
+from seenit.search.results import Hit
+from seenit.search.verify import Match, Verifier
+
+_POINTS = 32  # that carry an outline
+_TRUST_S = 1.5  # how long an outline is followed without being verified again
+_STILL_THERE = 0.6  # the strength that renews that trust; a new outline needs 1
+_LOCAL_CANDIDATES = 3
+_EXPLAINED = 0.025  # of the frame's side: features this near a matched one belong to its item
+_LOCAL_FEATURES = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One item in view."""
+
+    match: Match  # as last verified, but with the placement of the latest frame
+    xy: F32  # (N, 2) matched points, there too
+    query: Query  # the frame in which it was verified
+    verified_s: float
+
+    @property
+    def view(self) -> int:
+        return self.match.reference.hit.view or 0
+
+    def moved(self, flow: Flow) -> "Track | None":
+        if (surface := flow.surface()) is None:
+            return None
+        motion, following = surface
+        match = replace(self.match, query_from_item=motion @ self.match.query_from_item)
+        return replace(self, match=match, xy=flow.after[following])
+
+    def repeats(self, other: "Track") -> bool:
+        """Say whether the two are one thing in one place: the same item or label, and overlapping."""
+        a, b = self.match.reference.hit, other.match.reference.hit
+        same = a.id == b.id or (a.label is not None and a.label == b.label)
+        return same and (other.holds(self.xy.mean(0)) or self.holds(other.xy.mean(0)))
+
+    def holds(self, point: F32) -> bool:
+        return bool(lie_on(point[None], self.match.query_from_item, self.match.reference.codes.size)[0])
+
+
+class Spotter:
+    def __init__(self, model: Model, cache: Cache) -> None:
+        self._model, self._cache = model, cache
+        self.tracks: list[Track] = []
+
+    def points(self) -> list[F32]:
+        return [track.xy for track in self.tracks]
+
+    def follow(self, flows: Sequence[Flow]) -> bool:
+        """Move each track by the flow of its `points`. Return false if any was lost."""
+        moved = [track.moved(flow) for track, flow in zip(self.tracks, flows, strict=True)]
+        self.tracks = [track for track in moved if track]
+        return all(moved)
+
+    def forget(self, views: Sequence[int]) -> None:
+        self.tracks = [track for track in self.tracks if track.view not in views]
+
+    def hits(self) -> tuple[Hit, ...]:
+        return tuple(hit_of(track.match, track.query) for track in self.tracks)
+
+    def look(self, query: Query, suggested: Iterable[int], time_s: float) -> Bool:
+        """Verify what is followed, then look for the `suggested` and other cached views in what is left.
+
+        Return which of the query's (N,) features the items now in view explain.
+        """
+        verifier = Verifier(query, self._model.vocabulary)
+        followed = dict.fromkeys(track.view for track in self.tracks if track.view in self._cache)
+        attempts = [match for view in followed for match in verifier.verify(self._cache[view])]
+        attempts = [_trusted(match, query, self.tracks) for match in attempts]
+        rest = query[~_explained(query, attempts)].best(_LOCAL_FEATURES)
+        for view in dict.fromkeys([*suggested, *self._cache.candidates(rest, _LOCAL_CANDIDATES)]):
+            if view in self._cache and view not in followed:
+                attempts += verifier.verify(self._cache[view])
+        standing = decide(attempts).matches
+        beaten = {
+            match.reference.hit.view for match in attempts if match.strength >= 1 and match not in standing
+        }
+        trusted = [t for t in self.tracks if time_s - t.verified_s < _TRUST_S and t.view not in beaten]
+        self.tracks = []
+        for track in [*(_track_of(match, query, time_s) for match in standing), *trusted]:
+            if track.view in self._cache and not any(map(track.repeats, self.tracks)):
+                self.tracks.append(track)
+                self._cache.use(track.view)
+        return _explained(query, standing)
+
+
+def _trusted(match: Match, query: Query, tracks: Sequence[Track]) -> Match:
+    """Let a weak match stand if it lies where its view has been followed to, so that labels do not flicker."""
+    if not _STILL_THERE <= match.strength < 1:
+        return match
+    centre = query.keypoints.xy[match.query_rows].mean(0)
+    there = any(track.view == match.reference.hit.view and track.holds(centre) for track in tracks)
+    return replace(match, strength=1.0) if there else match
+
+
+def _track_of(match: Match, query: Query, time_s: float) -> Track:
+    rows = match.query_rows[:: max(1, round(len(match.query_rows) / _POINTS))]
+    return Track(match, query.keypoints.xy[rows], replace(query, pyramid=None, photo=None), time_s)
+
+
+def _explained(query: Query, matches: Sequence[Match]) -> Bool:
+    """Say which features lie beside a matched one. An outline would hide whatever lies on top of its item."""
+    cells = (query.keypoints.xy / (_EXPLAINED * max(query.size))).astype(np.intp)
+    grid = np.zeros((round(1 / _EXPLAINED) + 2,) * 2, np.uint8)
+    for match in matches:
+        grid[tuple(cells[match.query_rows].T)] |= match.strength >= 1
+    return cv2.dilate(grid, np.ones((3, 3), np.uint8))[tuple(cells.T)] > 0

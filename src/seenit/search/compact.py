@@ -1,0 +1,64 @@
+"""What a query without pixels adds to a search: its signature's votes, and a guess if it is too short to verify."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from seenit.arrays import U32
+from seenit.codes.revv import N_CELLS, Revv
+from seenit.search.query import Query
+from seenit.search.results import Hit
+from seenit.search.shelf import Shelf
+from seenit.search.shortlist import Candidate
+from seenit.search.signatures import nearest_signatures
+from seenit.search.verify import Match
+
+_VOTES = 18  # that a correlation of 1 is worth: chance then varies about as much in both
+_CHANCE = 0.075  # the correlation that the best of a thousand strangers reaches at level 1
+_LEAD, _LEAD_PER_FEATURE = 0.45, 0.03  # votes over any rival, which a stranger has once in a hundred queries
+_SHORT = 400  # features: a query with more would have been verified
+_TELLING_PAIRS = 6  # a placement that fails with this many is wrong, or is only a shared banner
+
+
+def signature_votes(signature: U32, shelf: Shelf, count: int) -> list[Candidate]:
+    """Return the views with the nearest signatures, scored on the scale of the shortlist."""
+    nearest = nearest_signatures(signature, shelf.parts, Revv.of(shelf.model).weights, count)
+    return [Candidate(each.view_id, _VOTES * each.score) for each in nearest]
+
+
+def chance_votes(signature: U32 | None) -> float:
+    """Return the votes that a signature gives to strangers."""
+    return 0.0 if signature is None else _VOTES * _CHANCE * (N_CELLS / len(signature)) ** 0.25
+
+
+def with_signature(candidates: list[Candidate], query: Query, shelf: Shelf, count: int) -> list[Candidate]:
+    """Add the votes of the query's signature, if it has one, to those of its features."""
+    if query.signature is None:
+        return candidates
+    signed = signature_votes(query.signature, shelf, count)
+    least = signed[-1].score if len(signed) == count else 0.0  # what the views beyond those have, at most
+    votes = {each.view_id: each.score for each in signed}
+    votes |= {each.view_id: each.score + votes.get(each.view_id, least) for each in candidates}
+    return [Candidate(*pair) for pair in sorted(votes.items(), key=lambda pair: -pair[1])[:count]]
+
+
+def likely(
+    query: Query, shelf: Shelf, candidates: Sequence[Candidate], attempts: Sequence[Match]
+) -> tuple[Hit, float] | None:
+    """Return the best candidate and a confidence, if it is far ahead of all others and was not refuted."""
+    needed = _LEAD + _LEAD_PER_FEATURE * len(query.keypoints) ** 0.5
+    floor = chance_votes(query.signature)
+    if not candidates or candidates[0].score < floor + needed or len(query.keypoints) > _SHORT:
+        return None
+    best = shelf.references([candidates[0].view_id])[0].hit
+    if any(each.reference.hit.id == best.id and len(each.query_rows) >= _TELLING_PAIRS for each in attempts):
+        return None
+    rival = next((each.score for each in candidates[1:] if _is_rival(each, best, shelf)), 0.0)
+    lead = (candidates[0].score - max(rival, floor)) / needed
+    if lead < 1:
+        return None
+    return replace(best, score=round(candidates[0].score, 3)), round(0.95 - 0.2 / lead**2, 3)
+
+
+def _is_rival(candidate: Candidate, best: Hit, shelf: Shelf) -> bool:
+    other = shelf.references([candidate.view_id])[0].hit
+    return other.id != best.id and (other.label is None or other.label != best.label)
