@@ -23,7 +23,7 @@ from seenit.wire.queries import decode_query
 Recognise = Callable[[Query, SearchRequest], Result]
 
 SURE = 0.97  # the confidence at which a short code is answer enough
-BUDGETS = (300, 1000, 4000)  # bytes of features, asked for in turn
+BUDGETS = (250, 700, 2000)  # bytes of features, asked for in turn
 _MOST_HITS = 1000
 
 
@@ -63,13 +63,10 @@ class Answerer:
     def _decode(self, message: CodesMessage) -> Reply:
         regions = [self._stored[tag].region for tag, _, _ in message.codes]
         evidence = [self._evidence(*code) for code in message.codes]
-        ranking = self._ranking(regions, decoding.chances_of(evidence))
+        ranking = self._ranking(regions, decoding.posterior(evidence))
         outdated = self._survey.changed_in(regions)
         confidence = ranking[0][0] if ranking else 0.0
-        blank = not any(
-            np.any(code[1] if isinstance(book, PoolBook) else code) for _, book, code in message.codes
-        )
-        if message.final and ranking and not blank:
+        if message.final and ranking and any(code.any() for _, _, code in message.codes):
             return Reply(Result("likely", confidence, self._hits(ranking)), outdated=outdated)
         if message.final:
             return Reply(Result("none", 0.0), outdated=outdated)
@@ -81,11 +78,11 @@ class Answerer:
 
     def _evidence(self, tag: int, book: Codebook, code: np.ndarray) -> F64:
         if isinstance(book, PoolBook):
-            return decoding.pool_evidence(code[0], code[1], book.n_pools)
+            return decoding.pool_evidence(code, self._stored[tag].owners)
         return decoding.word_evidence(code, self._stored[tag].weights)
 
     def _ranking(self, regions: list[int], chances: list[F64]) -> list[tuple[float, list[int]]]:
-        """Return each landmark's chance and views, best first. One label may lie on both sides of a border."""
+        """Return each landmark's chance and views, best first. A label may lie in several regions."""
         shares: dict[Hashable, dict[tuple[int, int], float]] = {}
         views: dict[Hashable, list[int]] = {}
         for region, its_chances in zip(regions, chances, strict=True):

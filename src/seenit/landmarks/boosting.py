@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from seenit.arrays import F32, I64
+from seenit.landmarks.records import MAX_CODE_BITS
 from seenit.wire.codebooks import WordBook, flag_bits
 
 # How a term's chance of firing depends on its weight in the landmark, the region and all terms. Fitted by
@@ -28,20 +29,28 @@ def firing(bags: F32, clutter: F32) -> F32:
 def learn_words(bags: F32, landmarks: I64, means: F32, capacity: int) -> tuple[WordBook, F32]:
     """Learn from (N, T) bags, their (N,) landmarks and those L landmarks' (L, T) mean bags.
 
-    Also return what decodes the n terms, as (L + 1, n): their mean weights, and then the clutter's.
+    Return the codebook, and `weights_of` its terms.
     """
-    usual = means.mean(0)
-    candidates = _candidates(means, usual)
-    clutter = _REGION * usual[candidates] + _ANY * usual.mean()
+    candidates = _candidates(means)
+    weights = weights_of(means, candidates)
     rows = np.linspace(0, len(bags) - 1, min(len(bags), _PSEUDO_QUERIES)).astype(np.int64)
-    asked = firing(bags[np.ix_(rows, candidates)], clutter)
+    asked = firing(bags[np.ix_(rows, candidates)], weights[-1])
     # A building that is not in the collection is one more rival, which has none of the terms.
-    known = firing(np.vstack([means[:, candidates], np.zeros_like(clutter)]), clutter)
+    known = firing(np.vstack([weights[:-1], np.zeros(len(candidates), np.float32)]), weights[-1])
     chosen, losses = boost(asked, landmarks[rows], known, capacity)
-    rate = int(np.clip(np.rint(256 * known[:-1, chosen].mean()), 8, 248))
-    first = 1 + np.count_nonzero(losses > _FIRST_LOSS)
-    book = WordBook(candidates[chosen], rate, min(255, 3 + math.ceil(first * flag_bits(rate / 256))))
-    return book, np.vstack([means[:, book.terms], clutter[chosen]])
+    rate, first = rate_of(weights[:, chosen]), 1 + np.count_nonzero(losses > _FIRST_LOSS)
+    first_bits = min(MAX_CODE_BITS, 3 + math.ceil(first * flag_bits(rate / 256)))
+    return WordBook(candidates[chosen], rate, first_bits), weights[:, chosen]
+
+
+def weights_of(means: F32, terms: I64) -> F32:
+    """Return (L + 1, n) what decodes n `terms`: their weights in each landmark, and then in clutter."""
+    return np.vstack([means[:, terms], _REGION * means[:, terms].mean(0) + _ANY * means.mean()])
+
+
+def rate_of(weights: F32) -> int:
+    """Return how often, in 256ths, terms with these `weights` fire."""
+    return int(np.clip(np.rint(256 * firing(weights[:-1], weights[-1]).mean()), 8, 248))
 
 
 def boost(asked: F32, right: I64, known: F32, capacity: int) -> tuple[I64, F32]:
@@ -66,8 +75,9 @@ def boost(asked: F32, right: I64, known: F32, capacity: int) -> tuple[I64, F32]:
     return np.array(chosen, np.int64), np.array(losses, np.float32)
 
 
-def _candidates(means: F32, usual: F32) -> I64:
+def _candidates(means: F32) -> I64:
     """Return the terms that stand out most in each landmark."""
+    usual = means.mean(0)
     floor, count = usual.mean(), _CANDIDATES // len(means)
     others = (len(means) * usual - means) / max(1, len(means) - 1)
     contrast = np.sqrt(means + floor) - np.sqrt(np.maximum(others, 0) + floor)

@@ -2,13 +2,12 @@
 
 import functools
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
-from seenit.arrays import I64
+from seenit.arrays import F64
 from seenit.codes.model import Model
 from seenit.errors import InputError, NotFoundError, RemoteError
 from seenit.landmarks.records import LandmarkOptions, LandmarkResult, Patch, Reply, Step
@@ -19,11 +18,13 @@ from seenit.records import Position
 from seenit.search.query import Query
 from seenit.search.results import Result
 from seenit.wire import landmarks as messages
-from seenit.wire.codebooks import Codebook, PoolBook, decode_codebook, n_terms
+from seenit.wire.codebooks import Codebook, decode_codebook
+from seenit.wire.features import capacity
 from seenit.wire.queries import encode_query
 
 _CACHED = 64  # codebooks, and positions
 _ATTEMPTS = 3
+_CHOICE = 2  # times the features that fit a budget, from which its encoder chooses
 _PATCH_RADIUS = 5.0  # in a feature's scales
 _MOST_PATCHES = 120
 
@@ -55,32 +56,27 @@ class Device:
         started, opened = time.perf_counter(), read_photo(photo)
         if (position := near or opened.position) is None:
             raise InputError(f"{opened.name or UNNAMED} has no position: give one with `near`.")
-        result = _Conversation(self, lambda: Query.from_photo(opened, self.model), position, options).run()
-        ms = 1000 * (time.perf_counter() - started)
-        return replace(result, query=opened.name, query_size=opened.size, ms=ms)
+        result = self.ask(Query.from_photo(opened, self.model), position, options)
+        return replace(result, query=opened.name, ms=1000 * (time.perf_counter() - started))
+
+    def ask(self, query: Query, position: Position, options: LandmarkOptions) -> LandmarkResult:
+        """Like `search`, for a photo that has been described already."""
+        return _Conversation(self, query, position, options).run()
 
 
 class _Conversation:
     """The messages about one photo, and their cost."""
 
-    def __init__(
-        self, device: Device, describe: Callable[[], Query], position: Position, options: LandmarkOptions
-    ) -> None:
-        self._device, self._model, self._describe = device, device.model, describe
+    def __init__(self, device: Device, query: Query, position: Position, options: LandmarkOptions) -> None:
+        self._device, self._model, self._query = device, device.model, query
+        self._terms = terms_of(query, self._model.vocabulary)
+        self._bag = bag_of(self._terms, self._model.vocabulary)
         self._position, self._options = position, options
         self._where = messages.encode_position(position, self._model)
         self._used: dict[int, _Held] = {}
         self._region: int | None = None
         self._step: Step = "position"
         self._sent_bytes = self._code_bits = self._position_bits = self._fetched_bytes = 0
-
-    @functools.cached_property
-    def _query(self) -> Query:
-        return self._describe()
-
-    @functools.cached_property
-    def _terms(self) -> I64:
-        return terms_of(self._query, self._model.vocabulary)
 
     def run(self) -> LandmarkResult:
         reply = self._short_codes()
@@ -92,7 +88,7 @@ class _Conversation:
             )
         return LandmarkResult(
             **vars(reply.result if reply.result is not None else Result("none", 0.0))
-            | {"sent_bytes": self._sent_bytes},
+            | {"sent_bytes": self._sent_bytes, "query_size": self._query.size},
             near=self._position,
             region=self._region,
             step=self._step,
@@ -137,9 +133,10 @@ class _Conversation:
         return reply
 
     def _send_code(self, step: Step, held: list[_Held], bits: int, longest: bool) -> Reply:
-        books, bag = [(each.tag, each.book) for each in held], bag_of(self._terms, self._model.vocabulary)
-        final = not self._options.escalate
-        packet, code_bits = messages.encode_codes(books, bag, bits, self._model, final=final, longest=longest)
+        books, final = [(each.tag, each.book) for each in held], not self._options.escalate
+        packet, code_bits = messages.encode_codes(
+            books, self._bag, bits, self._model, final=final, longest=longest
+        )
         self._code_bits += code_bits
         return self._send(step, packet)
 
@@ -159,23 +156,20 @@ class _Conversation:
         return held
 
     def _telling_features(self, budget: int) -> Query:
-        return self._query
+        """Keep the features that speak most for the likeliest landmarks: those will verify, if any do."""
+        if not self._used:
+            return self._query
+        count = _CHOICE * capacity(8 * budget, self._model.n_words)
+        rows = np.sort(np.argsort(-self._worth.sum(1), kind="stable")[:count])
+        return replace(self._query, keypoints=self._query.keypoints[rows], vectors=self._query.vectors[rows])
 
-    def _worth(self) -> np.ndarray:
-        """Return (N, 4): what each of the photo's terms counts in a codebook of words, or in the best pool."""
-        books, worth = [held.book for held in self._used.values()], np.zeros(n_terms(self._model))
-        bag = bag_of(self._terms, self._model.vocabulary)
-        if pooled := [(book.scores(bag), book) for book in books if isinstance(book, PoolBook)]:
-            scores, best = max(pooled, key=lambda pair: pair[0].max())
-            for layer in best.layers:
-                worth[layer.terms[scores.argmax()]] = layer.weights[scores.argmax()]
-        for book in books:
-            if not isinstance(book, PoolBook):
-                worth[book.terms] = np.linspace(2, 1, len(book.terms))
-        return worth[self._terms]
+    @functools.cached_property
+    def _worth(self) -> F64:
+        """(N, 4) how much each of the photo's terms counts in the codebooks."""
+        return np.sum([held.book.worth(self._bag)[self._terms] for held in self._used.values()], axis=0)
 
     def _patches(self) -> tuple[Patch, ...]:
-        worth = self._worth()
+        worth = self._worth
         rows = np.argsort(-worth.sum(1), kind="stable")[: min(worth.any(1).sum(), _MOST_PATCHES)]
         table = (self._query.keypoints.table[rows, :3].astype(float) * (1, 1, _PATCH_RADIUS)).round(1)
         words = self._terms[rows, worth[rows].argmax(1)]

@@ -14,7 +14,7 @@ from seenit.landmarks.boosting import learn_words
 from seenit.landmarks.pools import learn_pools
 from seenit.landmarks.records import POOL_BOOK_BITS, WORD_BOOK_BITS
 from seenit.landmarks.survey import Photos, groups_of
-from seenit.landmarks.terms import expected_bag, pseudo_query
+from seenit.landmarks.terms import expected_bag, mean_bags, pseudo_query
 from seenit.wire.codebooks import MAX_POOLS, WordBook, encode_codebook, n_terms
 
 _REGION_PHOTOS = 384  # that a codebook is learned from
@@ -30,7 +30,8 @@ class Learned:
     tag: int
     packets: dict[str, bytes]  # each form's codebook
     first_bits: dict[str, int]
-    weights: F32  # see `learn_words`
+    weights: F32  # see `boosting.weights_of`
+    owners: I64  # each pool's landmark
 
 
 def learn_district(
@@ -65,16 +66,15 @@ def _learn_region(
     for bag, row in zip(bags, sample, strict=True):
         bag[:] = expected_bag(pseudo_query(codes[row], vocabulary), vocabulary)
     landmarks = numbers[rows[sample]]
-    members = (landmarks == np.arange(len(groups))[:, None]).astype(np.float32)
-    means = members / members.sum(1, keepdims=True) @ bags
+    means = mean_bags(bags, landmarks)
     typicality[rows[sample]] = (bags @ means.T)[np.arange(len(bags)), landmarks]
     words, weights = learn_words(bags, landmarks, means, WordBook.capacity(WORD_BOOK_BITS, n_terms(model)))
-    pools = learn_pools(bags, landmarks, means, POOL_BOOK_BITS)
+    pools, owners = learn_pools(bags, landmarks, means, POOL_BOOK_BITS)
     books = words, pools
     tag = zlib.crc32(b"".join(encode_codebook(book, 0, model) for book in books) + photos.views.tobytes())
     packets = {book.form: encode_codebook(book, tag, model) for book in books}
     first_bits = {book.form: book.first_bits for book in books}
-    return Learned(photos, numbers, typicality, tag, packets, first_bits, weights)
+    return Learned(photos, numbers, typicality, tag, packets, first_bits, weights, owners)
 
 
 def _sample(groups: Sequence[I64]) -> I64:

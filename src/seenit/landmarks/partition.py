@@ -53,7 +53,7 @@ def _islands(points: F64) -> list[I64]:
 
 
 def regions(positions: F64, landmarks: I64, alike: F32, size: int, limit: int) -> list[I64]:
-    """Return the rows of each region. A district of over `limit` landmarks is cut into some of about `size`."""
+    """Return the rows of each region. Over `limit` landmarks are cut into regions of about `size`."""
     points, count = points_of(positions), len(np.unique(landmarks))
     spot_of = _spots(points)
     if count <= limit or not spot_of.any():

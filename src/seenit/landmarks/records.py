@@ -14,6 +14,7 @@ Bounds = tuple[float, float, float, float]  # south, west, north, east; west exc
 
 REACH_M = DEFAULT_RADIUS_M  # a position further than this from every photo is in no region
 REGION_SIZE, MAX_REGION_SIZE = 16, 32  # landmarks
+FOLDS = 3  # a region with fewer landmarks cannot leave some out, to learn how a strange building scores
 CODE_BITS, MIN_CODE_BITS, MAX_CODE_BITS = 64, 8, 255
 WORD_BOOK_BITS, POOL_BOOK_BITS, MIN_BOOK_BITS = 1500, 64_000, 256
 

@@ -13,7 +13,7 @@ from seenit.codes.local import LocalCodes
 from seenit.errors import CollectionError, NotFoundError
 from seenit.features.keypoints import Keypoints
 from seenit.landmarks.survey import UNASSIGNED, Photos, Survey
-from seenit.store.sql import AMONG, as_list, integers, scalar
+from seenit.store.sql import AMONG, as_list, integers
 from seenit.store.views import read_local_codes
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _ASSIGN = """
     WHERE views.id = ? AND coalesce(edited, 0) <= ?
 """
 _CODEBOOKS = """
-    SELECT id, landmarks, checksum, words, pools, weights
+    SELECT id, landmarks, checksum, words, pools, weights, owners
     FROM landmark_regions JOIN landmark_codebooks ON region = id
 """
 _NO_FEATURES = LocalCodes(
@@ -44,7 +44,8 @@ class Stored:
 
     region: int
     packets: dict[str, bytes]  # by form
-    weights: F32  # see `learn_words`
+    weights: F32  # see `boosting.weights_of`
+    owners: I64  # each pool's landmark
 
 
 def version(connection: Connection) -> tuple[int, int]:
@@ -73,11 +74,11 @@ def read_codebooks(connection: Connection, tag: int) -> Stored:
     row = connection.execute(f"{_CODEBOOKS} WHERE tag = ?", [tag if 0 <= tag < 2**32 else -1]).fetchone()
     if row is None:
         raise NotFoundError("That codebook is stale: send the position again for the current one.")
-    region, landmarks, checksum, words, pools, weights = row
-    if zlib.crc32(words + pools + weights) != checksum:
+    region, landmarks, checksum, words, pools, weights, owners = row
+    if zlib.crc32(words + pools + weights + owners) != checksum:
         raise CollectionError("A landmark codebook is damaged: `seenit landmarks build` learns it again.")
     matrix = np.frombuffer(weights, "<f4").reshape(landmarks + 1, -1)
-    return Stored(region, {"words": words, "pools": pools}, matrix)
+    return Stored(region, {"words": words, "pools": pools}, matrix, np.array(list(owners)))
 
 
 def outdate_damaged(connection: Connection) -> None:
@@ -106,14 +107,14 @@ def delete_regions(connection: Connection, ids: Iterable[int]) -> None:
 
 def insert_region(connection: Connection, learned: "Learned", edits: int) -> None:
     """Store a region that was learned from the collection as it was after so many `edits`."""
-    if scalar(connection, "SELECT 1 FROM landmark_regions WHERE tag = ?", [learned.tag]):
-        return  # another process has learned the same
+    connection.execute("DELETE FROM landmark_regions WHERE tag = ?", [learned.tag])
     counts = len(learned.photos), len(learned.weights) - 1
     row = (learned.tag, *counts, learned.first_bits["words"], learned.first_bits["pools"])
     region = connection.execute("INSERT INTO landmark_regions VALUES (NULL, ?, 0, ?, ?, ?, ?)", row).lastrowid
-    blobs = learned.packets["words"], learned.packets["pools"], learned.weights.astype("<f4").tobytes()
+    decoders = learned.weights.astype("<f4").tobytes(), bytes(learned.owners.tolist())
+    blobs = learned.packets["words"], learned.packets["pools"], *decoders
     checksum = zlib.crc32(b"".join(blobs))
-    connection.execute("INSERT INTO landmark_codebooks VALUES (?, ?, ?, ?, ?)", (region, checksum, *blobs))
+    connection.execute("INSERT INTO landmark_codebooks VALUES (?, ?, ?, ?, ?, ?)", (region, checksum, *blobs))
     columns = learned.landmarks.tolist(), learned.typicality.tolist(), learned.photos.views.tolist()
     members = [(region, *member, edits) for member in zip(*columns, strict=True)]
     if connection.executemany(_ASSIGN, members).rowcount < len(members):

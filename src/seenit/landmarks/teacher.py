@@ -14,11 +14,11 @@ from seenit.search.shortlist import shortlist
 
 _FEATURES = 250  # of a pseudo-query
 _RANKS = 10
-_SAME_THING = 0.06  # of the score that a photo gives itself
+_SAME_THING = 0.01  # of the score that a photo gives itself
 
 
 def likeness(codes: Sequence[LocalCodes], vocabulary: Vocabulary) -> F32:
-    """Return (N, N) symmetric weights: above 0 where two photos show the same thing, and more at top ranks."""
+    """Return (N, N) symmetric weights: above 0 where two photos show one thing, and more at top ranks."""
     postings = Postings.build(np.arange(len(codes)), codes, vocabulary.n_words)
     parts = [Part(postings, np.ones(len(codes), np.bool_))]
     weights = np.zeros((len(codes), len(codes)), np.float32)

@@ -42,6 +42,12 @@ def expected_bag(photo: Query, vocabulary: Vocabulary) -> F32:
     return _bag(terms, weights, vocabulary)
 
 
+def mean_bags(bags: F32, groups: I64) -> F32:
+    """Return the mean of the (N, T) `bags` in each of the (N,) `groups`, which are numbered from 0."""
+    members = (groups == np.arange(groups.max() + 1)[:, None]).astype(np.float32)
+    return members / members.sum(1, keepdims=True) @ bags
+
+
 def _terms(words: np.ndarray, angles: F32) -> I64:
     sectors = np.rint(angles * (SECTORS / (2 * np.pi))).astype(np.int64) % SECTORS
     return words.astype(np.int64) * SECTORS + sectors[:, None]

@@ -123,7 +123,7 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class PoolBook:
-    """The richer form: each landmark has a pool of terms, and a code names the pools that score highest."""
+    """The richer form: each landmark has one or more pools of terms, and a code names the best."""
 
     form: ClassVar[str] = "pools"
     n_pools: int

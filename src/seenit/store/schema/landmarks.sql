@@ -22,7 +22,8 @@ CREATE TABLE landmark_codebooks (
     checksum INTEGER NOT NULL,  -- CRC-32 of the blobs below, in order
     words BLOB NOT NULL,        -- as sent to a device
     pools BLOB NOT NULL,
-    weights BLOB NOT NULL       -- float32 (landmarks + 1, words): what decodes a code of words
+    weights BLOB NOT NULL,      -- float32 (landmarks + 1, words): what decodes a code of words
+    owners BLOB NOT NULL        -- a byte for each pool: its landmark
 );
 
 CREATE TABLE landmark_photos (
