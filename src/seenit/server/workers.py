@@ -48,7 +48,7 @@ _JOB, _REPLY = TypeAdapter(_Job), TypeAdapter(_Reply)
 
 class _Worker:
     def __init__(self, folder: Path) -> None:
-        command = [sys.executable, "-P", "-m", __name__, folder]
+        command = [sys.executable, "-P", "-m", __name__, str(folder)]
         # In a group of its own, so that Ctrl+C reaches only the server, which then finishes its searches.
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
