@@ -20,6 +20,7 @@ LEAST_INLIERS = 20  # for a match
 class Sift:
     xy: np.ndarray  # (N, 2)
     descriptors: np.ndarray  # (N, 128) RootSIFT
+    size: tuple[int, int] = (SIDE, SIDE)  # of the picture
 
 
 def sift_of(grey: np.ndarray, count: int = 1000) -> Sift:
@@ -27,7 +28,7 @@ def sift_of(grey: np.ndarray, count: int = 1000) -> Sift:
     if descriptors is None:
         return Sift(np.empty((0, 2), np.float32), np.empty((0, 128), np.float32))
     roots = np.sqrt(descriptors / np.maximum(descriptors.sum(1, keepdims=True), 1))
-    return Sift(cv2.KeyPoint_convert(keypoints), roots)
+    return Sift(cv2.KeyPoint_convert(keypoints), roots, grey.shape[::-1])
 
 
 def read_sift(path: Path) -> Sift:

@@ -65,7 +65,7 @@ def variants(vectors: F32, groups: np.ndarray, rng: np.random.Generator) -> Iter
     for start in range(0, len(vectors), _CHUNK):
         rows = slice(start, start + _CHUNK)
         related = order[firsts[groups[rows]] + rng.integers(counts[groups[rows]])]
-        blended = vectors[rows] + np.float32(_BLEND) * vectors[related]
+        blended = vectors[rows].astype(np.float32) + _BLEND * vectors[related].astype(np.float32)
         yield blended / np.sqrt(np.einsum("nd,nd->n", blended, blended))[:, None]
 
 

@@ -33,7 +33,9 @@ def write_film(path, seeds):
 
 def stored(collection):
     with collection.database.read() as connection:
-        query = "SELECT source, time_s, data FROM items JOIN views ON items.id = item JOIN codes ON views.id = view"
+        query = (
+            "SELECT source, time_s, data FROM items, views, codes WHERE items.id = item AND views.id = view"
+        )
         return sorted(connection.execute(query), key=repr)
 
 

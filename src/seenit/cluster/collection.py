@@ -97,14 +97,14 @@ class ClusterCollection(Collection):
                 self.shards.wait(progress)
             self._held = held.pop_all()
 
-    def add(self, sources: Any, *, jobs: int | None = None, **options: Any) -> AddReport:  # type: ignore[override]
+    def add(self, sources: Any, *, jobs: int | None = None, **options: Any) -> AddReport:
         """As for a folder, but `jobs` is the number of files under way, by default four for each thread."""
         if jobs is None:
             jobs = _TASKS_A_THREAD * sum(self._workers.wait_for_any().values())
         return super().add(sources, jobs=jobs, **options)
 
     @contextmanager
-    def shelf(self, wanted: Filter | None = None) -> Iterator[StoredShelf]:  # type: ignore[override]
+    def shelf(self, wanted: Filter | None = None) -> Iterator[StoredShelf]:
         with super().shelf(wanted) as shelf:
             if self.shards is not None:
                 shelf = ShardedShelf(
@@ -119,11 +119,12 @@ class ClusterCollection(Collection):
                 if not isinstance(shelf, ShardedShelf):
                     return self._recognise_on(shelf, query, request)
                 result = self._recognise_on(replace(shelf, lenient=True), query, request)
-            if result or not shelf.unknown:  # else the right item may have been replaced meanwhile
-                break
-        if not result:
-            shelf.require_all()
-        return replace(result, complete=not shelf.missing)
+                if not result:
+                    shelf.require_all()
+                result = replace(result, complete=not shelf.missing)
+                if result or not shelf.unknown:  # else the right item may have been replaced meanwhile
+                    break
+        return result
 
     def _describe(self, photo: PhotoSource, digest: str | None) -> tuple[View, Position | None]:
         if digest is None:  # pixels, or a file that is about to be refused

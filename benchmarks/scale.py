@@ -1,0 +1,214 @@
+"""Accuracy, time and memory as synthetic distractors join the standard collection, up to a million.
+
+The million needs 28 GB of disk and a quarter of an hour. Sizes that do not fit are left out.
+"""
+
+import functools
+import shutil
+import statistics
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+import seenit
+from benchmarks import common, footprint, synthesis
+from benchmarks.common import Labelled, print_table, timed
+from seenit.codes.local import LocalCodes
+from seenit.media.photos import read_photo
+from seenit.records import Upload
+from seenit.search.ballot import Ballot
+from seenit.search.postings import Postings
+from seenit.search.query import Query
+from seenit.search.shelf import Part
+from seenit.search.shortlist import Votes, count_postings
+
+SIZES = (10_000, 100_000, 1_000_000)
+RECIPE_SIZE = 100_000
+PARTS = ("accuracy", "footprint", "realism", "recipe")
+_ITEM_BYTES, _SPARE_BYTES = 27_000, 5e9  # on disk; the spare is for a merge
+_TURN = 25  # queries that one system answers before the next, so that all meet the same noise
+
+Answer = tuple[Labelled, list[str | None], float]  # a query, the labels of its sure hits, and milliseconds
+Search = Callable[[Path], list[str | None]]
+
+
+def main() -> None:
+    parser = common.arguments(__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, help="numbers of distractors")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--keep", type=Path, help="keep the collections here, and use those that are there")
+    options = parser.parse_args()
+    common.use_one_thread()
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = build(options.data, options.keep or Path(scratch), options.sizes)
+        if "accuracy" in options.parts:
+            report_accuracy(options.data, folders)
+        if "recipe" in options.parts:
+            size = max(size for size in folders if size <= RECIPE_SIZE)
+            report_recipe(options.data, folders[size], size)
+        if "realism" in options.parts:
+            report_realism(options.data)
+        if "footprint" in options.parts:
+            report_footprint(options.data, folders)
+
+
+@functools.cache
+def synthesiser(data: Path) -> synthesis.Synthesiser:
+    return synthesis.Synthesiser.from_photos(synthesis.source_photos(data), seenit.Model.shipped())
+
+
+def build(data: Path, home: Path, sizes: Sequence[int]) -> dict[int, Path]:
+    """Return the folder for each number of distractors, from 0. Each grows from a copy of the one before."""
+    references, folders = common.standard_collection(data), {0: home / "0"}
+    with seenit.Collection(folders[0]) as db:
+        for each in references[len(db) :]:
+            db.put(Upload(each.path, str(each.path), each.label, position=each.position))
+    for size in sorted(sizes):
+        if not (folder := home / str(size)).exists():
+            if shutil.disk_usage(home).free < size * _ITEM_BYTES + _SPARE_BYTES:
+                print(f"There is no room on the disk for {size:,} distractors.\n")
+                break
+            shutil.copytree(folders[max(folders)], folder)
+        with seenit.Collection(folder) as db:
+            if missing := len(references) + size - len(db):
+                seconds = timed(functools.partial(synthesiser(data).fill, db, missing))[1] / 1000
+                print(f"Making and storing {missing:,} distractors took {seconds:.0f} s.\n", flush=True)
+        folders[size] = folder
+    return folders
+
+
+def searching(db: seenit.BaseCollection) -> Search:
+    def search(path: Path) -> list[str | None]:
+        result = db.search(path)
+        return [None] * (result.verdict == "ambiguous") + [hit.label for hit in result.hits]
+
+    return search
+
+
+def ask_in_turns(systems: dict[str, Search], queries: list[Labelled]) -> dict[str, list[Answer]]:
+    answers = defaultdict(list)
+    for start in range(0, len(queries), _TURN):
+        for name, search in systems.items():
+            turn = queries[start : start + _TURN]
+            answers[name] += [(query, *timed(functools.partial(search, query.path))) for query in turn]
+    return answers
+
+
+def print_answers(answers: dict[str, list[Answer]]) -> None:
+    """Times are also given as multiples of the first system's."""
+    rows, first = [], None
+    for name, given in answers.items():
+        right = defaultdict(list)
+        for query, labels, _ in given:
+            right[query.label and query.photo_set].append(labels[:1] == [query.label])
+        wrong = sum(not query.label and bool(set(labels) - {query.also or ""}) for query, labels, _ in given)
+        times = [ms for _, _, ms in given]
+        figures = statistics.mean(times), statistics.median(times), np.percentile(times, 95)
+        first = first or figures
+        rows.append(
+            [
+                name,
+                *(f"{statistics.mean(right[photo_set]):.1%}" for photo_set in common.PHOTO_SETS),
+                f"{wrong} of {len(right[None])}",
+                *(f"{ms:.1f} ({ms / base:.1f}×)" for ms, base in zip(figures, first, strict=True)),
+            ]
+        )
+    sets = (f"`{name}`" for name in common.PHOTO_SETS)
+    print_table(["", *sets, "Unknowns with a wrong hit", "Mean, ms", "Median, ms", "95%, ms"], rows)
+
+
+def report_accuracy(data: Path, folders: dict[int, Path]) -> None:
+    queries, model = common.standard_queries(data), seenit.Model.shipped()
+    described = [Query.from_photo(read_photo(query.path), model) for query in queries[::4]]
+    with ExitStack() as stack:
+        systems = {}
+        for size, folder in folders.items():
+            db = stack.enter_context(seenit.Collection(folder))
+            db.warm()
+            with db.shelf() as shelf:
+                read = statistics.mean(postings_read(query, shelf.parts, model) for query in described)
+                total = count_postings(shelf.parts)
+                for part in shelf.parts:  # a server that has run for a while has mapped it all
+                    for array in part.postings.arrays().values():
+                        array[:: 4096 // array.itemsize].sum()
+            print(
+                f"{size:,} distractors: a query reads {read / 1e6:.1f} of {total / 1e6:.0f} million postings."
+            )
+            systems[f"{size:,} distractors"] = searching(db)
+        print()
+        print_answers(ask_in_turns(systems, queries))
+
+
+def postings_read(query: Query, parts: Sequence[Part], model: seenit.Model) -> int:
+    ballot = Ballot.of(query, model.vocabulary, count_postings(parts))
+    return sum(Votes.cast(ballot, part).n_read for part in parts)
+
+
+def report_recipe(data: Path, folder: Path, size: int) -> None:
+    """Compare on every third query, as the recipe is slow."""
+    from benchmarks import grown_recipe, peers
+
+    common.use_one_thread()
+    references, queries = common.standard_collection(data), common.standard_queries(data)[::3]
+    paths = [each.path for each in references]
+    recipe = grown_recipe.grown_recipe(data, paths, synthesis.source_photos(data), size)
+
+    def search(path: Path) -> list[str | None]:
+        best, inliers = recipe.search(peers.read_sift(path))
+        if best is None or inliers < peers.LEAST_INLIERS:
+            return []
+        return [references[best].label if best < len(references) else None]
+
+    with seenit.Collection(folder) as db:
+        ask_in_turns({"warming": searching(db)}, common.standard_queries(data)[1::6])
+        print_answers(
+            ask_in_turns({f"seenit, {size:,}": searching(db), f"The recipe, {size:,}": search}, queries)
+        )
+
+
+def report_realism(data: Path) -> None:
+    """Count the chance votes that real photos and collages of the same photos get from the queries."""
+    model, paths = seenit.Model.shipped(), synthesis.source_photos(data)[::5]
+    photos = [Query.from_photo(read_photo(path), model) for path in paths]
+    real = [LocalCodes.of(each.size, each.keypoints, each.vectors, model.vocabulary) for each in photos]
+    maker, rng = synthesis.Synthesiser.from_photos(paths, model), np.random.default_rng(0)
+    collages = [LocalCodes.from_bytes(maker.view(rng).channels["local"]) for _ in paths]
+    queries = (Query.from_photo(read_photo(each.path), model) for each in common.standard_queries(data)[::8])
+    ballots = [Ballot.of(query, model.vocabulary) for query in queries]
+    weights, rows = (0.0, 0.1, 0.2, 0.4), []
+    for name, codes in (("Real photos", real), ("Collages", collages)):
+        part = Part(
+            Postings.build(np.arange(len(codes)), codes, model.n_words), np.ones(len(codes), np.bool_)
+        )
+        polls = [Votes.cast(ballot, part) for ballot in ballots]
+        votes = np.concatenate([poll.votes["weight"] for poll in polls])
+        counts = [sum(poll.n_read for poll in polls), *(np.count_nonzero(votes > least) for least in weights)]
+        rows.append(
+            [name, *(f"{1e6 * count / len(polls) / count_postings([part]):,.0f}" for count in counts)]
+        )
+    print_table(
+        ["A query, for a million postings", "Read", *(f"Votes over {least}" for least in weights)], rows
+    )
+
+
+def report_footprint(data: Path, folders: dict[int, Path]) -> None:
+    photos = [query.path for query in common.standard_queries(data)[::8]]
+    columns = []
+    jobs = footprint.in_fresh_process(footprint.small_jobs, list(folders.values()), photos[:15])
+    for folder, (opening, adding) in zip(folders.values(), jobs, strict=True):
+        disk = sum(path.stat().st_size for path in folder.rglob("*")) / 1e6
+        figures = {"Disk, MB": disk, "Opening, ms": opening, "Adding one photo, ms": adding}
+        figures |= footprint.in_fresh_process(footprint.memory, folder, folders[0], photos)
+        columns.append(figures | footprint.in_fresh_process(footprint.cold, folder, folders[0], photos[:3]))
+    rows = [
+        [name, *(f"{column[name]:,.{int(column[name] < 100)}f}" for column in columns)] for name in columns[0]
+    ]
+    print_table(["Distractors", *(f"{size:,}" for size in folders)], rows)
+
+
+if __name__ == "__main__":
+    main()
