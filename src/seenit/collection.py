@@ -22,6 +22,7 @@ from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Posi
 from seenit.search.engine import SearchOptions, recognise
 from seenit.search.query import Query
 from seenit.search.results import Hit, Result
+from seenit.search.seals import BrokenSealError
 from seenit.search.shelf import MemoryShelf
 from seenit.search.views import View, describe
 from seenit.store import items, views
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from seenit.tracks.facade import Tracks
     from seenit.video.keyframes import Reel
 
+_MOST_REBUILDS = 8  # in one search
 _FEW = 8  # a commit of more uploads than this is taken for one of a run
 
 
@@ -161,14 +163,17 @@ class Collection(BaseCollection):
     def run_search(self, photo: PhotoSource, request: SearchRequest) -> Result:
         started = time.perf_counter()
         opened = read_photo(photo, box=request.box)
-        result = self.recognise(Query.from_photo(opened, self.model), request)
+        query = Query.without_features(opened) if request.similar else Query.from_photo(opened, self.model)
+        result = self.recognise(query, request)
         ms = 1000 * (time.perf_counter() - started)
         return replace(result, query=opened.name, sent_bytes=_file_bytes(photo), ms=ms)
 
     def recognise(self, query: Query, request: SearchRequest) -> Result:
         """Search with a query that has already been described, or decoded from a packet."""
-        with self.shelf(request.filter) as shelf:
-            return self._recognise_on(shelf, query, request)
+        for _ in range(_MOST_REBUILDS):  # a segment that proves damaged is rebuilt for the next shelf
+            with suppress(BrokenSealError), self.shelf(request.filter) as shelf:
+                return self._recognise_on(shelf, query, request)
+        raise BrokenSealError
 
     def _recognise_on(self, shelf: StoredShelf, query: Query, request: SearchRequest) -> Result:
         options = SearchOptions(request.top, request.unverified, request.similar, request.points)

@@ -190,6 +190,23 @@ def test_a_damaged_file_is_refused(tmp_path, damage, message):
         HammingIndex.load(path)
 
 
+@pytest.mark.parametrize("at", [100, -5])
+@pytest.mark.parametrize("mmap", [True, False])
+def test_a_flipped_bit_in_a_code_or_an_id_is_noticed(tmp_path, at, mmap):
+    path, codes = tmp_path / "codes", random_codes(100, 64)
+    index_of(codes).save(path)
+    data = bytearray(path.read_bytes())
+    data[at] ^= 1
+    path.write_bytes(data)
+    for use in (
+        lambda index: index.search(codes),
+        lambda index: index.add(codes),
+        lambda index: index.save(path),
+    ):
+        with pytest.raises(InputError, match="damaged"):
+            use(HammingIndex.load(path, mmap))
+
+
 def test_paths_that_cannot_be_used_are_explained(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         HammingIndex.load(tmp_path / "absent")

@@ -156,7 +156,7 @@ def test_a_damaged_segment_is_rebuilt(folder, monkeypatch, damage, repair):
 
     with seenit.open(folder) as collection:
         if repair != "search":
-            monkeypatch.setattr(snapshots, "_VERIFIED_BYTES", 0)
+            monkeypatch.setattr(snapshots, "SMALL_BYTES", 0)
         if repair == "check":
             report = collection.check()
             assert (bool(report), len(report.repairs)) == (True, 1)

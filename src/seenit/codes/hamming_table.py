@@ -3,12 +3,13 @@
 import functools
 import os
 import struct
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from seenit.arrays import I64, U8, U64
+from seenit.arrays import I64, U8, U64, read_only
 from seenit.codes.hamming import as_words
 from seenit.codes.hamming_lanes import LANES, LINE_BYTES
 from seenit.codes.saving import replacing
@@ -17,7 +18,7 @@ from seenit.errors import InputError
 from seenit.media.files import unreadable
 
 _MAGIC, _VERSION = b"seenitHI", 1
-_HEADER = struct.Struct("<8sIIQq32x")  # magic, version, bits, count, largest id; it fills a cache line
+_HEADER = struct.Struct("<8sIIQqI28x")  # magic, version, bits, count, largest id, CRC-32: one cache line
 _STEP_BLOCKS = 256  # are rearranged at a time, within the cache
 
 
@@ -30,6 +31,7 @@ class CodeTable:
     largest_id: int  # of all that were ever added, or -1
     blocks: U64  # (capacity / LANES, words, LANES)
     ids: I64  # (capacity,)
+    stored: tuple[str, int] | None = None  # the file that it was loaded from, and the checksum there
 
     @classmethod
     def empty(cls, bits: int, capacity: int = 0, largest_id: int = -1) -> "CodeTable":
@@ -42,17 +44,20 @@ class CodeTable:
 
     @functools.cached_property
     def read_only_blocks(self) -> U64:
-        """Blocks in memory look like mapped ones, so that the scan is compiled once."""
-        view = self.blocks.view()
-        view.setflags(write=False)
-        return view
+        """Blocks in memory look like mapped ones, so that the scan is compiled once.
+
+        A loaded table is verified here, when it is first read, so that it opens at once.
+        """
+        if self.stored and self.stored[1] != _checksum(self.blocks, self.ids[: self.count]):
+            raise _damaged(self.stored[0])
+        return read_only(self.blocks)
 
     def extended(self, codes: U8, ids: I64) -> "CodeTable":
         """Return a table with these (N, n_bytes) codes at its end. Room grows by half when it runs out."""
         count, table = self.count + len(codes), self
         if count > len(self.ids):
             table = self.empty(self.bits, max(count, self.count * 3 // 2))
-            table.blocks[: len(self.blocks)] = self.blocks
+            table.blocks[: len(self.blocks)] = self.read_only_blocks
             table.ids[: self.count] = self.ids[: self.count]
         table.ids[self.count : count] = ids
         done = 0
@@ -75,43 +80,56 @@ class CodeTable:
 
     def codes(self, positions: I64) -> U8:
         """Return the (..., n_bytes) codes at these (...) positions."""
-        words = self.blocks[positions // LANES, :, positions % LANES]
+        words = self.read_only_blocks[positions // LANES, :, positions % LANES]
         return np.ascontiguousarray(words).view(np.uint8)[..., : self.bits // 8]
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        blocks, ids = self.read_only_blocks[: _shape(self.bits, self.count)[0]], self.ids[: self.count]
+        last = blocks[-1:].copy()  # another thread may be adding to it
+        parts = blocks[:-1], last, ids
         with replacing(path) as file:
-            file.write(_HEADER.pack(_MAGIC, _VERSION, self.bits, self.count, self.largest_id))
-            file.write(self.blocks[: _shape(self.bits, self.count)[0]].data)
-            file.write(self.ids[: self.count].data)
+            file.write(
+                _HEADER.pack(_MAGIC, _VERSION, self.bits, self.count, self.largest_id, _checksum(*parts))
+            )
+            file.writelines(part.data for part in parts)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], mmap: bool) -> "CodeTable":
         try:
             with Path(path).open("rb") as file:
-                bits, count, largest_id = _read_header(file.read(_HEADER.size), path)
+                bits, count, largest_id, checksum = _read_header(file.read(_HEADER.size), path)
                 data = np.asarray(np.memmap(file, "<u8", "r", shape=os.fstat(file.fileno()).st_size // 8))
         except OSError as error:
             raise unreadable(path, error) from error
         shape, body = _shape(bits, count), data[_HEADER.size // 8 :]
         size = shape[0] * shape[1] * LANES
         if len(body) != size + count:
-            raise InputError(f"{path} is cut short or damaged: build the index again.")
+            raise _damaged(path)
         blocks, ids = body[:size].reshape(shape), body[size:].view(np.int64)
-        if not mmap:
-            copy = cls.empty(bits, count)
-            copy.blocks[:], copy.ids[:count] = blocks, ids
-            blocks, ids = copy.blocks, copy.ids
-        return cls(bits, count, largest_id, blocks, ids)
+        mapped = cls(bits, count, largest_id, blocks, ids, (os.fspath(path), checksum))
+        if mmap:
+            return mapped
+        copy = cls.empty(bits, count)
+        copy.blocks[:], copy.ids[:count] = mapped.read_only_blocks, ids
+        return cls(bits, count, largest_id, copy.blocks, copy.ids)
+
+
+def _checksum(*arrays: np.ndarray) -> int:
+    return functools.reduce(lambda so_far, array: zlib.crc32(array.data, so_far), arrays, 0)
+
+
+def _damaged(path: str | os.PathLike[str]) -> InputError:
+    return InputError(f"{path} is cut short or damaged: build the index again.")
 
 
 def _shape(bits: int, capacity: int) -> tuple[int, int, int]:
     return -(-capacity // LANES), -(-bits // 64), LANES
 
 
-def _read_header(header: bytes, path: str | os.PathLike[str]) -> tuple[int, int, int]:
-    magic, version, bits, count, largest_id = _HEADER.unpack(header.ljust(_HEADER.size, b"\0"))
+def _read_header(header: bytes, path: str | os.PathLike[str]) -> tuple[int, int, int, int]:
+    magic, version, bits, count, largest_id, checksum = _HEADER.unpack(header.ljust(_HEADER.size, b"\0"))
     if magic == _MAGIC and version > _VERSION:
         raise InputError(f"{path} was saved by a newer seenit: upgrade to read it.")
     if magic != _MAGIC or len(header) < _HEADER.size or bits % 8 or not 0 < bits <= MAX_BITS:
         raise InputError(f"{path} is not a file that HammingIndex.save wrote.")
-    return bits, count, largest_id
+    return bits, count, largest_id, checksum

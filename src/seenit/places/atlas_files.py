@@ -74,11 +74,11 @@ class AtlasFiles:
             file.write(json.dumps(summary | {"tuning": asdict(tuning), "checksums": checksums}).encode())
         self.delete(keep_own=True)
 
-    def load(self, verify: bool = False) -> tuple[Atlas, Tuning] | None:
-        """Map the files, or return None if any is missing or damaged. `verify` reads the large ones too."""
+    def load(self) -> tuple[Atlas, Tuning] | None:
+        """Map the files, or return None if any is missing or damaged."""
         try:
             summary = json.loads(self._summary.read_bytes())
-            arrays = dict(self._mapped(summary["checksums"], verify))
+            arrays = dict(self._mapped(summary["checksums"]))
             layouts = Layouts(arrays.pop("codes"), arrays.pop("table"))
             parts: dict[str, Any] = {name: arrays.pop(name) for name in _OWN}
             parts |= {
@@ -90,12 +90,10 @@ class AtlasFiles:
         except (OSError, ValueError, EOFError, KeyError, TypeError):
             return None
 
-    def _mapped(self, checksums: dict[str, int], verify: bool) -> Iterator[tuple[str, np.ndarray]]:
+    def _mapped(self, checksums: dict[str, int]) -> Iterator[tuple[str, np.ndarray]]:
         for name, checksum in checksums.items():
             array = np.asarray(np.load(self._path(name), mmap_mode="r", allow_pickle=False))
-            # Damage to the large ones can spoil scores, but cannot lead a kernel out of bounds.
-            large = name in ("documents", "gains", "codes", "readout_table")
-            if (verify or not large) and zlib.crc32(array.data) != checksum:
+            if zlib.crc32(array.data) != checksum:
                 raise ValueError(name)
             yield name, array
 

@@ -1,7 +1,6 @@
 """The places of a collection in a folder."""
 
 import builtins
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -38,6 +37,7 @@ from seenit.search.shelf import Reference
 from seenit.search.verify import Verifier
 from seenit.store.database import Database
 from seenit.store.sql import LAST_ID
+from seenit.threads import usable_cores
 
 
 class Places(BasePlaces):
@@ -89,7 +89,7 @@ class Places(BasePlaces):
         eye = self._eye(self.settings())
         if eye.neural is not None:
             eye.neural.load()  # first, so that its absence is not blamed on each picture
-        with ThreadPoolExecutor(jobs or os.cpu_count(), "seenit-places") as pool:
+        with ThreadPoolExecutor(jobs or usable_cores(), "seenit-places") as pool:
             studied = list(pool.map(lambda lesson: self._study(lesson, eye), lessons))
         with self._database.write() as connection:
             for lesson, codes in zip(lessons, studied, strict=True):
@@ -175,7 +175,7 @@ class Places(BasePlaces):
         with self._database.read() as connection:
             problems = (*report.problems, *dict.fromkeys(storage.damage(connection)))
             files = atlas_files.AtlasFiles(self._database.folder, storage.read_state(connection)[0])
-        if problems or not files.exist() or files.load(verify=True):
+        if problems or not files.exist() or files.load():
             return replace(report, problems=problems)
         if self._database.read_only:
             return replace(report, problems=("The index of places is damaged, and was left as it is.",))

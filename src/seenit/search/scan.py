@@ -8,21 +8,27 @@ from seenit.kernels import kernel, lowest_bit, popcount
 from seenit.lanes import WIDTH, add_up, load, near_bits, prefetch, signs, splat
 from seenit.search.ballot import LEAST, SAME, Ballot
 from seenit.search.postings import POSE_BITS, Postings
+from seenit.search.seals import Seal
 
 VOTE = np.dtype([("row", np.int32), ("feature", np.int32), ("pose", np.int32), ("weight", np.float32)])
 _CLOSE = np.dtype([("posting", np.int64), ("probe", np.int32), ("weight", np.float32)])
-_AHEAD = 512  # postings are fetched from memory while others are read
+_SPANS_AHEAD = 6  # are fetched from memory while one is read
+_ROOM = 2**16  # for close postings, which is nearly always enough
 
 
-def scan(ballot: Ballot, postings: Postings, allowed: Bool) -> tuple[np.ndarray, F32, int]:
+def scan(ballot: Ballot, postings: Postings, allowed: Bool, seal: Seal | None) -> tuple[np.ndarray, F32, int]:
     """Return each feature's best `VOTE` in each allowed view, their (N,) weight, and the postings read."""
     n_words = (len(postings.starts) - 1) >> postings.split_bits
     if ballot.words.max(initial=0) >= n_words or allowed.shape != postings.view_ids.shape:
         raise ValueError("the ballot, the postings and their filter do not belong together")
     spans = _spans(ballot.words, ballot.residuals, ballot.trusted, postings.split_bits)
+    if seal:
+        seal.verify(postings.starts, spans[:, 1], spans[:, 2] + 1)
     n_read = _look_up(spans, postings.starts, len(postings.entries))
-    asked = ballot.residuals, ballot.trusted, ballot.offsets, ballot.max_distance, ballot.floor
-    close = _close(spans, postings.residuals, *asked)
+    close = _close(spans, postings.residuals, ballot)
+    if seal:
+        seal.verify(postings.residuals, spans[:, 1], spans[:, 2])
+        seal.verify(postings.entries, close["posting"], close["posting"] + 1)
     allowed = np.asarray(allowed, np.bool_).view()
     allowed.flags.writeable = False
     return *_vote(close, ballot.features, ballot.poses, postings.entries, allowed), n_read
@@ -66,27 +72,51 @@ def _look_up(spans: I64, starts: I64, n_postings: int) -> int:
     return count
 
 
-@kernel
-def _close(
-    spans: I64, residuals: U64, asked: U64, trusted: I64, offsets: F32, max_distance: int, floor: float
-) -> np.ndarray:
+def _close(spans: I64, residuals: U64, ballot: Ballot) -> np.ndarray:
     """Return the postings that are close to their probes, in the order of the probes."""
-    close, count = np.empty(16 * len(asked), _CLOSE), 0
-    fetched, lead = 0, 0  # spans, and their postings that are still to be read
-    for span in range(len(spans)):
-        while lead < _AHEAD and fetched < len(spans):
-            start, end = spans[fetched, 1], spans[fetched, 2]
-            for at in range(start, min(end + 7, start + _AHEAD), 8):
+    asked = ballot.residuals, ballot.trusted, ballot.offsets, ballot.max_distance, ballot.floor
+    found = [np.empty(0, _CLOSE)]
+    while len(spans):  # growing the array inside the kernel would have numba count references in its loop
+        close = np.empty(_ROOM + spans[0, 2] - spans[0, 1], _CLOSE)
+        n_spans, count = _read(spans, residuals, *asked, close)
+        spans = spans[n_spans:]
+        found.append(close[:count])
+    return found[1] if len(found) == 2 else np.concatenate(found)
+
+
+@kernel
+def _read(
+    spans: I64,
+    residuals: U64,
+    asked: U64,
+    trusted: I64,
+    offsets: F32,
+    max_distance: int,
+    floor: float,
+    close: np.ndarray,
+) -> tuple[int, int]:
+    """Fill `close` from as many spans as are sure to fit. Return how many spans, and postings, that is."""
+    span, count = 0, 0
+    while span < len(spans) and count + spans[span, 2] - spans[span, 1] <= len(close):
+        probe, end = spans[span, 0], count
+        while (
+            span < len(spans)
+            and spans[span, 0] == probe
+            and end + spans[span, 2] - spans[span, 1] <= len(close)
+        ):
+            ahead = min(span + _SPANS_AHEAD, len(spans) - 1)
+            for at in range(spans[ahead, 1], min(spans[ahead, 2] + 7, spans[ahead, 1] + 256), 8):
                 prefetch(residuals, at)
-            fetched, lead = fetched + 1, lead + end - start
-        probe, start, end = spans[span, 0], spans[span, 1], spans[span, 2]
-        lead -= end - start
-        if count + end - start > len(close):
-            close = _enlarged(close, 2 * len(close) + end - start)
-        first = count
-        count = _near(residuals, start, end, asked[probe], max_distance, close, count)
-        count = _weighed(close, first, count, residuals, probe, asked[probe], trusted[probe], offsets, floor)
-    return close[:count]
+            end = _near(residuals, spans[span, 1], spans[span, 2], asked[probe], max_distance, close, end)
+            span += 1
+        for index in range(count, end):
+            posting = close[index].posting
+            cosine = _cosine(offsets, probe * VECTOR_SIZE, residuals[posting])
+            excess = (cosine - LEAST) / (SAME - LEAST)
+            close[count].posting, close[count].probe, close[count].weight = posting, probe, excess * excess
+            # A small part's lists are not split by every trusted bit.
+            count += (cosine > floor) & (np.int64(residuals[posting] ^ asked[probe]) & trusted[probe] == 0)
+    return span, count
 
 
 @kernel(inline=True)
@@ -100,30 +130,6 @@ def _near(residuals: U64, start: int, end: int, asked: int, limit: int, close: n
             close[count].posting = block + lowest_bit(near)
             near &= near - 1
             count += 1
-    return count
-
-
-@kernel(inline=True)
-def _weighed(
-    close: np.ndarray,
-    first: int,
-    last: int,
-    residuals: U64,
-    probe: int,
-    asked: int,
-    trusted: int,
-    offsets: F32,
-    floor: float,
-) -> int:
-    """Weigh `close[first:last]`, keep what passes, and return the new count."""
-    count = first
-    for index in range(first, last):
-        posting = close[index].posting
-        cosine = _cosine(offsets, probe * VECTOR_SIZE, residuals[posting])
-        excess = (cosine - LEAST) / (SAME - LEAST)
-        close[count].posting, close[count].probe, close[count].weight = posting, probe, excess * excess
-        # A small part's lists are not split by every trusted bit.
-        count += (cosine > floor) & (np.int64(residuals[posting] ^ asked) & trusted == 0)
     return count
 
 
@@ -168,11 +174,3 @@ def _change_of_pose(stored: int, asked: int) -> int:
     """Return a cell of a 16×16 grid: the turn in 16ths above the zoom in octaves."""
     turn = ((np.int64(asked) >> 4) - (np.int64(stored) >> 4) & 63) >> 2
     return turn << 4 | (np.int64(asked & 15) - np.int64(stored & 15) + 16) >> 1
-
-
-@kernel
-def _enlarged(close: np.ndarray, size: int) -> np.ndarray:
-    larger = np.empty(size, _CLOSE)
-    for index in range(len(close)):
-        larger[index] = close[index]
-    return larger

@@ -13,6 +13,7 @@ from seenit.codes.revv import REVV, plane_of
 from seenit.search.postings import Postings
 from seenit.search.query import Query
 from seenit.search.results import Hit
+from seenit.search.seals import Seal
 from seenit.search.shortlist import Candidate, shortlist
 from seenit.search.views import View
 
@@ -25,6 +26,7 @@ class Part:
     allowed: Bool  # (V,) false for views that were removed or are filtered out
     planes: Mapping[str, np.ndarray] = field(default_factory=dict)  # see `planes_of`
     has: Mapping[str, Bool] = field(default_factory=dict)  # (V,) which views have that channel
+    seal: Seal | None = None  # if so, it must verify the lists of `postings` that are read
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,7 +43,7 @@ class Votes:
         postings, allowed = part.postings, part.allowed
         if without:
             allowed = allowed & ~np.isin(postings.view_ids, list(without))
-        return cls(postings.view_ids, postings.sizes, *scan(ballot, postings, allowed))
+        return cls(postings.view_ids, postings.sizes, *scan(ballot, postings, allowed, part.seal))
 
     def finalists(self, popularity: F32, count: int) -> "Votes":
         """Keep only the views with the most votes: `count`, and more. This is small enough to send."""

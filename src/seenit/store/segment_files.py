@@ -14,9 +14,13 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import DTypeLike
 
+from seenit.search.seals import BLOCK_BYTES, Seal, block_sums
+
 FOLDER_NAME = "segments"
+SMALL_BYTES = 16_000_000  # a file up to this size is verified as it is opened; a larger one has a `Seal`
+_SEALED, _SUMS = "seal.words", "seal.sums"
 _ALIGNMENT = 64
-_BLOCK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 20
 
 
 class DamagedSegmentError(Exception):
@@ -67,6 +71,10 @@ def map_arrays(folder: Path, record: SegmentRecord, verify: bool) -> dict[str, n
     }
 
 
+def seal_of(arrays: Mapping[str, np.ndarray]) -> Seal | None:
+    return Seal(arrays[_SEALED], arrays[_SUMS]) if _SUMS in arrays else None
+
+
 class SegmentWriter:
     """Writes a segment into an open file. Large arrays are filled in place, so that memory stays bounded."""
 
@@ -82,8 +90,8 @@ class SegmentWriter:
         if n_bytes == 0:
             return np.zeros(shape, dtype)
         # Writing claims the space now. A full disk found later, through the map, would kill the process.
-        zeros = memoryview(bytes(_BLOCK_BYTES))
-        for start in range(0, n_bytes, _BLOCK_BYTES):
+        zeros = memoryview(bytes(_CHUNK_BYTES))
+        for start in range(0, n_bytes, _CHUNK_BYTES):
             self._file.write(zeros[: n_bytes - start])
         self._file.flush()
         self._maps.append(np.memmap(self._file, np.dtype(dtype), "r+", offset, shape))
@@ -95,12 +103,25 @@ class SegmentWriter:
             if name not in self._layout:
                 self._begin(name, array.shape, array.dtype)
                 self._file.write(np.ascontiguousarray(array).reshape(-1).data)
-        size = self._file.seek(0, os.SEEK_END)
-        self._file.flush()
         while self._maps:
             self._maps.pop().flush()
+        if self._file.seek(0, os.SEEK_END) > SMALL_BYTES:
+            self._seal()
+        size = self._file.seek(0, os.SEEK_END)
+        self._file.flush()
         os.fsync(self._file.fileno())
         return size, _checksum(self._file), json.dumps(self._layout)
+
+    def _seal(self) -> None:
+        """Fill the last block, and append the sum of each."""
+        self._file.write(bytes(-self._file.tell() % BLOCK_BYTES))
+        self._layout[_SEALED] = (0, "<u8", (self._file.tell() // 8,))
+        self._file.seek(0)
+        chunks = enumerate(iter(lambda: self._file.read(_CHUNK_BYTES), b""))
+        step = _CHUNK_BYTES // BLOCK_BYTES
+        sums = np.concatenate([block_sums(np.frombuffer(data, "<u8"), n * step) for n, data in chunks])
+        self._begin(_SUMS, sums.shape, sums.dtype)
+        self._file.write(sums.data)
 
     def _begin(self, name: str, shape: tuple[int, ...], dtype: np.dtype) -> int:
         self._file.write(bytes(-self._file.seek(0, os.SEEK_END) % _ALIGNMENT))
@@ -111,6 +132,6 @@ class SegmentWriter:
 def _checksum(file: BinaryIO) -> int:
     file.seek(0)
     checksum = 0
-    while block := file.read(_BLOCK_BYTES):
-        checksum = zlib.crc32(block, checksum)
+    while chunk := file.read(_CHUNK_BYTES):
+        checksum = zlib.crc32(chunk, checksum)
     return checksum

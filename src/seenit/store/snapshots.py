@@ -1,5 +1,6 @@
 """What a search reads: the segments, and the views that wait outside them, as of one moment."""
 
+import logging
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,17 +13,23 @@ from seenit.codes.model import Model
 from seenit.errors import CollectionError
 from seenit.options import Filter
 from seenit.search.query import Query
+from seenit.search.seals import BrokenSealError, Seal, SealedArrays
 from seenit.search.shelf import Part, Reference
 from seenit.search.shortlist import Candidate, shortlist
 from seenit.store.database import Database
 from seenit.store.filters import Sieve
-from seenit.store.segment_files import DamagedSegmentError, SegmentRecord, map_arrays, read_records
+from seenit.store.segment_files import (
+    SMALL_BYTES,
+    DamagedSegmentError,
+    SegmentRecord,
+    map_arrays,
+    read_records,
+    seal_of,
+)
 from seenit.store.segments import Segment, gaps, removed_ids, view_ids
 from seenit.store.sql import restart, scalar
 from seenit.store.upkeep import BUILD_VIEWS, Upkeep
 from seenit.store.views import read_references, read_thumbnail
-
-_VERIFIED_BYTES = 16_000_000  # opening tests the checksums of files up to this size; `check` tests them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +59,23 @@ class _Opened:
     removed: int = 0
 
     @classmethod
-    def of(cls, segment: Segment) -> "_Opened":
-        everything = np.ones(len(segment.items), bool)
-        return cls(Sieve(segment), Part(segment.postings, everything, segment.planes, segment.has))
+    def of(cls, segment: Segment, seal: Seal | None = None) -> "_Opened":
+        postings, planes, everything = segment.postings, segment.planes, np.ones(len(segment.items), bool)
+        if seal:
+            planes = SealedArrays(planes, seal)
+            for array in (
+                postings.view_ids,
+                postings.sizes,
+                segment.items,
+                segment.positions,
+                *segment.has.values(),
+            ):
+                seal.verify_whole(array)
+        return cls(Sieve(segment), Part(postings, everything, planes, segment.has, seal))
+
+    @property
+    def damaged(self) -> bool:
+        return self.part.seal is not None and self.part.seal.broken
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +83,9 @@ class _Snapshot:
     generation: int = -1
     edits: int = 0
     opened: dict[Hashable, _Opened] = field(default_factory=dict)  # by file name, or by view ids if in memory
+
+    def serves(self, generation: int) -> bool:
+        return generation == self.generation and not any(each.damaged for each in self.opened.values())
 
 
 class Snapshots:
@@ -79,7 +103,7 @@ class Snapshots:
         model = self._model()
         with self._database.read() as connection:
             snapshot = self._latest
-            if _generation(connection) != snapshot.generation:
+            if not snapshot.serves(_generation(connection)):
                 with self._lock:
                     snapshot = self._latest = self._refreshed(connection, model.n_words)
             parts = []
@@ -101,7 +125,7 @@ class Snapshots:
         while True:
             restart(connection)
             generation, edits = connection.execute("SELECT generation, edits FROM state").fetchone()
-            if generation == self._latest.generation:
+            if self._latest.serves(generation):
                 return self._latest
             records = read_records(connection)
             opened = {record: each for record in records if (each := self._open(connection, record))}
@@ -110,6 +134,8 @@ class Snapshots:
                 continue
             if may_rebuild and (unusable or _unindexed_views(connection, records) > BUILD_VIEWS):
                 may_rebuild = False
+                if unusable:
+                    logging.getLogger("seenit").warning("Rebuilding a lost or damaged part of the index.")
                 connection.execute("ROLLBACK")  # or the log could not be emptied during a long rebuild
                 with suppress(CollectionError):  # on a full disk, the views are indexed in memory
                     self._upkeep.rebuild(unusable)
@@ -125,10 +151,12 @@ class Snapshots:
     def _open(self, connection: Connection, record: SegmentRecord) -> _Opened | None:
         if (opened := self._latest.opened.get(record.name)) is None:
             try:
-                arrays = map_arrays(self._database.folder, record, verify=record.size <= _VERIFIED_BYTES)
-            except DamagedSegmentError:
+                arrays = map_arrays(self._database.folder, record, verify=record.size <= SMALL_BYTES)
+                opened = _Opened.of(Segment.from_arrays(arrays, record.edits), seal_of(arrays))
+            except (DamagedSegmentError, BrokenSealError):
                 return None
-            opened = _Opened.of(Segment.from_arrays(arrays, record.edits))
+        if opened.damaged:
+            return None
         if opened.removed == record.removed:
             return opened
         allowed = ~np.isin(opened.part.postings.view_ids, removed_ids(connection, record))

@@ -1,0 +1,79 @@
+"""Checksums of a mapped file by block, each tested when a search first reads it.
+
+A large segment thus opens at once, and damage to it still cannot change an answer.
+"""
+
+from collections import UserDict
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from seenit.arrays import I64, U64, Bool
+from seenit.errors import CollectionError
+from seenit.kernels import kernel
+
+BLOCK_BYTES = 4096  # a page, which the system reads whole anyway
+_BLOCK_WORDS = BLOCK_BYTES // 8
+
+
+class BrokenSealError(CollectionError):
+    """A block is not what was written."""
+
+    def __init__(self) -> None:
+        super().__init__("A part of the index was damaged, and will be rebuilt: search again.")
+
+
+def block_sums(words: U64, first_block: int = 0) -> U64:
+    """Sum each block with its number from 1, so that zeros in both a block and its sum are noticed too."""
+    sums = words.reshape(-1, _BLOCK_WORDS).sum(axis=1, dtype=np.uint64)
+    return sums + np.arange(first_block + 1, first_block + len(sums) + 1, dtype=np.uint64)
+
+
+class Seal:
+    """Vouches for the arrays that lie in `words`, which are whole blocks. Threads may share it."""
+
+    def __init__(self, words: U64, sums: U64) -> None:
+        self.broken = False
+        self._words, self._sums = words, sums
+        self._address = byte_bounds(words)[0]
+        self._tested = np.zeros(len(sums), np.bool_)
+
+    def verify(self, array: np.ndarray, starts: I64, ends: I64) -> None:
+        """Test the blocks that hold each `array[start:end]`, counting its items as they lie in the file."""
+        offset = byte_bounds(array)[0] - self._address
+        spans = offset + starts * array.itemsize, offset + ends * array.itemsize
+        if not _blocks_hold(self._words, self._sums, self._tested, *spans):
+            self.broken = True
+            raise BrokenSealError
+
+    def verify_whole(self, array: np.ndarray) -> None:
+        self.verify(array, np.array([0]), np.array([array.size]))
+
+
+class SealedArrays(UserDict[str, np.ndarray]):
+    """Arrays that are verified, whole, when first asked for."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], seal: Seal) -> None:
+        super().__init__(arrays)
+        self._seal, self._untested = seal, set(arrays)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name in self._untested:
+            self._seal.verify_whole(self.data[name])
+            self._untested.discard(name)
+        return self.data[name]
+
+
+@kernel
+def _blocks_hold(words: U64, sums: U64, tested: Bool, starts: I64, ends: I64) -> bool:
+    for span in range(len(starts)):
+        for block in range(starts[span] // BLOCK_BYTES, min(-(-ends[span] // BLOCK_BYTES), len(sums))):
+            if not tested[block]:
+                total = np.uint64(block + 1)
+                for at in range(_BLOCK_WORDS):
+                    total += words[np.uint64(block * _BLOCK_WORDS + at)]
+                if total != sums[block]:
+                    return False
+                tested[block] = True
+    return True

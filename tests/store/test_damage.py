@@ -1,0 +1,72 @@
+"""Whatever part of a collection is damaged, a search is right or says why it cannot be."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import seenit
+from seenit.records import Upload
+from seenit.store import segment_files, snapshots
+from tests.store.inputs import found, jpeg, picture
+
+HERE = (59.0, 18.0)
+
+
+@pytest.fixture
+def sealed(folder, monkeypatch, short_tail):
+    """Some photos in one segment that counts as large."""
+    for module in (segment_files, snapshots):
+        monkeypatch.setattr(module, "SMALL_BYTES", 0)
+    with seenit.open(folder) as collection:
+        uploads = [Upload(jpeg(seed), None, f"cover {seed}", {"shelf": "A"}, HERE) for seed in range(24)]
+        collection.commit([collection.prepare(upload) for upload in uploads])
+    return folder
+
+
+def wipe(folder, array, byte=b"\0"):
+    with closing(sqlite3.connect(folder / "seenit.sqlite")) as connection:
+        layout = json.loads(connection.execute("SELECT layout FROM segments").fetchone()[0])
+    (path,) = folder.glob("segments/*.segment")
+    start = layout[array][0]
+    end = min((offset for offset, *_ in layout.values() if offset > start), default=path.stat().st_size)
+    middle = (end - start) // 4 if end - start > 16384 else 0  # spares the blocks shared with its neighbours
+    with path.open("r+b") as file:
+        file.seek(start + middle)
+        file.write(byte * (end - start - 2 * middle))
+    return path
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        "items",
+        "positions",
+        "seal.sums",
+        *(f"postings.{name}" for name in ("view_ids", "starts", "residuals", "entries")),
+    ],
+)
+def test_a_search_that_meets_damage_in_a_large_segment_rebuilds_it(sealed, array):
+    damaged = wipe(sealed, array)
+    with seenit.open(sealed) as collection:
+        assert found(collection, 2, near=HERE, where={"shelf": "A"}) == [3]
+        assert not damaged.exists()
+        assert collection.check().repairs == ()
+
+
+def test_a_large_segment_is_verified_only_where_it_is_read(sealed):
+    damaged = wipe(sealed, "plane.revv", b"\x55")
+    with seenit.open(sealed) as collection, collection.shelf() as shelf:
+        assert damaged.exists()
+        with pytest.raises(seenit.errors.CollectionError, match="damaged"):
+            shelf.parts[0].planes["revv"]
+        assert collection.search(picture(1), similar=True).hits[0].id == 2
+        assert not damaged.exists()
+
+
+def test_check_rebuilds_a_large_segment(sealed):
+    wipe(sealed, "postings.residuals")
+    with seenit.open(sealed) as collection:
+        assert len(collection.check().repairs) == 1
+        assert found(collection, 0) == [1]
