@@ -23,3 +23,10 @@ def aligned_floats(count: int) -> F32:
 def for_kernel(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """Return `array`, or a copy, as C-ordered, writable `dtype`: numba compiles anew for any other kind."""
     return np.require(array, dtype, ["C", "W"])
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Return a view like that of a mapped file, so that numba compiles a kernel once for both."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -21,15 +21,21 @@ _INTRINSICS = {__file__, str(Path(__file__).with_name("lanes.py"))}
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, fastmath: bool = False, inline: bool = False) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, fastmath: bool = False, inline: bool = False) -> Any:
+def kernel(
+    *, fastmath: bool = False, inline: bool = False, borrows: bool = False
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None, /, *, fastmath: bool = False, inline: bool = False, borrows: bool = False
+) -> Any:
     """Compile a function on its first call, release the GIL while it runs, and cache it on disk.
 
     Kernels check no bounds, and dividing by zero gives inf or NaN: put a checked function in front.
-    `inline` is for small helpers of other kernels.
+    `inline` is for small helpers of other kernels. A kernel that creates and returns no arrays may say that
+    it `borrows` them, which turns off numba's reference counting, in its inline helpers too. That counts
+    every array of a tuple, atomically, on each call, and can take four fifths of a scan's time.
     """
     if function is None:
-        return functools.partial(kernel, fastmath=fastmath, inline=inline)
+        return functools.partial(kernel, fastmath=fastmath, inline=inline, borrows=borrows)
     options: dict[str, Any] = {
         "nogil": True,
         "error_model": "numpy",
@@ -37,6 +43,8 @@ def kernel(function: Any = None, /, *, fastmath: bool = False, inline: bool = Fa
         "forceinline": inline,
         "no_cfunc_wrapper": True,
     }
+    if borrows or not inline:  # left out, it follows the caller
+        options["_nrt"] = not borrows
     # numba notices changes in a kernel's own file only, but it names the cache after `__qualname__`.
     callees = b"".join(_digest(path) for path in sorted(_source_files(function) | _INTRINSICS))
     function.__qualname__ += "_" + hashlib.sha256(callees).hexdigest()[:8]

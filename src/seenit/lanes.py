@@ -2,11 +2,12 @@
 
 `Lanes` values exist only inside kernels. They support `+`, `-`, `*`, `/`, `abs`, `min`, `max` and the
 functions below. LLVM maps them to whatever the CPU has: one AVX-512 register, two of AVX2, four of NEON.
-Arrays must be C-ordered (float32 unless stated), and an index counts elements from an array's start, whatever its shape.
+Arrays must be C-ordered (float32 unless stated), and an index counts elements from an array's start,
+whatever its shape. The `emit_` functions are for writing further intrinsics.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -38,7 +39,19 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _FLOATS)
 
 
-def _call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
+def emit_shuffle(builder: Any, vector: Any, order: Sequence[int]) -> Any:
+    """Make a vector of the lanes of `vector` that `order` lists."""
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(order))(list(order)))
+
+
+def emit_spread(builder: Any, value: Any, count: int = WIDTH) -> Any:
+    """Make a vector with `value` in each of `count` lanes."""
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _INT(0))
+    return emit_shuffle(builder, first, [0] * count)
+
+
+def emit_call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
+    """Call the LLVM intrinsic `llvm.<name>`."""
     signature = ir.FunctionType(returns, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}"), values)
 
@@ -61,7 +74,14 @@ _extend([operator.mul, operator.imul], 2, lambda builder, a, b: builder.fmul(a, 
 _extend([operator.truediv], 2, lambda builder, a, b: builder.fdiv(a, b))
 _extend([max], 2, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _extend([min], 2, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_extend([abs], 1, lambda builder, a: _call(builder, "fabs.v16f32", _FLOATS, a))
+_extend([abs], 1, lambda builder, a: emit_call(builder, "fabs.v16f32", _FLOATS, a))
+
+
+def _lane_by_lane(name: str) -> tuple[Any, Callable[..., Any]]:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit_call(builder, f"{name}.v16f32", _FLOATS, *values)
+
+    return _lanes(_lanes), generate
 
 
 def _is_floats(array: Any) -> bool:
@@ -71,10 +91,6 @@ def _is_floats(array: Any) -> bool:
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any = _FLOATS) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), to.as_pointer())
-
-
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, WIDTH), order))
 
 
 @intrinsic
@@ -102,7 +118,7 @@ def splat(typing_context: Any, value: Any = None) -> Any:
     """`splat(number)`: the number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _shuffle(builder, builder.insert_element(_FLOATS(None), values[0], _INT(0)), [0] * WIDTH)
+        return emit_spread(builder, values[0])
 
     return _lanes(types.float32), generate
 
@@ -110,15 +126,13 @@ def splat(typing_context: Any, value: Any = None) -> Any:
 @intrinsic
 def sqrt(typing_context: Any, value: Any = None) -> Any:
     """`sqrt(lanes)`"""
-    return _lanes(_lanes), lambda context, builder, _, values: _call(builder, "sqrt.v16f32", _FLOATS, *values)
+    return _lane_by_lane("sqrt")
 
 
 @intrinsic
 def floor(typing_context: Any, value: Any = None) -> Any:
     """`floor(lanes)`"""
-    return _lanes(_lanes), lambda context, builder, _, values: _call(
-        builder, "floor.v16f32", _FLOATS, *values
-    )
+    return _lane_by_lane("floor")
 
 
 @intrinsic
@@ -146,7 +160,7 @@ def gather_pairs(typing_context: Any, array: Any = None, indices: Any = None) ->
             address = _pointer(context, builder, array, values[0], index, pair)
             pairs = builder.insert_element(pairs, builder.load(address, align=4, typ=pair), _INT(lane))
         floats = builder.bitcast(pairs, ir.VectorType(ir.FloatType(), 2 * WIDTH))
-        halves = [_shuffle(builder, floats, list(range(first, 2 * WIDTH, 2))) for first in (0, 1)]
+        halves = [emit_shuffle(builder, floats, list(range(first, 2 * WIDTH, 2))) for first in (0, 1)]
         return context.make_tuple(builder, signature.return_type, halves)
 
     return (types.UniTuple(_lanes, 2)(array, _lanes), generate) if _is_floats(array) else None
@@ -170,7 +184,9 @@ def add_up(typing_context: Any, value: Any = None) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         total = values[0]
         for distance in (8, 4, 2, 1):
-            total = builder.fadd(total, _shuffle(builder, total, [lane ^ distance for lane in range(WIDTH)]))
+            total = builder.fadd(
+                total, emit_shuffle(builder, total, [lane ^ distance for lane in range(WIDTH)])
+            )
         return builder.extract_element(total, _INT(0))
 
     return types.float32(_lanes), generate
@@ -191,18 +207,14 @@ def near_bits(
     longs = ir.VectorType(ir.IntType(64), WIDTH)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def spread(value: Any) -> Any:
-            return _shuffle(builder, builder.insert_element(longs(None), value, _INT(0)), [0] * WIDTH)
-
         address = _pointer(context, builder, words, values[0], values[1], longs)
-        inside = builder.icmp_signed(
-            "<", longs(list(range(WIDTH))), spread(builder.sub(values[2], values[1]))
+        left, asked, most = (
+            emit_spread(builder, each) for each in (builder.sub(values[2], values[1]), *values[3:])
         )
-        loaded = _call(builder, "masked.load.v16i64.p0", longs, address, _INT(8), inside, longs(None))
-        distances = _call(builder, "ctpop.v16i64", longs, builder.xor(loaded, spread(values[3])))
-        return _as_bits(
-            builder, builder.and_(inside, builder.icmp_signed("<=", distances, spread(values[4])))
-        )
+        inside = builder.icmp_signed("<", longs(list(range(WIDTH))), left)
+        loaded = emit_call(builder, "masked.load.v16i64.p0", longs, address, _INT(8), inside, longs(None))
+        distances = emit_call(builder, "ctpop.v16i64", longs, builder.xor(loaded, asked))
+        return _as_bits(builder, builder.and_(inside, builder.icmp_signed("<=", distances, most)))
 
     return types.int64(words, types.intp, types.intp, types.uint64, types.int64), generate
 
@@ -211,7 +223,7 @@ def emit_prefetch(builder: Any, address: Any) -> None:
     """Ask for the memory at `address` to be cached. An address outside any array is harmless."""
     to_read, nearest_cache, as_data = _INT(0), _INT(3), _INT(1)
     address = builder.bitcast(address, cgutils.voidptr_t)
-    _call(builder, "prefetch.p0", ir.VoidType(), address, to_read, nearest_cache, as_data)
+    emit_call(builder, "prefetch.p0", ir.VoidType(), address, to_read, nearest_cache, as_data)
 
 
 @intrinsic

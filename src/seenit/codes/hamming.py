@@ -6,7 +6,7 @@ codes, `HammingIndex` keeps them in a faster layout.
 
 import numpy as np
 
-from seenit.arrays import F32, I32, U8, U64
+from seenit.arrays import F32, I32, U8, U64, read_only
 from seenit.errors import InputError
 from seenit.kernels import kernel, popcount
 
@@ -20,9 +20,7 @@ def as_words(codes: U8) -> U64:
     """Return (..., n_bytes) codes as read-only 64-bit words, padded with zeros. Copies only to pad."""
     if padding := -codes.shape[-1] % 8:
         codes = np.concatenate([codes, np.zeros((*codes.shape[:-1], padding), np.uint8)], axis=-1)
-    words = np.ascontiguousarray(codes).view(np.uint64)
-    words.setflags(write=False)  # mapped files are read-only, and each kind is compiled apart
-    return words
+    return read_only(np.ascontiguousarray(codes).view(np.uint64))
 
 
 def hamming_distances(query: U8, codes: U8) -> I32:

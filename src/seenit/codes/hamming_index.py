@@ -24,6 +24,7 @@ from seenit.codes.vector_checks import (
     finite_chunks,
 )
 from seenit.errors import InputError, LimitError, NotFoundError
+from seenit.threads import usable_cores
 
 MAX_RESULTS = 200_000_000  # of one call: 2.4 GB of distances and ids
 _BATCH_QUERIES = 256  # share one pass over the codes
@@ -215,7 +216,7 @@ def _useful_threads(table: CodeTable, words: U64, threads: int | None) -> int:
     if threads is not None:
         threads = checked_count(threads, "threads")
     useful = table.count * words.size // _WORDS_PER_THREAD
-    return 1 if useful < 2 else min(useful, threads or os.cpu_count() or 1)
+    return 1 if useful < 2 else min(useful, threads or usable_cores())
 
 
 def _batches(words: U64, threads: int) -> list[U64]:

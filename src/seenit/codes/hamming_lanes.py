@@ -5,19 +5,16 @@ instruction then serves many codes, and no sum runs across a register. The compa
 vectors, so that the sums stay in registers at any code length; LLVM fits them to the CPU at hand.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
-
-from seenit.lanes import emit_prefetch
 
 from seenit.arrays import U64
 from seenit.kernels import kernel
+from seenit.lanes import emit_call, emit_prefetch, emit_shuffle, emit_spread, intrinsic
 
 LANES = 64  # codes in a block
 LINE_BYTES = 64  # of the cache
@@ -29,23 +26,13 @@ _ROW = ir.VectorType(_I64, LANES)
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
     """Call an LLVM intrinsic whose arguments and result are vectors of one type."""
     kind = vectors[0].type
-    signature = ir.FunctionType(kind, [kind] * len(vectors))
-    name = f"llvm.{name}.v{kind.count}{kind.element}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), vectors)
-
-
-def _pick(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(lanes))(list(lanes)))
-
-
-def _repeat(builder: Any, word: Any, count: int) -> Any:
-    return _pick(builder, builder.insert_element(_ROW(None), word, _I32(0)), [0] * count)
+    return emit_call(builder, f"{name}.v{kind.count}{kind.element}", kind, *vectors)
 
 
 def _below(builder: Any, distances: Any, limit: Any) -> Any:
     """Return an integer with one bit a lane, set where the distance is under the limit."""
     count = distances.type.count
-    below = builder.icmp_signed("<", distances, _repeat(builder, limit, count))
+    below = builder.icmp_signed("<", distances, emit_spread(builder, limit, count))
     return builder.bitcast(below, ir.IntType(count))
 
 
@@ -54,7 +41,9 @@ def _eight_minima(builder: Any, distances: Any) -> Any:
     halves = builder.bitcast(distances, ir.VectorType(_I32, 2 * LANES))
     while (count := halves.type.count) > 16:
         first, second = range(count // 2), range(count // 2, count)
-        halves = _call(builder, "umin", _pick(builder, halves, first), _pick(builder, halves, second))
+        halves = _call(
+            builder, "umin", emit_shuffle(builder, halves, first), emit_shuffle(builder, halves, second)
+        )
     return builder.bitcast(halves, ir.VectorType(_I64, 8))
 
 
@@ -76,7 +65,9 @@ def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
         row, word = builder.gep(rows, [index]), builder.load(builder.gep(words, [index]))
         with builder.if_then(cgutils.is_null(builder, query)):  # later queries find the block cached
             _prefetch_beyond(builder, row)
-        return _call(builder, "ctpop", builder.xor(builder.load(row, align=8), _repeat(builder, word, LANES)))
+        return _call(
+            builder, "ctpop", builder.xor(builder.load(row, align=8), emit_spread(builder, word, LANES))
+        )
 
     total = cgutils.alloca_once_value(builder, differing(_I64(0)))
     with cgutils.for_range(builder, n_words, start=_I64(1)) as loop:
@@ -96,4 +87,4 @@ def _lanes_below(typing_context: Any, blocks: Any, block: Any, queries: Any, que
 @kernel(inline=True)
 def lanes_below(blocks: U64, block: int, queries: U64, query: int, limit: int) -> np.uint64:
     """Return a mask of the codes of `blocks[block]` that are under `limit` bits from `queries[query]`."""
-    return _lanes_below(blocks, block, queries, query, limit)  # type: ignore[call-arg]
+    return _lanes_below(blocks, block, queries, query, limit)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seenit.arrays import F32, U16, U64, Bool, I64
+from seenit.arrays import F32, I64, U16, U64, Bool
 from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError
 from seenit.features.keypoints import Keypoints
+
+LOCAL = "local"  # the model part, and the channel that it makes
 
 _HEADER = struct.Struct("<II")  # width, height
 _FEATURE_BYTES = 15
@@ -73,3 +75,8 @@ class LocalCodes:
         table[:, 3] = np.frombuffer(columns, "u1", count, 14 * count) * _ANGLE_STEP
         words = np.frombuffer(columns, "<u2", count, 12 * count)
         return cls((size[0], size[1]), Keypoints(table), words, np.frombuffer(columns, "<u8", count))
+
+
+NO_FEATURES = LocalCodes(
+    (1, 1), Keypoints(np.zeros((0, 4), np.float32)), np.zeros(0, np.uint16), np.zeros(0, np.uint64)
+)

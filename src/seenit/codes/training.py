@@ -1,6 +1,5 @@
 """`seenit train`: a model from a folder of pictures."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -19,6 +18,7 @@ from seenit.features.extract import extract
 from seenit.features.patches import MIRROR
 from seenit.features.warps import random_view, same_keypoints
 from seenit.media.photos import PhotoSource, read_photo
+from seenit.threads import usable_cores
 
 Trainer = Callable[[Sequence[PhotoSource], Model, np.random.Generator], Part]
 """Learns one part from the training pictures, given the parts learned so far."""
@@ -61,7 +61,7 @@ def train_part(name: str, pictures: Sequence[PhotoSource], model: Model, seed: i
 
 
 def _train_local(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> Part:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         studies = list(pool.map(_study, pictures, rng.spawn(len(pictures))))
     n_descriptors = sum(len(descriptors) for descriptors, _ in studies)
     if n_descriptors < _MIN_DESCRIPTORS:
@@ -75,7 +75,7 @@ def _train_local(pictures: Sequence[PhotoSource], model: Model, rng: np.random.G
 
 
 def _study(picture: PhotoSource, rng: np.random.Generator) -> tuple[F32, F32]:
-    """Return the descriptors of a picture and of views of it, and the differences between those that agree."""
+    """Return the descriptors of a picture and of views of it, and how those of one feature differ."""
     grey = read_photo(picture).grey
     original = extract(grey)
     descriptors, noise = [original.descriptors], []

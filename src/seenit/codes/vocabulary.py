@@ -44,7 +44,7 @@ class Vocabulary:
         return np.clip(np.rint(centroids / _CENTROID_UNIT), -127, 127).astype(np.int8)
 
     def project(self, descriptors: F32, kinds: U8 | None = None) -> F32:
-        """Turn (N, 128) descriptors into (N, 64) vectors. (N,) `kinds`, 0 or 1, choose a half of the words."""
+        """Turn (N, 128) descriptors into (N, 64) vectors. (N,) `kinds`, 0 or 1, choose half of the words."""
         vectors = multiply(descriptors - self._mean, self._projection)
         _normalise(vectors)
         if kinds is not None and self._kind_marks is not None:
@@ -184,9 +184,8 @@ def _subtract(vectors: F32, words: U16, centroids: F32, offsets: F32) -> None:
     for row in range(words.shape[0]):
         for rank in range(words.shape[1]):
             for at in range(0, VECTOR_SIZE, WIDTH):
-                offset = load(vectors, row * VECTOR_SIZE + at) - load(
-                    centroids, words[row, rank] * VECTOR_SIZE + at
-                )
+                centroid = load(centroids, words[row, rank] * VECTOR_SIZE + at)
+                offset = load(vectors, row * VECTOR_SIZE + at) - centroid
                 store(offsets, (row * words.shape[1] + rank) * VECTOR_SIZE + at, offset)
 
 

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from seenit.errors import InputError
-from seenit.intake.batches import usable_cores
 from seenit.media.listing import Entry, Skipped
 from seenit.search.results import Result
+from seenit.threads import usable_cores
 
 
 def search_all(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seenit.arrays import F32, I64
+from seenit.arrays import F32, I64, aligned_floats
 from seenit.features.pyramid import FIRST_BLUR, LEVELS, STEPS, Pyramid
 from seenit.kernels import kernel, lowest_bit
 from seenit.lanes import WIDTH, greater, load, splat, store
@@ -16,9 +16,12 @@ _GRID = 10  # cells along the longer side
 
 def find_blobs(pyramid: Pyramid) -> F32:
     """Return (N, 4) blobs, in no order: x, y and scale in pixels of the full picture, and response."""
-    _, width, height, _ = pyramid.octaves[0]
+    _, width, height, stride = pyramid.octaves[0]
     blobs = np.empty((width * height // 12 + 64, 4), np.float32)
-    blobs = blobs[: _find_peaks(pyramid.pixels, pyramid.octaves, blobs)]
+    rows = aligned_floats((3 * LEVELS + 2) * (stride + 2 * WIDTH)).reshape(3 * LEVELS + 2, -1)
+    rows[:] = 0
+    responses = rows[2:].reshape(3, LEVELS, -1)  # the last three rows of every level
+    blobs = blobs[: _find_peaks(pyramid.pixels, pyramid.octaves, responses, rows[:2], blobs)]
     blobs[:, :3] *= pyramid.zoom
     blobs[:, 0] += pyramid.origin[0]
     blobs[:, 1] += pyramid.origin[1]
@@ -48,18 +51,12 @@ def best_rows(blobs: F32, count: int) -> I64:
     return keys[::-1][:count] & 0xFFFFFFFF
 
 
-@kernel
-def _find_peaks(pixels: F32, octaves: I64, blobs: F32) -> int:
+@kernel(borrows=True)
+def _find_peaks(pixels: F32, octaves: I64, responses: F32, columns: F32, blobs: F32) -> int:
     count = 0
-    pitch = octaves[0, 3] + 2 * WIDTH
-    responses = np.zeros((3, LEVELS, pitch), np.float32)  # the last three rows of every level
+    pitch = responses.shape[2]
     for octave in range(len(octaves)):
-        start, width, height, stride = (
-            octaves[octave, 0],
-            octaves[octave, 1],
-            octaves[octave, 2],
-            octaves[octave, 3],
-        )
+        start, width, height, stride = octaves[octave]
         for y in range(_BORDER - 1, height - _BORDER + 1):
             for level in range(LEVELS):
                 row = start + (level * height + y) * stride
@@ -70,8 +67,10 @@ def _find_peaks(pixels: F32, octaves: I64, blobs: F32) -> int:
                 above = ((y + 1) % 3 * LEVELS + level) * pitch + WIDTH
                 middle = ((y + 2) % 3 * LEVELS + level) * pitch + WIDTH
                 below = (y % 3 * LEVELS + level) * pitch + WIDTH
+                _column_peaks(responses, (above, middle, below), pitch, stride, columns)
                 for x in range(0, stride, WIDTH):
-                    peaks = _peak_bits(responses, above + x, middle + x, below + x, pitch)
+                    beside = max(load(columns, pitch + WIDTH + x - 1), load(columns, pitch + WIDTH + x + 1))
+                    peaks = greater(load(responses, middle + x), max(load(columns, WIDTH + x), beside))
                     while peaks:
                         at = x + lowest_bit(peaks)
                         peaks &= peaks - 1
@@ -87,7 +86,7 @@ def _find_peaks(pixels: F32, octaves: I64, blobs: F32) -> int:
     return count
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def _respond(pixels: F32, row: int, stride: int, level: int, responses: F32, target: int) -> None:
     """Write one row of the determinant, times blur⁴ so that levels can be compared (Lindeberg 1998)."""
     gain = splat(FIRST_BLUR**4 * np.exp2(4 * level / STEPS))
@@ -101,25 +100,22 @@ def _respond(pixels: F32, row: int, stride: int, level: int, responses: F32, tar
         store(responses, target + x, gain * (determinant - splat(_EDGE_PENALTY) * trace * trace))
 
 
-@kernel(inline=True)
-def _peak_bits(responses: F32, above: int, middle: int, below: int, pitch: int) -> int:
-    """Return a bit for each of 16 responses that beats its 26 neighbours."""
-    rival = max(splat(_FAINTEST), max(load(responses, middle - 1), load(responses, middle + 1)))
-    for at in (
-        above,
-        below,
-        above - pitch,
-        middle - pitch,
-        below - pitch,
-        above + pitch,
-        middle + pitch,
-        below + pitch,
-    ):
-        rival = max(rival, max(load(responses, at), max(load(responses, at - 1), load(responses, at + 1))))
-    return greater(load(responses, middle), rival)
+@kernel(inline=True, borrows=True)
+def _column_peaks(responses: F32, rows: tuple[int, int, int], pitch: int, stride: int, columns: F32) -> None:
+    """For the middle of three `rows`, write the best of each response's 8 neighbours in y and level to the
+    first half of `columns`, and the best of all 9 to the second.
+    """
+    above, middle, below = rows
+    for x in range(0, stride, WIDTH):
+        rival = max(splat(_FAINTEST), max(load(responses, above + x), load(responses, below + x)))
+        for at in (x - pitch, x + pitch):
+            outer = max(load(responses, above + at), load(responses, below + at))
+            rival = max(rival, max(outer, load(responses, middle + at)))
+        store(columns, WIDTH + x, rival)
+        store(columns, pitch + WIDTH + x, max(rival, load(responses, middle + x)))
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def _refine(responses: F32, y: int, level: int, x: int) -> tuple[float, float, float, float]:
     """Fit parabolas round a peak. Return its offsets in x, y and level, and its response."""
     above, middle, below = (y + 2) % 3, y % 3, (y + 1) % 3

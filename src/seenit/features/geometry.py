@@ -20,6 +20,12 @@ def carry_points(points: np.ndarray, homography: np.ndarray) -> F64:
     return moved[:, :2] / moved[:, 2:]
 
 
+def for_opencv(homography: F64) -> F64:
+    """Return the same map as OpenCV's warps want it, which count from a pixel's centre, not its corner."""
+    corner_from_centre = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
+    return np.linalg.inv(corner_from_centre) @ homography @ corner_from_centre
+
+
 def area_of(outline: F64) -> float:
     """Return the area inside four corners."""
     (ax, ay), (bx, by) = outline[2] - outline[0], outline[3] - outline[1]
@@ -73,7 +79,7 @@ def _carry_frames(frames: F32, homography: F64) -> F32:
     return carried
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def local_affine(h: F64, x: float, y: float) -> tuple[float, float, float, float, float, float]:
     """Return where homography `h` takes (x, y), and its Jacobian there, row by row; zeros if behind."""
     depth = h[2, 0] * x + h[2, 1] * y + h[2, 2]

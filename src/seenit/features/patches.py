@@ -66,7 +66,9 @@ def kernel_arguments(pyramid: Pyramid, frames: F32) -> tuple[F32, I64, F32, F32]
 
 
 @kernel
-def sample_patches(pixels: F32, octaves: I64, frames: F32, side: np.int64, spacing: float, patch: F32) -> None:
+def sample_patches(
+    pixels: F32, octaves: I64, frames: F32, side: np.int64, spacing: float, patch: F32
+) -> None:
     """Fill `patch`, (side, side, 16), from the first 16 of `frames`. The last fills any spare lanes."""
     plan = np.empty((10, WIDTH), np.float32)
     for lane in range(WIDTH):
@@ -80,12 +82,8 @@ def sample_patches(pixels: F32, octaves: I64, frames: F32, side: np.int64, spaci
         plan[6, lane] = octaves[octave, 0] + level * octaves[octave, 2] * octaves[octave, 3]
         plan[7, lane], plan[8, lane] = octaves[octave, 1] - 1, octaves[octave, 2] - 1
         plan[9, lane] = octaves[octave, 3]
-    ux, uy, vx, vy = (
-        load(plan, 2 * WIDTH),
-        load(plan, 3 * WIDTH),
-        load(plan, 4 * WIDTH),
-        load(plan, 5 * WIDTH),
-    )
+    ux, uy = load(plan, 2 * WIDTH), load(plan, 3 * WIDTH)
+    vx, vy = load(plan, 4 * WIDTH), load(plan, 5 * WIDTH)
     start, stride = load(plan, 6 * WIDTH), load(plan, 9 * WIDTH)
     last_x, last_y = load(plan, 7 * WIDTH), load(plan, 8 * WIDTH)
     for row in range(side):
@@ -104,14 +102,14 @@ def sample_patches(pixels: F32, octaves: I64, frames: F32, side: np.int64, spaci
             store(patch, (row * side + column) * WIDTH, upper + (y - top) * (lower - upper))
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def gradient_at(patch: F32, side: np.int64, row: int, column: int) -> tuple[Lanes, Lanes]:
     """Return the gradient at one of the (side, side) inner samples of a patch."""
     pitch = (side + 2) * WIDTH
     at = (row + 1) * pitch + (column + 1) * WIDTH
-    return load(patch, at + WIDTH) - load(patch, at - WIDTH), load(patch, at + pitch) - load(
-        patch, at - pitch
-    )
+    along_u = load(patch, at + WIDTH) - load(patch, at - WIDTH)
+    along_v = load(patch, at + pitch) - load(patch, at - pitch)
+    return along_u, along_v
 
 
 @kernel
@@ -162,7 +160,7 @@ def _describe(pixels: F32, octaves: I64, frames: F32, patch: F32, descriptors: F
                 descriptor[dimension] = cells[dimension, lane]
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def _split_gradient(gx: Lanes, gy: Lanes, bins: F32, at: int) -> None:
     """Write a gradient as a sum of the two nearest of 8 directions, which needs no arctangent.
 
@@ -182,7 +180,7 @@ def _split_gradient(gx: Lanes, gy: Lanes, bins: F32, at: int) -> None:
     store(bins, at + 7 * WIDTH, diagonal * max(min(right, up), zero))
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def _pool_row(bins: F32, row: int, cells: F32) -> None:
     """Add one row's `bins`, (_SIDE, 8, 16), to the `cells` that the row reaches."""
     for across in range(4):

@@ -8,7 +8,7 @@ import numpy as np
 from seenit.arrays import F32, I64, U8, aligned_floats, for_kernel
 from seenit.errors import LimitError
 from seenit.kernels import kernel
-from seenit.lanes import WIDTH, load, splat, store
+from seenit.lanes import WIDTH, Lanes, load, splat, store
 
 STEPS = 2  # levels per doubling of the blur
 LEVELS = STEPS + 2  # an octave has one more at each end, for finding peaks across scale
@@ -72,12 +72,7 @@ def _gaussian_taps() -> tuple[F32, I64]:
 def _build(grey: U8, pixels: F32, octaves: I64, taps: F32, radii: I64) -> None:
     row = np.zeros(octaves[0, 3] + 2 * WIDTH, np.float32)
     for octave in range(len(octaves)):
-        start, width, height, stride = (
-            octaves[octave, 0],
-            octaves[octave, 1],
-            octaves[octave, 2],
-            octaves[octave, 3],
-        )
+        start, width, height, stride = octaves[octave]
         size = height * stride
         if octave == 0:  # the unblurred picture borrows the second level's place
             for y in range(height):
@@ -101,7 +96,7 @@ def _build(grey: U8, pixels: F32, octaves: I64, taps: F32, radii: I64) -> None:
                 line[width:] = 0
 
 
-@kernel
+@kernel(borrows=True)
 def _blur(
     pixels: F32,
     source: int,
@@ -113,18 +108,54 @@ def _blur(
     radius: int,
     row: F32,
 ) -> None:
-    """Filter down the columns into `row`, then along it. Edge pixels repeat outwards."""
+    """Filter down the columns into `row`, then along it. Edge pixels repeat outwards.
+
+    Four runs of a row are summed at once, to keep the CPU busy; at a row's end, some of them coincide.
+    """
+    last = stride - WIDTH
     for y in range(height):
-        for x in range(0, stride, WIDTH):
-            total = splat(taps[0]) * load(pixels, source + y * stride + x)
+        for first in range(0, stride, 4 * WIDTH):
+            xs = first, min(first + WIDTH, last), min(first + 2 * WIDTH, last), min(first + 3 * WIDTH, last)
+            sums = _weighted(pixels, source + y * stride, xs, taps[0])
             for tap in range(1, radius + 1):
-                up, down = max(y - tap, 0) * stride, min(y + tap, height - 1) * stride
-                total += splat(taps[tap]) * (load(pixels, source + up + x) + load(pixels, source + down + x))
-            store(row, WIDTH + x, total)
+                up, down = source + max(y - tap, 0) * stride, source + min(y + tap, height - 1) * stride
+                sums = _plus_pair(sums, pixels, up, down, xs, taps[tap])
+            _store_all(row, WIDTH, xs, sums)
         store(row, 0, splat(row[WIDTH]))
         store(row, WIDTH + width, splat(row[WIDTH + width - 1]))
-        for x in range(WIDTH, WIDTH + stride, WIDTH):
-            total = splat(taps[0]) * load(row, x)
+        for first in range(0, stride, 4 * WIDTH):
+            xs = first, min(first + WIDTH, last), min(first + 2 * WIDTH, last), min(first + 3 * WIDTH, last)
+            sums = _weighted(row, WIDTH, xs, taps[0])
             for tap in range(1, radius + 1):
-                total += splat(taps[tap]) * (load(row, x - tap) + load(row, x + tap))
-            store(pixels, target + y * stride + x - WIDTH, total)
+                sums = _plus_pair(sums, row, WIDTH - tap, WIDTH + tap, xs, taps[tap])
+            _store_all(pixels, target + y * stride, xs, sums)
+
+
+@kernel(inline=True)
+def _weighted(array: F32, at: int, xs: tuple[int, ...], weight: float) -> tuple[Lanes, ...]:
+    tap = splat(weight)
+    return (
+        tap * load(array, at + xs[0]),
+        tap * load(array, at + xs[1]),
+        tap * load(array, at + xs[2]),
+        tap * load(array, at + xs[3]),
+    )
+
+
+@kernel(inline=True)
+def _plus_pair(
+    sums: tuple[Lanes, ...], array: F32, before: int, after: int, xs: tuple[int, ...], weight: float
+) -> tuple[Lanes, ...]:
+    tap = splat(weight)
+    return (
+        sums[0] + tap * (load(array, before + xs[0]) + load(array, after + xs[0])),
+        sums[1] + tap * (load(array, before + xs[1]) + load(array, after + xs[1])),
+        sums[2] + tap * (load(array, before + xs[2]) + load(array, after + xs[2])),
+        sums[3] + tap * (load(array, before + xs[3]) + load(array, after + xs[3])),
+    )
+
+
+@kernel(inline=True)
+def _store_all(array: F32, at: int, xs: tuple[int, ...], sums: tuple[Lanes, ...]) -> None:
+    for run in range(4):
+        store(array, at + xs[run], sums[run])

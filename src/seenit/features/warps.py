@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from seenit.arrays import F32, F64, I64, U8
-from seenit.features.geometry import carry_frames, scales_of
+from seenit.features.geometry import carry_frames, corners_of, for_opencv, scales_of
 from seenit.features.keypoints import Keypoints
 from seenit.features.patches import frames_of
 
@@ -12,17 +12,16 @@ from seenit.features.patches import frames_of
 def random_view(grey: U8, rng: np.random.Generator) -> tuple[U8, F64]:
     """Return `grey` from another angle and in other light, and the 3×3 `view_from_picture`."""
     height, width = grey.shape
-    corners = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
+    corners = corners_of((0, 0, width, height)).astype(np.float32)
     turn, tilt = rng.uniform(-0.5, 0.5), rng.uniform(0, np.pi)
     squeeze = _rotation(tilt) @ np.diag([1, rng.uniform(0.6, 1)]) @ _rotation(-tilt)
     linear = _rotation(turn) @ squeeze * np.exp2(rng.uniform(-0.6, 0.5))
     centre = corners.mean(0)
     moved = (corners - centre + rng.normal(0, 0.04, (4, 2)) * (width, height)) @ linear.T + centre
-    view_from_picture = cv2.getPerspectiveTransform(corners, moved.astype(np.float32))
-    centres = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # OpenCV counts from a pixel's centre
-    warp = np.linalg.inv(centres) @ view_from_picture @ centres
+    view_from_picture = np.asarray(cv2.getPerspectiveTransform(corners, moved.astype(np.float32)), np.float64)
+    warp = for_opencv(view_from_picture)
     view = cv2.warpPerspective(grey, warp, (width, height), borderMode=cv2.BORDER_REFLECT)
-    return _rephotograph(np.asarray(view, np.float32), rng), np.asarray(view_from_picture, np.float64)
+    return _rephotograph(np.asarray(view, np.float32), rng), view_from_picture
 
 
 def _rotation(angle: float) -> F64:

@@ -18,6 +18,7 @@ from seenit.intake.pruning import is_gone, prune
 from seenit.intake.sources import Gathered, with_digest
 from seenit.media.files import printable, stamp_of
 from seenit.records import AddReport, Item, Outcome, Progress, Upload
+from seenit.threads import usable_cores
 
 if TYPE_CHECKING:
     from seenit.api import BaseCollection
@@ -62,10 +63,6 @@ def add_all(
         outcomes += done
         meter.tell(done)
     return AddReport(tuple(outcomes))
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _tasks(collection: "BaseCollection", entries: Sequence[Upload | Outcome]) -> Iterator[Task | Outcome]:

@@ -44,9 +44,9 @@ class EventSet:
             return grid[:, : -self.step], grid[:, self.step :]
         if self.relation == "top of":
             return grid[: -self.step], grid[self.step :]
-        return grid, _WHOLE if self.second is None else _BANDS if self.second == "bands" else grids[
-            self.second
-        ]
+        if self.second is None:
+            return grid, _WHOLE
+        return grid, _BANDS if self.second == "bands" else grids[self.second]
 
 
 def _beside(kind: str, step: int = 1) -> list[EventSet]:

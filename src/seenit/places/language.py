@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from seenit.arrays import F32, I32, I64, U16
+from seenit.arrays import F32, I32, I64, U16, read_only
 from seenit.kernels import kernel
 from seenit.places.graph import Graph
 
@@ -90,13 +90,6 @@ class LanguageModel:
         starts, documents, gains = read_only(self.starts), read_only(self.documents), read_only(self.gains)
         _add_gains(events, counts, starts, documents, gains, ratios)
         return ratios[:n_documents] + (counts * self.penalties[events]).sum()
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """Return a view like that of a mapped file, so that numba compiles a kernel once for both."""
-    view = np.asarray(array).view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel(fastmath=True)

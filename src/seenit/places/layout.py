@@ -10,9 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from seenit.arrays import F32, I64, U64
+from seenit.arrays import F32, I64, U64, read_only
 from seenit.kernels import kernel, popcount
-from seenit.places.language import read_only
 
 _REACH_X, _REACH_Y = 8, 3  # cells of 8 pixels: about a fifth of the width and an eighth of the height
 _BLOCK = 6  # cells a side, of which every second is compared: neighbours overlap by three quarters

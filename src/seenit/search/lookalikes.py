@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from seenit.arrays import F32, F64, U8
+from seenit.features.geometry import for_opencv
 from seenit.media.photos import Photo, read_photo
 from seenit.search.verify import Match
 
@@ -24,8 +25,9 @@ def contest(
     a = read_photo(first_thumbnail).rgb
     height, width = a.shape[:2]
     query_from_frame = first.query_from_item @ _scaling(first.reference.codes.size, (width, height))
-    b, in_b = _warped(read_photo(second_thumbnail).rgb, (0, 0, *second.reference.codes.size),
-                      np.linalg.inv(second.query_from_item) @ query_from_frame, (width, height))  # fmt: skip
+    second_from_frame = np.linalg.inv(second.query_from_item) @ query_from_frame
+    second_region = (0, 0, *second.reference.codes.size)
+    b, in_b = _warped(read_photo(second_thumbnail).rgb, second_region, second_from_frame, (width, height))
     query, in_query = _warped(photo.rgb, photo.region, query_from_frame, (width, height))
     shared = cv2.erode(in_b & in_query, _NEAR, iterations=3, borderValue=0) > 0
     if not shared.any():
@@ -62,9 +64,7 @@ def _warped(
 ) -> tuple[U8, U8]:
     """Bring `rgb`, which covers `region` of its picture, into the frame. Return it, and where it reaches."""
     shift = np.array([[1, 0, -region[0]], [0, 1, -region[1]], [0, 0, 1]])
-    centres = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])  # OpenCV counts from a pixel's centre
-    warp = np.linalg.inv(centres) @ _scaling((rgb.shape[1], rgb.shape[0]), region[2:]) @ shift
-    warp = warp @ picture_from_frame @ centres
+    warp = for_opencv(_scaling((rgb.shape[1], rgb.shape[0]), region[2:]) @ shift @ picture_from_frame)
     if (shrinking := np.sqrt(abs(_area_gain(warp, *size)))) > 1.3:
         rgb = np.asarray(cv2.GaussianBlur(rgb, (0, 0), min(0.4 * shrinking, 5)), np.uint8)
     opaque = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA)

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seenit.arrays import F32, U32, Bool, I64
+from seenit.arrays import F32, I64, U32, Bool
+from seenit.codes.local import NO_FEATURES, LocalCodes
 from seenit.codes.model import Model
+from seenit.codes.vocabulary import VECTOR_SIZE, Vocabulary
 from seenit.features.extract import MAX_FEATURES, Features
 from seenit.features.keypoints import Keypoints
 from seenit.features.pyramid import Pyramid
@@ -36,12 +38,31 @@ class Query:
         pyramid = features.pyramid if model.recipe.round_patches else None
         return cls(photo.size, photo.region, features.keypoints, vectors, pyramid, photo)
 
+    @classmethod
+    def from_codes(cls, codes: LocalCodes, vocabulary: Vocabulary, region: Box | None = None) -> "Query":
+        """Return the query that stored or received features stand for. It has no pixels."""
+        vectors = vocabulary.reconstruct(codes.words, codes.residuals)
+        return cls(codes.size, region or (0, 0, *codes.size), codes.keypoints, vectors)
+
+    @classmethod
+    def without_features(cls, photo: Photo) -> "Query":
+        """Return a query for a search that needs only the pixels."""
+        return cls(
+            photo.size,
+            photo.region,
+            NO_FEATURES.keypoints,
+            np.zeros((0, VECTOR_SIZE), np.float32),
+            photo=photo,
+        )
+
     def in_mirror(self, model: Model) -> "Query":
         """Return the query as a mirror shows it, without extracting again."""
         table = self.keypoints.table * np.array([-1, 1, 1, -1], np.float32)
         table += np.array([self.size[0], 0, 0, np.pi], np.float32)
         vectors = model.vocabulary.mirror(self.vectors)
-        return replace(self, keypoints=Keypoints(table), vectors=vectors, mirrored=not self.mirrored, signature=None)
+        return replace(
+            self, keypoints=Keypoints(table), vectors=vectors, mirrored=not self.mirrored, signature=None
+        )
 
     def best(self, count: int) -> "Query":
         """Return the query with only its best `count` features."""

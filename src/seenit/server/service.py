@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 
 from seenit.api import BaseCollection
-from seenit.intake.batches import usable_cores
 from seenit.options import SearchRequest
 from seenit.search.results import Result
 from seenit.server.keys import Keys
 from seenit.server.limits import MAX_WAITING, Admission
 from seenit.server.metrics import Metrics
+from seenit.threads import usable_cores
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -25,7 +25,8 @@ class Settings:
     name: str = "collection"  # what the page calls it
     keys: Keys | None = None  # without keys, only this machine may connect, and it may do anything
     origins: tuple[str, ...] = ()  # other sites whose pages may call the API
-    image_origins: tuple[str, ...] = ()  # other sites from which our page may load pictures
+    tiles: str | None = None  # the address of the map's tiles, with {z}, {x} and {y}; by default it has none
+    tiles_credit: str | None = None
     jobs: int | None = None  # searches at once; by default one a core
     max_waiting: int = MAX_WAITING
 

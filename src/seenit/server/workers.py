@@ -23,9 +23,9 @@ from pydantic import TypeAdapter
 from seenit import errors
 from seenit.collection import Collection
 from seenit.errors import RemoteError, SeenitError
-from seenit.intake.batches import usable_cores
 from seenit.options import SearchRequest
 from seenit.search.results import Result
+from seenit.threads import usable_cores
 
 _MOST_BY_DEFAULT = 8  # each holds its own copy of numba and of the model
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from seenit.arrays import F32, F64, I64, Bool
 from seenit.kernels import kernel
-from seenit.tracks.references import borrowing
 
 
 class Cast(NamedTuple):
@@ -118,16 +117,14 @@ def best_casting(cast: Cast, table: F32, limit: float, cameras: I64, objects: I6
     return limit
 
 
-@borrowing
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def copy_into(target: I64, source: I64) -> None:
     """Like `target[:] = source`, which takes numba seconds to compile."""
     for i in range(len(source)):
         target[i] = source[i]
 
 
-@borrowing
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def _row_minima(sums: F64, depth: int) -> float:
     total = 0.0
     for row in range(sums.shape[1]):

@@ -9,7 +9,7 @@ QUARTERS = 4
 SLACK = 1.001  # bounds are summed in another order than costs, and must not win by rounding
 
 
-@kernel
+@kernel(borrows=True)
 def replace_worst(heap: I64, costs: F64, cost: float) -> int:
     """Give the worst slot a lower `cost`, and return that slot. `heap[0]` is always the worst slot."""
     slot, parent = heap[0], 0

@@ -14,7 +14,6 @@ from seenit.arrays import F32, F64, I64, Bool
 from seenit.kernels import kernel
 from seenit.lanes import WIDTH, Lanes, add_up, greater, load, signs, splat, store
 from seenit.tracks.pruning import SLACK, bounding_boxes, box_bound, quarter_means, replace_worst
-from seenit.tracks.references import borrowing
 from seenit.tracks.sampling import by_distance
 from seenit.tracks.windows import LANE_NUMBERS
 
@@ -99,8 +98,7 @@ def nearest_passes(
     )
 
 
-@borrowing
-@kernel
+@kernel(borrows=True)
 def _scan(
     path: Path, routes: Routes, allowed: Bool, once: bool, prune: bool, table: F32, passes: Passes, heap: I64
 ) -> None:
@@ -127,12 +125,8 @@ def _warp(
         store(table, above + WIDTH + j, splat(0.0))
         store(table, above + width + WIDTH + j, load(LANE_NUMBERS, 0) + splat(j))
     for i in range(n_points):
-        at_x, at_y, row, least = (
-            splat(points[0, i] + x),
-            splat(points[1, i] + y),
-            2 * width - above,
-            splat(np.inf),
-        )
+        at_x, at_y = splat(points[0, i] + x), splat(points[1, i] + y)
+        row, least = 2 * width - above, splat(np.inf)
         for j in range(0, count, WIDTH):
             cell = above + WIDTH + j
             costs, origins = load(table, cell), load(table, cell + width)
@@ -209,7 +203,7 @@ def _time_near(x: float, y: float, routes: Routes, segment: int) -> float:
     return routes.times[segment] + share * (routes.times[segment + 1] - routes.times[segment])
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, borrows=True)
 def _best_shift(points: F32, segments: F32, first: int, count: int) -> tuple[float, float]:
     """Slide the path along a route without warping, and return the shift that fits best anywhere."""
     n_points = points.shape[1]

@@ -10,7 +10,6 @@ import numpy as np
 
 from seenit.arrays import F32, F64, I64
 from seenit.kernels import kernel
-from seenit.tracks.references import borrowing
 
 LONG_GAP_S = 10.0  # a gap ends a run if it is longer than this and than so many of the track's own intervals
 LONG_GAP_INTERVALS = 20.0
@@ -139,8 +138,7 @@ def by_distance(samples: F64, runs: I64, step: float) -> tuple[I64, F64]:
     return bounds, route
 
 
-@borrowing
-@kernel
+@kernel(borrows=True)
 def _walk(samples: F64, runs: I64, step: float, bounds: I64, route: F64) -> None:
     """Fill `bounds`, and `route` too unless it is empty."""
     count = 0
@@ -166,7 +164,7 @@ def _walk(samples: F64, runs: I64, step: float, bounds: I64, route: F64) -> None
         bounds[run + 1] = count
 
 
-@kernel
+@kernel(borrows=True)
 def _put(route: F64, count: int, samples: F64, before: int, after: int, share: float) -> int:
     if len(route):
         for column in range(3):

@@ -13,7 +13,6 @@ from seenit.kernels import kernel
 from seenit.lanes import WIDTH, greater, splat, store
 from seenit.tracks.assignment import Cast, best_casting, copy_into, disagreement
 from seenit.tracks.pruning import SLACK, box_bound, replace_worst
-from seenit.tracks.references import allocating, borrowing
 from seenit.tracks.windows import WINDOW, Pieces, Runs, lay_over
 
 _FRACTIONS = 5  # start times are refined to a tenth of a tick, five either way
@@ -63,8 +62,7 @@ def scan(
     _scan(pieces, cast, runs, scenes, lead, cell, prune, sweep, found)
 
 
-@borrowing
-@kernel
+@kernel(borrows=True)
 def _scan(
     pieces: Pieces,
     cast: Cast,
@@ -125,7 +123,7 @@ def _retire(runs: Runs, active: I64, count: int, tick: int) -> int:
     return kept
 
 
-@kernel
+@kernel(borrows=True)
 def _offer(found: Found, cost: float, tick: int, chosen: I64) -> None:
     if cost < found.costs[found.heap[0]]:
         slot = replace_worst(found.heap, found.costs, cost)
@@ -177,16 +175,13 @@ def _nearest_run(sweep: Sweep, count: int, lane: int) -> float:
     return sweep.floors[lane]
 
 
-@allocating
 @kernel
 def _cast_lane(cast: Cast, scenes: Scenes, sweep: Sweep, count: int, lane: int, limit: float) -> float:
     """Return the best cost of one start time, and put its runs in `sweep.chosen` if that is below `limit`."""
     active, costs, _, chosen = sweep
     n_pieces = len(chosen)
-    places, known = (
-        np.full((count, 2), -1),
-        np.full((2, count), -1),
-    )  # a slot's camera and object in the table
+    places = np.full((count, 2), -1)  # a slot's camera and object in the table
+    known = np.full((2, count), -1)
     n_cameras = n_objects = 0
     for slot in range(count):
         useful = False
@@ -216,8 +211,7 @@ def _cast_lane(cast: Cast, scenes: Scenes, sweep: Sweep, count: int, lane: int, 
     return cost
 
 
-@borrowing
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def _place(known: I64, row: int, count: int, value: int) -> int:
     """Return where `value` is among the first `count` of a row, appending it if need be."""
     place = count - 1
@@ -248,8 +242,7 @@ def refine(pieces: Pieces, cast: Cast, runs: Runs, found: Found) -> None:
                 found.costs[slot], found.ticks[slot] = cost, start
 
 
-@borrowing
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def _cost_at(pieces: Pieces, piece: int, runs: Runs, run: int, start: float, shifts: F64) -> float:
     ours, theirs, weights = pieces.points, runs.points, pieces.weights
     first, low, high = pieces.bounds[piece], runs.bounds[run], runs.bounds[run + 1] - 1

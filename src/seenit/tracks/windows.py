@@ -13,7 +13,6 @@ from seenit.arrays import F32, F64, I64
 from seenit.kernels import kernel
 from seenit.lanes import WIDTH, Lanes, greater, load, splat
 from seenit.tracks.pruning import bounding_boxes, quarter_means
-from seenit.tracks.references import borrowing
 from seenit.tracks.sampling import bounds_of, by_time
 from seenit.tracks.tucker import mode_factor
 
@@ -99,16 +98,14 @@ def _coefficient(points: F32, position: int, basis: F32, index: int) -> float:
     return total
 
 
-@borrowing
-@kernel
+@kernel(borrows=True)
 def _project_runs(points: F32, positions: I64, basis: F32, core: F32) -> None:
     for window in range(len(positions)):
         for index in range(2 * RANK):
             core[window, index] = _coefficient(points, positions[window], basis, index)
 
 
-@borrowing
-@kernel
+@kernel(borrows=True)
 def _project_pieces(pieces: Pieces, basis: F32) -> None:
     points, weights, core = pieces.points, pieces.weights, pieces.core
     for piece in range(len(pieces.starts)):
