@@ -25,7 +25,7 @@ def multiply(rows: F32, matrix: F32) -> F32:
     return products
 
 
-@kernel
+@kernel(borrows=True)
 def _multiply(rows: F32, matrix: F32, products: F32) -> None:
     for column in range(0, matrix.shape[1], BLOCK):  # one block of the matrix fits the fastest cache
         for first in range(0, len(rows), 2):
@@ -33,7 +33,7 @@ def _multiply(rows: F32, matrix: F32, products: F32) -> None:
             multiply_pair(rows, (first, second), matrix, column, products, (first, second))
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def multiply_pair(
     rows: F32, pair: tuple[int, int], matrix: F32, column: int, out: F32, to: tuple[int, int]
 ) -> None:
@@ -51,7 +51,7 @@ def multiply_pair(
     _store_block(out, to[1] * width + column, b0, b1, b2, b3)
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def _store_block(out: F32, at: int, first: Lanes, second: Lanes, third: Lanes, fourth: Lanes) -> None:
     store(out, at, first)
     store(out, at + WIDTH, second)

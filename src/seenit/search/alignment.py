@@ -61,7 +61,7 @@ def propose(query: F32, item: F32, weights: F32, query_rows: I64, item_rows: I64
     return homography, backing
 
 
-@kernel
+@kernel(borrows=True)
 def _supporters(pairs: F32, seed: int, supporters: I64) -> int:
     """List the pairs that agree with the `seed` pair, more loosely the farther they lie from it."""
     pitch, count = pairs.shape[1], 0
@@ -229,7 +229,7 @@ def fit(
             h[entry // 3, entry % 3] = system[entry, 8]
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def _add(
     system: F64,
     equation: F64,

@@ -18,12 +18,12 @@ Examine = Callable[[Query, Shelf, Sequence[Candidate], int, int], list[Match]]
 """Verifies candidates, as `verify_candidates` does."""
 
 _SPARE_CANDIDATES = 30  # beyond the hits asked for; the last of them shows what chance alone scores
-_PATIENCE, _PATIENCE_AFTER_MATCH = 5, 2  # failures in a row before giving up
-_STANDS_OUT = 3.0  # times the score of chance
+_LEAST_TRIES, _PATIENCE, _PATIENCE_AFTER_MATCH = 2, 5, 2  # failures in a row before giving up
+_WORTH_A_TRY, _STANDS_OUT, _SECOND_OBJECT = 1.6, 3.0, 5.0  # times the score of chance
 _MIRROR_FEATURES = 500
 _MIRROR_LEAD = 1.4  # times the evidence of any plain attempt, which a mirrored one needs to replace it
 _SURE_STRENGTH = 1.5
-_SURE_COVERAGE = 0.75  # a match with less may be a nearly symmetric thing in a mirror
+_SURE_COVERAGE, _SURE_EVIDENCE = 0.75, 30  # a match with neither may be a nearly symmetric thing in a mirror
 _SMALL, _TINY = 0.08, 0.04  # of the picture; beside several small matches, or a tiny one, there may be others
 _CLOSER_SIDE, _CLOSER_FEATURES = 1280, 5000
 _TILE_CENTRES, _TILE_REACH = (0.17, 0.39, 0.61, 0.83), 0.18  # as shares of the picture
@@ -51,11 +51,11 @@ def verify_candidates(
     failures = 0
     for candidate in candidates:
         if matched:
-            promising = candidate.score > min(_STANDS_OUT * chance, 0.5 * matched[-1].score)
+            promising = candidate.score > min(_SECOND_OBJECT * chance, 0.5 * matched[-1].score)
             has_enough = len(matched) > wanted and candidate.score < 0.8 * matched[0].score  # else, a rival?
             if not promising or has_enough or failures == _PATIENCE_AFTER_MATCH:
                 break
-        elif failures == patience:
+        elif failures == patience or (failures >= _LEAST_TRIES and candidate.score < _WORTH_A_TRY * chance):
             break
         found = verifier.verify(shelf.references([candidate.view_id])[0])
         attempts += found
@@ -91,10 +91,11 @@ def _most_evidence(matches: Sequence[Match]) -> float:
 def _in_mirror(plain: Findings, shelf: Shelf, wanted: int, examine: Examine) -> Findings | None:
     """Search the mirror image, unless something has matched beyond doubt. Return it if it reads better."""
     best = max(plain.matches, key=lambda match: match.evidence, default=None)
-    if best and best.coverage >= _SURE_COVERAGE:
+    sure = best is not None and best.strength >= _SURE_STRENGTH  # it is that item; only the side is in doubt
+    if best and sure and (best.coverage >= _SURE_COVERAGE or best.evidence >= _SURE_EVIDENCE):
         return None
     mirrored, needed = plain.query.in_mirror(shelf.model), _MIRROR_LEAD * _most_evidence(plain.attempts)
-    if best and best.strength >= _SURE_STRENGTH:  # it is that item; only the side is in doubt
+    if best and sure:
         again = Verifier(mirrored, shelf.model.vocabulary).verify(best.reference)
         if _most_evidence(again) < needed:
             return None

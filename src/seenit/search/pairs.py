@@ -40,7 +40,7 @@ def _nearest_pairs(query: U64, item: U64) -> tuple[I64, F32]:
     return rows, sureness
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrows=True)
 def cosine(first: F32, first_row: int, second: F32, second_row: int) -> float:
     """Return the dot product of two rows of (N, 64) unit vectors."""
     total = splat(0)

@@ -27,7 +27,8 @@ _FURTHER_SUPPORT = 1.2
 _MAX_FAILURES = 3
 _MAX_COPIES = 32
 _COPY_COVERAGE = 0.4  # less than this is more likely a repeated pattern than another copy
-_LEAST_PAIRED = 1.75  # evidence from pairs that makes probing worth its time
+_CLEAR = 1.4  # a strength that more probes will not overturn
+_LEAST_PAIRED = 2.25  # evidence from pairs that makes probing worth its time
 _FIRST_PROBES = 192  # these settle nearly every case; the rest are for close calls
 _PARALLAX = 0.1  # how far, as a share of the query, depth or a bend may move a feature off the fitted plane
 
@@ -152,7 +153,10 @@ class Verifier:
             coverage = coverage_of(agreement, view.frames[rows, :2], view.frames[off_plane, :2])
             probed = view.evidence(rows, agreement)
             strength = strength_with_pixels(probed, match.evidence, coverage, cosines, match.mirrored)
-            if stride == 1 or not 0.3 < strength < 1.4:
+            at_best = strength_with_pixels(
+                probed * stride**0.8, match.evidence, coverage + 0.1, cosines, False
+            )
+            if stride == 1 or strength >= _CLEAR or at_best < 1:
                 break
         return replace(match, coverage=coverage, strength=strength)
 

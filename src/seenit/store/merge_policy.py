@@ -9,6 +9,8 @@ from seenit.store.segment_files import SegmentRecord
 MAX_SEGMENT_VIEWS = 262_144  # about 3 GB, which bounds the time and spare disk that one merge needs
 MAX_MERGED_SEGMENTS = 64  # each is an open file
 MAX_REMOVED_SHARE = 0.2
+# Each segment costs a search about as much as a thousand views do, and a small merge takes milliseconds.
+_EAGER_VIEWS, _EAGER_GROWTH = 4096, 1.125
 
 
 def next_merge(records: Sequence[SegmentRecord]) -> Sequence[SegmentRecord]:
@@ -21,6 +23,6 @@ def next_merge(records: Sequence[SegmentRecord]) -> Sequence[SegmentRecord]:
         ):
             total += records[stop].live
             stop += 1
-        if stop > start + 1 and total >= 2 * oldest.live:
+        if stop > start + 1 and total >= (_EAGER_GROWTH if total <= _EAGER_VIEWS else 2) * oldest.live:
             return records[start:stop]
     return [record for record in records if record.removed > MAX_REMOVED_SHARE * record.views][:1]
