@@ -10,6 +10,8 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
+from seenit.errors import InputError
+
 if TYPE_CHECKING:
     from seenit.api import BaseCollection
     from seenit.codes.model import Model
@@ -25,6 +27,7 @@ _EXPORTS = {
     "ITQ": "seenit.codes.itq_encoder",
     "InputError": "seenit.errors",
     "Item": "seenit.records",
+    "LandmarkResult": "seenit.landmarks.records",
     "LimitError": "seenit.errors",
     "Location": "seenit.places.records",
     "Model": "seenit.codes.model",
@@ -39,6 +42,7 @@ _EXPORTS = {
     "TrackQuery": "seenit.tracks.records",
     "Tucker": "seenit.tracks.tucker",
     "Watched": "seenit.live.device",
+    "to_geojson": "seenit.landmarks.geojson",
     "hosvd": "seenit.tracks.tucker",
     "compare": "seenit.search.comparing",
     "encode": "seenit.wire.queries",
@@ -70,17 +74,22 @@ def open(
     """
     served = isinstance(location, str) and location.lower().startswith(("http://", "https://"))
     if shards is not None and cluster is None:
-        raise __getattr__("InputError")('Shards need a cluster to hold them: name one, or "local".')
-    if cluster is not None:
-        if served:
-            raise __getattr__("InputError")("A server does its own work: give the cluster to `seenit serve`.")
-        clustered = importlib.import_module("seenit.cluster.collection").ClusterCollection
-        return clustered(location, cluster, shards, create=create, model=model, progress=progress)
+        raise InputError('Shards need a cluster to hold them: name one, or "local".')
     if served:
+        if cluster is not None:
+            raise InputError("A server does its own work: give the cluster to `seenit serve`.")
         if model is not None:
-            raise __getattr__("InputError")("A served collection already has its model: leave `model` out.")
-        return importlib.import_module("seenit.client.remote").RemoteCollection(location, key=key)
-    return __getattr__("Collection")(location, create=create, model=model)
+            raise InputError("A served collection already has its model: leave `model` out.")
+        from seenit.client.remote import RemoteCollection
+
+        return RemoteCollection(str(location), key=key)
+    if cluster is not None:
+        from seenit.cluster.collection import ClusterCollection
+
+        return ClusterCollection(location, cluster, shards, create=create, model=model, progress=progress)
+    from seenit.collection import Collection
+
+    return Collection(location, create=create, model=model)
 
 
 def __getattr__(name: str) -> Any:

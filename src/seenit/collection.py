@@ -217,11 +217,6 @@ class Collection(BaseCollection):
         """Lend what a search reads, as of now. Keep it briefly: it holds a snapshot of the database."""
         return self._snapshots.shelf(wanted or Filter())
 
-    def removed_among(self, view_ids: Sequence[int]) -> set[int]:
-        """Return those of `view_ids` that are gone. Views never change, so a cache may keep the others."""
-        with self.database.read() as connection:
-            return views.removed_among(connection, view_ids)
-
     def lookup(
         self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
     ) -> list[Item]:
@@ -254,9 +249,8 @@ class Collection(BaseCollection):
         with self.database.read() as connection:
             (item,) = items.require_items(connection, [item_id])
             view = (item.view or 0) if view is None else view
-            jpeg = (
-                views.read_thumbnail(connection, view) if views.owner(connection, view) == item.id else None
-            )
+            is_its_own = views.owner(connection, view) == item.id
+            jpeg = views.read_thumbnail(connection, view) if is_its_own else None
         if jpeg is None:
             raise NotFoundError(f"Item {item_id} has no such thumbnail.")
         return jpeg
@@ -268,7 +262,7 @@ class Collection(BaseCollection):
         from seenit.store.checking import check
 
         report = check(self.database, self._upkeep)
-        return self.places.check(report) if report else report
+        return self.landmarks.check(self.places.check(report)) if report else report
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
         from seenit.store.backup import back_up

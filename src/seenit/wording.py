@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from seenit.records import Item
+from seenit.landmarks.records import REACH_M, LandmarkResult
+from seenit.records import display_name
 from seenit.search.results import Hit
 
 
 def name_of(hit: Hit) -> str:
-    return Item(hit.id, hit.label, hit.source).name
+    return display_name(hit.id, hit.label, hit.source)
 
 
 def details_of(hit: Hit) -> str:
@@ -19,6 +20,15 @@ def details_of(hit: Hit) -> str:
     if hit.start_s is not None and hit.end_s is not None:
         details.insert(0, f"{clock(hit.start_s)} to {clock(hit.end_s)}")
     return ", ".join(details)
+
+
+def cost_of(result: LandmarkResult) -> str:
+    """Say what a landmark search sent and used."""
+    if result.step == "position":
+        return f"No geotagged photo lies within {REACH_M:,.0f} m"
+    more = " and some features" if result.step == "features" else ""
+    used = f"{result.codebook_bits:,} bits of codebook"
+    return f"A code of {result.code_bits} bits{more}, {result.sent_bytes:,} bytes up in all; {used}"
 
 
 def metadata_text(metadata: Mapping[str, Any]) -> str:

@@ -26,6 +26,7 @@ COMMAND_MODULES = [
     "train",
     "serve",
     "demo",
+    "landmarks",
     "places",
     "tracks",
     "vectors",

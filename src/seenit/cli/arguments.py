@@ -33,6 +33,12 @@ Near = Annotated[
 Radius = Annotated[
     float | None, typer.Option(metavar="M", help="What --near means, in metres; by default 1000.")
 ]
+Top = Annotated[int, typer.Option(min=1, metavar="K", help="The most hits for a query.")]
+Draw = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="Draw the results in one .png or .jpg, or one a query in a folder."),
+]
+GeoJson = Annotated[Path | None, typer.Option(metavar="PATH", help="Write the positions as GeoJSON.")]
 LabelFrom = Annotated[
     Literal["name", "folder"] | None, typer.Option(help="Label each file after its name or its folder.")
 ]

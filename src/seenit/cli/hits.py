@@ -5,8 +5,9 @@ from pathlib import Path
 
 from seenit.cli import output
 from seenit.errors import InputError
+from seenit.landmarks.records import LandmarkResult
 from seenit.search.results import Result
-from seenit.wording import details_of, metadata_text, name_of
+from seenit.wording import cost_of, details_of, metadata_text, name_of
 
 _VERDICTS = {
     "match": ("match", "green"),
@@ -42,9 +43,7 @@ def print_result(
     query: Path, result: Result | InputError, as_json: bool = False, similar: bool = False
 ) -> None:
     if isinstance(result, InputError):
-        if as_json:
-            output.print_json({"query": query, "error": str(result)})
-        output.complain(str(result) if str(result).startswith(str(query)) else f"{query}: {result}")
+        output.print_failure(query, str(result), as_json)
     elif as_json:
         output.print_json(result)
     else:
@@ -62,6 +61,12 @@ def print_result(
             )
             name = (name_of(hit).ljust(width), "bold" if hit.verified else None)
             output.say("  ", name, f"  {details_of(hit)}", (f"  {more}", "dim"))
+        if result.position:
+            spread = f" ± {result.position_spread_m:.0f} m" if result.position_spread_m else ""
+            output.say(("  Taken near {:.5f},{:.5f}".format(*result.position) + spread, "dim"))
+        if isinstance(result, LandmarkResult):
+            stale = ". Photos here have changed: run `seenit landmarks build`" if result.outdated else ""
+            output.say((f"  {cost_of(result)}{stale}", "dim"))
 
 
 def csv_rows(query: Path, result: Result | InputError) -> Iterator[list[object]]:

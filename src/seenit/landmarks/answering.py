@@ -102,6 +102,8 @@ class Answerer:
         nearby = Filter(near=message.position, radius_m=self._survey.radius_at(message.position))
         query = decode_query(message.query, self._model)
         result = recognise(query, SearchRequest(top=self._top, filter=nearby))
+        if result.verdict == "likely":  # these features were picked to suit a guess, so only geometry counts
+            result = Result("none", 0.0, complete=result.complete)
         larger = next((budget for budget in BUDGETS if budget > message.budget), 0)
         if result.verdict == "match" or not larger:
             return Reply(result, outdated=self._survey.changed_at(message.position))

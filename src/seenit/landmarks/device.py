@@ -26,7 +26,7 @@ _CACHED = 64  # codebooks, and positions
 _ATTEMPTS = 3
 _CHOICE = 2  # times the features that fit a budget, from which its encoder chooses
 _PATCH_RADIUS = 5.0  # in a feature's scales
-_MOST_PATCHES = 120
+_MOST_PATCHES = 64
 
 
 class Link(Protocol):
@@ -137,7 +137,7 @@ class _Conversation:
         packet, code_bits = messages.encode_codes(
             books, self._bag, bits, self._model, final=final, longest=longest
         )
-        self._code_bits += code_bits
+        self._code_bits = max(self._code_bits, code_bits)
         return self._send(step, packet)
 
     def _send(self, step: Step, packet: bytes) -> Reply:

@@ -3,11 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from sqlite3 import Connection
 
 from seenit.codes.model import Model
 from seenit.errors import InputError, NotFoundError
-from seenit.intake.batches import usable_cores
 from seenit.landmarks import maps, storage
 from seenit.landmarks.answering import Answerer, Recognise
 from seenit.landmarks.base import BaseLandmarks
@@ -22,7 +22,9 @@ from seenit.landmarks.records import (
     checked_region_size,
 )
 from seenit.landmarks.survey import Survey
+from seenit.records import CheckReport
 from seenit.store.database import Database
+from seenit.threads import usable_cores
 
 _MOST_JOBS = 4  # each holds up to 400 MB
 _QUICK_PHOTOS = 1000  # a search itself learns regions again if they have no more than this
@@ -54,7 +56,7 @@ class Landmarks(BaseLandmarks):
             size = region_size or before.region_size or REGION_SIZE
             with self._database.write() as connection:
                 storage.write_region_size(connection, size)
-                storage.outdate_damaged(connection)
+                storage.outdate_regions(connection, storage.damaged_regions(connection))
             plan = Plan.of(self._survey(), size, afresh or size != before.region_size)
             jobs = jobs or min(usable_cores(), _MOST_JOBS)
             learned = plan.carry_out(self._database, self._model(), jobs, progress)
@@ -80,6 +82,16 @@ class Landmarks(BaseLandmarks):
     def spots(self, bounds: Bounds | None = None) -> list[Spot]:
         with self._database.read() as connection:
             return maps.read_spots(connection, bounds)
+
+    def check(self, report: CheckReport) -> CheckReport:
+        """Add the damage to codebooks, or its repair, to what a check of the rest found."""
+        with self._database.read() as connection:
+            if not storage.damaged_regions(connection):
+                return report
+        if self._database.read_only:
+            return replace(report, problems=(*report.problems, "A landmark codebook is damaged."))
+        self.build()
+        return replace(report, repairs=(*report.repairs, "A damaged landmark codebook was learned again."))
 
     def _catch_up(self) -> None:
         """Learn a few changed regions again. More wait for `build`, and their queries are verified."""

@@ -60,7 +60,7 @@ def regions(positions: F64, landmarks: I64, alike: F32, size: int, limit: int) -
         return [np.arange(len(points))]
     affinity = _affinity(points, spot_of, (alike > 0) | (landmarks[:, None] == landmarks))
     fewest = math.ceil(count / size)
-    parts = groups_of(_spectral(affinity, fewest, max(fewest, int(_SLACK * count / size)))[spot_of])
+    parts = groups_of(_spectral(affinity, fewest, max(fewest, int(count * min(1, _SLACK / size))))[spot_of])
     if len(parts) == 1:
         return parts
     return [

@@ -58,7 +58,7 @@ class LandmarkResult(Result):
     near: Position | None = None  # the device's own position
     region: int | None = None  # the nearest; None if the position is far from all
     step: Step = "position"  # the last message that the answer needed
-    code_bits: int = 0  # of all short codes, without their framing
+    code_bits: int = 0  # of the longest short code, without its framing
     position_bits: int = 0  # 0 if the device knew its regions already
     codebook_bits: int = 0  # of the codebooks used, whether or not they were cached
     fetched_bytes: int = 0  # of those that were not

@@ -81,10 +81,13 @@ def read_codebooks(connection: Connection, tag: int) -> Stored:
     return Stored(region, {"words": words, "pools": pools}, matrix, np.array(list(owners)))
 
 
-def outdate_damaged(connection: Connection) -> None:
+def damaged_regions(connection: Connection) -> list[int]:
     rows = connection.execute(_CODEBOOKS)
-    damaged = [region for region, _, checksum, *blobs in rows if zlib.crc32(b"".join(blobs)) != checksum]
-    connection.execute(f"UPDATE landmark_regions SET outdated = 1 WHERE id {AMONG}", [as_list(damaged)])
+    return [region for region, _, checksum, *blobs in rows if zlib.crc32(b"".join(blobs)) != checksum]
+
+
+def outdate_regions(connection: Connection, ids: Iterable[int]) -> None:
+    connection.execute(f"UPDATE landmark_regions SET outdated = 1 WHERE id {AMONG}", [as_list(ids)])
 
 
 def read_members(connection: Connection, region: int) -> list[tuple[int, int, str | None]]:
@@ -118,4 +121,4 @@ def insert_region(connection: Connection, learned: "Learned", edits: int) -> Non
     columns = learned.landmarks.tolist(), learned.typicality.tolist(), learned.photos.views.tolist()
     members = [(region, *member, edits) for member in zip(*columns, strict=True)]
     if connection.executemany(_ASSIGN, members).rowcount < len(members):
-        connection.execute("UPDATE landmark_regions SET outdated = 1 WHERE id = ?", [region])
+        outdate_regions(connection, [region or 0])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-Position = tuple[float, float]
+from seenit.records import Position
 
 _METRES_A_DEGREE = 111_195.0
 _SAME_PLACE_M = 500.0

@@ -19,6 +19,7 @@ from seenit.server.metrics import Measured
 from seenit.server.problems import explain_errors
 from seenit.server.routes import MODULES
 from seenit.server.service import RunSearch, Service, Settings
+from seenit.server.tiles import tile_origin
 
 _STATIC = Path(__file__).parent / "static"
 _REVALIDATE = {"Cache-Control": "no-cache"}  # or after an upgrade a browser would mix old and new modules
@@ -72,7 +73,8 @@ def create_app(
         app.include_router(routes.search, prefix=API_PREFIX)
         app.include_router(routes.manage, prefix=API_PREFIX)
     _add_pages(app)
-    app.add_middleware(Guard, settings.keys, settings.origins, settings.image_origins)
+    image_origins = [tile_origin(settings.tiles)] if settings.tiles else []
+    app.add_middleware(Guard, settings.keys, settings.origins, image_origins)
     if settings.origins:  # outside the guard, as a browser's preflight request carries no key
         app.add_middleware(CORSMiddleware, settings.origins, allow_methods=["*"], allow_headers=["*"])
     app.add_middleware(Measured, service.metrics)

@@ -51,6 +51,14 @@ class Service:
         """Run a search, or other work that keeps a core busy, when one of the threads is free."""
         return await asyncio.wrap_future(self._searching.submit(functools.partial(function, *args, **kwargs)))
 
+    async def search(
+        self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """`compute` a search for items, and count its verdict."""
+        result = await self.compute(function, *args, **kwargs)
+        self.metrics.verdicts.labels(result.verdict).inc()
+        return result
+
     def close(self) -> None:
         self._searching.shutdown(cancel_futures=True)
         self.adding.shutdown(cancel_futures=True)

@@ -49,7 +49,7 @@ def encode_position(position: Position, model: Model) -> bytes:
 def encode_codes(
     books: Sequence[tuple[int, Codebook]], bag: F32, bits: int, model: Model, *, final: bool, longest: bool
 ) -> tuple[bytes, int]:
-    """Code a photo in up to `bits` for each tag's codebook. Return the packet, and the bits of the codes."""
+    """Code a photo in up to `bits` for each codebook. Return the packet, and its longest code's bits."""
     writer, code_bits = _begun(_CODES, model), 0
     for flag in (final, longest, isinstance(books[0][1], PoolBook)):
         writer.field(flag, 1)
@@ -59,7 +59,7 @@ def encode_codes(
         writer.field(tag, TAG_BITS)
         start = len(writer)
         book.write_code(writer, bag, bits)
-        code_bits += len(writer) - start
+        code_bits = max(code_bits, len(writer) - start)
     return writer.to_bytes(), code_bits
 
 

@@ -1,7 +1,6 @@
 """`seenit search` and `compare`."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -10,32 +9,30 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import seenit
-from seenit.cli import hits, output
+from seenit.cli import output
+from seenit.cli.answers import Answer, report
 from seenit.cli.arguments import (
     BoxText,
     Db,
+    Draw,
+    GeoJson,
     Jobs,
     Json,
     Near,
     Radius,
+    Top,
     Where,
     examples,
     filters,
-    numbers,
     open_collection,
 )
 from seenit.errors import InputError
-from seenit.options import MIN_BUDGET, Filter
+from seenit.options import MIN_BUDGET, Filter, numbers
 from seenit.search.results import Result
 from seenit.wording import details_of
 
 if TYPE_CHECKING:
-    from seenit.api import BaseCollection
-    from seenit.media.photos import Box
-
-Answer = tuple[Path, Result | InputError]
-
-_MOST_ON_A_SHEET = 48
+    from seenit.arrays import U8
 
 
 def register(app: typer.Typer) -> None:
@@ -60,7 +57,7 @@ def search(
     where: Where = None,
     near: Near = None,
     radius: Radius = None,
-    top: Annotated[int, typer.Option(min=1, metavar="K", help="The most hits for a query.")] = 10,
+    top: Top = 10,
     unverified: Annotated[
         bool, typer.Option("--unverified", help="Append the best of the other candidates.")
     ] = False,
@@ -73,12 +70,8 @@ def search(
             min=MIN_BUDGET, metavar="BYTES", help="Describe each photo here, and send at most this much."
         ),
     ] = None,
-    draw: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="PATH", help="Draw the results in one .png or .jpg, or one a query in a folder."
-        ),
-    ] = None,
+    draw: Draw = None,
+    geojson: GeoJson = None,
     jobs: Jobs = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each hit.")] = False,
     as_json: Json = False,
@@ -106,15 +99,24 @@ def search(
             budget=budget,
             **wanted,
         )
+
+        def picture(query: Path, result: Result, side: int) -> "U8":
+            from seenit.draw.results import draw_result
+
+            return draw_result(query, result, collection.thumbnail, region, side)
+
         with contextlib.closing(search_all(ask, queries, jobs)) as results:
             answers: Iterable[Answer] = zip((query.path for query in queries), results, strict=True)
-            answers = _noting_more(answers, top)
-            if draw:
-                answers = _drawn(answers, len(queries), collection, region, draw)
-            tally = _print_all(answers, as_csv, as_json, similar)
-    if len(queries) > 1 and not as_json:
-        output.note(", ".join(f"{number:,} {outcome}" for outcome, number in tally.most_common()) + ".")
-    raise typer.Exit(0 if tally["matched"] else 2 if tally["unreadable"] else 1)
+            report(
+                _noting_more(answers, top),
+                len(queries),
+                picture,
+                draw,
+                geojson,
+                as_json=as_json,
+                as_csv=as_csv,
+                similar=similar,
+            )
 
 
 def compare(
@@ -144,65 +146,9 @@ def compare(
     raise typer.Exit(0 if result else 1)
 
 
-def _print_all(answers: Iterable[Answer], as_csv: bool, as_json: bool, similar: bool) -> Counter[str]:
-    from seenit.media.tables import write_table
-
-    tally: Counter[str] = Counter()
-
-    def counted() -> Iterator[Answer]:
-        for query, result in answers:
-            if isinstance(result, InputError):
-                tally["unreadable"] += 1
-            else:
-                tally["matched" if result or (similar and result.hits) else "without a match"] += 1
-            yield query, result
-
-    if as_csv:
-        write_table(
-            output.csv_stream(), hits.CSV_HEADER, (row for each in counted() for row in hits.csv_rows(*each))
-        )
-    else:
-        for query, result in counted():
-            hits.print_result(query, result, as_json, similar)
-    return tally
-
-
 def _noting_more(answers: Iterable[Answer], top: int) -> Iterator[Answer]:
     for query, result in answers:
         yield query, result
         last = result.hits[-1] if isinstance(result, Result) and len(result.hits) == top > 1 else None
         if last and last.verified and last.start_s is not None:
             output.note(f"{query} may appear more than these {top} times: raise --top.")
-
-
-def _drawn(
-    answers: Iterable[Answer], total: int, collection: "BaseCollection", box: "Box | None", target: Path
-) -> Iterator[Answer]:
-    """Pass the answers on, and draw them all on one sheet, or each in a folder."""
-    from seenit.draw.canvas import PICTURE_SUFFIXES, save, sheet
-    from seenit.draw.results import draw_result
-
-    to_folder = target.is_dir() or not target.suffix
-    if not to_folder and (total > _MOST_ON_A_SHEET or target.suffix.lower() not in PICTURE_SUFFIXES):
-        raise InputError(
-            f"--draw takes a folder, or for up to {_MOST_ON_A_SHEET} queries a .png, .jpg or .webp."
-        )
-    pictures, seen = [], Counter[str]()
-    for query, result in answers:
-        yield query, result
-        if isinstance(result, Result):
-            picture = draw_result(
-                query, result, collection.thumbnail, box, 800 if to_folder or total == 1 else 560
-            )
-            seen[query.stem] += 1
-            if to_folder:
-                save(
-                    picture,
-                    target / f"{query.stem}.result{seen[query.stem] if seen[query.stem] > 1 else ''}.jpg",
-                )
-            else:
-                pictures.append(picture)
-    if pictures:
-        save(sheet(pictures), target)
-    if seen:
-        output.note(f"Drew {target}.")

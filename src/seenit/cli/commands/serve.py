@@ -55,6 +55,13 @@ def serve(
     allow_origin: Annotated[
         list[str] | None, typer.Option(metavar="URL", help="Let this site's pages call the API.")
     ] = None,
+    tiles: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="A background for the map, as https://HOST/{z}/{x}/{y}.png."),
+    ] = None,
+    tiles_credit: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The credit that those tiles' licence asks for.")
+    ] = None,
     model: ModelPath = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Searches at once; by default one a core, up to 8.")
@@ -93,7 +100,7 @@ def serve(
         tls = running.Tls(certificate, private_key) if certificate else None
         if tls is None and (https or phone):
             tls = running.Tls(*certificates.self_signed(private, [*hosts, "localhost"]))
-        settings = service.Settings(folder.name, required, origins, jobs=jobs)
+        settings = service.Settings(folder.name, required, origins, tiles, tiles_credit, jobs=jobs)
         collection.warm()  # first, so that kernels are compiled once and not by every worker
         run_search = None
         if jobs != 1 and cluster is None:

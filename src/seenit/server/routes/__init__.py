@@ -6,6 +6,7 @@ MODULES = [
     "adding",
     "items",
     "videos",
+    "landmarks",
     "places",
     "tracks",
     "upkeep",

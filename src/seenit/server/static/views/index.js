@@ -4,6 +4,7 @@ export const VIEWS = [
   "search",
   "camera",
   "video",
+  "map",
   "places",
   "tracks",
   "collection",

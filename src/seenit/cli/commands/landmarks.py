@@ -1,0 +1,134 @@
+"""`seenit landmarks`: naming a building in tens of bits."""
+
+import contextlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from seenit.cli import output
+from seenit.cli.answers import report
+from seenit.cli.arguments import Db, Draw, GeoJson, Jobs, Json, Top, examples, open_collection
+from seenit.errors import InputError
+from seenit.landmarks.records import CODE_BITS, REGION_SIZE, Form, LandmarkOptions, LandmarkResult
+from seenit.options import checked_position, numbers
+
+if TYPE_CHECKING:
+    from seenit.arrays import U8
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+    searches = (
+        "city photo.jpg --near 59.3293,18.0686 --draw words.png",
+        "http://127.0.0.1:8000 holiday/ --geojson holiday.geojson",
+        "city queries.csv --no-escalate --codebook words --bits 48",
+    )
+    for name, command, *lines in (
+        ("build", build, "city"),
+        ("search", search, *searches),
+        ("regions", regions, "city --geojson regions.geojson"),
+    ):
+        group.command(name, epilog=examples(*(f"seenit landmarks {name} {line}" for line in lines)))(command)
+    app.add_typer(group, name="landmarks", help="Name a building from a position and a few bytes.")
+
+
+def build(
+    db: Db,
+    region_size: Annotated[
+        int | None, typer.Option(metavar="N", help=f"Landmarks in a region; at first {REGION_SIZE}.")
+    ] = None,
+    afresh: Annotated[bool, typer.Option("--afresh", help="Also learn what has not changed.")] = False,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Divide the geotagged photos into regions, and learn each one's codebooks."""
+    with open_collection(db) as collection, output.progress("Learning") as advance:
+        built = collection.landmarks.build(
+            region_size=region_size, afresh=afresh, jobs=jobs, progress=advance
+        )
+    if as_json:
+        return output.print_json(built)
+    held = f"{output.count(built.photos, 'geotagged photo')} in {output.count(built.regions, 'region')}"
+    done = f"learned {built.learned:,} in {built.seconds:.1f} s" if built.learned else "all up to date"
+    return output.say(f"{held}: {done}.")
+
+
+def search(
+    db: Db,
+    paths: Annotated[list[Path], typer.Argument(metavar="QUERY", help="Photos, folders or CSV lists.")],
+    near: Annotated[
+        str | None,
+        typer.Option(metavar="LAT,LON", help="Where it was taken; by default its list or EXIF says."),
+    ] = None,
+    bits: Annotated[int, typer.Option(metavar="N", help="The most bits in one short code.")] = CODE_BITS,
+    no_escalate: Annotated[
+        bool, typer.Option("--no-escalate", help="Answer from one short code, whatever doubt is left.")
+    ] = False,
+    codebook: Annotated[
+        Form, typer.Option(help="Pooled words in 8 KB, or single ones in 1,500 bits, as published.")
+    ] = "pools",
+    codebook_bits: Annotated[
+        int | None, typer.Option(metavar="N", help="Fetch only the first part of each codebook.")
+    ] = None,
+    top: Top = LandmarkOptions.top,
+    draw: Draw = None,
+    geojson: GeoJson = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Name the landmark in a photo. The photo stays here: only its position and a short code are sent."""
+    from seenit.evaluation.queries import search_all
+    from seenit.media.listing import Entry, expand
+
+    options = LandmarkOptions(bits, not no_escalate, codebook, codebook_bits, top, patches=draw is not None)
+    position = checked_position(numbers(near, "--near", "LAT,LON"))
+    if not (queries := list(expand(paths))):
+        raise InputError(f"{paths[0]} holds no photos.")
+    # By identity, since a list may name one file twice, at two positions.
+    listed = {id(query.path): query.position for query in queries if isinstance(query, Entry)}
+    with open_collection(db) as collection:
+        collection.warm()  # so that `ms` is the search's time, not the start-up's
+        device = collection.landmarks.device
+
+        def picture(query: Path, result: LandmarkResult, side: int) -> "U8":
+            from seenit.draw.landmarks import draw_patches
+
+            return draw_patches(query, result, collection.thumbnail, side)
+
+        results = search_all(
+            lambda path: device.search(path, position or listed[id(path)], options), queries, jobs
+        )
+        with contextlib.closing(results):
+            answers = zip((query.path for query in queries), results, strict=True)
+            report(answers, len(queries), picture, draw, geojson, as_json=as_json)
+
+
+def regions(db: Db, geojson: GeoJson = None, as_json: Json = False) -> None:
+    """List the regions, with the lengths of their first codes and of their codebooks."""
+    from seenit.landmarks.geojson import write_geojson
+
+    with open_collection(db) as collection:
+        found = collection.landmarks.regions()
+    if geojson:
+        write_geojson(found, geojson)
+    if as_json:
+        for region in found:
+            output.print_json(region)
+        return
+    rows = (
+        [
+            region.id,
+            "{:.4f},{:.4f}".format(*region.outline[0]) if region.outline else None,
+            region.photos,
+            region.landmarks,
+            *(
+                f"{region.code_bits[form]} up, {region.codebook_bits[form]:,} down"
+                for form in ("pools", "words")
+            ),
+            "outdated" if region.outdated else None,
+        ]
+        for region in found
+    )
+    if not output.print_table(["id", "near", "photos", "landmarks", "pools, bits", "words, bits", ""], rows):
+        output.note("There are no regions yet: `seenit landmarks build` makes them.")
