@@ -2,8 +2,8 @@
 
 The rankings are those before verification. The documents are the keyframes of the four clips and 200 photos.
 A query is a photo of an object on the table, whose relevant keyframes show it clearly, or a spoiled still,
-whose relevant keyframe is the one that stands for its time. Doubtful keyframes (the object partly in view, the
-rest of the still's shot) are left out. Vocabularies are learned from the four clips, as a user's would be.
+whose relevant keyframe is the one that stands for its time. Doubtful keyframes (the object partly in view,
+the rest of the still's shot) are left out. Vocabularies are learned from the four clips, as users do.
 """
 
 from collections.abc import Iterator
@@ -171,9 +171,8 @@ _TINY = features_of(read_photo(np.zeros((16, 16), np.uint8)), Recipe((BLOBS,))).
 
 def main() -> None:
     study = Study(arguments(__doc__).parse_args().data)
-    print(
-        f"{len(study.keyframes)} keyframes; {' and '.join(str(len(each)) for each in study.questions)} queries\n"
-    )
+    objects, spoiled = map(len, study.questions)
+    print(f"{len(study.keyframes)} keyframes, {objects} photos of objects and {spoiled} stills\n")
     header = ["", "Objects: mAP", "normalised rank", "Stills: mAP", "normalised rank"]
     print_table(header, ([name, *study.measure(variant)] for name, variant in VARIANTS.items()))
 

@@ -41,7 +41,7 @@ def _post(transport: Transport, upload: Upload) -> Outcome:
         "stamp": upload.stamp,
     }
     form = {name: value for name, value in fields.items() if value is not None}
-    with upload.video or open_photo(upload.photo or b"") as file:  # type: ignore[arg-type]
+    with upload.video or open_photo(upload.photo or b"") as file:
         files = {"video": ("video", file)}
         return transport.call(Outcome, "POST", "videos", data=form, files=files, timeout=SLOW_ANSWER)
 

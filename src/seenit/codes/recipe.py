@@ -32,7 +32,8 @@ class Recipe:
         if part.keys() - {field.name for field in fields(cls)}:
             raise InputError("The model's recipe is damaged, or is from a newer version of seenit.")
         values = {name: array.tolist() for name, array in part.items()}
-        return cls(**values | {"detectors": tuple(np.ravel(values.get("detectors", BLOBS)).tolist())})
+        values["detectors"] = tuple(np.ravel(values.get("detectors", BLOBS)).tolist())
+        return cls(**values)
 
     def to_part(self) -> dict[str, np.ndarray]:
         return {name: np.array(value) for name, value in asdict(self).items()}

@@ -56,7 +56,7 @@ def learn_vocabulary(
 
 
 def _cells_by_kind(vectors: F32, kinds: U8, rng: np.random.Generator) -> tuple[F32, F32]:
-    """Mark each vector's kind on the last axis. Cells lie so far out on it that the other kind's are never near."""
+    """Mark each vector's kind on the last axis. Cells lie far out on it, so that kinds never mix."""
     vectors[:, -1] = _KIND_MARKS[kinds]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     halves = [kmeans(_sample(vectors[kinds == kind], rng), _N_CELLS // 2, rng) for kind in (0, 1)]

@@ -33,7 +33,7 @@ def find_shape_adapted(pyramid: Pyramid, count: int) -> tuple[F32, F32]:
 
 
 def adapt(pyramid: Pyramid, frames: F32) -> Bool:
-    """Reshape (N, 6) frames, keeping their areas, until their gradients are isotropic. Say which got there."""
+    """Reshape (N, 6) frames, keeping their areas, until their gradients are isotropic. Say which are."""
     settled, rows = np.zeros(len(frames), np.bool_), np.arange(len(frames))
     for _ in range(_MAX_ROUNDS):
         moments = np.empty((-(-len(rows) // WIDTH), 3, WIDTH), np.float32)

@@ -22,6 +22,7 @@ from av.container import InputContainer
 from seenit.arrays import U8
 from seenit.errors import InputError
 from seenit.media import pixels
+from seenit.media.exif import recorded_position
 from seenit.media.files import unreadable
 from seenit.media.formats import check_size
 from seenit.media.photos import MAX_SIDE, Photo
@@ -102,9 +103,7 @@ class Video:
         """Latitude and longitude, if the camera noted them."""
         tags = self._container.metadata
         found = _POSITION.match(tags.get("com.apple.quicktime.location.ISO6709") or tags.get("location", ""))
-        latitude, longitude = map(float, found.groups()) if found else (0, 0)
-        valid = (latitude or longitude) and abs(latitude) <= 90 and abs(longitude) <= 180
-        return (latitude, longitude) if valid else None
+        return recorded_position(float(found[1]), float(found[2])) if found else None
 
     @property
     def share_read(self) -> float:
@@ -198,6 +197,8 @@ class Video:
                 time_s = stamp_s if stamp_s > time_s else max(0.0, time_s + 1 / self.frame_rate)
                 self.reached_s = time_s + 1 / self.frame_rate
                 yield Frame(frame, time_s, aspect)
+        if not self.damage:  # a player holds the last frame until the file ends
+            self.reached_s = max(self.reached_s, self.duration_s or 0)
 
     def _packets(self) -> Iterator[av.Packet | None]:
         """Yield the video's packets, and note if the file, sound included, ends before it says it does."""

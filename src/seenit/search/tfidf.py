@@ -33,6 +33,10 @@ def weighting_of(parts: Sequence[Part], n_words: int, idf: bool, stop_list: bool
     postings = [part.postings for part in parts]
     key = [weakref.ref(each) for each in postings], idf, stop_list
     if (known := _known.get(postings[0])) is None or known[0] != key:
+        for part in parts:
+            if part.seal:
+                part.seal.verify_whole(part.postings.starts)
+                part.seal.verify_whole(part.postings.entries)
         known = _known[postings[0]] = key, _weigh(postings, n_words, idf, stop_list)
     return known[1]
 
@@ -84,14 +88,15 @@ def _pass(postings: Postings, n_words: int, words: I64, weights: F64, squared: b
 def _sum_counts(
     starts: I64, ends: I64, weights: F64, entries: U32, n_views: int, squared: bool
 ) -> tuple[F64, I64]:
-    """Return each view's weighted sum of word counts, or of their squares, and each word's number of views."""
+    """Return each view's weighted sum of word counts, or of their squares, and each word's views."""
     sums, documents = np.zeros(n_views), np.zeros(len(starts), np.int64)
     counts, counted = np.zeros(n_views, np.int32), np.full(n_views, -1, np.int32)
     for word in range(len(starts)):
         if weights[word] == 0:
             continue
         for posting in range(starts[word], ends[word]):
-            if (row := entries[posting] >> POSE_BITS) >= n_views:
+            row = np.int64(entries[posting] >> POSE_BITS)
+            if row >= n_views:
                 continue
             if counted[row] != word:
                 counted[row], counts[row] = word, 0

@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
+import numpy as np
+
+from seenit.features.geometry import carry_points
 from seenit.search.finding import verify_candidates
 from seenit.search.query import Query
 from seenit.search.scoring import candidates_for
@@ -22,6 +25,7 @@ from seenit.video.storage import is_cut_between, keyframes_among, keyframes_from
 _NEIGHBOUR = 0.5  # the strength that carries an appearance on within a shot, where it is expected
 _GAP_S = 1.5  # the longest that a thing may be hidden or blurred within one appearance
 _PATIENCE = 8  # failures in a row, once something has been found: weak appearances lie far down a shortlist
+_STANDS_OUT = 2.0  # times the last score of a shortlist
 _STILL_PATIENCE = 2  # for the photos, once a video has explained the query
 _RIM_COVERAGE = 0.4  # a match with less, all of it on the rim, may be an overlay that was not noticed
 
@@ -56,16 +60,20 @@ class _Hunt:
         """Verify the keyframes while they are promising. Say whether more may lie beyond the shortlist."""
         keyframes = keyframes_among(self._shelf.connection, (each.view_id for each in candidates))
         self.stills += [each for each in candidates if each.view_id not in keyframes]
-        since_last = 0
+        misses, found = 0, False
         for candidate in candidates:
-            since_last += 1
-            if since_last > (_PATIENCE if self._taken else self._patience):
+            if candidate.view_id not in keyframes:  # a photo that may well match is no reason to give up
+                misses += candidate.score < _STANDS_OUT * candidates[-1].score
+            elif self._appears_in(candidate.view_id):
+                misses, found = 0, True
+            else:
+                misses += 1
+            if (
+                misses >= (_PATIENCE if self._taken else self._patience)
+                or len(self.appearances) > self._wanted
+            ):
                 return False
-            if candidate.view_id in keyframes and self._appears_in(candidate.view_id):
-                since_last = 0
-            if len(self.appearances) > self._wanted:
-                return False
-        return since_last < len(candidates) and len(candidates) > self._wanted + _PATIENCE
+        return found and len(candidates) > self._wanted + _PATIENCE
 
     def further_candidates(self, count: int) -> list[Candidate]:
         """Shortlist again without what is known, as one long appearance can fill a whole shortlist."""
@@ -114,14 +122,14 @@ class _Hunt:
             if footage and footage.overlays:
                 codes = codes[~under(codes.keypoints.xy / codes.size, footage.overlays)]
             matches = self._verifier.verify(replace(reference, codes=codes))
-            self._tried[view_id] = next((match for match in matches if not _only_on_rim(match)), None)
+            self._tried[view_id] = next((match for match in matches if not self._only_on_rim(match)), None)
         return self._tried[view_id]
 
-
-def _only_on_rim(match: Match) -> bool:
-    """Say whether the query would cover the frame's middle, and yet agrees with nothing there."""
-    codes = match.reference.codes
-    return (
-        match.coverage < _RIM_COVERAGE
-        and on_rim(codes.keypoints.xy[match.item_rows] / codes.size).mean() > 0.9
-    )
+    def _only_on_rim(self, match: Match) -> bool:
+        """Say whether the query would cover the frame's middle, and yet agrees with nothing there."""
+        codes = match.reference.codes
+        if match.coverage >= _RIM_COVERAGE:
+            return False
+        middle = carry_points(np.array([codes.size]) / 2, match.query_from_item)
+        matched = codes.keypoints.xy[match.item_rows] / codes.size
+        return bool(under(middle, [self._query.region])[0] and on_rim(matched).mean() > 0.9)

@@ -81,7 +81,7 @@ def read_stretches(
                 watch(video.share_read)
             yield frame
 
-    steps = steps_of(frames(), video.frame_rate)
+    steps = steps_of(frames(), lambda: video.reached_s)
     return stretches_of(dropwhile(lambda step: step.end_s <= start_s, steps), margin)
 
 

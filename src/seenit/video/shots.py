@@ -1,7 +1,7 @@
 """Finding the cuts in a run of frames, and following the camera between them."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
@@ -37,7 +37,7 @@ class _Seen:
     since_last: Comparison
 
 
-def steps_of(frames: Iterable[Frame], frame_rate: float) -> Iterator[Step]:
+def steps_of(frames: Iterable[Frame], last_end_s: Callable[[], float]) -> Iterator[Step]:
     """Judge each frame, one frame late. The first counts as a cut."""
     recent: deque[_Seen] = deque(maxlen=_CONTEXT)
     camera = 0.0, 0.0
@@ -45,7 +45,7 @@ def steps_of(frames: Iterable[Frame], frame_rate: float) -> Iterator[Step]:
         if seen is None:
             return
         camera = camera[0] + seen.since_last.shift[0], camera[1] + seen.since_last.shift[1]
-        end_s = following.frame.time_s if following else seen.frame.time_s + 1 / frame_rate
+        end_s = following.frame.time_s if following else last_end_s()
         yield Step(seen.frame, end_s, seen.preview, seen.glimpse, _is_cut(recent, seen, following), camera)
         recent.append(seen)
 

@@ -1,7 +1,7 @@
 """Following a keyframe's regions through the frames beside it (Sivic and Zisserman 2003).
 
 Regions are detected in every frame, and the tracker says where each should be. Those that are not found
-again are dropped. The others get the mean of their descriptors, and its deviations are the descriptor's noise.
+again are dropped. The others get the mean of their descriptors, and the deviations from it are the noise.
 """
 
 from collections.abc import Iterator, Sequence

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from seenit.video.shots import Step
 
-_DRIFT = 0.13  # change times seconds: a whole new picture ends a half at once, and a tenth of one in 1.3 s
+_DRIFT = 0.15  # change times seconds: a whole new picture ends a half at once, and a tenth of one in 1.5 s
 _NOISE = 0.03  # less change than this never does
 _REACH = 2  # pixels of a glimpse by which a block may stray from the camera's motion
 _FIRST_FRAME = 0.6  # how a half's first frame counts against its last, at the same sharpness
@@ -75,4 +75,4 @@ def _drift(earlier: Step, later: Step) -> float:
     gained = later.glimpse.against(earlier.glimpse, (x, y), _REACH).change
     lost = earlier.glimpse.against(later.glimpse, (-x, -y), _REACH).change
     change = max(gained, lost)
-    return change * (later.frame.time_s - earlier.frame.time_s) / _DRIFT if change > _NOISE else 0.0
+    return change * (later.end_s - earlier.frame.time_s) / _DRIFT if change > _NOISE else 0.0

@@ -18,8 +18,9 @@ from seenit.video.stable_regions import MARGIN, track_regions
 from seenit.video.stretches import Stretch
 
 MAX_KEYFRAMES = 500  # of longer footage, about this many are taken, evenly spread
+_THINNING = 4  # of the deviations, which are far more than a covariance needs
 _MIN_TRACKS = 2_000
-_TRACKS_A_WORD = 12  # with fewer, the vocabulary is halved
+_MANY_TRACKS = 40_000  # with fewer, the vocabulary is halved
 
 
 def train_preset(
@@ -28,13 +29,15 @@ def train_preset(
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> Model:
-    """Learn a model from videos. `progress` is told how many keyframes are done, and about how many there are."""
+    """Learn a model from videos. `progress` is told the keyframes done, and about how many there are."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}: choose {' or '.join(PRESETS)}.")
     recipe, tracks, tell = PRESETS[preset], [], progress or (lambda done, total: None)
     for stretch, share in _sampled(videos, np.random.default_rng(seed)):
         tracked = track_regions(stretch, recipe, MAX_FEATURES)
-        tracks.append((tracked.features.descriptors, tracked.features.kinds, tracked.deviations))
+        tracks.append(
+            (tracked.features.descriptors, tracked.features.kinds, tracked.deviations[::_THINNING].copy())
+        )
         tell(len(tracks), ceil(len(tracks) / max(share, 0.01)))
     return learn_model(tracks, recipe, seed)
 
@@ -53,7 +56,7 @@ def learn_model(tracks: Iterable[tuple], recipe: Recipe, seed: int = 0) -> Model
         np.concatenate(deviations),
         np.random.default_rng(seed),
         np.concatenate(kinds) if len(recipe.detectors) == 2 else None,
-        words_per_cell=128 if n_tracks >= _TRACKS_A_WORD * 128 * 128 else 64,
+        words_per_cell=128 if n_tracks >= _MANY_TRACKS else 64,
     )
     return Model({**Model.shipped().parts, "local": local, RECIPE: recipe.to_part()})
 

@@ -10,9 +10,8 @@ from seenit.wording import clock
 
 
 def register(app: typer.Typer) -> None:
-    app.command(epilog=examples("seenit shots archive footage/news.mp4", "seenit shots archive 12 --json"))(
-        shots
-    )
+    usage = examples("seenit shots archive footage/news.mp4", "seenit shots archive 12 --json")
+    app.command(epilog=usage)(shots)
 
 
 def shots(

@@ -40,7 +40,7 @@ def add_video(
 ) -> Outcome:
     """Index a video. Only its keyframes are kept. Sending it again carries on where indexing stopped."""
     about = label, json_object(metadata, "metadata"), numbers(position, "`position`", "LAT,LON")
-    digest = hashlib.file_digest(video.file, "sha256").hexdigest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(video.file, "sha256").hexdigest()  # type: ignore[call-overload]
     name = source or (f"uploads/{digest[:12]}/{video.filename}" if item is None else None)
     upload = Upload(None, name, *about, item, digest, stamp, uploaded=True, video=video.file)
     return service.adding.submit(service.collection.put, upload).result()

@@ -76,12 +76,7 @@ export function hitCard(hit, colour, { boxed = false } = {}) {
     hit.mirrored && h("span", { class: "badge fair" }, "Mirrored"),
     inVideo && h("span", { class: "badge" }, `${clock(hit.start_s)} – ${clock(hit.end_s)}`),
   ];
-  const title = h(
-    "h3",
-    null,
-    hit.outline && h("span", { class: "swatch" }),
-    h("a", { href }, nameOf(hit)),
-  );
+  const title = h("h3", null, hit.outline && h("span", { class: "swatch" }), h("a", { href }, nameOf(hit)));
   const text = h(
     "div",
     { class: "stack" },

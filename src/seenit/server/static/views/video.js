@@ -36,7 +36,13 @@ class VideoView {
       button("Find a photo", () => this.choosePhoto(), { symbol: ICONS.photo }),
     ];
     const top = h("div", { class: "row reels" }, this.chooser, this.addButton());
-    const left = h("div", { class: "stack" }, top, this.player.element, h("div", { class: "row tools" }, tools));
+    const left = h(
+      "div",
+      { class: "stack" },
+      top,
+      this.player.element,
+      h("div", { class: "row tools" }, tools),
+    );
     this.workspace = h("div", { class: "split" }, left, this.answers);
     this.player.stage.frame.addEventListener("pointerdown", () => this.player.pause());
     put(root, h("div", { class: "stack" }, this.importer.element, this.content));
@@ -61,12 +67,19 @@ class VideoView {
       }
       if (!videos.length) return put(this.content, this.noVideos());
       const wanted = Number(query.get("item") ?? this.player.timeline?.id);
-      put(this.chooser, videos.map((video) => h("option", { value: video.id }, nameOf(video))));
+      put(
+        this.chooser,
+        videos.map((video) => h("option", { value: video.id }, nameOf(video))),
+      );
       put(this.content, this.workspace);
       const { id } = videos.find((video) => video.id === wanted) ?? videos.at(-1);
       this.open(id, query.has("t") ? Number(query.get("t")) : undefined);
     },
-    (error) => put(this.content, errorState(error, () => this.load(new URLSearchParams()))),
+    (error) =>
+      put(
+        this.content,
+        errorState(error, () => this.load(new URLSearchParams())),
+      ),
   );
 
   /** Show a video, at `time` if that is given. */
@@ -117,12 +130,14 @@ class VideoView {
   }
 
   addButton(kind) {
-    const choose = () => chooseFiles({ accept: VIDEO_TYPES, multiple: true }, (files) => this.importer.offer(files));
+    const choose = () =>
+      chooseFiles({ accept: VIDEO_TYPES, multiple: true }, (files) => this.importer.offer(files));
     return session.canManage && button("Add videos", choose, { kind, symbol: ICONS.add });
   }
 
   advice() {
-    const text = "Stop at a frame and drag a box round a poster, a sign or a building. Or drop a photo of it here.";
+    const text =
+      "Stop at a frame and drag a box round a poster, a sign or a building. Or drop a photo of it here.";
     return h("div", { class: "card" }, emptyState(ICONS.box, "When does it appear?", text));
   }
 
@@ -132,7 +147,8 @@ class VideoView {
   }
 
   noVideos() {
-    const text = "Add footage, and seenit finds every moment at which a poster, a sign or a building is in it.";
+    const text =
+      "Add footage, and seenit finds every moment at which a poster, a sign or a building is in it.";
     return invitation("No videos yet", text, this.addButton("primary"));
   }
 }

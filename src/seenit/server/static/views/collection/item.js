@@ -85,9 +85,10 @@ function editor(item, { onChanged, onRemoved }, close) {
   };
   const buttons = [
     button("Remove", remove, { kind: "danger", symbol: ICONS.trash }),
-    item.kind !== "video" && button("Replace picture", () =>
-      chooseFiles({ accept: PHOTO_TYPES }, ([file]) => attempt(() => replace(file))),
-    ),
+    item.kind !== "video" &&
+      button("Replace picture", () =>
+        chooseFiles({ accept: PHOTO_TYPES }, ([file]) => attempt(() => replace(file))),
+      ),
     button("Save", null, { kind: "primary end", type: "submit" }),
   ];
   const fields = [field("Label", label), field("Position", position), metadata.element];

@@ -10,10 +10,20 @@ export function appearanceList(hits, ms, onChoose) {
   const videos = [...Map.groupBy(hits, (hit) => hit.id).values()];
   const summary = `in ${count(videos.length, "video")} · ${Math.max(1, Math.round(ms))} ms`;
   return [
-    h("div", { class: "verdict" }, h("h2", null, count(hits.length, "appearance")), h("span", { class: "muted small" }, summary)),
+    h(
+      "div",
+      { class: "verdict" },
+      h("h2", null, count(hits.length, "appearance")),
+      h("span", { class: "muted small" }, summary),
+    ),
     videos.map((group) => {
       const tiles = group.sort((a, b) => a.start_s - b.start_s).map((hit) => tile(hit, onChoose));
-      return h("section", { class: "card stack" }, h("h3", { class: "clipped" }, nameOf(group[0])), h("div", { class: "sheet" }, tiles));
+      return h(
+        "section",
+        { class: "card stack" },
+        h("h3", { class: "clipped" }, nameOf(group[0])),
+        h("div", { class: "sheet" }, tiles),
+      );
     }),
   ];
 }
@@ -23,5 +33,10 @@ function tile(hit, onChoose) {
   const stage = new Stage().show(image, hit.item_size);
   stage.draw([{ colour: colourOf(0), outline: hit.outline_in_item }], { veil: true });
   const times = `${clock(hit.start_s)} – ${clock(hit.end_s)}`;
-  return h("button", { class: "sighting", title: "Play from here", onclick: () => onChoose(hit) }, stage.element, times);
+  return h(
+    "button",
+    { class: "sighting", title: "Play from here", onclick: () => onChoose(hit) },
+    stage.element,
+    times,
+  );
 }

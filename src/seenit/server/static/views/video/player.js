@@ -29,7 +29,13 @@ export class Player {
     "div",
     { class: "stack player" },
     this.stage.element,
-    h("div", { class: "transport" }, this.#toggle, h("div", { class: "track" }, this.#marks, this.#slider), this.#clock),
+    h(
+      "div",
+      { class: "transport" },
+      this.#toggle,
+      h("div", { class: "track" }, this.#marks, this.#slider),
+      this.#clock,
+    ),
     this.#note,
   );
 
@@ -78,7 +84,7 @@ export class Player {
   /** Mark the cuts, and those of a search's hits that lie in this video. */
   mark(hits) {
     if (!this.timeline) return;
-    this.#hits = hits.filter((hit) => hit.id === this.timeline.id);
+    this.#hits = hits.filter((hit) => hit.id === this.timeline.id).sort((a, b) => a.start_s - b.start_s);
     const share = (seconds) => `${(100 * seconds) / this.duration}%`;
     const appearance = (hit) =>
       h("button", {
@@ -95,7 +101,8 @@ export class Player {
     const src = apiUrl(`items/${this.timeline.id}/video`);
     const video = h("video", { src, playsinline: true, preload: "auto" });
     const giveUp = () => {
-      if (video === this.#video) this.#useKeyframes("This browser cannot play the file, so its keyframes are shown.");
+      if (video === this.#video)
+        this.#useKeyframes("This browser cannot play the file, so its keyframes are shown.");
     };
     video.addEventListener("error", giveUp);
     video.addEventListener("loadedmetadata", () => video.videoWidth || giveUp());
