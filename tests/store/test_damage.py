@@ -70,3 +70,33 @@ def test_check_rebuilds_a_large_segment(sealed):
     with seenit.open(sealed) as collection:
         assert len(collection.check().repairs) == 1
         assert found(collection, 0) == [1]
+
+
+@pytest.mark.parametrize(
+    ("written", "damaged", "named"),
+    [
+        (b'cover 2{"shelf"', b'cover 7{"shelf"', "Item 3 has damage in its stored label"),
+        (
+            b'cover 2{"shelf": "A"',
+            b'cover 2{"shelf": "C"',
+            "Item 3 has damage in its stored label or metadata",
+        ),
+        (b'cover 2{"shelf"', b'cover 2["shelf"', "is damaged"),
+        (b'cover 2{"shelf"', b'c\xefver 2{"shelf"', "is damaged"),
+    ],
+)
+def test_damage_to_an_item_is_named_and_never_answered(sealed, written, damaged, named):
+    path = sealed / "seenit.sqlite"
+    path.write_bytes(path.read_bytes().replace(written, damaged))
+    with seenit.open(sealed) as collection:
+        with pytest.raises(seenit.errors.CollectionError, match=named):
+            collection.search(picture(2))
+        assert named in collection.check().problems[0]
+
+
+@pytest.mark.parametrize(("written", "damaged"), [('"items"', '"itams"'), ("[0, ", "[8, "), (":", ";")])
+def test_a_segment_whose_layout_is_damaged_is_rebuilt(sealed, written, damaged):
+    with closing(sqlite3.connect(sealed / "seenit.sqlite")) as connection, connection:
+        connection.execute("UPDATE segments SET layout = replace(layout, ?, ?)", (written, damaged))
+    with seenit.open(sealed) as collection:
+        assert found(collection, 2) == [3]

@@ -1,5 +1,6 @@
 """Reading a whole collection to find damage. Segments are rebuilt; damage to SQLite can only be named."""
 
+import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -10,10 +11,12 @@ import numpy as np
 from seenit.errors import CollectionError
 from seenit.records import CheckReport
 from seenit.store.database import Database
+from seenit.store.items import all_items, is_intact
 from seenit.store.segment_files import DamagedSegmentError, SegmentRecord, map_arrays, read_records
 from seenit.store.segments import Segment, removed_ids, view_ids
 from seenit.store.sql import scalar
 from seenit.store.upkeep import Upkeep
+from seenit.store.views import damage_text
 
 _MAX_NAMED = 20
 
@@ -24,7 +27,7 @@ def check(database: Database, upkeep: Upkeep) -> CheckReport:
             items = scalar(connection, "SELECT items FROM state")
             problems = list(_structure_problems(connection)) or list(_content_problems(connection))
             faults = {record: _fault(database, connection, record) for record in read_records(connection)}
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeDecodeError) as error:
             return CheckReport(0, (_damaged(str(error)),))
     with database.read() as connection:
         current = {record.id for record in read_records(connection)}  # a merge may have deleted the others
@@ -64,15 +67,21 @@ def _content_problems(connection: Connection) -> Iterator[str]:
             CROSS JOIN items ON items.id = item WHERE crc32(data) != checksum
         """
         for item, source in connection.execute(query).fetchall():
-            name = f"Item {item} ({source})" if source else f"Item {item}"
-            yield f"{name} has damage in its stored {what}: remove it and add it again."
+            yield damage_text(_name(item, source), what)
+    for item in all_items(connection):
+        if not is_intact(connection, item):
+            yield damage_text(_name(item.id, item.source), "label or metadata")
     query = """
         SELECT DISTINCT recording, name FROM track_samples CROSS JOIN tracks ON tracks.id = track
         CROSS JOIN track_files ON track_files.id = file CROSS JOIN recordings ON recordings.id = recording
-        WHERE crc32(data) != checksum
+        WHERE crc32(data) != checksum OR NOT json_valid(about)
     """
     for recording, name in connection.execute(query).fetchall():
-        yield f"Recording {recording} ({name}) has damage in its stored tracks: remove it and add it again."
+        yield damage_text(f"Recording {recording} ({name})", "tracks")
+
+
+def _name(item_id: int, source: str | None) -> str:
+    return f"Item {item_id} ({source})" if source else f"Item {item_id}"
 
 
 def _fault(database: Database, connection: Connection, record: SegmentRecord) -> str | None:

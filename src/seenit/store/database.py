@@ -1,6 +1,7 @@
 """A collection's SQLite file: any number of readers and one writer at a time, across processes."""
 
 import errno
+import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -99,6 +100,8 @@ class Database:
             if (trouble := _trouble(error)) is None:
                 raise
             raise CollectionError(f"The collection {self.folder} {trouble}.") from error
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise CollectionError(f"The collection {self.folder} {_GARBLED}.") from error
 
     def _restart_long_log(self, connection: sqlite3.Connection) -> None:
         """Wait briefly for readers. While their snapshots overlap, SQLite lets its log grow for ever."""
@@ -210,6 +213,7 @@ def _writable(path: Path) -> bool:
 _READ_ONLY = "is read-only: change a copy of it instead"
 _FULL = "cannot grow, because its disk is full: free some space and run the command again"
 _DAMAGED = "is damaged ({}): restore it from a backup, or add the photos to a new one"
+_GARBLED = _DAMAGED.format("some of its text is garbled")
 
 
 def _trouble(error: sqlite3.DatabaseError | OSError) -> str | None:
@@ -218,6 +222,8 @@ def _trouble(error: sqlite3.DatabaseError | OSError) -> str | None:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return _FULL
         return f"cannot be used: {error.strerror or error}"
+    if str(error).startswith("Could not decode"):  # this comes from Python, so it has no code
+        return _GARBLED
     return {
         sqlite3.SQLITE_FULL: _FULL,
         sqlite3.SQLITE_IOERR: "cannot be read or written: its disk is full, failing or gone",

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
 from typing import Any
@@ -78,6 +78,16 @@ def tags_of(item: Item) -> set[tuple[str, str, int]]:
     fields: dict[str, Any] = item.metadata | {"label": item.label or []}
     pairs = ((key, text) for key, value in fields.items() for text in texts_of(value))
     return {(key, text, item.id) for key, text in pairs if len(text) <= MAX_TEXT_CHARACTERS}
+
+
+def is_intact(connection: Connection, item: Item) -> bool:
+    """Compare an item's label and metadata with their second copy, as SQLite keeps no checksums."""
+    query = "SELECT 1 FROM tags WHERE key = ? AND value = ? AND item = ?"
+    return all(scalar(connection, query, tag) for tag in tags_of(item))
+
+
+def all_items(connection: Connection) -> Iterator[Item]:
+    return (_item(*row) for row in connection.execute(_SELECT))
 
 
 def _retag(connection: Connection, old: set[tuple[str, str, int]], new: set[tuple[str, str, int]]) -> None:

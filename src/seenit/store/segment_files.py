@@ -5,7 +5,7 @@ import math
 import mmap
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
@@ -18,6 +18,7 @@ from seenit.search.seals import BLOCK_BYTES, Seal, block_sums
 
 FOLDER_NAME = "segments"
 SMALL_BYTES = 16_000_000  # a file up to this size is verified as it is opened; a larger one has a `Seal`
+WRONG_LAYOUT = "was not laid out as the database says"
 _SEALED, _SUMS = "seal.words", "seal.sums"
 _ALIGNMENT = 64
 _CHUNK_BYTES = 1 << 20
@@ -65,10 +66,23 @@ def map_arrays(folder: Path, record: SegmentRecord, verify: bool) -> dict[str, n
             mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     except (FileNotFoundError, NotADirectoryError):
         raise DamagedSegmentError("was missing") from None
-    return {
-        name: np.frombuffer(mapping, dtype, math.prod(shape), offset).reshape(shape)
-        for name, (offset, dtype, shape) in json.loads(record.layout).items()
-    }
+    try:
+        return dict(_laid_out(mapping, record.layout))
+    except (ValueError, TypeError, SyntaxError):
+        raise DamagedSegmentError(WRONG_LAYOUT) from None
+
+
+def _laid_out(mapping: mmap.mmap, layout: str) -> Iterator[tuple[str, np.ndarray]]:
+    """The layout has no checksum, but its arrays must follow each other to the end of the file."""
+    end = 0
+    for name, (offset, dtype, shape) in json.loads(layout).items():
+        array = np.frombuffer(mapping, dtype, math.prod(shape), offset).reshape(shape)
+        if offset != (0 if name == _SEALED else end + -end % _ALIGNMENT) or not array.dtype.isnative:
+            raise ValueError(name)
+        end = offset + array.nbytes
+        yield name, array
+    if end != len(mapping):
+        raise ValueError(end)
 
 
 def seal_of(arrays: Mapping[str, np.ndarray]) -> Seal | None:

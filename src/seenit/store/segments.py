@@ -15,7 +15,7 @@ from seenit.codes.revv import REVV
 from seenit.features.keypoints import Keypoints
 from seenit.search.postings import Allocate, Postings
 from seenit.search.shelf import planes_of
-from seenit.store.segment_files import SegmentRecord
+from seenit.store.segment_files import WRONG_LAYOUT, DamagedSegmentError, SegmentRecord
 from seenit.store.sql import LAST_ID, integers, scalar
 from seenit.store.views import LOCAL
 
@@ -82,8 +82,13 @@ class Segment:
         def group(prefix: str) -> dict[str, np.ndarray]:
             return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
-        postings = Postings(**group("postings."))
-        return cls(postings, arrays["items"], arrays["positions"], _turned(group("plane.")), group("has."), edits)
+        try:
+            postings = Postings(**group("postings."))
+            return cls(
+                postings, arrays["items"], arrays["positions"], _turned(group("plane.")), group("has."), edits
+            )
+        except (KeyError, TypeError):
+            raise DamagedSegmentError(WRONG_LAYOUT) from None
 
     def arrays(self) -> dict[str, np.ndarray]:
         groups = {"postings": self.postings.arrays(), "plane": _turned(self.planes), "has": self.has}

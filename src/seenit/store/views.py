@@ -8,9 +8,11 @@ from sqlite3 import Connection
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
 from seenit.errors import CollectionError
+from seenit.records import Item
 from seenit.search.results import Hit
 from seenit.search.shelf import Reference
 from seenit.search.views import View
+from seenit.store.items import is_intact
 from seenit.store.sql import AMONG, as_list, integers, scalar
 
 LOCAL = "local"  # the channel that feeds the postings
@@ -45,7 +47,12 @@ def owner(connection: Connection, view_id: int) -> int | None:
 
 
 def read_thumbnail(connection: Connection, view_id: int) -> bytes | None:
-    return scalar(connection, "SELECT data FROM thumbnails WHERE view = ?", [int(view_id)])
+    row = connection.execute(
+        "SELECT data, checksum FROM thumbnails WHERE view = ?", [int(view_id)]
+    ).fetchone()
+    if row and zlib.crc32(row[0]) != row[1]:
+        raise _damaged(owner(connection, view_id), "thumbnail")
+    return row[0] if row else None
 
 
 def read_local_codes(connection: Connection, view_id: int) -> bytes | None:
@@ -75,7 +82,7 @@ def read_references(connection: Connection, view_ids: Sequence[int]) -> list[Ref
         view, item, label, source, metadata, latitude, longitude = row[:7]
         width, height, start_s, end_s, time_s, checksum, data = row[7:]
         if zlib.crc32(data) != checksum:
-            raise CollectionError(f"The stored codes of item {item} are damaged: remove it and add it again.")
+            raise _damaged(item, "codes")
         hit = Hit(
             id=item,
             label=label,
@@ -88,5 +95,17 @@ def read_references(connection: Connection, view_ids: Sequence[int]) -> list[Ref
             end_s=end_s,
             best_s=time_s,
         )
+        if not is_intact(connection, Item(item, label, source, hit.metadata)):
+            raise _damaged(item, "label or metadata")
         found[view] = Reference(hit, LocalCodes.from_bytes(data))
+    if any(view not in found for view in view_ids):
+        raise CollectionError("The index names a view that the database lacks: run `seenit check`.")
     return [found[view] for view in view_ids]
+
+
+def _damaged(item_id: int | None, what: str) -> CollectionError:
+    return CollectionError(damage_text(f"Item {item_id}", what))
+
+
+def damage_text(name: str, what: str) -> str:
+    return f"{name} has damage in its stored {what}: remove it and add it again."

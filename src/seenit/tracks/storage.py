@@ -92,7 +92,10 @@ def recordings(connection: Connection, condition: str = "true", *values: object)
     found = []
     for (about,) in connection.execute(f"SELECT about FROM recordings WHERE {condition} ORDER BY id", values):
         fields = json.loads(about, object_hook=_with_tuples)
-        found.append(Recording(**fields | {"space": Space(**fields["space"])}))
+        try:
+            found.append(Recording(**fields | {"space": Space(**fields["space"])}))
+        except (KeyError, TypeError):
+            raise CollectionError("The list of recordings is damaged: restore a backup.") from None
     return found
 
 
