@@ -249,6 +249,29 @@ def test_prune_does_not_take_an_absent_disk_for_deleted_files(collection, photos
     assert len(collection) == 3
 
 
+def test_prune_spares_an_empty_folder_further_down_until_it_is_deleted(collection, photos):
+    save(photos / "disk" / "2024" / "5.jpg", 5)
+    collection.add(photos)
+    shutil.rmtree(photos / "disk" / "2024")
+    (photos / "0.jpg").unlink()
+
+    report = collection.add(photos, prune=True)
+
+    assert report.counts == {"unchanged": 2, "skipped": 1, "pruned": 1}
+    assert f"{photos / 'disk'} is empty" in report.skipped[0].cause
+    (photos / "disk").rmdir()
+    assert collection.add(photos, prune=True).counts == {"unchanged": 2, "pruned": 1}
+
+
+def test_a_file_whose_name_is_not_utf8_is_never_taken_for_gone(collection, photos):
+    (item,) = collection.lookup(ids=collection.add(save(photos / os.fsdecode(b"caf\xe9.jpg"), 7)).ids)
+    assert collection.add(save(photos / "copy.jpg", 7)).counts == {"added": 1}
+    (photos / "list.csv").write_text("file\n0.jpg\n")
+    assert collection.add(photos / "list.csv", prune=True).counts == {"added": 1}
+    (photos / "list.csv").write_text(f"file\n{item.source}\n")
+    assert collection.add(photos / "list.csv").counts == {"unchanged": 1}
+
+
 def test_prune_spares_what_lies_behind_a_broken_link(collection, photos, tmp_path):
     (photos / "disk").symlink_to(save(tmp_path / "disk" / "5.jpg", 5).parent)
     collection.add(photos)

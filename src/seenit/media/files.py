@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,11 @@ UNNAMED = "The picture"  # in messages, for one that came as bytes or pixels
 def source_of(path: str | os.PathLike[str]) -> str:
     """Return the name by which a collection knows a file: its absolute path, with links left as they are."""
     return printable(os.path.abspath(path))  # noqa: PTH100 (Path.absolute keeps "..")
+
+
+def path_of(source: str) -> Path:
+    """Return the file that `source_of` gave this name, with the bytes that it escaped."""
+    return Path(re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda escape: chr(int(escape[1], 16)), source))
 
 
 def stamp_of(path: str | os.PathLike[str]) -> str | None:

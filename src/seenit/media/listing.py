@@ -12,7 +12,7 @@ from typing import Any, Literal, TextIO
 
 from seenit.errors import InputError
 from seenit.folders import FILE_NAME
-from seenit.media.files import unreadable
+from seenit.media.files import path_of, unreadable
 from seenit.media.formats import starts_video
 from seenit.media.moments import Moment
 from seenit.media.tables import Batch, open_table, write_table
@@ -131,7 +131,7 @@ def _positions(batch: Batch) -> Iterator[tuple[float, float] | None]:
 
 def _located(file: str, folder: Path) -> Path:
     """Find a listed file, though the list was made on Windows, or on a Mac, which stores accents apart."""
-    forward = file.replace("\\", "/")
+    forward = str(path_of(file)).replace("\\", "/") if "\\" in file else file
     spellings = dict.fromkeys(
         [file, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))]
     )
