@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from fastapi import WebSocket
+from fastapi import FastAPI, WebSocket
+from fastapi.testclient import TestClient
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -18,6 +19,7 @@ from seenit.errors import InputError, RemoteError
 from seenit.server import limits
 from seenit.server.app import create_app
 from seenit.server.keys import Keys
+from seenit.server.service import Settings
 from tests.served import running_app
 from tests.store.inputs import jpeg, save
 
@@ -41,6 +43,8 @@ def test_other_sites_can_neither_read_nor_change_the_collection(local, serve, ht
         {"Sec-Fetch-Site": "same-site"},
         {"Host": "rebound.example", "Origin": "http://rebound.example"},
         {"Host": "localhost.rebound.example:80"},
+        {"X-Forwarded-For": "192.0.2.7"},  # a proxy has made the server public
+        {"X-Real-IP": "192.0.2.7"},
     ]
     own = [{}, {"Origin": url, "Sec-Fetch-Site": "same-origin"}, {"Host": "localhost:9"}, {"Host": "[::1]"}]
 
@@ -61,6 +65,39 @@ def test_a_named_site_may_call_the_api(serve, http_client):
     assert http_client.options(f"{url}/v1/info", headers=site | asking).status_code == 200
     answer = http_client.get(f"{url}/v1/info", headers=site | {"Authorization": f"Bearer {KEYS.search}"})
     assert answer.raise_for_status().headers["Access-Control-Allow-Origin"] == site["Origin"]
+
+
+def test_a_named_site_changes_nothing_without_a_key_of_its_own(local, serve, http_client):
+    local.add(jpeg(0))
+    site = {"Origin": "https://shop.example"}
+    keyless, keyed = serve(origins=(site["Origin"],)), serve(keys=KEYS, origins=(site["Origin"],))
+    http_client.post(f"{keyed}/v1/session", json={"key": KEYS.manage}).raise_for_status()
+
+    for url in (keyless, keyed):
+        assert (
+            http_client.post(f"{url}/v1/search", content=jpeg(0), headers=site).json()["verdict"] == "match"
+        )
+        assert http_client.delete(f"{url}/v1/items/1", headers=site).status_code == 403
+    managing = site | {"Authorization": f"Bearer {KEYS.manage}"}
+    assert http_client.delete(f"{keyed}/v1/items/1", headers=managing).status_code == 200
+
+
+def test_without_keys_another_machine_is_refused_whatever_host_it_names(local):
+    for address, status in (("192.0.2.7", 403), ("127.0.0.1", 200)):
+        client = TestClient(create_app(local), "http://localhost", client=(address, 5000))
+        assert client.get("/v1/info").status_code == status
+
+
+def test_the_guard_holds_where_the_application_is_mounted_below_a_prefix(local, http_client):
+    outer = FastAPI()
+    outer.mount("/shop", create_app(local, Settings(keys=KEYS)))
+
+    with running_app(outer) as url:
+        assert http_client.get(f"{url}/shop/v1/info").status_code == 401
+        with pytest.raises(InvalidStatus, match="401"), connect(f"ws{url[4:]}/shop/v1/stream", proxy=None):
+            pass
+        with seenit.open(f"{url}/shop", key=KEYS.search) as collection:
+            assert len(collection) == 0
 
 
 def test_websockets_are_guarded_too(local):

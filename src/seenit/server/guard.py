@@ -12,6 +12,7 @@ from seenit.server.problems import refusal
 
 API_PREFIX = "/v1"
 _KEYLESS = {("GET", f"{API_PREFIX}/health"), ("POST", f"{API_PREFIX}/session")}
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
 
 
 def is_loopback(host: str) -> bool:
@@ -65,31 +66,50 @@ class Guard:
         return await answer(scope, receive, send_safely)
 
     def _refusal(self, connection: HTTPConnection) -> Response | None:
-        host = connection.headers.get("host", "")
-        # A site can point its own name at 127.0.0.1 and so become our origin. It cannot know a key, though.
-        if self._keys is None and not is_loopback(host if host.endswith("]") else host.rsplit(":", 1)[0]):
+        if self._keys is None and not _is_local(connection):
             return refusal(403, "Without keys this server answers to localhost only: start it with --keys.")
-        path = connection.scope["path"]
+        path = _route_path(connection.scope)
         if not path.startswith(API_PREFIX):
             return None  # the page and the API's description hold nothing of the collection
-        if self._is_foreign(connection, host):
+        if (foreign := _is_foreign(connection)) and connection.headers.get("origin") not in self._origins:
             return refusal(403, "Other sites may not use this server, unless --allow-origin names them.")
-        connection.state.role = self._role(connection)
+        connection.state.role = self._role(connection, foreign)
         if connection.state.role is None and (connection.scope.get("method"), path) not in _KEYLESS:
             advice = "This server needs one of the keys that it printed: set SEENIT_KEY, or pass `key`."
             return refusal(401, advice, {"WWW-Authenticate": "Bearer"})
         return None
 
-    def _is_foreign(self, connection: HTTPConnection, host: str) -> bool:
-        """Tell whether a browser sent this for a page of another origin."""
-        if (origin := connection.headers.get("origin")) is not None:
-            return origin not in self._origins and origin.partition("://")[2].lower() != host.lower()
-        return connection.headers.get("sec-fetch-site") in ("cross-site", "same-site")  # as from an <img>
-
-    def _role(self, connection: HTTPConnection) -> Role | None:
+    def _role(self, connection: HTTPConnection, foreign: bool) -> Role | None:
+        """Another site may change the collection only with a key of its own, never with the page's cookie."""
         if self._keys is None:
-            return "manage"
+            return "search" if foreign else "manage"
         scheme, _, key = connection.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            key = connection.cookies.get(cookie_name(connection), "")
-        return self._keys.role_of(key.strip())
+        if scheme.lower() == "bearer":
+            return self._keys.role_of(key.strip())
+        role = self._keys.role_of(connection.cookies.get(cookie_name(connection), ""))
+        return "search" if role and foreign else role
+
+
+def _is_local(connection: HTTPConnection) -> bool:
+    """Tell whether a request comes straight from this machine, and is meant for it."""
+    host, client = connection.headers.get("host", ""), connection.client
+    return (
+        # A site can point its own name at 127.0.0.1 and so become our origin. It cannot know a key, though.
+        is_loopback(host if host.endswith("]") else host.rsplit(":", 1)[0])
+        and (client is None or is_loopback(client.host.removeprefix("::ffff:")))
+        and not any(name in connection.headers for name in _PROXY_HEADERS)
+    )
+
+
+def _is_foreign(connection: HTTPConnection) -> bool:
+    """Tell whether a browser sent this for a page of another origin."""
+    headers = connection.headers
+    if (origin := headers.get("origin")) is not None:
+        return origin.partition("://")[2].lower() != headers.get("host", "").lower()
+    return headers.get("sec-fetch-site") in ("cross-site", "same-site")  # as from an <img>
+
+
+def _route_path(scope: Scope) -> str:
+    """Return the path that the routes see, which leaves out where the application is mounted."""
+    path, root = scope["path"], scope.get("root_path", "")
+    return path.removeprefix(root) if path.startswith(f"{root}/") else path

@@ -50,7 +50,7 @@ class _SearchRoute(APIRoute):
 
         async def handle_if_allowed(request: Request) -> Response:
             if request.state.role not in self.roles:
-                raise HTTPException(403, "That key may only search: this needs the key to manage.")
+                raise HTTPException(403, "This caller may only search: changes need the key to manage.")
             if request.method in ("GET", "HEAD"):
                 return await handle(request)
             with request.app.state.service.admission.admit(request, max_bytes) as admitted:
@@ -70,6 +70,14 @@ class Routes:
         failure: dict[int | str, Any] = {"4XX": {"model": Problem, "description": "Why it was refused"}}
         self.search = APIRouter(tags=[tag], route_class=_SearchRoute, responses=failure)
         self.manage = APIRouter(tags=[tag], route_class=_ManageRoute, responses=failure)
+
+
+def upload_name(digest: str, filename: str | None) -> str:
+    """Name a file whose sender gave no `source`.
+
+    Phones call many photos "image.jpg", and trackers many files "gt.txt": one must not replace another.
+    """
+    return f"uploads/{digest[:12]}/{filename}"
 
 
 def json_object(text: str, name: str) -> dict[str, Any]:
