@@ -61,6 +61,7 @@ def test_other_cells_settle_what_a_comma_or_point_means():
         (CLEAN.encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ('id,x,y\na,"1,500",2\n', "line 2: x '1,500' could be 1500 or 1.5"),
+        ("id;x;y\na;1.500;2\n", "line 2: x '1.500' could be 1.5 or 1500"),
         ("Title\nid,x,y\n\na,1,5,2,5\n", "line 4: there are 5 cells under 3 headings"),
         ('id,x,y\na,1,2\n"b,1,2\nc,1,2\n', "line 3: a quote mark"),
         ("id,x,y,n,n\na,1,2,3,4\n", "two columns called 'n'"),
@@ -78,6 +79,15 @@ def test_an_unclear_table_is_refused_with_its_cause(text, cause):
 
 def test_a_table_of_numbers_may_have_no_header():
     assert read("1,2.5,3,9\n2,4,5,9\n", headerless=["id", "x", "y"]) == [("1", 2.5, 3), ("2", 4, 5)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("1,#DIV/0!,3,9\n2,4,5,9\n", "line 1: x must be"), ("nr,breite,höhe\n2,4,5\n", "needs a header")],
+)
+def test_a_bad_first_row_or_an_unknown_header_is_not_taken_for_a_title(text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text, headerless=["id", "x", "y"])
 
 
 def test_memory_does_not_grow_with_the_table(tmp_path):

@@ -32,6 +32,7 @@ def read(text, **options):
         "id,time,x,y\n7,0:00:00,10.5,20\n7,00:02.0,1200,24\n8,12:00:02 AM,5,6",
         "id,timestamp,x,y\n7,1970-01-01 00:00:00,10.5,20\n"
         "7,1970-01-01T01:00:02+01:00,1200,24\n8,1970-01-01T00:00:02Z,5,6",
+        "id,timestamp,x,y\n7,1.1.1970 0:00,10.5,20\n7,1970/01/01 12:00:02 AM,1200,24\n8,01.01.1970 00:00:02,5,6",
         "id,t,x,y,w,h\n7,0,9.5,10,2,10\n7,2,1199,14,2,10\n8,2,4,0,2,6",
         "id,t,xc,yc,width,height\n7,0,10.5,15,2,10\n7,2,1200,19,2,10\n8,2,5,3,2,6",
         "id,t,xmin,ymin,xmax,ymax\n7,0,10,0,11,20\n7,2,1100,0,1300,24\n8,2,4,0,6,6",
@@ -49,6 +50,20 @@ def test_every_way_of_saving_gives_the_same_tracks(text):
 
 def test_milliseconds_since_1970_are_recognised():
     assert read("timestamp,lat,lon\n1700000000500,59,18") == {"1": [[1700000000.5, 18, 59]]}
+
+
+def test_a_time_of_day_without_seconds_is_hours_and_minutes():
+    assert read("date,time,x,y\n1970-01-02,14:01,1,2") == {"1": [[86400 + 14 * 3600 + 60, 1, 2]]}
+    assert read("time,x,y\n2:01 PM,1,2") == {"1": [[14 * 3600 + 60, 1, 2]]}
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds():
+    rows = ",x,y\n45425.5,1,2\n45425.5001,3,4"
+    with pytest.raises(seenit.errors.InputError, match="could be a spreadsheet's date"):
+        read("timestamp" + rows)
+    for heading, step_s in (("time (days)", 8.64), ("time (s)", 0.0001)):
+        first, second = read(heading + rows)["1"]
+        assert second[0] - first[0] == pytest.approx(step_s, rel=1e-3)
 
 
 def test_each_gpx_track_is_a_query():

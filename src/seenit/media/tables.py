@@ -25,6 +25,7 @@ from seenit.media.files import unreadable, writing
 from seenit.media.numbers import decimal_marks, readings
 
 Columns = Mapping[str, Sequence[str]]  # the name of each column that is looked for -> its other names
+_Split = tuple[int, str, list[str]]  # a line's number, a separator, and the cells that it gives
 
 _SEPARATORS = "\t,;|"  # a table of one column gets the first, which leaves its cells whole
 _HEADER_WITHIN_LINES = 100
@@ -67,7 +68,7 @@ class Table:
 
     def _find_header(
         self, start: list[str], columns: Columns, required: Sequence[str], headerless: Sequence[str]
-    ) -> tuple[int, str, list[str]]:
+    ) -> _Split:
         """Return the number of lines before the data, the separator and the headings."""
         splits = [
             (number, separator, [_unquoted(cell) for cell in next(_reader([line[:65536]], separator))])
@@ -81,10 +82,10 @@ class Table:
         found = _recognised(best[2], columns)
         if not (missing := [column for column in required if column not in found]) and found:
             return best
-        for number, separator, cells in splits if headerless and not found else ():
-            if len(cells) >= len(headerless) and all(map(readings, cells)):
-                return number - 1, separator, [*headerless, *[""] * (len(cells) - len(headerless))]
-        wanted = " and ".join(repr(column) for column in missing or columns)
+        if headerless and not found and (first := _first_numbers(splits, len(headerless))):
+            number, separator, cells = first
+            return number - 1, separator, [*headerless, *[""] * (len(cells) - len(headerless))]
+        wanted = " and ".join(map(repr, missing)) or f"such as {' or '.join(map(repr, list(columns)[:3]))}"
         raise InputError(
             f"{self.name} needs a header with a column {wanted}, between commas, semicolons or tabs, "
             f"but has {start[best[0] - 1].strip()[:80]!r}."
@@ -114,13 +115,17 @@ class Table:
         marks = decimal_marks(cells)
         return marks.pop() if len(marks) == 1 else ""
 
+    def doubtful_marks(self, mark: str) -> str:
+        """Return the marks that might group thousands. Semicolons between cells suggest a decimal comma."""
+        return {".": ",", ",": "."}.get(mark) or (",." if self._separator == ";" else ",")
+
 
 class Batch:
     """Some rows of a table, by column."""
 
     def __init__(self, table: Table, lines: Sequence[int], columns: list[tuple[str, ...]], mark: str) -> None:
         self.table, self.lines = table, lines  # each row's line in the file, for messages
-        self._columns, self._mark = columns, mark
+        self._columns, self._mark, self._grouping = columns, mark, table.doubtful_marks(mark)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -133,7 +138,7 @@ class Batch:
         """Return a column's finite numbers, at most `limit` from zero. If `optional`, gaps are NaN."""
         cells = self._cells(column)
         text = "\0".join(cells)
-        if "_" not in text and not (self._mark == "," and "." in text):
+        if "_" not in text and not ("." in self._grouping and "." in text):
             with contextlib.suppress(ValueError):  # the quick way, for plain numbers
                 values = np.array(
                     text.replace(",", ".").split("\0") if self._mark == "," else cells, np.float64
@@ -156,12 +161,12 @@ class Batch:
         }
         if len(set(valid.values())) == 1:
             return valid.popitem()[1]
-        if valid and (self._mark or "," not in cell):
+        if valid and (self._mark or not any(mark in cell for mark in self._grouping)):
             return valid[self._mark or "."]
         if valid:
-            problem = f"{column} {cell!r} could be {valid['.']:g} or {valid[',']:g}; write one of these"
+            problem = f"{column} {cell!r} could be {valid['.']:.12g} or {valid[',']:.12g}; write one of these"
         else:
-            bounds = f" from -{limit:g} to {limit:g}" if limit < math.inf else ""
+            bounds = f" from -{limit:g} to {limit:g}" if limit < math.inf and cell and meanings else ""
             problem = f"{column} must be a plain number{bounds}, not {cell[:40]!r}"
         raise self.table.error(line, problem)
 
@@ -204,6 +209,16 @@ def write_table(
             write_table(file, header, rows)
         return
     csv.writer(target).writerows(map(_quoted, row) for row in itertools.chain([header], rows))
+
+
+def _first_numbers(splits: Sequence[_Split], width: int) -> _Split | None:
+    """Return the first row that is mostly numbers, unless what is above it could be an unknown header."""
+    wide = [split for split in splits if sum(map(bool, split[2])) > width // 2 and len(split[2]) >= width]
+    for row in wide:
+        if 2 * sum(bool(cell and readings(cell)) for cell in row[2]) > sum(map(bool, row[2])):
+            headed = any(above[0] < row[0] and above[1] == row[1] for above in wide)
+            return None if headed else row
+    return None
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:

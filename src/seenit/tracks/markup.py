@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import unicodedata
 from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -45,7 +46,8 @@ def _gpx_samples(file: TrackFile, timed: bool) -> Iterator[_Sample]:
     for order, path in enumerate(_elements(file, {"trkpt"} if timed else {"trkpt", "rtept"})):
         journey, point = path[:2][-1], path[-1]
         if journey is not current:
-            current, name = journey, (journey.findtext("{*}name") or "").strip() or str(len(names) + 1)
+            name = unicodedata.normalize("NFKC", journey.findtext("{*}name") or "").strip()
+            current, name = journey, name or str(len(names) + 1)
             while name in names:
                 name += f" {len(names) + 1}"
             names.add(name)

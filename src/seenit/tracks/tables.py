@@ -1,5 +1,6 @@
 """Tracks in tables: CSV with a header, and MOTChallenge files, which have none."""
 
+import functools
 import math
 import re
 import unicodedata
@@ -66,7 +67,12 @@ _UNITS_S = {
     "ns": 1e-9,
     "min": 60.0,
     "minutes": 60.0,
+    "days": 86400.0,
 }
+_SECONDS = ("s", "sec", "seconds")
+_SERIAL_DAYS = 32874, 54789  # 1990 to 2050, as spreadsheets count days
+_DAY_FIRST = re.compile(r"^(\d\d?)\.(\d\d?)\.(\d{4})")  # with slashes, the month might come first
+_YEAR_FIRST = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)")
 _CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d{1,6}):(\d\d(?:[.,]\d+)?)(?:\s*([ap])\.?m\.?)?", re.IGNORECASE)
 
 
@@ -130,6 +136,11 @@ def _times(batch: Batch) -> F64:
         return np.array([_seconds(table, *cell) for cell in cells])
     unit = re.split(r"[\W_]+", table.header[table.columns["time"]].lower().strip(" )]"))[-1]
     times = batch.numbers("time") * _UNITS_S.get(unit, 1.0)
+    if unit not in (*_UNITS_S, *_SECONDS) and _could_be_days(times):
+        raise table.error(
+            batch.lines[0],
+            f"the time {times[0]:.12g} could be a spreadsheet's date: head its column 'time (days)' or 'time (s)'",
+        )
     if np.abs(times).max() > 1e19:
         raise table.error(batch.lines[int(np.abs(times).argmax())], "the time is too large to be one")
     while np.abs(times).max() >= MAX_MAGNITUDE:  # too late for seconds since 1970, so thousandths of them
@@ -137,19 +148,41 @@ def _times(batch: Batch) -> F64:
     return times
 
 
+def _could_be_days(times: F64) -> bool:
+    """Tell whether times lie among spreadsheets' dates, and mostly follow too closely to be seconds."""
+    steps = np.abs(np.diff(times))
+    dated = _SERIAL_DAYS[0] < times.min() and times.max() < _SERIAL_DAYS[1]
+    return bool(dated and steps.any() and np.median(steps[steps > 0]) < 1 / 200)
+
+
 def _seconds(table: Table, date: str, time: str, line: int) -> float:
-    if clock := _CLOCK.fullmatch(time):
-        hours = int(clock[1] or 0)
-        if clock[4]:
-            hours = hours % 12 + 12 * (clock[4].lower() == "p")
-        seconds = 3600 * hours + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
-        seconds += timestamp(date) if date else 0
+    day, _, rest = f"{date} {time}".strip().partition(" ")
+    if clock := _CLOCK.fullmatch(rest.strip()):
+        seconds = _midnight(day) + _on_clock(clock, of_day=True)
+    elif clock := _CLOCK.fullmatch(time):
+        seconds = _on_clock(clock, of_day=bool(clock[4])) if not date else math.nan
     else:
         seconds = timestamp(time.removesuffix("UTC"))
     if math.isnan(seconds):
         written = f"{date} {time}".strip()[:40]
         raise table.error(line, f"time must be seconds, 0:01:05.2 or 2024-05-31 14:01:05, not {written!r}")
     return seconds
+
+
+def _on_clock(clock: re.Match[str], of_day: bool) -> float:
+    """Return the seconds on a clock. 14:01 is hours and minutes in a time `of_day`, else minutes and seconds."""
+    parts = [float(part.replace(",", ".")) for part in clock.group(1, 2, 3) if part]
+    hours, minutes, seconds = [*parts, 0][:3] if of_day else [0, *parts][-3:]
+    if clock[4]:
+        hours = hours % 12 + 12 * (clock[4].lower() == "p")
+    return 3600 * hours + 60 * minutes + seconds
+
+
+@functools.lru_cache(maxsize=64)
+def _midnight(date: str) -> float:
+    if parts := _YEAR_FIRST.fullmatch(_DAY_FIRST.sub(r"\3-\2-\1", date)):
+        date = f"{parts[1]}-{parts[2]:0>2}-{parts[3]:0>2}"
+    return timestamp(date)
 
 
 def _names(batch: Batch, column: str) -> list[str]:

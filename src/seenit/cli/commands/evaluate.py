@@ -40,14 +40,13 @@ def evaluate(
     from seenit.evaluation import scores
 
     with open_collection(db) as collection:
-        about = collection.info()
-    if about.places and not about.items:
-        places.evaluate(db, queries, as_json=as_json)
-        return
-    with open_collection(db) as collection, output.progress("Searching") as advance:
-        marks = scores.evaluate(
-            collection, queries, label_from=label_from, top=top, jobs=jobs, progress=advance
-        )
+        if not len(collection) and collection.info().places:
+            places.evaluate(db, queries, as_json=as_json)
+            return
+        with output.progress("Searching") as advance:
+            marks = scores.evaluate(
+                collection, queries, label_from=label_from, top=top, jobs=jobs, progress=advance
+            )
     if as_json:
         output.print_json(marks)
         return
@@ -63,6 +62,8 @@ def evaluate(
         output.note(
             f"No item has {absent}, such as {marks.absent_labels[0]!r}, so those queries count as unknowns."
         )
+    elif not marks.known:
+        output.note("No query has a label, so all count as unknowns: give a column `label`, or --label-from.")
 
 
 def _summary(marks: "Scores", top: int) -> list[tuple[str, str]]:
