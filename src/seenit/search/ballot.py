@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seenit.arrays import F32, I32, I64, U16, U32, U64
+from seenit.arrays import F32, F64, I32, I64, U16, U32, U64
 from seenit.codes.vocabulary import VECTOR_SIZE, Vocabulary
 from seenit.kernels import kernel
 from seenit.search.postings import MAX_SPLIT_BITS, UNSPLIT, poses_of
@@ -29,11 +29,11 @@ LEAST = 0.25  # cosine between residuals at which a vote starts to count
 # The rest takes effect as a collection doubles beyond `UNSPLIT` postings.
 _MAX_DOUBLINGS = 8  # about a million photos; beyond that, time grows with the collection and recall is kept
 _FLOOR = 0.3  # votes with a smaller cosine are left out
-_FLOOR_STEP = 0.022  # and this is added for each doubling
-_PRICE = 0.1  # of reading a list, in chances that the query's best feature has its match in its nearest word
-_PRICE_GROWTH = 0.6  # the power of the collection's size by which that grows
+_FLOOR_STEP = 0.027  # and this is added for each doubling
+_PRICE = 0.11  # of reading a usual list, in chances that a feature's match lies in its nearest word
+_PRICE_GROWTH = 0.7  # the power of the collection's size by which that grows
+_FEW_FEATURES = 500  # a query with fewer pays less, and so reads as much in all
 _RANK_DECAY = 1.3  # the power of a word's rank by which the chance of a match falls
-_HALF_CHANCE = 1000  # the feature, counted from the best, whose chance is half of the best one's
 _CROWDING = 1.0  # the logarithm of a list's length grows by this for each unit of its word's commonness
 _STEADINESS = 18.0  # log odds that a match keeps a sign, for each unit of the offset's coordinate
 
@@ -61,16 +61,11 @@ class Ballot:
         if n_postings < UNSPLIT:
             return cls(*probes, np.zeros(len(features), np.int64), poses, LEAST)
         doublings = min(math.log2(n_postings / UNSPLIT), _MAX_DOUBLINGS)
-        chances = np.outer(
-            1 / (1 + np.arange(len(nearest)) / _HALF_CHANCE), np.arange(1, _WORDS + 1) ** -_RANK_DECAY
-        )
-        prices = (
-            _PRICE * 2 ** (_PRICE_GROWTH * doublings) * np.exp(_CROWDING * vocabulary.commonness[nearest])
-        )
-        losses = 1 / (1 + np.exp(_STEADINESS * np.abs(probes[3][:, :MAX_SPLIT_BITS])))
-        trusted = _trusted(losses, (prices / chances).ravel())
+        trusted = _trusted_bits(offsets, vocabulary.commonness[nearest], doublings)
         kept = np.flatnonzero(trusted >= 0)
-        return cls(*(each[kept] for each in (*probes, trusted)), poses, _FLOOR + _FLOOR_STEP * doublings)
+        return cls(
+            *(each.take(kept, 0) for each in (*probes, trusted)), poses, _FLOOR + _FLOOR_STEP * doublings
+        )
 
     @property
     def max_distance(self) -> int:
@@ -78,24 +73,31 @@ class Ballot:
         return min(_MAX_DISTANCE, round(VECTOR_SIZE / 2 * (1 - SAME * self.floor)))
 
 
-@kernel
-def _trusted(losses: F32, prices: np.ndarray) -> I64:
-    """Return each probe's mask, or -1 if it is not worth reading at all.
+def _trusted_bits(offsets: F32, commonness: F32, doublings: float) -> I64:
+    """Return a mask for each of (N, k) words, in a row, or -1 for one that is not worth reading at all."""
+    price = _PRICE * 2 ** (_PRICE_GROWTH * doublings) * min(1, len(offsets) / _FEW_FEATURES)
+    prices = price * np.exp(_CROWDING * commonness) * np.arange(1, _WORDS + 1) ** _RANK_DECAY
+    losses = 1 / (1 + np.exp(_STEADINESS * np.abs(offsets[..., :MAX_SPLIT_BITS])))
+    return _bargain(losses.reshape(-1, MAX_SPLIT_BITS).view(np.int32), prices.ravel())
 
-    `losses` (M, bits) is the chance that trusting a bit loses the match. `prices` (M,) is the cost of a
-    probe's whole list, over the chance that it holds the match.
+
+@kernel
+def _bargain(losses: I32, prices: F64) -> I64:
+    """Trust bits while that pays. `losses` (M, bits) is the chance that each loses the match, as float bits.
+
+    `prices` (M,) is the cost of a probe's whole list, over the chance that it holds the match.
     """
-    masks = np.zeros(len(prices), np.int64)
+    masks = np.empty(len(prices), np.int64)
     for probe, price in enumerate(prices):
-        while True:
-            surest, loss = -1, price / 2
-            for bit in range(losses.shape[1]):
-                if losses[probe, bit] < loss and not masks[probe] >> bit & 1:
-                    surest, loss = bit, losses[probe, bit]
-            if surest < 0:
+        mask = 0
+        for _ in range(MAX_SPLIT_BITS):
+            surest = 1 << 31
+            for bit in range(MAX_SPLIT_BITS):  # with the bit written into its loss, this is a plain minimum
+                surest = min(surest, (mask >> bit & 1) << 31 | losses[probe, bit] & -MAX_SPLIT_BITS | bit)
+            loss = np.int32(surest).view(np.float32)
+            if loss >= price / 2:
                 break
-            masks[probe] |= 1 << surest
+            mask |= 1 << (surest & MAX_SPLIT_BITS - 1)
             price /= 2 * (1 - loss)
-        if price > 1:
-            masks[probe] = -1
+        masks[probe] = mask if price <= 1 else -1
     return masks
