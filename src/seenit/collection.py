@@ -3,12 +3,12 @@
 import os
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Unpack
+from typing import TYPE_CHECKING, BinaryIO, TypeVar, Unpack
 
 import numpy as np
 
@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from seenit.video.keyframes import Reel
 
 _MOST_REBUILDS = 8  # in one search
+Found = TypeVar("Found")
+
 _FEW = 8  # a commit of more uploads than this is taken for one of a run
 
 
@@ -170,9 +172,12 @@ class Collection(BaseCollection):
 
     def recognise(self, query: Query, request: SearchRequest) -> Result:
         """Search with a query that has already been described, or decoded from a packet."""
+        return self._with_shelf(request.filter, lambda shelf: self._recognise_on(shelf, query, request))
+
+    def _with_shelf(self, wanted: Filter, work: Callable[[StoredShelf], Found]) -> Found:
         for _ in range(_MOST_REBUILDS):  # a segment that proves damaged is rebuilt for the next shelf
-            with suppress(BrokenSealError), self.shelf(request.filter) as shelf:
-                return self._recognise_on(shelf, query, request)
+            with suppress(BrokenSealError), self.shelf(wanted) as shelf:
+                return work(shelf)
         raise BrokenSealError
 
     def _recognise_on(self, shelf: StoredShelf, query: Query, request: SearchRequest) -> Result:

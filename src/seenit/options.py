@@ -65,8 +65,7 @@ class SearchRequest:
     filter: Filter = field(default_factory=Filter)
 
     def __post_init__(self) -> None:
-        if self.top < 1:
-            raise InputError(f"`top` must be at least 1, not {self.top}.")
+        check_top(self.top)
 
 
 @dataclass(frozen=True)
@@ -119,6 +118,11 @@ def checked_text(text: Any, what: str) -> str:
     except UnicodeEncodeError:
         raise InputError(f"{what} is not valid Unicode: {text!a}.") from None
     return text
+
+
+def check_top(top: int) -> None:
+    if top < 1:
+        raise InputError(f"`top` must be at least 1, not {top}.")
 
 
 def checked_budget(budget: Any) -> int:

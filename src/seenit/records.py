@@ -14,6 +14,12 @@ Position = tuple[float, float]  # latitude and longitude in degrees
 Status = Literal["added", "replaced", "moved", "updated", "unchanged", "skipped", "pruned"]
 
 
+def display_name(item_id: int, label: str | None, source: str | None) -> str:
+    """Return what to call an item: its label, or else its file's name."""
+    # A Windows path splits at both kinds of slash, and the source may come from either system.
+    return label or (PureWindowsPath(source).name if source else f"item {item_id}")
+
+
 @dataclass(frozen=True)
 class Item:
     """A photo or a video in a collection."""
@@ -35,9 +41,7 @@ class Item:
 
     @property
     def name(self) -> str:
-        """What to call it: its label, or else its file's name."""
-        # A Windows path splits at both kinds of slash, and the source may come from either system.
-        return self.label or (PureWindowsPath(self.source).name if self.source else f"item {self.id}")
+        return display_name(self.id, self.label, self.source)
 
     def edited(self, changes: "Changes") -> "Item":
         metadata = changes.get("metadata", {})
@@ -69,9 +73,10 @@ class Changes(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Upload:
-    """One photo or video on its way in. It becomes `item`, or else the item with this `source`, or else a new one.
+    """One photo or video on its way in.
 
-    A label or position of None keeps what that item has, and metadata is laid over its own.
+    It becomes `item`, or else the item with this `source`, or else a new one. A label or position of None
+    keeps what that item has, and metadata is laid over its own.
     """
 
     photo: "PhotoSource | None"  # None if the item already has this content
@@ -85,7 +90,7 @@ class Upload:
     uploaded: bool = False  # a server sets this on all that it receives
     video: BinaryIO | None = None  # in place of `photo`: an open video, which comes with its `digest`
     threads: int = 1  # for decoding a video
-    watch: Callable[[float], None] | None = None  # is told the share of a video that is done, and may raise
+    watch: Callable[[float], None] | None = None  # is told the share of a video that is done
 
     def applied_to(self, item: Item) -> Item:
         """Lay what this upload says of its photo over what an item has."""

@@ -5,7 +5,13 @@ import seenit
 from seenit.errors import InputError, NotFoundError
 from seenit.options import Filter, PageRequest
 from seenit.store.positions import distance_m
+from seenit.store.views import removed_among
 from tests.store.inputs import add_views, found, jpeg, searchable, view
+
+
+def removed_views(collection, views):
+    with collection.database.read() as connection:
+        return removed_among(connection, views)
 
 
 def test_removed_items_never_return_and_ids_are_never_reused(folder, photos):
@@ -119,11 +125,11 @@ def test_an_item_can_gain_timed_views_and_they_all_go_with_it(collection, short_
     assert collection.thumbnail(video, views[0]) == b"thumbnail 3"
     with pytest.raises(NotFoundError):
         collection.thumbnail(photo, views[0])
-    assert collection.removed_among(views) == set()
+    assert removed_views(collection, views) == set()
 
     collection.remove(video)
 
-    assert collection.removed_among([*views, collection.get(photo).view]) == set(views)
+    assert removed_views(collection, [*views, collection.get(photo).view]) == set(views)
     assert searchable(collection) == [photo]
 
 

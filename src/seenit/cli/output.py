@@ -35,6 +35,18 @@ def complain(message: str) -> None:
     say(("Error: ", "red"), message, err=True)
 
 
+def warn(kind: str, message: object, err: bool = True) -> None:
+    """Print a remark on one file, behind a word such as "Skipped"."""
+    say((f"{kind:11}", "yellow"), short(str(message)), err=err)
+
+
+def print_failure(query: object, message: str, as_json: bool) -> None:
+    """Report a query that could not be read, while the others go on."""
+    if as_json:
+        print_json({"query": query, "error": message})
+    complain(message if message.startswith(str(query)) else f"{query}: {message}")
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
     """Print aligned columns, and return the number of rows. None is an empty cell."""
     from rich.console import Console
@@ -47,7 +59,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
         columns = (Column(heading, overflow="fold") for heading in header)
         table = Table(*columns, box=None, pad_edge=False, show_header=any(header))
         for row in some:
-            table.add_row(*(Text("" if cell is None else printable(cell)) for cell in row))
+            table.add_row(*(Text("" if cell is None else escaped(cell)) for cell in row))
         console.print(table)
         printed += len(some)
     return printed
@@ -78,17 +90,17 @@ def progress(description: str) -> Iterator[Callable[[float, float | None], None]
     with progress.Progress(
         *columns, console=terminal, transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
-        task = bar.add_task(printable(description), total=None)
+        task = bar.add_task(escaped(description), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def printable(value: object) -> str:
+def escaped(value: object) -> str:
     """Spell out control characters, so that a label cannot steer the terminal."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value))
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun if number == 1 else noun + 's'}"
 
 
 def short(text: str | None) -> str:
@@ -98,7 +110,7 @@ def short(text: str | None) -> str:
 
 def _styled(part: object, err: bool) -> str:
     value, style = part if isinstance(part, tuple) else (part, None)
-    text = printable(value)
+    text = escaped(value)
     if style is None or os.environ.get("NO_COLOR") or not (sys.stderr if err else sys.stdout).isatty():
         return text
     return typer.style(text, **({style: True} if style in ("bold", "dim") else {"fg": style}))

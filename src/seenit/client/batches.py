@@ -64,9 +64,7 @@ def _groups(parcels: Sequence[Parcel]) -> Iterator[list[Upload]]:
 def _send(transport: Transport, uploads: list[Upload]) -> list[Outcome]:
     try:
         outcomes = _post(transport, uploads, strict=False)
-    except (
-        InputError
-    ) as error:  # nothing was stored: a file has gone meanwhile, or is past the server's limit
+    except InputError as error:  # nothing was stored: a file has gone, or is past the server's limit
         if len(uploads) > 1:
             return [outcome for upload in uploads for outcome in _send(transport, [upload])]
         outcomes = [Outcome("skipped", uploads[0].source, label=uploads[0].label, cause=str(error))]

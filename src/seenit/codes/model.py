@@ -4,16 +4,16 @@ import functools
 import hashlib
 import io
 import os
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
+from seenit.codes.local import LOCAL
 from seenit.codes.recipe import RECIPE, Recipe
+from seenit.codes.saving import read_arrays, replacing
 from seenit.codes.vocabulary import Vocabulary
-from seenit.errors import InputError, LimitError
+from seenit.errors import InputError
 
 Part = Mapping[str, np.ndarray]
 
@@ -40,7 +40,7 @@ class Model:
             model = cls({file.stem: _read_arrays(file) for file in sorted(Path(path).glob("*.npz"))})
         else:
             model = cls._from_arrays(_read_arrays(Path(path)))
-        if "local" not in model:
+        if LOCAL not in model:
             raise InputError(f"{path} is not a seenit model; `seenit train` makes one.")
         return model
 
@@ -64,10 +64,12 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file or, if `path` is an existing folder, a file for each part."""
         if Path(path).is_dir():
-            for name, part in self.parts.items():
-                (Path(path) / f"{name}.npz").write_bytes(_npz(part))
+            files = {Path(path, f"{name}.npz"): _npz(part) for name, part in self.parts.items()}
         else:
-            Path(path).write_bytes(self.to_bytes())
+            files = {Path(path): self.to_bytes()}
+        for target, content in files.items():
+            with replacing(target) as file:
+                file.write(content)
 
     def __contains__(self, name: str) -> bool:
         return name in self.parts
@@ -88,7 +90,7 @@ class Model:
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.part("local"))
+        return Vocabulary(self.part(LOCAL))
 
     @functools.cached_property
     def recipe(self) -> Recipe:
@@ -96,7 +98,7 @@ class Model:
 
     @property
     def n_words(self) -> int:
-        return len(self.part("local")["spreads"])
+        return len(self.part(LOCAL)["spreads"])
 
 
 def _npz(arrays: Part) -> bytes:
@@ -106,18 +108,4 @@ def _npz(arrays: Part) -> bytes:
 
 
 def _read_arrays(file: Path | io.BytesIO) -> Part:
-    name = file if isinstance(file, Path) else "The model"
-    try:
-        with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) <= MAX_MODEL_BYTES:
-                return {
-                    member.removesuffix(".npy"): np.lib.format.read_array(
-                        archive.open(member), allow_pickle=False
-                    )
-                    for member in archive.namelist()
-                }
-    except OSError as error:
-        raise InputError(f"{name} cannot be read: {error.strerror or error}.") from error
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError) as error:
-        raise InputError(f"{name} is not a seenit model, or is damaged.") from error
-    raise LimitError(f"{name} is larger than a model may be, {MAX_MODEL_BYTES // 2**20} MB.")
+    return read_arrays(file, "a seenit model", MAX_MODEL_BYTES)

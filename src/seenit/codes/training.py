@@ -7,6 +7,7 @@ import numpy as np
 
 from seenit.arrays import F32
 from seenit.codes.concepts import train_concepts
+from seenit.codes.local import LOCAL
 from seenit.codes.look import LOOK, train_look
 from seenit.codes.model import Model, Part
 from seenit.codes.neural import train_neural
@@ -89,7 +90,7 @@ def _study(picture: PhotoSource, rng: np.random.Generator) -> tuple[F32, F32]:
 
 
 TRAINERS: dict[str, Trainer] = {  # in the order in which they run
-    "local": _train_local,
+    LOCAL: _train_local,
     LOOK: train_look,
     REVV: train_revv,
     "concepts": train_concepts,

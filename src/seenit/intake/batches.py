@@ -39,7 +39,7 @@ def add_all(
 ) -> AddReport:
     if jobs is not None and jobs < 1:
         raise InputError(f"`jobs` must be at least 1, not {jobs}.")
-    if pruning and not gathered.places:
+    if pruning and not gathered.origins:
         raise InputError("Pruning needs a folder or a list, to know where to look for files that are gone.")
     total = len(gathered.entries)
     outcomes: list[Outcome] = []
@@ -59,7 +59,7 @@ def add_all(
             meter.count(done)
     if not gathered.alone:
         collection.settle()
-    for done in prune(collection, gathered.places, outcomes) if pruning else ():
+    for done in prune(collection, gathered.origins, outcomes) if pruning else ():
         outcomes += done
         meter.tell(done)
     return AddReport(tuple(outcomes))

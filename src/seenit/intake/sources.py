@@ -29,7 +29,7 @@ class Gathered:
 
     entries: list[Upload | Outcome]
     later: Iterator[Upload | Outcome] | None  # the rest of a stream of pictures, too large to hold at once
-    places: dict[Path, range]  # the numbers of the entries from each folder or list
+    origins: dict[Path, range]  # the numbers of the entries from each folder or list
     alone: bool  # one photo was given, so its error is raised, not reported
 
 
@@ -37,18 +37,18 @@ def gather(sources: Any, defaults: Upload, label_from: LabelFrom | None) -> Gath
     """List the files first, so that a list with a bad row fails before any photo is added."""
     single = str | bytes | bytearray | memoryview | np.ndarray | io.IOBase
     several = isinstance(sources, Iterable) and not isinstance(sources, single)
-    places: dict[Path, range] = {}
-    stream = _entries(sources if several else [sources], checked(defaults), label_from, places)
+    origins: dict[Path, range] = {}
+    stream = _entries(sources if several else [sources], checked(defaults), label_from, origins)
     entries = []
     for entry in stream:
         entries.append(entry)
         if several and not isinstance(sources, Sized) and entry.source is None:
-            return Gathered(entries, stream, places, alone=False)
-    return Gathered(entries, None, places, alone=not several and not places)
+            return Gathered(entries, stream, origins, alone=False)
+    return Gathered(entries, None, origins, alone=not several and not origins)
 
 
 def _entries(
-    sources: Iterable[Any], defaults: Upload, label_from: LabelFrom | None, places: dict[Path, range]
+    sources: Iterable[Any], defaults: Upload, label_from: LabelFrom | None, origins: dict[Path, range]
 ) -> Iterator[Upload | Outcome]:
     count = 0
     for source in sources:
@@ -57,7 +57,7 @@ def _entries(
                 raise InputError(f"{name!r} is not a path.")
             entries = list(_listed(path := Path(source), defaults, label_from))
             if os.path.isdir(path) or is_list(path):  # noqa: PTH112 (Path.is_dir can raise)
-                places[path] = range(count, count + len(entries))
+                origins[path] = range(count, count + len(entries))
         else:  # None would mean "keep the content", so read_photo is given something that it refuses
             entries = [replace(defaults, photo=b"" if source is None else source)]
         count += len(entries)

@@ -20,11 +20,14 @@ def position(image: Image.Image) -> tuple[float, float] | None:
         tags, names = image.getexif().get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
         latitude = _degrees(tags[names.GPSLatitude], tags.get(names.GPSLatitudeRef, "N"))
         longitude = _degrees(tags[names.GPSLongitude], tags.get(names.GPSLongitudeRef, "E"))
-        if (
-            abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude)
-        ):  # no fix is written as 0, 0
-            return latitude, longitude
+        return recorded_position(latitude, longitude)
     return None
+
+
+def recorded_position(latitude: float, longitude: float) -> tuple[float, float] | None:
+    """Return what a camera noted, unless it is off the globe or 0, 0, which is how they write "no fix"."""
+    valid = abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude)
+    return (latitude, longitude) if valid else None
 
 
 def _degrees(parts: tuple[float, ...], hemisphere: str) -> float:

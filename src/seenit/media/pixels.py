@@ -45,9 +45,8 @@ def from_array(array: np.ndarray) -> U8:
         return np.ascontiguousarray(array)
     samples = np.nan_to_num(array.astype(np.float32), copy=False, posinf=0)
     peak = float(samples.max(initial=0))
-    white = next(
-        (white for white in (1, 255, 4095, 65535) if peak <= 1.1 * white), peak
-    )  # 12 bits often come in 16
+    whites = 1, 255, 4095, 65535  # 12 bits often come in 16
+    white = next((white for white in whites if peak <= 1.1 * white), peak)
     samples *= 255 / white
     return samples.round().clip(0, 255).astype(np.uint8)
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seenit.search.lookalikes import Finding
+from seenit.search.lookalikes import Resemblance
 from seenit.search.results import Verdict
 from seenit.search.verify import Match
 
-Judge = Callable[[Match, Match], Finding]
+Judge = Callable[[Match, Match], Resemblance]
 
 _SAME_PART = 0.35  # of the smaller match's features, used by both
 _CONTENDER = 0.5  # of the leader's evidence, from which a rival gets a closer look
@@ -85,13 +85,13 @@ def _settle(claims: list[Match], judge: Judge | None) -> list[Match]:
         if challenger.evidence < _CONTENDER * claims[0].evidence:
             break
         same_label = challenger.reference.hit.label == leader.reference.hit.label
-        finding = "unclear" if same_label or judge is None else judge(leader, challenger)
+        resembles = "unclear" if same_label or judge is None else judge(leader, challenger)
         close = challenger.evidence >= _TIE * leader.evidence
-        if finding == "second" and challenger.coverage >= _TIE * leader.coverage:
+        if resembles == "second" and challenger.coverage >= _TIE * leader.coverage:
             leaders = [challenger]
-        elif finding == "neither" and close and _only_template(leader, challenger):
+        elif resembles == "neither" and close and _only_template(leader, challenger):
             templates += [leader, challenger]
-        elif same_label or (finding != "first" and close):
+        elif same_label or (resembles != "first" and close):
             leaders.append(challenger)
     return [] if leaders[0] in templates else leaders
 

@@ -9,7 +9,7 @@ from seenit.features.geometry import carry_points, corners_of
 from seenit.search.compact import likely
 from seenit.search.decide import Judge, decide
 from seenit.search.finding import Examine, find, verify_candidates
-from seenit.search.lookalikes import Finding, contest
+from seenit.search.lookalikes import Resemblance, tell_apart
 from seenit.search.query import Query
 from seenit.search.results import Hit, Outline, Result
 from seenit.search.shelf import Shelf
@@ -71,9 +71,9 @@ def _outline(box: tuple[float, float, float, float], homography: np.ndarray, mat
 
 
 def _judge(query: Query, shelf: Shelf) -> Judge:
-    def judge(first: Match, second: Match) -> Finding:
+    def judge(first: Match, second: Match) -> Resemblance:
         a, b = (shelf.thumbnail(match.reference.hit.view or 0) for match in (first, second))
-        return contest(query.photo, first, a, second, b) if query.photo and a and b else "unclear"
+        return tell_apart(query.photo, first, a, second, b) if query.photo and a and b else "unclear"
 
     return judge
 

@@ -10,7 +10,7 @@ from seenit.features.geometry import for_opencv
 from seenit.media.photos import Photo, read_photo
 from seenit.search.verify import Match
 
-Finding = Literal["first", "second", "neither", "unclear"]
+Resemblance = Literal["first", "second", "neither", "unclear"]  # which of two items a query shows
 
 _DIFFERENT = 14  # grey levels, summed over the channels and divided by 3, that noise and JPEG stay under
 _LEAST_PIXELS = 12  # of a thumbnail, that must differ to tell anything
@@ -18,9 +18,9 @@ _WHITE_BALANCE = 1.2  # how far a lamp may change one channel against the others
 _NEAR = np.ones((3, 3), np.uint8)
 
 
-def contest(
+def tell_apart(
     photo: Photo, first: Match, first_thumbnail: bytes, second: Match, second_thumbnail: bytes
-) -> Finding:
+) -> Resemblance:
     """Say which of two items, placed on the same part of `photo`, it resembles where they differ."""
     a = read_photo(first_thumbnail).rgb
     height, width = a.shape[:2]

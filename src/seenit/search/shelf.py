@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from seenit.arrays import Bool
-from seenit.codes.local import LocalCodes
+from seenit.codes.local import LOCAL, LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.revv import REVV, plane_of
 from seenit.search.postings import Postings
@@ -62,7 +62,7 @@ class MemoryShelf:
         self._views = [view for _, view in views]
         self._references = [
             Reference(
-                replace(hit, view=number, item_size=view.size), LocalCodes.from_bytes(view.channels["local"])
+                replace(hit, view=number, item_size=view.size), LocalCodes.from_bytes(view.channels[LOCAL])
             )
             for number, (hit, view) in enumerate(views)
         ]
@@ -86,7 +86,7 @@ def planes_of(channels: Sequence[Mapping[str, bytes]]) -> tuple[dict[str, np.nda
 
     A plane is (V, bytes) uint8, except that of the signatures, which `plane_of` lays out for scanning.
     """
-    widths = {name: len(code) for view in channels for name, code in view.items() if name != "local"}
+    widths = {name: len(code) for view in channels for name, code in view.items() if name != LOCAL}
     planes: dict[str, np.ndarray] = {
         name: np.frombuffer(b"".join(view.get(name, bytes(width)) for view in channels), np.uint8).reshape(
             -1, width

@@ -30,7 +30,7 @@ def look_alikes(photo: Photo, shelf: Shelf, top: int) -> list[Hit]:
     for start in range(0, len(view_ids), top):
         some = slice(start, start + top)
         for reference, score in zip(shelf.references(view_ids[some].tolist()), scores[some], strict=True):
-            hits.setdefault(reference.hit.id, replace(reference.hit, verified=False, score=float(score)))
+            hits.setdefault(reference.hit.id, replace(reference.hit, score=float(score)))
         if len(hits) >= top:
             break
     return list(hits.values())[:top]

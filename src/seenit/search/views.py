@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from seenit.codes.local import LocalCodes
+from seenit.codes.local import LOCAL, LocalCodes
 from seenit.codes.look import LOOK, encode_look
 from seenit.codes.model import Model
 from seenit.codes.recipe import Recipe
@@ -44,7 +44,7 @@ def describe(photo: Photo, model: Model) -> View:
 def view_of(photo: Photo, features: Features, jpeg: bytes, model: Model) -> View:
     vectors = model.vocabulary.project(features.descriptors, features.kinds)
     codes = LocalCodes.of(photo.size, features.keypoints, vectors, model.vocabulary)
-    channels = {"local": codes.to_bytes()}
+    channels = {LOCAL: codes.to_bytes()}
     if LOOK in model:
         channels[LOOK] = encode_look(photo, model)
     if REVV in model:

@@ -18,11 +18,11 @@ from seenit.cli.arguments import (
     LabelFrom,
     ModelPath,
     examples,
-    numbers,
     open_collection,
     pairs,
 )
 from seenit.errors import InputError
+from seenit.options import numbers
 from seenit.records import AddReport, Outcome, Progress
 
 _WEAK_RATING = 0.4
@@ -109,9 +109,9 @@ def _show(progress: Progress, advance: Callable[[float, int], None], as_json: bo
         if as_json:
             output.print_json(outcome)
         elif outcome.status == "skipped":
-            output.say(("Skipped    ", "yellow"), output.short(outcome.cause), err=True)
+            output.warn("Skipped", outcome.cause)
         elif outcome.cause:
-            output.say(("Partly     ", "yellow"), output.short(outcome.cause), err=True)
+            output.warn("Partly", outcome.cause)
 
 
 def _summarise(report: AddReport, holding: str, seconds: float) -> None:
@@ -140,4 +140,4 @@ def _summarise(report: AddReport, holding: str, seconds: float) -> None:
 def _list_some(kind: str, notes: list[str]) -> None:
     more = [f"and {len(notes) - _MOST_NOTES:,} more, which --report lists"] * (len(notes) > _MOST_NOTES)
     for note in notes[:_MOST_NOTES] + more:
-        output.say((f"{kind:11}", "yellow"), note)
+        output.warn(kind, note, err=False)

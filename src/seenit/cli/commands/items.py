@@ -15,11 +15,11 @@ from seenit.cli.arguments import (
     Where,
     examples,
     filters,
-    numbers,
     open_collection,
     pairs,
 )
 from seenit.errors import InputError
+from seenit.options import numbers
 from seenit.records import Changes, Item
 from seenit.wording import metadata_text
 

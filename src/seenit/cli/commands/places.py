@@ -87,14 +87,10 @@ def learn(
         output.print_json(report)
         return
     for cause in report.skipped:
-        output.say(("Skipped    ", "yellow"), output.short(cause), err=True)
-    pictures, places = (
-        output.count(report.learned + report.unchanged, "picture"),
-        output.count(report.places, "place"),
-    )
-    output.say(
-        f"Learned {pictures} of {places}{f' ({report.unchanged:,} unchanged)' * bool(report.unchanged)}."
-    )
+        output.warn("Skipped", cause)
+    pictures = output.count(report.learned + report.unchanged, "picture")
+    unchanged = f" ({report.unchanged:,} unchanged)" if report.unchanged else ""
+    output.say(f"Learned {pictures} of {output.count(report.places, 'place')}{unchanged}.")
     for name in report.routes if route is None else ():
         output.note(f"{output.short(name)} was taken as a route; --no-route says that it is not.")
     if accuracy is not None:
@@ -125,7 +121,7 @@ def locate(
     if sequence and group:
         raise InputError("Give --sequence or --group, not both.")
     options: dict[str, Any] = {"top": top, "fast": fast, "threshold": threshold}
-    outcomes = set()
+    statuses = set()
     with open_collection(db) as collection:
         places = collection.places
         places.warm()
@@ -138,16 +134,15 @@ def locate(
         else:
             answers = locate_all(ask, list(expand(queries)))
         for query, answer in answers:
-            outcomes.add(2 if isinstance(answer, InputError) else int(not answer))
-            if not isinstance(answer, InputError):
-                _print_location(answer, as_json)
-            elif as_json:
-                output.print_json({"query": query.path, "error": str(answer)})
             if isinstance(answer, InputError):
-                output.complain(str(answer))
-    if not outcomes:
+                statuses.add(2)
+                output.print_failure(query.path, str(answer), as_json)
+            else:
+                statuses.add(0 if answer else 1)
+                _print_location(answer, as_json)
+    if not statuses:
         raise InputError(f"{queries[0]} holds no pictures to locate.")
-    raise typer.Exit(2 if 2 in outcomes else min(outcomes))
+    raise typer.Exit(2 if 2 in statuses else min(statuses))
 
 
 def _is_live(query: str) -> bool:
@@ -242,13 +237,13 @@ def evaluate(
         output.print_json(marks)
         return
     for cause in marks.unreadable:
-        output.say(("Skipped    ", "yellow"), cause, err=True)
+        output.warn("Skipped", cause)
     _print_confusion(marks.confusion)
     shares = (
         ("Likeliest place right", marks.best, marks.known),
         ("Answered and right", marks.placed, marks.known),
+        ("Unknowns refused", marks.refused, marks.unknown),
     )
-    shares += (("Unknowns refused", marks.refused, marks.unknown),)  # type: ignore[assignment]
     rows = [(what, f"{part:,} of {whole:,} ({part / whole:.1%})") for what, part, whole in shares if whole]
     output.print_table(["", ""], [*rows, ("Time", f"median {marks.median_ms:.1f} ms")])
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Db, Json, examples, numbers, open_collection
+from seenit.cli.arguments import Db, Json, examples, open_collection
 from seenit.errors import InputError
+from seenit.options import numbers
 
 if TYPE_CHECKING:
     from seenit.tracks.base import BaseTracks

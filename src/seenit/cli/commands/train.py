@@ -81,8 +81,11 @@ def _readable(paths: list[Path], videos: bool) -> Iterator[Path]:
                 raise InputError(
                     f"{entry.path} is {'not a video' if videos else 'a video, which needs --preset'}."
                 )
-            Video(entry.path).close() if videos else read_photo(entry.path)
+            if videos:
+                Video(entry.path).close()
+            else:
+                read_photo(entry.path)
         except InputError as error:
-            output.say(("Skipped    ", "yellow"), error, err=True)
+            output.warn("Skipped", error)
         else:
             yield entry.path

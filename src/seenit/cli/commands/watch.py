@@ -129,6 +129,4 @@ def _status_line(hidden: bool) -> Iterator[Callable[[str], None]]:
     from rich.text import Text
 
     with Live(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as line:
-        yield lambda text: line.update(
-            Text(output.printable(text), "cyan", no_wrap=True, overflow="ellipsis")
-        )
+        yield lambda text: line.update(Text(output.escaped(text), "cyan", no_wrap=True, overflow="ellipsis"))

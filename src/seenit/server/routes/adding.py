@@ -12,7 +12,7 @@ from seenit.intake.batches import commit_batch
 from seenit.options import numbers
 from seenit.records import Outcome, Position, Upload
 from seenit.server.limits import MAX_JSON_BYTES
-from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object
+from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object, upload_name
 
 routes = Routes("adding")
 
@@ -48,8 +48,7 @@ def add_item(
     def add() -> Outcome:
         content = photo.file.read()
         digest = hashlib.sha256(content).hexdigest()
-        # Phones call many photos "image.jpg", and a second one must not replace the first.
-        name = source or f"uploads/{digest[:12]}/{photo.filename}"
+        name = source or upload_name(digest, photo.filename)
         return service.collection.put(Upload(content, name, *about, digest=digest, uploaded=True))
 
     return service.adding.submit(add).result()

@@ -23,9 +23,7 @@ async def search(
 ) -> Result:
     """Find the items that a photo shows. Send its file as the body, or as `photo` in a form."""
     run = service.run_search if budget is None else partial(service.collection.run_within, budget)
-    result = await service.compute(run, photo, request)
-    service.metrics.verdicts.labels(result.verdict).inc()
-    return result
+    return await service.search(run, photo, request)
 
 
 @routes.search.post(

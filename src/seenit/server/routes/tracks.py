@@ -13,7 +13,7 @@ from fastapi import Body, File, Form, Query, UploadFile
 from pydantic import Json
 
 from seenit.errors import InputError
-from seenit.server.routing import Routes, Served, body_limit
+from seenit.server.routing import Routes, Served, body_limit, upload_name
 from seenit.tracks.files import ReadOptions, TrackFile
 from seenit.tracks.messages import PlainTrack, TrackSearch
 from seenit.tracks.records import Recording, Selection, TrackOptions, TrackResult
@@ -111,8 +111,5 @@ def _on_disk(files: list[UploadFile], sources: list[str] | None) -> Iterator[lis
                 shutil.copyfileobj(file.file, copy)
                 copy.seek(0)
                 digest = hashlib.file_digest(copy, "sha256").hexdigest()
-            # Trackers call many files "gt.txt", and a second one must not replace the first.
-            saved.append(
-                TrackFile(sources[number] if sources else f"uploads/{digest[:12]}/{file.filename}", path)
-            )
+            saved.append(TrackFile(sources[number] if sources else upload_name(digest, file.filename), path))
         yield saved
