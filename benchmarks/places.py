@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import seenit
-from benchmarks.common import Labelled, arguments, photo_set, print_table, timed
+from benchmarks.common import Labelled, arguments, photo_set, print_table, timed, use_one_thread
 from seenit.codes import neural
 from seenit.codes.model import Model
 from seenit.evaluation.places import evaluate_places, mark
@@ -24,10 +24,10 @@ from seenit.places.atlas import Atlas
 from seenit.places.base import BasePlaces
 from seenit.places.building import build_atlas
 from seenit.places.corpus import Corpus
+from seenit.places.describing import Describer, Description
 from seenit.places.graph import SETS, STARTS, Graph
 from seenit.places.layout import Layouts
 from seenit.places.records import LocateOptions, Location, Settings
-from seenit.places.sights import Eye, Sight
 
 WITHIN = 3  # frames, as is usual for this data set
 GROUP = 5
@@ -95,15 +95,15 @@ def atlas_of(
     )[0]
 
 
-def ask(atlas: Atlas, sights: Sequence[Sight]) -> Location:
-    return locating.locate(atlas, sights, lambda *_: {}, LocateOptions())
+def ask(atlas: Atlas, descriptions: Sequence[Description]) -> Location:
+    return locating.locate(atlas, descriptions, lambda *_: {}, LocateOptions())
 
 
 def methods(data: Path) -> None:
     """The paper's four combinations, with and without relations, and an SVM; all without the photo engine."""
     references, queries = (photo_set(data, "scenes", kind) for kind in ("refs", "queries"))
-    eye = Eye(Model.shipped())
-    seen = {photo: eye.see(read_photo(photo.path), fast=True) for photo in references + queries}
+    describer = Describer(Model.shipped())
+    seen = {photo: describer.describe(read_photo(photo.path), fast=True) for photo in references + queries}
     labels, layouts = [photo.label for photo in references], [seen[photo].layout for photo in references]
     whole = [seen[photo].graph for photo in references]
     variants = [graph[~RELATION_EVENTS[graph.events]] for graph in whole], whole
@@ -182,11 +182,10 @@ def _median_ms(works: Sequence[Callable[[Path], object]], paths: Sequence[Path])
 
 def speed(data: Path) -> None:
     """From a file to an answer, on one thread, interleaved. DINOv2's time is of one forward pass alone."""
-    import cv2
     import torch
 
     torch.set_num_threads(1)
-    cv2.setNumThreads(1)
+    use_one_thread()
     pixels, rows = np.zeros((224, 224, 3), np.uint8), []
     neural.run_network(DINOV2, pixels)
     sets = {
@@ -212,19 +211,19 @@ def speed(data: Path) -> None:
 def scale(data: Path) -> None:
     """Graph queries against the 750 references of `scenes`, and against those and 9,250 crops of them."""
     references, rng = photo_set(data, "scenes", "refs"), np.random.default_rng(0)
-    eye, pictures = Eye(Model.shipped()), [read_photo(photo.path).grey for photo in references]
+    describer, pictures = Describer(Model.shipped()), [read_photo(photo.path).grey for photo in references]
     described = []
     for number, picture in zip(range(10_000), itertools.cycle(pictures)):
         if number >= len(pictures):
             top, bottom, left, right = rng.integers(1, 32, 4)
             picture = picture[top:-bottom, left:-right][:, :: rng.choice([1, -1])]
-        sight = eye.see(read_photo(picture), fast=True)
-        described.append((sight.graph, sight.layout, references[number % len(pictures)].label))
+        description = describer.describe(read_photo(picture), fast=True)
+        described.append((description.graph, description.layout, references[number % len(pictures)].label))
     columns = [zip(*described[:count], strict=True) for count in (750, 10_000)]
     atlases, build_ms = zip(*(timed(partial(atlas_of, *each, Settings())) for each in columns), strict=True)
 
     def locate(atlas: Atlas, path: Path) -> Location:
-        return ask(atlas, [eye.see(read_photo(path), fast=True)])
+        return ask(atlas, [describer.describe(read_photo(path), fast=True)])
 
     paths = [photo.path for photo in photo_set(data, "scenes", "queries")][::3]
     query_ms = _median_ms([partial(locate, atlas) for atlas in atlases], paths)

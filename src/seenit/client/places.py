@@ -12,12 +12,12 @@ from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.errors import InputError
 from seenit.places.base import BasePlaces
 from seenit.places.records import (
-    Lesson,
+    Example,
+    ExampleOutcome,
     LocateOptions,
     Location,
     Place,
     Settings,
-    Taught,
     Tuning,
     check_group,
 )
@@ -58,19 +58,19 @@ class RemotePlaces(BasePlaces):
             stamps |= self._post(dict[str, str], "stamps", json=some, repeatable=True)
         return stamps
 
-    def teach(self, lessons: Sequence[Lesson], jobs: int | None = None) -> builtins.list[Taught]:
-        return [self._teach(lesson) for lesson in lessons]  # in turn, so that ids are those of a folder
+    def put(self, examples: Sequence[Example], jobs: int | None = None) -> builtins.list[ExampleOutcome]:
+        return [self._put_one(example) for example in examples]  # in turn, so that ids are those of a folder
 
-    def _teach(self, lesson: Lesson) -> Taught:
+    def _put_one(self, example: Example) -> ExampleOutcome:
         try:
-            content = b"" if lesson.photo is None else _content(lesson.photo)
+            content = b"" if example.photo is None else _content(example.photo)
         except InputError as error:
-            return Taught(str(error))
-        params = vars(lesson) | {"photo": None, "keep": lesson.photo is None}
-        taught = self._post(
-            Taught, "pictures", params=params, content=content, repeatable=bool(lesson.source)
+            return ExampleOutcome(str(error))
+        params = vars(example) | {"photo": None, "keep": example.photo is None}
+        outcome = self._post(
+            ExampleOutcome, "pictures", params=params, content=content, repeatable=bool(example.source)
         )
-        return Taught(taught.skipped and renamed(taught.skipped, name_of(lesson.photo)))
+        return ExampleOutcome(outcome.skipped and renamed(outcome.skipped, name_of(example.photo)))
 
     def run_locate(self, photos: Sequence["PhotoSource"], options: LocateOptions) -> Location:
         started = time.perf_counter()

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 from seenit.errors import InputError
 from seenit.options import DINOV2, checked_label, checked_text
 from seenit.places.records import (
+    Example,
+    ExampleOutcome,
     LearnReport,
-    Lesson,
     LocateOptions,
     Location,
     Method,
     Normalisation,
     Place,
     Settings,
-    Taught,
     Tuning,
 )
 
@@ -50,26 +50,30 @@ class BasePlaces(ABC):
         `method`, `normalisation` and `neural` (True, False, or a folder that holds DINOv2-small) change the
         collection's settings, for what it has learned already too. Unchanged files are not read again.
         """
-        from seenit.places.lessons import Course
+        from seenit.places.gathering import Gathering
 
-        course = Course(sources, checked_label(place), route, self.list())
+        gathering = Gathering(sources, checked_label(place), route, self.list())
         self.configure(_changed(self.settings(), method, normalisation, neural))
-        stamps, places, counts = self.stamps(course.sources), set(), {"learned": 0, "unchanged": 0}
-        lessons, done = course.lessons(stamps), 0
-        while batch := builtins.list(itertools.islice(lessons, _BATCH)):
-            for lesson, taught in zip(batch, self.teach(batch, jobs), strict=True):
-                if taught.skipped is None:
-                    places.add(lesson.place)
-                    counts["unchanged" if lesson.photo is None else "learned"] += 1
+        stamps, places, counts = self.stamps(gathering.sources), set(), {"learned": 0, "unchanged": 0}
+        examples, done = gathering.examples(stamps), 0
+        while batch := builtins.list(itertools.islice(examples, _BATCH)):
+            for example, outcome in zip(batch, self.put(batch, jobs), strict=True):
+                if outcome.skipped is None:
+                    places.add(example.place)
+                    counts["unchanged" if example.photo is None else "learned"] += 1
                 else:
-                    course.skipped.append(taught.skipped)
+                    gathering.skipped.append(outcome.skipped)
             done += len(batch)
             if progress:
-                progress(done, course.size)
+                progress(done, gathering.size)
         if not places:
-            raise InputError(course.skipped[0] if course.skipped else "There are no pictures to learn from.")
+            raise InputError(
+                gathering.skipped[0] if gathering.skipped else "There are no pictures to learn from."
+            )
         self.tuning()  # now, so that the first query is quick
-        return LearnReport(**counts, places=len(places), routes=course.routes, skipped=tuple(course.skipped))
+        return LearnReport(
+            **counts, places=len(places), routes=gathering.routes, skipped=tuple(gathering.skipped)
+        )
 
     def locate(self, photo: "PhotoSource", **options: Any) -> Location:
         """Say where a photo was taken. The options are the fields of `LocateOptions`."""
@@ -131,7 +135,7 @@ class BasePlaces(ABC):
         """Return the stamps of those of these files that have been learned."""
 
     @abstractmethod
-    def teach(self, lessons: Sequence[Lesson], jobs: int | None = None) -> builtins.list[Taught]:
+    def put(self, examples: Sequence[Example], jobs: int | None = None) -> builtins.list[ExampleOutcome]:
         """Store pictures durably, with one outcome each."""
 
     @abstractmethod

@@ -74,9 +74,9 @@ def _elsewhere(atlas: Atlas, row: int) -> Bool:
         near = np.arange(max(first, row - _OVERLAP_FRAMES), min(last, row + _OVERLAP_FRAMES) + 1)
         agreement = atlas.layouts.agreement(atlas.layouts[row], near)
         apart = near[agreement <= np.median(agreement)]
-        allowed[
-            apart[apart < row].max(initial=near[0] - 1) + 1 : apart[apart > row].min(initial=near[-1] + 1)
-        ] = False
+        before = apart[apart < row].max(initial=near[0] - 1)
+        after = apart[apart > row].min(initial=near[-1] + 1)
+        allowed[before + 1 : after] = False
     return allowed
 
 

@@ -18,18 +18,18 @@ from seenit.options import checked_text
 from seenit.places import atlas_files, locating, storage
 from seenit.places.atlas import Atlas
 from seenit.places.base import BasePlaces
+from seenit.places.describing import Describer
 from seenit.places.graph import Graph
 from seenit.places.records import (
-    Lesson,
+    Example,
+    ExampleOutcome,
     LocateOptions,
     Location,
     Place,
     Settings,
-    Taught,
     Tuning,
     check_group,
 )
-from seenit.places.sights import Eye
 from seenit.records import CheckReport
 from seenit.search.query import Query
 from seenit.search.results import Hit
@@ -44,13 +44,13 @@ class Places(BasePlaces):
     def __init__(self, database: Database, model: Callable[[], Model]) -> None:
         self._database, self._model = database, model
         self._lock = threading.Lock()
-        self._eyes: dict[str | None, Eye] = {}
+        self._describers: dict[str | None, Describer] = {}
         self._built: tuple[str, Atlas, Tuning] | None = None  # with the revision that it is of
 
-    def _eye(self, settings: Settings) -> Eye:
-        if settings.neural not in self._eyes:
-            self._eyes[settings.neural] = Eye(self._model(), settings.neural)
-        return self._eyes[settings.neural]
+    def _describer(self, settings: Settings) -> Describer:
+        if settings.neural not in self._describers:
+            self._describers[settings.neural] = Describer(self._model(), settings.neural)
+        return self._describers[settings.neural]
 
     def settings(self) -> Settings:
         with self._database.read() as connection:
@@ -60,7 +60,7 @@ class Places(BasePlaces):
         if settings == self.settings():
             return
         self._database.require_writable()
-        if (reader := self._eye(settings).neural) is not None:
+        if (reader := self._describer(settings).neural) is not None:
             reader.load()
             self._catch_up(reader)
         with self._database.write() as connection:
@@ -84,34 +84,42 @@ class Places(BasePlaces):
         with self._database.read() as connection:
             return storage.read_stamps(connection, [checked_text(source, "A path") for source in sources])
 
-    def teach(self, lessons: Sequence[Lesson], jobs: int | None = None) -> builtins.list[Taught]:
+    def put(self, examples: Sequence[Example], jobs: int | None = None) -> builtins.list[ExampleOutcome]:
         self._database.require_writable()
-        eye = self._eye(self.settings())
-        if eye.neural is not None:
-            eye.neural.load()  # first, so that its absence is not blamed on each picture
+        describer = self._describer(self.settings())
+        if describer.neural is not None:
+            describer.neural.load()  # first, so that its absence is not blamed on each picture
         with ThreadPoolExecutor(jobs or usable_cores(), "seenit-places") as pool:
-            studied = list(pool.map(lambda lesson: self._study(lesson, eye), lessons))
+            encoded = list(pool.map(lambda example: self._encode(example, describer), examples))
         with self._database.write() as connection:
-            for lesson, codes in zip(lessons, studied, strict=True):
+            for example, codes in zip(examples, encoded, strict=True):
                 if not isinstance(codes, InputError):
-                    storage.store(connection, lesson, codes)
-        return [Taught(printable(str(each)) if isinstance(each, InputError) else None) for each in studied]
+                    storage.store(connection, example, codes)
+        return [
+            ExampleOutcome(printable(str(each)) if isinstance(each, InputError) else None) for each in encoded
+        ]
 
-    def _study(self, lesson: Lesson, eye: Eye) -> storage.Codes | InputError | None:
-        if lesson.photo is None:
+    def _encode(self, example: Example, describer: Describer) -> storage.Codes | InputError | None:
+        if example.photo is None:
             return None
         try:
-            photo = read_photo(lesson.photo)
-            sight = eye.see(photo)
+            photo = read_photo(example.photo)
+            description = describer.describe(photo)
         except InputError as error:
             return error
-        assert sight.local is not None
+        assert description.local is not None
         local = LocalCodes.of(
-            photo.size, sight.local.keypoints, sight.local.vectors, self._model().vocabulary
+            photo.size, description.local.keypoints, description.local.vectors, self._model().vocabulary
         )
-        signature = b"" if sight.signature is None else sight.signature.tobytes()
-        blobs = signature, sight.graph.to_bytes(), sight.layout.tobytes(), local.to_bytes(), thumbnail(photo)
-        return storage.Codes(len(sight.layout), *blobs)
+        signature = b"" if description.signature is None else description.signature.tobytes()
+        blobs = (
+            signature,
+            description.graph.to_bytes(),
+            description.layout.tobytes(),
+            local.to_bytes(),
+            thumbnail(photo),
+        )
+        return storage.Codes(len(description.layout), *blobs)
 
     def _current(self) -> tuple[Atlas, Tuning, Settings]:
         with self._lock, self._database.read() as connection:
@@ -136,11 +144,13 @@ class Places(BasePlaces):
         started = time.perf_counter()
         check_group(len(photos), options)
         atlas, _, settings = self._current()
-        sights = (self._eye(settings).see(read_photo(photo), options.fast) for photo in photos)
+        descriptions = (
+            self._describer(settings).describe(read_photo(photo), options.fast) for photo in photos
+        )
         if options.trail is None:
-            location = locating.locate(atlas, sights, self._verify, options)
+            location = locating.locate(atlas, descriptions, self._verify, options)
         else:
-            location = locating.follow(atlas, next(sights), self._verify, options)
+            location = locating.follow(atlas, next(descriptions), self._verify, options)
         return replace(location, ms=1000 * (time.perf_counter() - started))
 
     def _verify(self, query: Query, pictures: Sequence[int]) -> dict[int, int]:

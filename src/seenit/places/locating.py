@@ -1,4 +1,4 @@
-"""From sights to an answer."""
+"""From descriptions to an answer."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,9 +7,9 @@ import numpy as np
 
 from seenit.arrays import F32, F64, I64
 from seenit.places.atlas import Atlas, best_of
+from seenit.places.describing import Description
 from seenit.places.records import Candidate, LocateOptions, Location
 from seenit.places.sequence import NEAR_FRAMES, Belief
-from seenit.places.sights import Sight
 from seenit.search.query import Query
 
 Verify = Callable[[Query, Sequence[int]], dict[int, int]]
@@ -26,33 +26,33 @@ class Evidence:
     inliers: dict[int, int]  # by id
 
 
-def weigh(atlas: Atlas, sight: Sight, verify: Verify, expected: I64 | None = None) -> Evidence:
-    shares = sight.graph.shares()
+def weigh(atlas: Atlas, description: Description, verify: Verify, expected: I64 | None = None) -> Evidence:
+    shares = description.graph.shares()
     likelihoods = atlas.likelihoods(shares)
-    matches = atlas.matches(likelihoods, sight.layout, sight.signature, expected=expected)
+    matches = atlas.matches(likelihoods, description.layout, description.signature, expected=expected)
     scores = atlas.scores(atlas.readout(shares), matches, atlas.scale.blend)
-    if sight.local is None or atlas.method != "auto":
+    if description.local is None or atlas.method != "auto":
         return Evidence(scores, {})
     rows = np.union1d(best_of(scores, _VERIFIED), best_of(likelihoods, _VERIFIED))
     ids = atlas.ids[rows].tolist()
-    inliers = verify(sight.local, ids)
+    inliers = verify(description.local, ids)
     scores[rows] += atlas.scale.spread * np.log2(1 + np.array([inliers.get(each, 0) for each in ids]) / 4)
     return Evidence(scores, inliers)
 
 
-def locate(atlas: Atlas, sights: Iterable[Sight], verify: Verify, options: LocateOptions) -> Location:
+def locate(
+    atlas: Atlas, descriptions: Iterable[Description], verify: Verify, options: LocateOptions
+) -> Location:
     """Answer for one picture, or for several of one place, whose scores are averaged."""
     pictures, places = np.zeros(len(atlas.ids), np.float32), np.zeros(len(atlas.names), np.float32)
     peaks, blank, inliers, maps = [], True, dict[int, int](), dict[str, list[list[int]]]()
-    for sight in sights:
-        evidence = weigh(atlas, sight, verify)
+    for description in descriptions:
+        evidence = weigh(atlas, description, verify)
         pictures, places = pictures + evidence.scores, places + atlas.pooled(evidence.scores)
         peaks.append(float(evidence.scores.max()))
-        blank, inliers, maps = (
-            blank and sight.blank,
-            inliers | evidence.inliers,
-            maps or _maps(sight, options),
-        )
+        blank = blank and description.blank
+        inliers |= evidence.inliers
+        maps = maps or _maps(description, options)
     if atlas.method == "pictures":  # as published: one document must explain the whole group
         places = atlas.pooled(pictures)
     candidates = _candidates(atlas, places / len(peaks), Evidence(pictures, inliers), options.top)
@@ -66,18 +66,18 @@ def locate(atlas: Atlas, sights: Iterable[Sight], verify: Verify, options: Locat
     )
 
 
-def follow(atlas: Atlas, sight: Sight, verify: Verify, options: LocateOptions) -> Location:
+def follow(atlas: Atlas, description: Description, verify: Verify, options: LocateOptions) -> Location:
     """Answer for the next frame of a sequence. Scores are probabilities."""
     belief = Belief(atlas, options.trail or "")
-    evidence = weigh(atlas, sight, verify, belief.expected(_EXPECTED))
-    chances, trail = belief.update(None if sight.blank else evidence.scores)
+    evidence = weigh(atlas, description, verify, belief.expected(_EXPECTED))
+    chances, trail = belief.update(None if description.blank else evidence.scores)
     of_places = np.bincount(atlas.places, chances, len(atlas.names))
     candidates = list(_candidates(atlas, of_places, evidence, options.top))
     best = candidates[0]
     here = min(_chance_near(atlas, chances, int(of_places.argmax())), 1)
     candidates[0] = replace(best, score=here)
     threshold = 0.5 if options.threshold is None else options.threshold
-    place, maps = best.place if here >= threshold else None, _maps(sight, options)
+    place, maps = best.place if here >= threshold else None, _maps(description, options)
     return Location(place, best.place, here, threshold, tuple(candidates), concepts=maps, trail=trail)
 
 
@@ -92,9 +92,8 @@ def _candidates(atlas: Atlas, of_places: np.ndarray, evidence: Evidence, top: in
     places = best_of(of_places, top)
     rows = np.flatnonzero(np.isin(atlas.places, places))
     rows = rows[np.argsort(evidence.scores[rows], kind="stable")]
-    pictures = dict(
-        zip(atlas.places[rows].tolist(), atlas.ids[rows].tolist(), strict=True)
-    )  # the best is last
+    # A place's best picture comes last, and so is the one that is kept.
+    pictures = dict(zip(atlas.places[rows].tolist(), atlas.ids[rows].tolist(), strict=True))
     return tuple(
         Candidate(
             atlas.names[each], float(of_places[each]), pictures[each], evidence.inliers.get(pictures[each], 0)
@@ -103,5 +102,9 @@ def _candidates(atlas: Atlas, of_places: np.ndarray, evidence: Evidence, top: in
     )
 
 
-def _maps(sight: Sight, options: LocateOptions) -> dict[str, list[list[int]]]:
-    return {name: sight.grids[name].tolist() for name in _MAPPED if options.concepts and name in sight.grids}
+def _maps(description: Description, options: LocateOptions) -> dict[str, list[list[int]]]:
+    return {
+        name: description.grids[name].tolist()
+        for name in _MAPPED
+        if options.concepts and name in description.grids
+    }

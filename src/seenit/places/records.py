@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, get_args
 
 from seenit.errors import InputError, LimitError
-from seenit.options import checked_text
+from seenit.options import check_top, checked_text
 
 if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource
@@ -36,7 +36,7 @@ class Settings:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class Example:
     """One picture on its way in. It replaces any that has the same `source` and `time_s`."""
 
     photo: "PhotoSource | None"  # None keeps the picture that is there
@@ -57,7 +57,7 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Taught:
+class ExampleOutcome:
     skipped: str | None = None  # why the picture could not be read
 
 
@@ -99,8 +99,7 @@ class LocateOptions:
     trail: str | None = None  # in a sequence: "" for its first frame, then the last answer's `trail`
 
     def __post_init__(self) -> None:
-        if self.top < 1:
-            raise InputError(f"`top` must be at least 1, not {self.top}.")
+        check_top(self.top)
         if self.threshold is not None and not abs(self.threshold) < 1e9:
             raise InputError(f"The threshold must be a number, not {self.threshold}.")
 

@@ -9,7 +9,7 @@ from sqlite3 import Connection
 import numpy as np
 
 from seenit.errors import CollectionError, LimitError, NotFoundError
-from seenit.places.records import MAX_PICTURES, Lesson, Place, Settings
+from seenit.places.records import MAX_PICTURES, Example, Place, Settings
 from seenit.store.sql import AMONG, as_list, scalar
 
 _BLOBS = "signature, graph, layout, local, thumbnail"
@@ -49,14 +49,14 @@ def _revise(connection: Connection) -> None:
     connection.execute("UPDATE place_state SET revision = lower(hex(randomblob(8)))")
 
 
-def store(connection: Connection, lesson: Lesson, codes: Codes | None) -> None:
+def store(connection: Connection, example: Example, codes: Codes | None) -> None:
     """Add a picture or replace it. Without `codes`, give the one that is there its new name and route."""
     if codes is not None:  # what came from an older version of the file goes, such as a video's other frames
         query = "DELETE FROM place_pictures WHERE source = ? AND (stamp IS NOT ? OR time_s IS ?)"
-        connection.execute(query, (lesson.source, lesson.stamp, lesson.time_s))
+        connection.execute(query, (example.source, example.stamp, example.time_s))
         if scalar(connection, "SELECT count(*) FROM place_pictures") >= MAX_PICTURES:
             raise LimitError(f"A collection holds at most {MAX_PICTURES:,} pictures of places.")
-        values = lesson.place, lesson.route, lesson.step, lesson.source, lesson.time_s, lesson.stamp
+        values = example.place, example.route, example.step, example.source, example.time_s, example.stamp
         cursor = connection.execute("INSERT INTO place_pictures VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
         write_codes(connection, cursor.lastrowid or 0, codes)
         return
@@ -64,7 +64,7 @@ def store(connection: Connection, lesson: Lesson, codes: Codes | None) -> None:
         UPDATE place_pictures SET place = :place, route = :route, step = :step WHERE source = :source
         AND time_s IS :time_s AND (place, route, step) IS NOT (:place, :route, :step)
     """
-    if connection.execute(query, vars(lesson)).rowcount:
+    if connection.execute(query, vars(example)).rowcount:
         _revise(connection)
 
 

@@ -7,7 +7,7 @@ from fastapi import Body, Depends, Query, Response, UploadFile
 
 from seenit.errors import InputError
 from seenit.options import DINOV2
-from seenit.places.records import Lesson, LocateOptions, Location, Place, Settings, Taught, Tuning
+from seenit.places.records import Example, ExampleOutcome, LocateOptions, Location, Place, Settings, Tuning
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, body_limit
 
 routes = Routes("places")
@@ -88,11 +88,11 @@ async def learn_picture(
     keep: Annotated[
         bool, Query(description="Keep the picture that `source` has, and ignore the body")
     ] = False,
-) -> Taught:
+) -> ExampleOutcome:
     """Learn one picture of a place. After the last, `GET /places/tuning` readies the index for queries."""
-    lesson = Lesson(None if keep else photo, place, source, time_s, stamp, route, step)
-    (taught,) = await asyncio.wrap_future(service.adding.submit(service.collection.places.teach, [lesson]))
-    return taught
+    example = Example(None if keep else photo, place, source, time_s, stamp, route, step)
+    (outcome,) = await asyncio.wrap_future(service.adding.submit(service.collection.places.put, [example]))
+    return outcome
 
 
 @routes.manage.post("/places/stamps")

@@ -14,7 +14,7 @@ from seenit.search.query import Query
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class Description:
     """A picture as concepts and codes."""
 
     grids: Grids
@@ -29,15 +29,15 @@ class Sight:
         return not self.layout.any()
 
 
-class Eye:
-    """Turns photos into sights. `neural` says where DINOv2 comes from, if it is used."""
+class Describer:
+    """Describes photos. `neural` says where DINOv2 comes from, if it is used."""
 
     def __init__(self, model: Model, neural: str | None = None) -> None:
         self._model = model
         self._concepts = Concepts(model.part("concepts"))
         self.neural = NeuralConcepts(model.part("neural"), neural) if neural else None
 
-    def see(self, photo: Photo, fast: bool = False) -> Sight:
+    def describe(self, photo: Photo, fast: bool = False) -> Description:
         """Describe a photo, without the photo engine's features if `fast`."""
         rgb = photo.rgb
         grids, layout = self._concepts.read(rgb)
@@ -47,7 +47,7 @@ class Eye:
         if local is not None:
             words = self._model.vocabulary.nearest_words(local.vectors)[:, 0]
             grids |= self._keypoint_grids(local, words, grids["edges"].shape)
-        return Sight(grids, Graph.of(grids), layout, signature, local)
+        return Description(grids, Graph.of(grids), layout, signature, local)
 
     def _keypoint_grids(self, local: Query, words: U16, shape: tuple[int, ...]) -> Grids:
         """Put each keypoint's word in the cell under it. The strongest come first, and are written last."""

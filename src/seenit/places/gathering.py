@@ -16,13 +16,13 @@ from seenit.media.files import printable, source_of, stamp_of
 from seenit.media.listing import Entry, expand, is_list, is_video
 from seenit.media.photos import read_photo
 from seenit.media.pixels import reduce
-from seenit.places.records import MAX_PICTURES, Lesson, Place
+from seenit.places.records import MAX_PICTURES, Example, Place
 
 _SHORTEST_WALK = 24  # pictures; of fewer, a folder is taken for one place
 _NEW_VIEW = 0.9  # a video's frame is learned once it correlates less than this with the last one learned
 
 
-class Course:
+class Gathering:
     """The work of one `learn`. Lists are read at once, so that a bad row fails before anything is stored."""
 
     def __init__(self, sources: Any, place: str | None, route: bool | None, known: Sequence[Place]) -> None:
@@ -31,7 +31,7 @@ class Course:
         self.skipped: list[str] = []
         self._place, self._route, self._known = place, route, known
         self._alone = len(given) == 1
-        self._pictures: list[Lesson] = []
+        self._pictures: list[Example] = []
         self._videos: list[Entry] = []
         for kind, run in itertools.groupby(given, _kind):
             if kind == "pixels":
@@ -43,29 +43,29 @@ class Course:
             raise LimitError(
                 f"These are {len(self._pictures):,} pictures, and the limit is {MAX_PICTURES:,}."
             )
-        self.sources = [lesson.source for lesson in self._pictures if lesson.source]
+        self.sources = [example.source for example in self._pictures if example.source]
         self.size = None if self._videos else len(self._pictures)
-        routes = [lesson.route for lesson in self._pictures if lesson.route]
+        routes = [example.route for example in self._pictures if example.route]
         routes += [source_of(video.path) for video in self._videos if route is not False]
         self.routes = tuple(dict.fromkeys(routes))
 
-    def lessons(self, stamps: dict[str, str]) -> Iterator[Lesson]:
+    def examples(self, stamps: dict[str, str]) -> Iterator[Example]:
         """Yield every picture; without its photo if the stamp that the collection has is still right."""
-        for lesson in self._pictures:
-            unchanged = lesson.stamp is not None and stamps.get(lesson.source or "") == lesson.stamp
-            yield replace(lesson, photo=None) if unchanged else lesson
+        for example in self._pictures:
+            unchanged = example.stamp is not None and stamps.get(example.source or "") == example.stamp
+            yield replace(example, photo=None) if unchanged else example
         for video in self._videos:
             try:
                 yield from self._frames(video)
             except InputError as error:
                 self.skipped.append(str(error))
 
-    def _unnamed(self, photo: Any) -> Lesson:
+    def _unnamed(self, photo: Any) -> Example:
         if self._place is None:
             raise InputError("A picture that is not a file needs the name of its `place`.")
-        return Lesson(photo, self._place)
+        return Example(photo, self._place)
 
-    def _listed(self, paths: list[Path], kind: str) -> list[Lesson]:
+    def _listed(self, paths: list[Path], kind: str) -> list[Example]:
         """Return the pictures of one folder, one list, or files that were named one after another."""
         entries: list[Entry] = []
         for found in expand(paths, "folder" if kind == "folder" and not self._place else None):
@@ -80,7 +80,7 @@ class Course:
             entries = [replace(entry, label=None) for entry in entries]
         route = source_of(paths[0]) if on_route else None
         return [
-            Lesson(
+            Example(
                 entry.path,
                 printable(name),
                 source_of(entry.path),
@@ -103,7 +103,7 @@ class Course:
         """Name pictures by label or else by file, with its folder where a name alone would be another's."""
         files = [entry.path.name for entry in entries if not entry.label]
         others = {place.name for place in self._known if place.route not in (None, route)}
-        others |= {lesson.place for lesson in self._pictures}
+        others |= {example.place for example in self._pictures}
         short = len(set(files)) == len(files) and others.isdisjoint(files)
         paths = [Path(source_of(entry.path)) for entry in entries]
         return [
@@ -111,7 +111,7 @@ class Course:
             for entry, path in zip(entries, paths, strict=True)
         ]
 
-    def _frames(self, entry: Entry) -> Iterator[Lesson]:
+    def _frames(self, entry: Entry) -> Iterator[Example]:
         from seenit.media.video import Video
 
         source, stamp, last = source_of(entry.path), stamp_of(entry.path), None
@@ -122,7 +122,7 @@ class Course:
                 if glimpse.any() and (last is None or glimpse @ last < _NEW_VIEW):
                     last, time_s = glimpse, round(frame.time_s, 3)
                     name = printable(entry.label or f"{entry.path.name}@{time_s:.2f}s")
-                    yield Lesson(frame.photo().rgb, name, source, time_s, stamp, route, step)
+                    yield Example(frame.photo().rgb, name, source, time_s, stamp, route, step)
             self.skipped += [video.damage] if video.damage else []
 
 
