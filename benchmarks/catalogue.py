@@ -10,7 +10,15 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import seenit
-from benchmarks.common import Labelled, arguments, distractors, photo_set, print_table, standard_collection
+from benchmarks.common import (
+    Labelled,
+    arguments,
+    distractors,
+    photo_set,
+    print_table,
+    standard_collection,
+    write_listing,
+)
 from seenit.api import BaseCollection
 from seenit.evaluation.scenes import cluttered_scene
 from seenit.media.photos import read_photo
@@ -26,10 +34,7 @@ def main() -> None:
     options = parser.parse_args()
     measures = {"nine": nine_covers, "mirror": mirrors, "twins": twins, "rating": ratings}
     with tempfile.TemporaryDirectory() as name, seenit.open(Path(name) / "db") as db:
-        listing = Path(name) / "references.csv"
-        rows = (f"{each.path.resolve()},{each.label or ''}\n" for each in standard_collection(options.data))
-        listing.write_text("file,label\n" + "".join(rows))
-        db.add(listing)
+        db.add(write_listing(Path(name), standard_collection(options.data)))
         runs = (
             measures[part](db, options.data, np.random.default_rng(options.seed)) for part in options.only
         )
@@ -119,9 +124,8 @@ def degraded_view(photo: Labelled, rng: np.random.Generator) -> bytes:
     dim = (
         0.5 * cv2.GaussianBlur(scene, (0, 0), 2.5) + 40 + 12 * rng.standard_normal((300, 400, 1), np.float32)
     )
-    return cv2.imencode(".jpg", dim[..., ::-1].clip(0, 255).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 40])[
-        1
-    ].tobytes()
+    bgr = dim[..., ::-1].clip(0, 255).astype(np.uint8)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 40])[1].tobytes()
 
 
 def _alone(result: Result, label: str | None) -> bool:

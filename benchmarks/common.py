@@ -60,10 +60,29 @@ def standard_queries(data: Path) -> list[Labelled]:
     return [photo for name in PHOTO_SETS for photo in photo_set(data, name, "queries")]
 
 
+def write_listing(folder: Path, photos: Iterable[Labelled]) -> Path:
+    """Write the list from which `add` takes photos with their labels, and return its path."""
+    from seenit.media.tables import write_table
+
+    listing = folder / "references.csv"
+    write_table(listing, ["file", "label"], ([str(each.path.resolve()), each.label] for each in photos))
+    return listing
+
+
+def folder_bytes(folder: Path | str) -> int:
+    return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
+
+
 def timed(work: Callable[[], T]) -> tuple[T, float]:
     """Return what `work` returns, and the milliseconds that it took."""
     start = time.perf_counter()
     return work(), 1000 * (time.perf_counter() - start)
+
+
+def cpu_timed(work: Callable[..., T], *arguments: object) -> tuple[T, float]:
+    """Like `timed`, in CPU milliseconds of all threads, which other programs disturb least."""
+    start = time.process_time()
+    return work(*arguments), 1000 * (time.process_time() - start)
 
 
 def best_ms(work: Callable[[], object], repeats: int = 5) -> float:

@@ -23,6 +23,7 @@ from benchmarks.common import (
     standard_queries,
     timed,
     use_one_thread,
+    write_listing,
 )
 from seenit.api import BaseCollection
 from seenit.media.photos import read_photo
@@ -63,10 +64,7 @@ def add_all(
     db: BaseCollection, others: dict[str, peers.Peer], references: list[Labelled], scratch: Path
 ) -> dict[str, float]:
     """Return each system's milliseconds a photo. The peers share one extraction; each is charged for it."""
-    listing = scratch / "references.csv"
-    listing.write_text(
-        "file,label\n" + "".join(f"{each.path.resolve()},{each.label or ''}\n" for each in references)
-    )
+    listing = write_listing(scratch, references)
     totals = defaultdict(float, {SEENIT: timed(partial(db.add, listing, jobs=1))[1]})
     with seenit.open(scratch / "second") as second:
         two_cores = timed(partial(second.add, listing, jobs=2))[1]

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from benchmarks.common import arguments, best_ms, photo_set, print_table, timed
+from benchmarks.common import arguments, best_ms, photo_set, print_table, timed, use_one_thread
 from seenit.media.photos import read_photo
 from seenit.media.pixels import fit
 from seenit.media.tables import open_table
@@ -51,7 +51,7 @@ def read_numbers(path: Path) -> int:
 
 def main() -> None:
     data = arguments(__doc__).parse_args().data
-    cv2.setNumThreads(1)
+    use_one_thread()
     small = [each.path.read_bytes() for each in photo_set(data, "objects", "queries")[::6]]
     columns = []
     for files in (small, [enlarged(file) for file in small[:5]]):

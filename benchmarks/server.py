@@ -16,12 +16,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import cv2
 import psutil
-from threadpoolctl import threadpool_limits
 
 import seenit
-from benchmarks.common import arguments, distractors, photo_set, print_table, standard_collection, timed
+from benchmarks.common import (
+    arguments,
+    distractors,
+    photo_set,
+    print_table,
+    standard_collection,
+    timed,
+    use_one_thread,
+)
 
 CLIENTS = 32
 ROUNDS = 3
@@ -146,10 +152,10 @@ def main() -> None:
     parser.add_argument("--soak", type=int, default=10_000, help="searches under change; 0 leaves that out")
     parser.add_argument("--no-speed", action="store_true", help="leave out latency and throughput")
     options = parser.parse_args()
-    cv2.setNumThreads(1)
+    use_one_thread()
     spare = distractors(options.data)[-CHURNED:]
     photos = [query.path.read_bytes() for query in photo_set(options.data, "objects", "queries")[::2]]
-    with tempfile.TemporaryDirectory() as folder, seenit.open(folder) as local, threadpool_limits(1):
+    with tempfile.TemporaryDirectory() as folder, seenit.open(folder) as local:
         local.add([each.path for each in standard_collection(options.data) if each not in spare])
         local.settle(wait=True)
         known = {photo: {hit.id for hit in local.search(photo).hits} for photo in photos}

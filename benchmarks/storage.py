@@ -10,9 +10,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
-from threadpoolctl import threadpool_limits
-
 from benchmarks import common
 from seenit.codes.local import LocalCodes
 from seenit.collection import Collection
@@ -110,8 +107,8 @@ def cold_ms(folder: Path, work: Callable[[Collection], object]) -> float:
 
 def main() -> None:
     photos = [photo.path for photo in common.standard_collection(common.arguments(__doc__).parse_args().data)]
-    cv2.setNumThreads(1)
-    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+    common.use_one_thread()
+    with tempfile.TemporaryDirectory() as scratch:
         add_all(Path(scratch, "warm"), photos[:40], 1)
         adding(Path(scratch), photos)
         shares(Path(scratch), photos)

@@ -5,16 +5,22 @@ To hold both sides to AVX2: NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= FAISS_SIM
 
 import functools
 import os
-import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import faiss
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from benchmarks.common import Labelled, arguments, best_ms, distractors, photo_set, print_table
+from benchmarks.common import (
+    Labelled,
+    arguments,
+    best_ms,
+    cpu_timed,
+    distractors,
+    photo_set,
+    print_table,
+    use_one_thread,
+)
 from seenit import ITQ, HammingIndex, Hit, Model
 from seenit.arrays import F32, I64, U8
 from seenit.codes.hamming import pack_signs
@@ -62,13 +68,7 @@ def hamming_search(data: Path) -> None:
 
 
 def _run(search: Callable, queries: U8, k: int) -> tuple[list, float]:
-    return _cpu_timed(lambda: [search(batch, k)[0] for batch in queries])
-
-
-def _cpu_timed(work: Callable, *given: object) -> tuple[Any, float]:
-    """Return what `work` returns and its CPU milliseconds, which other programs disturb least."""
-    start = time.process_time()
-    return work(*given), 1000 * (time.process_time() - start)
+    return cpu_timed(lambda: [search(batch, k)[0] for batch in queries])
 
 
 def itq_fit(data: Path) -> None:
@@ -81,7 +81,7 @@ def itq_fit(data: Path) -> None:
     rows = []
     for bits in (32, 64, 128):
         ours, theirs = ITQ(bits), faiss.ITQTransform(base.shape[1], bits, True)
-        our_ms, their_ms = _cpu_timed(ours.fit, base)[1], _cpu_timed(theirs.train, base)[1]
+        our_ms, their_ms = cpu_timed(ours.fit, base)[1], cpu_timed(theirs.train, base)[1]
         index = _index_of(ours.encode(base))
         found = (
             index.search(ours.encode(queries), 100)[1],
@@ -197,15 +197,10 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="where to save the plot, such as docs/images/itq.png")
     options = parser.parse_args()
     plot = functools.partial(paper_plot, target=options.plot)
-    with threadpool_limits(1):
-        for name, part in {
-            "search": hamming_search,
-            "fit": itq_fit,
-            "plot": plot,
-            "similar": similar,
-        }.items():
-            if options.only in (None, name):
-                part(options.data)
+    parts = {"search": hamming_search, "fit": itq_fit, "plot": plot, "similar": similar}
+    use_one_thread()
+    for name in [options.only] if options.only else parts:
+        parts[name](options.data)
 
 
 if __name__ == "__main__":
