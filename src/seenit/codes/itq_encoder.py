@@ -1,7 +1,6 @@
 """`ITQ`: binary codes for any vectors, in scikit-learn's manner."""
 
 import os
-import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,10 +11,9 @@ from numpy.typing import ArrayLike
 from seenit.arrays import F32, I64, U8
 from seenit.codes.hamming import pack_signs
 from seenit.codes.itq import canonical_directions, learn_rotation, principal_directions
-from seenit.codes.saving import replacing
+from seenit.codes.saving import read_arrays, replacing
 from seenit.codes.vector_checks import checked_bits, checked_count, checked_vectors, finite_chunks
 from seenit.errors import InputError, LimitError
-from seenit.media.files import unreadable
 
 MAX_DIMENSIONS = 16_384  # and as many classes: fitting decomposes a square matrix of that side
 _VERSION = 1
@@ -97,13 +95,11 @@ class ITQ:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        saved = read_arrays(Path(path), "a file that ITQ.save wrote")
         try:
-            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as saved:
-                version, mean, projection = int(saved["itq_version"]), saved["mean"], saved["projection"]
-                encoder = cls(**{name: int(saved[name]) for name in cls().get_params()})
-        except OSError as error:
-            raise unreadable(path, error) from error
-        except (KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
+            version, mean, projection = int(saved["itq_version"]), saved["mean"], saved["projection"]
+            encoder = cls(**{name: int(saved[name]) for name in cls().get_params()})
+        except (KeyError, ValueError, TypeError) as error:
             raise InputError(f"{path} is damaged, or is not a file that ITQ.save wrote.") from error
         if version > _VERSION:
             raise InputError(f"{path} was saved by a newer seenit: upgrade to read it.")

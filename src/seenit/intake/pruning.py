@@ -62,8 +62,8 @@ def _left_of(source: str | None) -> Path | None:
 
 def _spared(folder: Path, n_items: int) -> Outcome:
     cause = (
-        f"{source_of(folder)} is empty, as if its disk were not mounted, so its items ({n_items:,}) were kept: "
-        "delete the folder if they should be pruned."
+        f"{source_of(folder)} is empty, as if its disk were not mounted, so its items ({n_items:,}) were "
+        "kept: delete the folder if they should be pruned."
     )
     return Outcome("skipped", source_of(folder), cause=cause)
 

@@ -139,7 +139,8 @@ def _times(batch: Batch) -> F64:
     if unit not in (*_UNITS_S, *_SECONDS) and _could_be_days(times):
         raise table.error(
             batch.lines[0],
-            f"the time {times[0]:.12g} could be a spreadsheet's date: head its column 'time (days)' or 'time (s)'",
+            f"the time {times[0]:.12g} could be a spreadsheet's date: "
+            "head its column 'time (days)' or 'time (s)'",
         )
     if np.abs(times).max() > 1e19:
         raise table.error(batch.lines[int(np.abs(times).argmax())], "the time is too large to be one")
@@ -170,7 +171,7 @@ def _seconds(table: Table, date: str, time: str, line: int) -> float:
 
 
 def _on_clock(clock: re.Match[str], of_day: bool) -> float:
-    """Return the seconds on a clock. 14:01 is hours and minutes in a time `of_day`, else minutes and seconds."""
+    """Return a clock's seconds. 14:01 is hours and minutes in a time `of_day`, else minutes and seconds."""
     parts = [float(part.replace(",", ".")) for part in clock.group(1, 2, 3) if part]
     hours, minutes, seconds = [*parts, 0][:3] if of_day else [0, *parts][-3:]
     if clock[4]:
