@@ -183,6 +183,20 @@ def test_distances_on_the_globe_are_metres(stored):
     assert (hit.distance, hit.start_s - 1.7e9) == pytest.approx((11.12, 75), abs=0.05)
 
 
+@pytest.mark.parametrize(("start", "end"), [(179.995, -179.995), (-179.998, -179.992), (179.992, 179.998)])
+def test_a_track_runs_on_across_the_180th_meridian(tracks, start, end):
+    ferry = line("ferry", (179.99, -17.0), (180.01, -17.0), 300, hertz=1)
+    ferry.samples[:, 1] = (ferry.samples[:, 1] + 180) % 360 - 180
+    tracks.add_arrays("map", [ferry, line("bus", (-0.01, 51.5), (0.01, 51.5), 300, hertz=1)], geographic=True)
+
+    hit = tracks.search(TrackQuery.sketch([(start, -17.0001), (end, -17.0001)], geographic=True)).hits[0]
+
+    assert (hit.objects["1"], hit.distance) == ("ferry", pytest.approx(11.1, abs=0.5))
+    assert hit.start_s == pytest.approx((start - 179.99) % 360 * 15_000, abs=1)
+    bus = tracks.search(TrackQuery.sketch([(0.002, 51.5), (0.008, 51.5)], geographic=True)).hits[0]
+    assert (bus.objects["1"], bus.distance) == ("bus", pytest.approx(0, abs=1))
+
+
 def test_odd_tracks_do_no_harm(tracks):
     assert not tracks.search(TrackQuery([line(1, (0, 0), (9, 9), 1)]))
     wild = Track("wild", [[0, 0, 0], [1e-3, 4e10, 0], [2e-3, 0, 1], [9e9, 1, 1]])

@@ -32,6 +32,7 @@ def draw_tracks(tracks: BaseTracks, query: TrackQuery, result: TrackResult, opti
 
 def _card(tracks: BaseTracks, query: TrackQuery, hit: TrackHit, rank: int, options: TrackOptions) -> U8:
     recording = tracks.get(hit.recording)
+    edge = query.tracks[0].samples[0, 1] - 180  # a map has the query in its middle
     canvas = Canvas(len(hit.cameras) * (_WIDTH + MARGIN), _HEIGHT + _CAPTION + MARGIN)
     right = canvas.pill(str(rank), MARGIN, 4, TEXT, 13)
     canvas.text(f"{file_name(hit.source)}, {span_text(hit)}", right + 8, 22, 15, bold=True)
@@ -41,8 +42,8 @@ def _card(tracks: BaseTracks, query: TrackQuery, hit: TrackHit, rank: int, optio
         pairs = [
             (track, pair) for track, pair in zip(query.tracks, hit.pairs, strict=True) if track.camera == ours
         ]
-        found = [_matched(tracks, hit, pair.object, theirs, recording.space) for _, pair in pairs]
-        asked = [_points(track, query.space) for track, _ in pairs]
+        found = [_matched(tracks, hit, pair.object, theirs, recording.space, edge) for _, pair in pairs]
+        asked = [_points(track, query.space, edge) for track, _ in pairs]
         if query.space.frame_size and recording.space.frame_size:
             asked = [path * np.divide(recording.space.frame_size, query.space.frame_size) for path in asked]
         if options.ignore_position:
@@ -51,24 +52,25 @@ def _card(tracks: BaseTracks, query: TrackQuery, hit: TrackHit, rank: int, optio
             )
             asked = [path + shift for path in asked]
         colours = [accent(list(hit.objects).index(track.object)) for track, _ in pairs]
-        panel = _panel([_points(track, recording.space) for track in backdrop], asked, found, colours)
+        panel = _panel([_points(track, recording.space, edge) for track in backdrop], asked, found, colours)
         panel.text(f"camera {theirs}" if theirs else "", 10, _HEIGHT - 10, 13, MUTED)
         canvas.paste(panel.pixels, MARGIN + column * (_WIDTH + MARGIN), _CAPTION)
     return canvas.pixels
 
 
-def _matched(tracks: BaseTracks, hit: TrackHit, name: str, camera: str, space: Space) -> F64:
+def _matched(tracks: BaseTracks, hit: TrackHit, name: str, camera: str, space: Space, edge: float) -> F64:
     """Return the stored path between the hit's times, which may fall between samples."""
     margin_s = hit.end_s - hit.start_s + 10
     around = Selection(hit.recording, [name], [camera], hit.start_s - margin_s, hit.end_s + margin_s)
     track, *_ = tracks.read(around) or tracks.read(Selection(hit.recording, [name], [camera]))
-    times, points = track.samples[:, 0], _points(track, space)
+    times, points = track.samples[:, 0], _points(track, space, edge)
     shown = np.unique(np.clip([hit.start_s, *times, hit.end_s], hit.start_s, hit.end_s))
     return np.column_stack([np.interp(shown, times, axis) for axis in points.T])
 
 
-def _points(track: Track, space: Space) -> F64:
-    return (on_plane(track.samples) if space.geographic else track.samples)[:, 1:]
+def _points(track: Track, space: Space, edge: float) -> F64:
+    bounds = np.array([0, len(track.samples)])
+    return (on_plane(track.samples, bounds, edge) if space.geographic else track.samples)[:, 1:]
 
 
 def _panel(backdrop: list[F64], asked: list[F64], found: list[F64], colours: Sequence[Colour]) -> Canvas:

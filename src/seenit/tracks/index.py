@@ -8,7 +8,7 @@ import numpy as np
 
 from seenit.arrays import F64, I64
 from seenit.tracks import sampling
-from seenit.tracks.globe import on_plane
+from seenit.tracks.globe import DATE_LINE, on_plane, western_edge
 from seenit.tracks.records import Space, TrackName
 from seenit.tracks.routes import index_routes
 from seenit.tracks.timed import Scenes
@@ -22,6 +22,7 @@ class Layout(NamedTuple):
     independent: bool
     step_s: float
     route_step: float
+    edge: float  # on the globe, the meridian at which its plane begins
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +38,10 @@ class Loaded:
     def of(
         cls, names: Sequence[TrackName], samples: F64, bounds: I64, space: Space, independent: bool
     ) -> "Loaded":
-        samples = on_plane(samples) if space.geographic else samples
+        edge = western_edge(samples, bounds) if space.geographic else DATE_LINE
+        samples = on_plane(samples, bounds, edge) if space.geographic else samples
         steps = sampling.time_step(samples, bounds), sampling.route_step(samples, bounds)
-        return cls(names, samples, bounds, Layout(space, independent, *steps))
+        return cls(names, samples, bounds, Layout(space, independent, *steps, edge))
 
 
 class Part:

@@ -101,8 +101,9 @@ def _ceiling(distances: F64, top: int) -> float:
 def _probe(part: Part, query: TrackQuery, options: TrackOptions) -> tuple[Probe, float]:
     """Put the query in a part's coordinates. Also returns what one of their units is in the query's."""
     samples, unit = np.concatenate([track.samples for track in query.tracks], dtype=np.float64), 1.0
+    bounds = bounds_of([len(track.samples) for track in query.tracks])
     if query.space.geographic:
-        samples, unit = on_plane(samples), metres_a_unit(samples)
+        samples, unit = on_plane(samples, bounds, part.layout.edge), metres_a_unit(samples)
     elif query.space.frame_size and part.layout.space.frame_size:
         scale = np.divide(part.layout.space.frame_size, query.space.frame_size)
         samples, unit = samples * [1, *scale], 1 / math.sqrt(scale.prod())
@@ -117,7 +118,7 @@ def _probe(part: Part, query: TrackQuery, options: TrackOptions) -> tuple[Probe,
         allowed &= np.isin(part.camera_recordings, options.recordings)
     probe = Probe(
         samples,
-        bounds_of([len(track.samples) for track in query.tracks]),
+        bounds,
         np.array([objects.index(track.object) for track in query.tracks]),
         np.array([cameras.index(track.camera) for track in query.tracks]),
         allowed,

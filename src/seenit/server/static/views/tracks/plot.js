@@ -5,11 +5,13 @@ import { put, svg } from "../../lib/dom.js";
 const [WIDTH, HEIGHT, MARGIN] = [1000, 640, 24];
 const DEGREE = Math.PI / 180;
 
-// Mercator, with y running south like a picture's.
-const GLOBE = {
-  flatten: ([lon, lat]) => [lon, -Math.asinh(Math.tan(lat * DEGREE)) / DEGREE],
-  restore: ([x, y]) => [x, Math.atan(Math.sinh(-y * DEGREE)) / DEGREE],
-};
+const wrapped = (degrees) => degrees - 360 * Math.round(degrees / 360);
+
+/** Mercator about the meridian `middle`, with y running south like a picture's. */
+const globe = (middle) => ({
+  flatten: ([lon, lat]) => [wrapped(lon - middle), -Math.asinh(Math.tan(lat * DEGREE)) / DEGREE],
+  restore: ([x, y]) => [wrapped(x + middle), Math.atan(Math.sinh(-y * DEGREE)) / DEGREE],
+});
 const PLANE = { flatten: (point) => point, restore: (point) => point };
 
 /** The x and y of samples, which start with their time. */
@@ -36,7 +38,7 @@ export class Plot {
 
   /** Frame these tracks, leaving out the wildest samples, and draw them faintly. */
   show(tracks, geographic) {
-    this.projection = geographic ? GLOBE : PLANE;
+    this.projection = geographic ? globe(tracks[0]?.samples[0][1] ?? 0) : PLANE;
     const flat = tracks.flatMap((track) => pointsOf(track.samples)).map(this.projection.flatten);
     const ranges = [0, 1].map((axis) => {
       const sorted = Float64Array.from(flat, (point) => point[axis]).sort();
@@ -74,7 +76,12 @@ export class Plot {
       { class: kind, style: { "--colour": colour } },
       svg("path", { d: this.outline(points) }),
       svg("circle", { cx, cy, r: 5 }),
-      from && svg("path", { class: "head", d: "M-12-7 0 0-12 7", transform: `translate(${x} ${y}) rotate(${angle})` }),
+      from &&
+        svg("path", {
+          class: "head",
+          d: "M-12-7 0 0-12 7",
+          transform: `translate(${x} ${y}) rotate(${angle})`,
+        }),
     );
   }
 
@@ -96,7 +103,9 @@ export class Plot {
       const at = new DOMPoint(clientX, clientY).matrixTransform(element.getScreenCTM().inverse());
       if (last && Math.hypot(at.x - last.x, at.y - last.y) < 4) return;
       last = at;
-      const flat = [at.x - WIDTH / 2, at.y - HEIGHT / 2].map((value, axis) => value / this.scale + this.centre[axis]);
+      const flat = [at.x - WIDTH / 2, at.y - HEIGHT / 2].map(
+        (value, axis) => value / this.scale + this.centre[axis],
+      );
       points.push(this.projection.restore(flat));
       put(stroke, this.arrow(points, "sketch", "#fff"));
     };
