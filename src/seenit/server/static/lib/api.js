@@ -37,6 +37,9 @@ export async function request(method, path, { query, json, body, signal } = {}) 
 /** Like `request`, but resolves to the answer's JSON. */
 export const api = async (method, path, options) => (await request(method, path, options)).json();
 
+/** Wait between two calls. */
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 export const thumbnailUrl = (id, view) => apiUrl(`items/${id}/thumbnail`, { view });
 
 /**

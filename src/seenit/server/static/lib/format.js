@@ -14,6 +14,12 @@ export function clock(seconds) {
   return hours ? `${hours}:${two(minutes)}:${two(rest)}` : `${minutes}:${two(rest)}`;
 }
 
+/** When a hit in a video appears: "1:05 – 1:12". */
+export const spanOf = (hit) => `${clock(hit.start_s)} – ${clock(hit.end_s)}`;
+
+/** How long a search took. */
+export const milliseconds = (ms) => `${Math.max(1, Math.round(ms))} ms`;
+
 const COLOURS = ["#3ee6b5", "#ffd24a", "#ff8fb1", "#6cc4ff", "#ffa35c", "#c6a4ff", "#b9ee5b"];
 
 /** The colour of the nth hit: bright enough to show on any photo, and to carry dark text. */

@@ -3,7 +3,7 @@
 import { thumbnailUrl } from "./api.js";
 import { facts } from "./controls.js";
 import { h } from "./dom.js";
-import { clock, colourOf, count, nameOf } from "./format.js";
+import { colourOf, count, milliseconds, nameOf, spanOf } from "./format.js";
 import { Stage } from "./stage.js";
 
 /** What a hit is a picture of: items with one label show one thing. */
@@ -51,7 +51,7 @@ export function verdictHeading({ verdict, hits, confidence, complete, ms }) {
     "div",
     { class: "verdict" },
     h("h2", null, title),
-    h("span", { class: "muted small" }, `${sureness}${Math.max(1, Math.round(ms))} ms`),
+    h("span", { class: "muted small" }, `${sureness}${milliseconds(ms)}`),
     verdict === "ambiguous" &&
       h("p", { class: "muted small" }, "They look alike here. Show more of the part where they differ."),
     !complete && h("span", { class: "badge fair" }, "Part of the collection could not be searched"),
@@ -74,7 +74,7 @@ export function hitCard(hit, colour, { boxed = false } = {}) {
       : h("span", { class: "badge" }, "Not verified"),
     hit.others > 0 && h("span", { class: "badge" }, `and ${count(hit.others, "more picture")}`),
     hit.mirrored && h("span", { class: "badge fair" }, "Mirrored"),
-    inVideo && h("span", { class: "badge" }, `${clock(hit.start_s)} – ${clock(hit.end_s)}`),
+    inVideo && h("span", { class: "badge" }, spanOf(hit)),
   ];
   const title = h("h3", null, hit.outline && h("span", { class: "swatch" }), h("a", { href }, nameOf(hit)));
   const text = h(

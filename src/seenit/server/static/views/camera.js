@@ -1,6 +1,7 @@
 // A live camera that outlines what it sees. A small frame is sent only when the view is new and sharp.
 
-import { api } from "../lib/api.js";
+import { api, pause } from "../lib/api.js";
+import { closeCamera, frameSizeOf, openCamera } from "../lib/camera.js";
 import { ICONS, button } from "../lib/controls.js";
 import { h, put } from "../lib/dom.js";
 import { colourOf, count } from "../lib/format.js";
@@ -14,19 +15,9 @@ export const title = "Camera";
 export const symbol = ICONS.camera;
 export const mount = (root) => new CameraView(root);
 
-const FRAME_SIDE = 640; // the engine works at this size, so more would be wasted
 const PAUSE_MS = 100;
 const RETRY_MS = 2000;
 const HOLD_MS = 700; // outlines outlast a blurred or missed frame by this long
-
-const ADVICE = {
-  NotAllowedError: "Allow this site to use the camera in your browser's settings, then try again.",
-  NotFoundError:
-    "No camera was found. Plug one in, or open this page on a phone: seenit serve --phone shows how.",
-  NotReadableError: "Another program is using the camera. Close it, then try again.",
-};
-
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 class CameraView {
   stream = null;
@@ -77,7 +68,7 @@ class CameraView {
   }
 
   leave() {
-    for (const track of this.stream?.getTracks() ?? []) track.stop();
+    closeCamera(this.stream);
     this.stream = null;
   }
 
@@ -86,9 +77,7 @@ class CameraView {
     this.facing = facing;
     put(this.root, busyState("Opening the camera", "Allow it if your browser asks."));
     try {
-      const stream = await navigator.mediaDevices.getUserMedia({
-        video: { facingMode: facing, width: { ideal: 1280 } },
-      });
+      const stream = await openCamera({ facingMode: facing, width: { ideal: 1280 } });
       this.leave();
       this.video.srcObject = this.stream = stream;
       if (this.root.hidden) return this.leave(); // the visitor went elsewhere while the browser asked
@@ -100,18 +89,15 @@ class CameraView {
       this.leave();
       put(
         this.root,
-        errorState(new Error(ADVICE[error.name] ?? error.message), () => this.start(facing)),
+        errorState(error, () => this.start(facing)),
       );
     }
   }
 
   /** Size the frames and the stage to the camera, which changes when a phone turns. */
   fit() {
-    const size = [this.video.videoWidth, this.video.videoHeight];
-    if (!size[0]) return;
-    const [width, height] = size.map((side) =>
-      Math.round(side * Math.min(1, FRAME_SIDE / Math.max(...size))),
-    );
+    if (!this.video.videoWidth) return;
+    const [width, height] = frameSizeOf(this.video);
     Object.assign(this.canvas, { width, height });
     this.stage.show(this.video, [width, height]);
   }
@@ -122,7 +108,7 @@ class CameraView {
       sent: { frames: 0, bytes: 0 },
       hits: [],
       lastSeen: 0,
-      turns: new Map(),
+      ranks: new Map(),
       listed: null,
     });
     this.show([]);
@@ -163,13 +149,13 @@ class CameraView {
 
   /** A thing keeps the colour and rank of its first sighting, and the list is rebuilt only when it changes. */
   show(hits, problem) {
-    for (const thing of hits.map(thingOf)) if (!this.turns.has(thing)) this.turns.set(thing, this.turns.size);
-    const turnOf = (hit) => this.turns.get(thingOf(hit));
-    this.stage.draw(hits.map((hit) => markOf(hit, turnOf(hit))));
-    const items = [...new Map(hits.map((hit) => [turnOf(hit), hit])).values()].sort(
-      (a, b) => turnOf(a) - turnOf(b),
+    for (const thing of hits.map(thingOf)) if (!this.ranks.has(thing)) this.ranks.set(thing, this.ranks.size);
+    const rankOf = (hit) => this.ranks.get(thingOf(hit));
+    this.stage.draw(hits.map((hit) => markOf(hit, rankOf(hit))));
+    const items = [...new Map(hits.map((hit) => [rankOf(hit), hit])).values()].sort(
+      (a, b) => rankOf(a) - rankOf(b),
     );
-    const listed = problem?.textContent ?? items.map(turnOf).join();
+    const listed = problem?.textContent ?? items.map(rankOf).join();
     if (listed === this.listed) return;
     this.listed = listed;
     const waiting = emptyState(
@@ -177,7 +163,7 @@ class CameraView {
       "Nothing known in view",
       "Fill more of the picture with one object, and hold still for a moment.",
     );
-    const cards = items.map((hit) => hitCard(hit, colourOf(turnOf(hit))));
+    const cards = items.map((hit) => hitCard(hit, colourOf(rankOf(hit))));
     put(
       this.answers,
       cards.length ? [h("h2", null, "In view"), cards] : h("div", { class: "card" }, problem ?? waiting),

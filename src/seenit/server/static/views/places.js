@@ -1,6 +1,7 @@
 // Where a photo, a group of photos or the camera is: the answer, its runners-up and the concept map.
 
-import { api, latestOnly } from "../lib/api.js";
+import { api, latestOnly, pause } from "../lib/api.js";
+import { closeCamera, frameSizeOf, openCamera } from "../lib/camera.js";
 import { ICONS, button } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import { PHOTO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
@@ -14,10 +15,10 @@ import { ConceptMap } from "./places/concepts.js";
 await loadStyle(import.meta.url);
 
 export const title = "Places";
-export const symbol = "M12 21s-7-6.2-7-11.5a7 7 0 0 1 14 0C19 14.8 12 21 12 21zM12 7a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5";
+export const symbol =
+  "M12 21s-7-6.2-7-11.5a7 7 0 0 1 14 0C19 14.8 12 21 12 21zM12 7a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5";
 export const mount = (root) => new PlacesView(root);
 
-const FRAME_SIDE = 640;
 const FRAME_MS = 250;
 
 class PlacesView {
@@ -51,7 +52,7 @@ class PlacesView {
   }
 
   stopCamera() {
-    for (const track of this.stream?.getTracks() ?? []) track.stop();
+    closeCamera(this.stream);
     this.stream = null;
   }
 
@@ -68,7 +69,8 @@ class PlacesView {
     const { places } = this.catalogue;
     if (places.length && this.workspace.isConnected) return;
     this.stopCamera();
-    const ask = "Drop a photo of a room, a scene or a route. Several photos of one place give one surer answer.";
+    const ask =
+      "Drop a photo of a room, a scene or a route. Several photos of one place give one surer answer.";
     const teach = "Name a place below and choose a few photos of it. For a route, run seenit places learn.";
     put(
       this.top,
@@ -95,23 +97,22 @@ class PlacesView {
   /** Each answer's `trail` goes back with the next frame, so that the server can follow the camera. */
   follow = latestOnly(
     async (signal) => {
-      const stream = await navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment" } });
+      const stream = await openCamera({ facingMode: "environment" });
       this.stopCamera();
       this.stream = stream;
       if (!this.top.checkVisibility()) return this.stopCamera(); // the visitor left while the browser asked
       const video = Object.assign(h("video", { playsinline: true }), { muted: true, srcObject: stream });
       await video.play();
-      const zoom = Math.min(1, FRAME_SIDE / Math.max(video.videoWidth, video.videoHeight));
-      const [width, height] = [video.videoWidth, video.videoHeight].map((side) => Math.round(side * zoom));
+      const [width, height] = frameSizeOf(video);
       const canvas = h("canvas", { width, height });
       this.begin(video, [width, height]);
-      for (let trail = ""; this.stream === stream; ) {
+      for (let trail = ""; this.stream === stream;) {
         canvas.getContext("2d").drawImage(video, 0, 0, width, height);
         const request = { body: await jpegOf(canvas), query: { trail, concepts: true }, signal };
         const location = await api("POST", "places/locate", request);
         if (this.stream === stream) this.show(location, { following: true });
         ({ trail } = location);
-        await new Promise((resolve) => setTimeout(resolve, FRAME_MS));
+        await pause(FRAME_MS);
       }
     },
     (error) => this.fail(error),

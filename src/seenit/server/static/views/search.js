@@ -8,12 +8,12 @@ import { PHOTO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
 import { filterInput } from "../lib/filter.js";
 import { colourOf, count, nameOf } from "../lib/format.js";
 import { distinct, hitCard, markOf, verdictHeading } from "../lib/hits.js";
+import { MatchLines } from "../lib/lines.js";
 import { openPhoto } from "../lib/photo.js";
 import { samplePhoto } from "../lib/sample.js";
 import { session } from "../lib/session.js";
 import { Stage } from "../lib/stage.js";
 import { busyState, emptyState, errorState, invitation } from "../lib/states.js";
-import { Threads } from "../lib/threads.js";
 
 await loadStyle(import.meta.url);
 
@@ -34,7 +34,11 @@ class SearchView {
   similar = toggle("Look-alikes", () => this.search(), { symbol: ICONS.similar });
   budget = h(
     "select",
-    { "aria-label": "Byte budget", title: "What a device on a poor link gets", onchange: () => this.search() },
+    {
+      "aria-label": "Byte budget",
+      title: "What a device on a poor link gets",
+      onchange: () => this.search(),
+    },
     h("option", { value: "" }, "Whole photo"),
     BUDGETS.map((bytes) => h("option", { value: bytes }, `Only ${count(bytes, "byte")}`)),
   );
@@ -65,7 +69,7 @@ class SearchView {
       h("div", { class: "stack" }, this.stage.element, tools, hint),
       this.answers,
     );
-    this.threads = new Threads(this.workspace);
+    this.lines = new MatchLines(this.workspace);
     acceptFiles(root, "Drop to search", ([file]) => this.open(file));
   }
 
@@ -126,7 +130,7 @@ class SearchView {
       this.photo = file;
       this.stage.show(image, size);
       this.picker.set(null);
-      this.threads.join(null);
+      this.lines.join(null);
       put(this.answers, busyState("Looking", "A large photo takes a moment to send."));
       put(this.root, this.workspace);
       this.search();
@@ -200,7 +204,7 @@ class SearchView {
     cards.forEach((card, index) =>
       card.classList.toggle("chosen", marks[index].chosen && Boolean(marks[index].outline)),
     );
-    this.threads.join(
+    this.lines.join(
       hits[chosen] && {
         points: hits[chosen].points,
         from: stage,

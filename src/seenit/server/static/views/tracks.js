@@ -40,10 +40,16 @@ class TracksView {
 
   constructor(root) {
     this.root = root;
-    const byFile = button("Search by file", () => this.choose((files) => this.ask([], files)), { kind: "end" });
+    const byFile = button("Search by file", () => this.choose((files) => this.ask([], files)), {
+      kind: "end",
+    });
     const manage = session.canManage && [
       button("Add tracks", () => this.choose(this.add), { kind: "end", symbol: ICONS.add }),
-      button("", () => this.remove(), { kind: "quiet", symbol: ICONS.trash, "aria-label": "Remove this recording" }),
+      button("", () => this.remove(), {
+        kind: "quiet",
+        symbol: ICONS.trash,
+        "aria-label": "Remove this recording",
+      }),
     ];
     this.workspace = h(
       "div",
@@ -54,7 +60,16 @@ class TracksView {
         h("div", { class: "row" }, this.which, this.camera, manage),
         this.plot.element,
         this.replay.element,
-        h("div", { class: "row" }, this.undo, this.clear, this.anywhere, this.eitherWay, this.everywhere, byFile),
+        h(
+          "div",
+          { class: "row" },
+          this.undo,
+          this.clear,
+          this.anywhere,
+          this.eitherWay,
+          this.everywhere,
+          byFile,
+        ),
       ),
       this.answers,
     );
@@ -96,14 +111,19 @@ class TracksView {
       put(this.root, this.workspace);
       this.pick((this.recordings.find(({ id }) => id === wanted) ?? this.recordings[0]).id);
     },
-    (error) => put(this.root, errorState(error, () => this.load())),
+    (error) =>
+      put(
+        this.root,
+        errorState(error, () => this.load()),
+      ),
   );
 
   welcome() {
     return invitation(
       "When did things move like this?",
       "Add a tracker's output (CSV, MOTChallenge or CVML) or GPX files, then sketch a path to find it.",
-      session.canManage && button("Add tracks", () => this.choose(this.add), { kind: "primary", symbol: ICONS.add }),
+      session.canManage &&
+        button("Add tracks", () => this.choose(this.add), { kind: "primary", symbol: ICONS.add }),
     );
   }
 
@@ -133,7 +153,9 @@ class TracksView {
     const key = JSON.stringify([shown, cameras]);
     if (key !== this.shownKey) {
       const share = Math.ceil(BACKDROP_POINTS / shown.length);
-      const tracks = await Promise.all(shown.map(({ id }) => readTracks({ recording: id, cameras }, share, signal)));
+      const tracks = await Promise.all(
+        shown.map(({ id }) => readTracks({ recording: id, cameras }, share, signal)),
+      );
       this.plot.show(tracks.flat(), geographic);
       this.shownKey = key;
     }
@@ -150,7 +172,11 @@ class TracksView {
   /** Searches and replays cancel one another, so that the plot always shows the latest. */
   perform = latestOnly(
     (signal, task) => task(signal),
-    (error) => put(this.answers, errorState(error, () => this.search())),
+    (error) =>
+      put(
+        this.answers,
+        errorState(error, () => this.search()),
+      ),
   );
 
   search() {
@@ -163,7 +189,11 @@ class TracksView {
       if (!hits.length) return this.explain("Nothing moved like this", this.advice());
       this.cards = hits.map((hit, index) => this.card(hit, index));
       const took = h("span", { class: "muted small end" }, `${ms.toFixed(1)} ms`);
-      put(this.answers, h("div", { class: "row" }, h("h2", null, count(hits.length, "hit")), took), this.cards);
+      put(
+        this.answers,
+        h("div", { class: "row" }, h("h2", null, count(hits.length, "hit")), took),
+        this.cards,
+      );
       await this.play(hits[0], 0, signal);
     });
   }
@@ -185,7 +215,10 @@ class TracksView {
       camera: this.camera.value,
       samples: points.map((point, order) => [order, ...point]),
     }));
-    return api("POST", "tracks/search", { json: { tracks, space: { ...space, timed: false }, options }, signal });
+    return api("POST", "tracks/search", {
+      json: { tracks, space: { ...space, timed: false }, options },
+      signal,
+    });
   }
 
   advice() {
@@ -222,7 +255,12 @@ class TracksView {
     this.select(hit.recording, camera);
     const pairs = hit.pairs.filter((pair) => pair.camera === camera);
     const margin = 2 + (hit.end_s - hit.start_s) / 4; // the samples just outside give the ends
-    const around = { recording: hit.recording, cameras: [camera], start_s: hit.start_s - margin, end_s: hit.end_s + margin };
+    const around = {
+      recording: hit.recording,
+      cameras: [camera],
+      start_s: hit.start_s - margin,
+      end_s: hit.end_s + margin,
+    };
     const [matched, others] = await Promise.all([
       readTracks({ ...around, objects: pairs.map((pair) => pair.object) }, BACKDROP_POINTS, signal),
       this.recording.independent ? [] : readTracks(around, BACKDROP_POINTS, signal),

@@ -1,6 +1,6 @@
 // Adding files: how to label them, the progress, and what became of each.
 
-import { api, thumbnailUrl } from "../../lib/api.js";
+import { api, pause, thumbnailUrl } from "../../lib/api.js";
 import { ICONS, button, field, openDialog, toast } from "../../lib/controls.js";
 import { h, put } from "../../lib/dom.js";
 import { isVideo } from "../../lib/files.js";
@@ -15,11 +15,7 @@ const LITTER = /(^|\/)(\.[^/]|__MACOSX\/|Thumbs\.db$|desktop\.ini$)/i;
 
 const LABELS = {
   "No label: show the file's name": () => "",
-  "The file's name": (path) =>
-    path
-      .split("/")
-      .pop()
-      .replace(/\.[^.]+$/, ""),
+  "The file's name": (path) => fileName(path).replace(/\.[^.]+$/, ""),
   "The name of its folder": (path) => path.split("/").at(-2) ?? "",
 };
 
@@ -112,7 +108,7 @@ export class Importer {
           continue;
         }
         this.#jobs.unshift(job); // the file is not at fault, and sending it again cannot add it twice
-        if (error.status === 429) await new Promise((resolve) => setTimeout(resolve, BUSY_PAUSE_MS));
+        if (error.status === 429) await pause(BUSY_PAUSE_MS);
         else this.stopped = error.message;
       }
     }

@@ -2,7 +2,7 @@
 
 import { apiUrl } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { count } from "../../lib/format.js";
+import { count, milliseconds } from "../../lib/format.js";
 
 export const pictureOf = (picture) =>
   h("img", { src: apiUrl(`places/pictures/${picture}/thumbnail`), alt: "", loading: "lazy" });
@@ -20,13 +20,18 @@ export function answerOf({ place, candidates, threshold, ms }, { photos = 1, fol
       h(
         "div",
         { class: "stack" },
-        h("div", { class: "row" }, h("h3", null, name), h("span", { class: "muted small end" }, inWords(score))),
+        h(
+          "div",
+          { class: "row" },
+          h("h3", null, name),
+          h("span", { class: "muted small end" }, inWords(score)),
+        ),
         h("progress", { value: score - low, max: high - low || 1, "aria-label": "Score" }),
         inliers > 0 && h("div", null, h("span", { class: "badge good" }, count(inliers, "matched point"))),
       ),
     ),
   );
-  const details = `${photos > 1 ? `from ${photos} photos · ` : ""}${Math.max(1, Math.round(ms))} ms`;
+  const details = `${photos > 1 ? `from ${photos} photos · ` : ""}${milliseconds(ms)}`;
   const caption = (text) => h("p", { class: "muted small" }, text);
   return [
     h("div", { class: "verdict" }, h("h2", null, place ?? "Unknown place"), caption(details)),

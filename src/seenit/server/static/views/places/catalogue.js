@@ -23,7 +23,13 @@ export class Catalogue {
       this.name.reportValidity() &&
       chooseFiles({ accept: PHOTO_TYPES, multiple: true }, (files) => this.change(() => this.learn(files)));
     const form = session.canManage && [this.name, button("Learn from photos", choose, { symbol: ICONS.add })];
-    const heading = h("div", { class: "row" }, h("h2", null, "Learned"), this.status, h("div", { class: "row end" }, form));
+    const heading = h(
+      "div",
+      { class: "row" },
+      h("h2", null, "Learned"),
+      this.status,
+      h("div", { class: "row end" }, form),
+    );
     this.element = h("div", { class: "stack catalogue" }, heading, this.cards);
   }
 
@@ -60,7 +66,8 @@ export class Catalogue {
       { class: "card place" },
       pictureOf(picture),
       h("div", null, h("h3", { class: "clipped" }, title), h("p", { class: "muted small" }, size)),
-      session.canManage && button("", forget, { kind: "quiet", symbol: ICONS.trash, "aria-label": `Forget ${title}` }),
+      session.canManage &&
+        button("", forget, { kind: "quiet", symbol: ICONS.trash, "aria-label": `Forget ${title}` }),
     );
   }
 

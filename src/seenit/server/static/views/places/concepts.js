@@ -21,7 +21,9 @@ export class ConceptMap {
   show(maps) {
     const kinds = Object.keys(maps);
     if (kinds.join() !== Object.keys(this.maps).join()) {
-      const options = kinds.map((kind) => h("option", { value: kind, selected: kind === this.kind }, `Map of ${kind}`));
+      const options = kinds.map((kind) =>
+        h("option", { value: kind, selected: kind === this.kind }, `Map of ${kind}`),
+      );
       put(this.controls, h("option", { value: "" }, "No map"), options);
     }
     this.maps = maps;
@@ -36,7 +38,11 @@ export class ConceptMap {
       row.forEach((concept, x) => squares.set(concept, `${squares.get(concept) ?? ""}M${x} ${y}h1v1h-1z`)),
     );
     const regions = [...squares].map(([concept, d]) =>
-      svg("path", { d, fill: `hsl(${concept * GOLDEN_ANGLE} 85% 55%)` }, svg("title", null, `Concept ${concept}`)),
+      svg(
+        "path",
+        { d, fill: `hsl(${concept * GOLDEN_ANGLE} 85% 55%)` },
+        svg("title", null, `Concept ${concept}`),
+      ),
     );
     const [width, height] = this.stage.size;
     const transform = `scale(${width / rows[0].length} ${height / rows.length})`;

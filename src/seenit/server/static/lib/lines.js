@@ -1,10 +1,10 @@
 import { put, svg } from "./dom.js";
 
-const MOST_THREADS = 36; // more would hide the pictures
+const MOST_LINES = 36; // more would hide the pictures
 
 /** Lines that join a hit's matched points on two Stages, both inside the positioned element `parent`. */
-export class Threads {
-  #element = svg("svg", { class: "threads", "aria-hidden": "true" });
+export class MatchLines {
+  #element = svg("svg", { class: "match-lines", "aria-hidden": "true" });
   #joined = null;
 
   constructor(parent) {
@@ -24,7 +24,7 @@ export class Threads {
     const { points, from, to, colour } = this.#joined;
     const { left, top } = this.#element.getBoundingClientRect();
     const place = (stage, point) => stage.clientPoint(point).map((value, axis) => value - [left, top][axis]);
-    const stride = Math.ceil(points.length / MOST_THREADS);
+    const stride = Math.ceil(points.length / MOST_LINES);
     const lines = points
       .filter((_, index) => index % stride === 0)
       .map((point) => `M${place(from, point)}L${place(to, point.slice(2))}`);
