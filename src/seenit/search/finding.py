@@ -121,12 +121,11 @@ def _from_closer(first: Findings, shelf: Shelf, wanted: int, examine: Examine) -
     def try_once(candidates: Sequence[Candidate], patience: int) -> None:
         fresh = [candidate for candidate in candidates if candidate.view_id not in tried]
         for match in examine(query, shelf, fresh, wanted, patience) if fresh else ():
-            found.attempts.append(match)
             tried.add(match.reference.hit.view)
-            if match.strength >= 1:
-                unexplained[lie_on(plain.keypoints.xy, match.query_from_item, match.reference.codes.size)] = (
-                    False
-                )
+            if match.strength >= _SURE_STRENGTH:  # so many tries would let chance through a lower bar
+                found.attempts.append(match)
+                covered = lie_on(plain.keypoints.xy, match.query_from_item, match.reference.codes.size)
+                unexplained[covered] = False
 
     views = dict.fromkeys(match.reference.hit.view or 0 for match in matches)
     try_once([Candidate(view, 1) for view in views], len(views))
@@ -136,7 +135,7 @@ def _from_closer(first: Findings, shelf: Shelf, wanted: int, examine: Examine) -
         tile = replace(query, keypoints=query.keypoints[rows], vectors=query.vectors[rows])
         candidates = _shortlist(tile, shelf, wanted)
         try_once([each for each in candidates[:5] if each.score > _STANDS_OUT * _chance(candidates)], 2)
-    return found if len(found.matches) >= len(matches) else None
+    return found if found.matches else None
 
 
 def _area(match: Match) -> float:

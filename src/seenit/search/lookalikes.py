@@ -12,7 +12,7 @@ from seenit.search.verify import Match
 
 Resemblance = Literal["first", "second", "neither", "unclear"]  # which of two items a query shows
 
-_DIFFERENT = 14  # grey levels, summed over the channels and divided by 3, that noise and JPEG stay under
+_DIFFERENT = 9  # grey levels, summed over the channels and divided by 3, that noise and JPEG stay under
 _LEAST_PIXELS = 12  # of a thumbnail, that must differ to tell anything
 _WHITE_BALANCE = 1.2  # how far a lamp may change one channel against the others
 _NEAR = np.ones((3, 3), np.uint8)
