@@ -23,3 +23,15 @@ class CollectionError(SeenitError):
 
 class RemoteError(SeenitError):
     """A server could not be reached, was too busy or refused the key."""
+
+
+KINDS = {
+    kind.__name__: kind
+    for kind in (SeenitError, InputError, LimitError, NotFoundError, CollectionError, RemoteError)
+}
+"""The classes as which errors pass to another process, by name."""
+
+
+def kind_of(error: SeenitError) -> str:
+    """Name the nearest of `KINDS`: the other end does not know a module's own subclasses."""
+    return next(kind.__name__ for kind in type(error).__mro__ if kind in KINDS.values())

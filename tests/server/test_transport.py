@@ -66,3 +66,15 @@ def test_a_server_that_is_not_running_is_named():
 def test_a_malformed_address_is_refused(url):
     with pytest.raises(InputError, match="not a valid address"):
         seenit.open(url)
+
+
+def test_an_error_of_a_private_class_arrives_as_its_public_one(local, serve, monkeypatch):
+    class WorkerGoneError(seenit.CollectionError):
+        pass
+
+    def fail():
+        raise WorkerGoneError("The worker has gone.")
+
+    monkeypatch.setattr(local, "info", fail)
+    with seenit.open(serve()) as remote, pytest.raises(seenit.CollectionError, match="worker has gone"):
+        remote.info()

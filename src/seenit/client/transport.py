@@ -12,8 +12,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from seenit import errors
-from seenit.errors import InputError, LimitError, RemoteError
+from seenit.errors import KINDS, CollectionError, InputError, LimitError, RemoteError, SeenitError
 
 Answer = TypeVar("Answer")
 
@@ -85,7 +84,7 @@ class Transport:
         repeatable = repeatable or method == "GET"
         given = {name: value for name, value in (params or {}).items() if value is not None}
         if self._http.is_closed:
-            raise errors.CollectionError(f"The collection {self.url} has been closed.")
+            raise CollectionError(f"The collection {self.url} has been closed.")
         try:
             request = self._http.build_request(method, path, params=given, **content)
             with closing(self._persist(request, repeatable)) as response:
@@ -129,15 +128,14 @@ class Transport:
         return RemoteError(f"{self.url} did not answer ({cause}){doubt}.")
 
 
-def _problem(response: httpx.Response) -> errors.SeenitError | None:
+def _problem(response: httpx.Response) -> SeenitError | None:
     return error_in(response.read())
 
 
-def error_in(reply: bytes | str) -> errors.SeenitError | None:
+def error_in(reply: bytes | str) -> SeenitError | None:
     """Return the error that a seenit server reported, or None if something else answered."""
     try:
         problem = json.loads(reply)
-        kind = getattr(errors, problem["kind"])
-        return kind(problem["error"]) if issubclass(kind, errors.SeenitError) else None
-    except (ValueError, LookupError, TypeError, AttributeError):
+        return KINDS[problem["kind"]](problem["error"])
+    except (ValueError, LookupError, TypeError):
         return None

@@ -9,7 +9,15 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from seenit.errors import CollectionError, InputError, LimitError, NotFoundError, RemoteError, SeenitError
+from seenit.errors import (
+    CollectionError,
+    InputError,
+    LimitError,
+    NotFoundError,
+    RemoteError,
+    SeenitError,
+    kind_of,
+)
 
 _STATUS_OF = {LimitError: 413, InputError: 400, NotFoundError: 404, CollectionError: 503, SeenitError: 502}
 _KIND_OF = {400: InputError, 413: LimitError, 422: InputError}
@@ -22,21 +30,23 @@ class Problem:
     error: str  # one sentence for the user
     kind: str  # the name of a class in seenit.errors
 
+    @classmethod
+    def of(cls, error: SeenitError) -> "Problem":
+        return cls(str(error), kind_of(error))
 
-def refusal(
-    status: int,
-    message: str,
-    headers: Mapping[str, str] | None = None,
-    kind: type[SeenitError] | None = None,
-) -> Response:
-    problem = Problem(message, (kind or _KIND_OF.get(status, RemoteError)).__name__)
-    return Response(json.dumps(asdict(problem)), status, headers, "application/json")
+
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return _response(status, _KIND_OF.get(status, RemoteError)(message), headers)
+
+
+def _response(status: int, error: SeenitError, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(json.dumps(asdict(Problem.of(error))), status, headers, "application/json")
 
 
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, SeenitError):
         status = next(status for kind, status in _STATUS_OF.items() if isinstance(error, kind))
-        return refusal(status, str(error), kind=type(error))
+        return _response(status, error)
     if isinstance(error, HTTPException) and error.status_code in (404, 405):
         message = f"This server has no {request.method} {request.scope['path']}: its API is listed at /docs."
         return refusal(error.status_code, message, error.headers)

@@ -20,9 +20,8 @@ from typing import IO, Self, cast
 
 from pydantic import TypeAdapter
 
-from seenit import errors
 from seenit.collection import Collection
-from seenit.errors import RemoteError, SeenitError
+from seenit.errors import KINDS, RemoteError, SeenitError, kind_of
 from seenit.options import SearchRequest
 from seenit.search.results import Result
 from seenit.threads import usable_cores
@@ -65,7 +64,7 @@ class _Worker:
             self._jobs.flush()
         reply = _REPLY.validate_json(self._read_line())
         if reply.result is None:
-            raise getattr(errors, reply.kind)(reply.message)
+            raise KINDS[reply.kind](reply.message)
         return reply.result
 
     def close(self) -> None:
@@ -121,7 +120,7 @@ def _answer(collection: Collection, photo: bytes, request: SearchRequest) -> _Re
     try:
         return _Reply(collection.run_search(photo, request))
     except SeenitError as error:
-        return _Reply(kind=type(error).__name__, message=str(error))
+        return _Reply(kind=kind_of(error), message=str(error))
     except Exception:
         traceback.print_exc()
         return _Reply(kind="RemoteError", message="The search failed: the server's log has the details.")
