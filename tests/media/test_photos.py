@@ -265,10 +265,24 @@ def test_reading_a_jpeg_loads_no_heavy_decoder():
 def test_files_as_cameras_and_editors_write_them(shared_data):
     folder = shared_data / "formats" / "photos"
     for path in folder.iterdir():
-        if path.name == "cielab-dagams.tiff":
-            with pytest.raises(InputError, match="unusual TIFF"):
-                read_photo(path)
-        else:
-            assert np.ptp(read_photo(path).grey) > 5, path.name
+        assert np.ptp(read_photo(path).grey) > 5, path.name
     upright = read_photo(folder / "Landscape_1.jpg").grey
     assert all(difference(read_photo(path).grey, upright) < 2 for path in folder.glob("Landscape_*"))
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "1", "I;16"])
+@pytest.mark.parametrize("box", [None, (33, 21, 301, 207)])
+def test_a_large_picture_is_read_in_strips_as_it_would_be_whole(monkeypatch, mode, box):
+    image = Image.fromarray(COFFEE)
+    if mode == "RGBA":
+        image.putalpha(image.getchannel("R"))
+    deep = (
+        COFFEE[..., 0] * np.linspace(1, 16, len(COFFEE))[:, None]
+    )  # its first strips alone look like 8 bits
+    image = Image.fromarray(deep.astype(np.uint16)) if mode == "I;16" else image.convert(mode)
+    data = encoded(image, "PNG")
+    whole = read_photo(data, 70, box).rgb
+
+    monkeypatch.setattr("seenit.media.pictures._STRIP_PIXELS", 5000)
+
+    assert np.abs(read_photo(data, 70, box).rgb.astype(int) - whole).mean() < 0.5

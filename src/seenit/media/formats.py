@@ -10,7 +10,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from seenit.errors import InputError, LimitError, SeenitError
 
@@ -66,7 +66,12 @@ def decode(data: bytes, kind: str, name: str) -> Image.Image:
     """Decode the first picture in a file."""
     _, module, decoder = _FORMATS[kind]
     with decoding(name, kind):
-        image: Image.Image = getattr(importlib.import_module(module), decoder)(io.BytesIO(data))
+        try:
+            image: Image.Image = getattr(importlib.import_module(module), decoder)(io.BytesIO(data))
+        except SyntaxError as error:
+            if kind == "TIFF" and "unknown pixel mode" in str(error):
+                return _unusual_tiff(data, name)
+            raise
         check_size(image.size, name)
         _load_what_is_there(image)
     return image
@@ -94,6 +99,19 @@ def decoding(name: str, kind: str) -> Iterator[None]:
     except Exception as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise InputError(f"{name} is a damaged or unusual {kind} file ({cause}).") from error
+
+
+def _unusual_tiff(data: bytes, name: str) -> Image.Image:
+    """Decode samples for which Pillow has no mode, such as the 16-bit Lab that Photoshop writes."""
+    import cv2
+    import numpy as np
+
+    tags = Image.Exif()
+    tags.load(data)
+    check_size((tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]), name)
+    if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)) is None:
+        raise ValueError("unknown pixel mode")
+    return Image.fromarray(pixels)
 
 
 def _load_what_is_there(image: Image.Image) -> None:

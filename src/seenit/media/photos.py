@@ -16,7 +16,7 @@ from seenit.media import pixels
 from seenit.media.files import UNNAMED, unreadable
 from seenit.media.formats import HEAD_BYTES, MIN_SIDE, decode, identify
 from seenit.media.moments import Moment
-from seenit.media.pictures import Decoded, Jpeg, Stored
+from seenit.media.pictures import Decoded, Jpeg, Stored, from_decoder
 from seenit.media.pixels import Box, Size
 
 __all__ = ["Box", "Photo", "PhotoSource", "read_photo", "thumbnail"]
@@ -133,7 +133,7 @@ def _opened(file: BinaryIO, name: str) -> Stored:
     head = file.read(HEAD_BYTES)
     kind = identify(head, name)  # before reading on, as what is no photo may be huge
     data = head + file.read()
-    return Jpeg(data, name) if kind == "JPEG" else Decoded(decode(data, kind, name), name)
+    return Jpeg(data, name) if kind == "JPEG" else from_decoder(decode(data, kind, name), name)
 
 
 def clipped_box(box: Box, size: Size) -> Box:

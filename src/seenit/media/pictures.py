@@ -1,7 +1,9 @@
 """Pictures as they are stored, before they are cropped, reduced and turned upright."""
 
 import io
-from typing import Protocol
+import math
+from collections.abc import Iterator
+from typing import Protocol, cast
 
 import cv2
 import numpy as np
@@ -11,6 +13,8 @@ from seenit.arrays import U8
 from seenit.media import exif, pixels
 from seenit.media.formats import check_size, decoding
 from seenit.media.pixels import Box, Size
+
+_STRIP_PIXELS = 250_000  # small enough to stay in the cache
 
 
 class Stored(Protocol):
@@ -47,10 +51,51 @@ class Decoded:
         return None if self._image is None else exif.position(self._image)
 
     def sample(self, window: Box, size: Size, colour: bool) -> U8:
-        picture: np.ndarray = self._pixels
-        if picture.shape[2:] == (4,):  # or the colour under transparent pixels would bleed into the edges
-            picture = cv2.cvtColor(picture, cv2.COLOR_RGBA2mRGBA)
-        return pixels.reduce(picture, size, window)
+        return pixels.reduce(_premultiplied(self._pixels), size, window)
+
+
+class Large:
+    """A decoded picture that is converted and reduced a strip at a time, and so is never copied whole."""
+
+    has_luma = False
+
+    def __init__(self, image: Image.Image, name: str) -> None:
+        self._image, self._name = image, name
+        self.size, self.orientation = image.size, exif.orientation(image)
+        whole = self._strips((0, 0, *image.size), 1) if pixels.is_deep(image) else ()
+        self._peak = max((pixels.peak_of(np.asarray(strip)) for strip in whole), default=None)
+
+    def position(self) -> tuple[float, float] | None:
+        return exif.position(self._image)
+
+    def sample(self, window: Box, size: Size, colour: bool) -> U8:
+        width, height = window[2:]
+        step = 2 ** int(math.log2(max(1, min(width / size[0], height / size[1]))))
+        with decoding(self._name, self._image.format or "picture"):
+            small = [
+                pixels.reduce(
+                    _premultiplied(pixels.from_image(strip, self._peak)),
+                    (strip.width // step, strip.height // step),
+                )
+                for strip in self._strips(window, step)
+            ]
+        return pixels.reduce(np.concatenate(small), size, (0, 0, width / step, height / step))
+
+    def _strips(self, window: Box, step: int) -> Iterator[Image.Image]:
+        """Cut up a window, leaving out what does not fill a square of `step` pixels a side."""
+        x, y, width, height = map(int, window)
+        right, bottom = x + width - width % step, y + height - height % step
+        rows = step * math.ceil(_STRIP_PIXELS / width / step)
+        return (self._image.crop((x, top, right, min(top + rows, bottom))) for top in range(y, bottom, rows))
+
+
+def from_decoder(image: Image.Image, name: str) -> Stored:
+    return Large(image, name) if image.width * image.height > 16 * _STRIP_PIXELS else Decoded(image, name)
+
+
+def _premultiplied(picture: U8) -> U8:
+    """Without this, the colour under transparent pixels would bleed into the edges."""
+    return cast(U8, cv2.cvtColor(picture, cv2.COLOR_RGBA2mRGBA)) if picture.shape[2:] == (4,) else picture
 
 
 class Jpeg:

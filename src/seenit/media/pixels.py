@@ -25,16 +25,25 @@ _TURNS = {
 }
 
 
-def from_image(image: Image.Image) -> U8:
-    """Return a picture of any mode as (h, w) grey, (h, w, 3) RGB or (h, w, 4) RGBA."""
-    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these to white
-        return from_array(np.asarray(image))
+def is_deep(image: Image.Image) -> bool:
+    """Tell whether samples have more than 8 bits, which Pillow's own conversion would clip to white."""
+    return image.mode.startswith(("I", "F"))
+
+
+def peak_of(samples: np.ndarray) -> float:
+    return float(samples.max(initial=0, where=np.isfinite(samples)))
+
+
+def from_image(image: Image.Image, peak: float | None = None) -> U8:
+    """Return a picture of any mode as (h, w) grey, (h, w, 3) RGB or (h, w, 4) RGBA. See `from_array`."""
+    if is_deep(image):
+        return from_array(np.asarray(image), peak)
     mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
     return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
-def from_array(array: np.ndarray) -> U8:
-    """Return grey, RGB or RGBA samples of any depth as 8-bit ones."""
+def from_array(array: np.ndarray, peak: float | None = None) -> U8:
+    """Return grey, RGB or RGBA samples of any depth as 8-bit ones. For a part, give the whole's `peak`."""
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
     if array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)) or array.dtype.kind not in "buif":
@@ -44,7 +53,7 @@ def from_array(array: np.ndarray) -> U8:
     if array.dtype == np.uint8:
         return np.ascontiguousarray(array)
     samples = np.nan_to_num(array.astype(np.float32), copy=False, posinf=0)
-    peak = float(samples.max(initial=0))
+    peak = float(samples.max(initial=0)) if peak is None else peak
     whites = 1, 255, 4095, 65535  # 12 bits often come in 16
     white = next((white for white in whites if peak <= 1.1 * white), peak)
     samples *= 255 / white
