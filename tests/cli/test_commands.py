@@ -217,3 +217,28 @@ def test_the_demo_recognises_its_photos_and_refuses_the_unknown(cli):
     (scores,) = cli("eval", "demo/collection", "demo/queries.csv", "--json").lines
     assert [each["grade"] for each in scores["judgements"]] == ["right", "right", "right", "refused"]
     assert has_outline("demo/result.png")
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [
+        ("search db --draw cat.jpg query.jpg", "cat.jpg"),
+        ("compare astronaut.jpg query.jpg --draw query.jpg", "query.jpg"),
+        ("add db list.csv --report list.csv", "list.csv"),
+        ("demo . --no-serve", "catalogue.csv"),
+    ],
+)
+def test_an_output_never_replaces_the_users_own_file(cli, command, kept):
+    shutil.copy("list.csv", "catalogue.csv")
+    before = Path(kept).read_bytes()
+
+    ran = cli(*command.split())
+
+    assert (ran.status, kept in ran.err, Path(kept).read_bytes()) == (2, True, before)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp"])
+def test_an_output_replaces_an_earlier_one(cli, suffix):
+    for _ in range(2):
+        assert cli("search", "db", "query.jpg", "--draw", f"found{suffix}").status == 0
+        assert cli("add", "db", "list.csv", "--report", "report.csv").status == 0

@@ -3,10 +3,11 @@
 import math
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from seenit.arrays import U8
 from seenit.errors import InputError
@@ -31,6 +32,7 @@ ACCENTS: Sequence[Colour] = (
     (255, 107, 107),
 )
 MARGIN = 20
+_SIGNATURE = "seenit"
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 
 _FONT = cv2.FontFace("sans")  # built into OpenCV, with accents, Cyrillic and Chinese
@@ -123,7 +125,22 @@ def save(picture: U8, target: str | os.PathLike[str]) -> None:
     if not os.fspath(target).lower().endswith(PICTURE_SUFFIXES):
         raise InputError(f"The name of a picture must end in .png, .jpg or .webp, unlike {target}.")
     with writing(target) as path:
-        Image.fromarray(picture).save(path, quality=90, compress_level=3)
+        if path.is_file() and path.stat().st_size and not _is_drawing(path):
+            raise InputError(
+                f"{path} is a picture that seenit did not draw, so it is kept: choose another name."
+            )
+        tags = Image.Exif()
+        tags[ExifTags.Base.Software] = _SIGNATURE
+        Image.fromarray(picture).save(path, quality=90, compress_level=3, exif=tags)
+
+
+def _is_drawing(path: Path) -> bool:
+    """`--draw *.jpg` must not replace the first photo."""
+    try:
+        with Image.open(path, formats=["PNG", "JPEG", "WEBP"]) as image:
+            return image.getexif().get(ExifTags.Base.Software) == _SIGNATURE
+    except (OSError, Image.DecompressionBombError):
+        return False
 
 
 def _fixed(points: np.ndarray) -> np.ndarray:

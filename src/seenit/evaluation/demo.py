@@ -32,6 +32,10 @@ class Demo:
 
 def write_demo(folder: Path) -> Demo:
     """Write the photos, the queries and a list of each into `folder`."""
+    demo = Demo(folder / "catalogue.csv", folder / "queries.csv")
+    if not (folder / "queries" / "slanted.jpg").exists():  # an earlier demo may be written over
+        for path in filter(Path.exists, (demo.catalogue, demo.queries, folder / "collection")):
+            raise InputError(f"The demo would change {path}: give it a folder of its own.")
     photos = {label: _sample(sample).rgb for label, (sample, _) in _CATALOGUE.items()}
     items = []
     for label, (sample, credit) in _CATALOGUE.items():
@@ -51,7 +55,6 @@ def write_demo(folder: Path) -> Demo:
     for name, (pictures, answer, others) in shown.items():
         queries.append(Entry(Path("queries", name), answer, metadata=others))
         save(cluttered_scene(pictures, rng, table=table).rgb, folder / queries[-1].path)
-    demo = Demo(folder / "catalogue.csv", folder / "queries.csv")
     write_list(demo.catalogue, items)
     write_list(demo.queries, queries)
     return demo

@@ -65,6 +65,9 @@ def add(
 
     Run it again at any time: it skips what is done, replaces changed files and follows moved ones.
     """
+    header = [field.name for field in dataclasses.fields(Outcome)]
+    if report:
+        _check_is_report(report, header)
     if not prune:
         _check_something_is_named(paths)
     shared = {
@@ -85,7 +88,6 @@ def add(
     if report:
         from seenit.media.tables import write_table
 
-        header = [field.name for field in dataclasses.fields(Outcome)]
         write_table(report, header, map(dataclasses.astuple, done.outcomes))
     if len(done.skipped) == len(done.outcomes) and not prune:
         raise InputError("Nothing was added: no photo or video that seenit reads was found.")
@@ -101,6 +103,14 @@ def _check_something_is_named(paths: list[Path]) -> None:
             return
         cause = cause or found.cause
     raise InputError(cause or f"There are no files to add in {paths[0]}.")
+
+
+def _check_is_report(path: Path, header: list[str]) -> None:
+    """Only an earlier report may be replaced, and never the list that is being added."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if ",".join(header).encode() not in file.read(1000):
+                raise InputError(f"{path} is not an earlier report, so it is kept: choose another name.")
 
 
 def _show(progress: Progress, advance: Callable[[float, int], None], as_json: bool) -> None:
