@@ -23,12 +23,12 @@ def scan(ballot: Ballot, postings: Postings, allowed: Bool, seal: Seal | None) -
         raise ValueError("the ballot, the postings and their filter do not belong together")
     spans = _spans(ballot.words, ballot.residuals, ballot.trusted, postings.split_bits)
     if seal:
-        seal.verify(postings.starts, spans[:, 1], spans[:, 2] + 1)
+        seal.verify(postings.starts, spans[:, 1], spans[:, 2], extra=1)
     n_read = _look_up(spans, postings.starts, len(postings.entries))
     close = _close(spans, postings.residuals, ballot)
     if seal:
         seal.verify(postings.residuals, spans[:, 1], spans[:, 2])
-        seal.verify(postings.entries, close["posting"], close["posting"] + 1)
+        seal.verify(postings.entries, close["posting"], close["posting"], extra=1)
     allowed = np.asarray(allowed, np.bool_).view()
     allowed.flags.writeable = False
     return *_vote(close, ballot.features, ballot.poses, postings.entries, allowed), n_read

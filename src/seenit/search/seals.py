@@ -39,16 +39,19 @@ class Seal:
         self._address = byte_bounds(words)[0]
         self._tested = np.zeros(len(sums), np.bool_)
 
-    def verify(self, array: np.ndarray, starts: I64, ends: I64) -> None:
-        """Test the blocks that hold each `array[start:end]`, counting its items as they lie in the file."""
+    def verify(self, array: np.ndarray, starts: I64, ends: I64, extra: int = 0) -> None:
+        """Test the blocks that hold each `array[start : end + extra]`, with items in the file's order."""
         offset = byte_bounds(array)[0] - self._address
-        spans = offset + starts * array.itemsize, offset + ends * array.itemsize
-        if not _blocks_hold(self._words, self._sums, self._tested, *spans):
+        if not _blocks_hold(
+            self._words, self._sums, self._tested, offset, array.itemsize, starts, ends, extra
+        ):
             self.broken = True
             raise BrokenSealError
 
-    def verify_whole(self, array: np.ndarray) -> None:
-        self.verify(array, np.array([0]), np.array([array.size]))
+    def verify_whole(self, *arrays: np.ndarray) -> None:
+        for array in arrays:
+            spans = np.array([[0, array.size], [0, 0]])  # strided columns, like a scan's: one kernel serves
+            self.verify(array, spans[:, 0], spans[:, 1])
 
 
 class SealedArrays(UserDict[str, np.ndarray]):
@@ -66,9 +69,12 @@ class SealedArrays(UserDict[str, np.ndarray]):
 
 
 @kernel
-def _blocks_hold(words: U64, sums: U64, tested: Bool, starts: I64, ends: I64) -> bool:
+def _blocks_hold(
+    words: U64, sums: U64, tested: Bool, offset: int, itemsize: int, starts: I64, ends: I64, extra: int
+) -> bool:
     for span in range(len(starts)):
-        for block in range(starts[span] // BLOCK_BYTES, min(-(-ends[span] // BLOCK_BYTES), len(sums))):
+        start, end = offset + starts[span] * itemsize, offset + (ends[span] + extra) * itemsize
+        for block in range(start // BLOCK_BYTES, min(-(-end // BLOCK_BYTES), len(sums))):
             if not tested[block]:
                 total = np.uint64(block + 1)
                 for at in range(_BLOCK_WORDS):

@@ -35,8 +35,7 @@ def weighting_of(parts: Sequence[Part], n_words: int, idf: bool, stop_list: bool
     if (known := _known.get(postings[0])) is None or known[0] != key:
         for part in parts:
             if part.seal:
-                part.seal.verify_whole(part.postings.starts)
-                part.seal.verify_whole(part.postings.entries)
+                part.seal.verify_whole(part.postings.starts, part.postings.entries)
         known = _known[postings[0]] = key, _weigh(postings, n_words, idf, stop_list)
     return known[1]
 

@@ -60,18 +60,11 @@ class _Opened:
 
     @classmethod
     def of(cls, segment: Segment, seal: Seal | None = None) -> "_Opened":
-        postings, planes, everything = segment.postings, segment.planes, np.ones(len(segment.items), bool)
+        postings, planes, has = segment.postings, segment.planes, segment.has
         if seal:
-            planes = SealedArrays(planes, seal)
-            for array in (
-                postings.view_ids,
-                postings.sizes,
-                segment.items,
-                segment.positions,
-                *segment.has.values(),
-            ):
-                seal.verify_whole(array)
-        return cls(Sieve(segment), Part(postings, everything, planes, segment.has, seal))
+            planes, has = SealedArrays(planes, seal), SealedArrays(has, seal)
+            seal.verify_whole(postings.view_ids, postings.sizes)
+        return cls(Sieve(segment), Part(postings, np.ones(len(segment.items), bool), planes, has, seal))
 
     @property
     def damaged(self) -> bool:
@@ -110,6 +103,8 @@ class Snapshots:
             for opened in snapshot.opened.values():
                 part = opened.part
                 if wanted:
+                    if part.seal:
+                        part.seal.verify_whole(opened.sieve.segment.items, opened.sieve.segment.positions)
                     passing = opened.sieve.passing(connection, snapshot.edits, wanted)
                     part = replace(part, allowed=part.allowed & passing)
                 parts.append(part)
