@@ -1,4 +1,4 @@
-"""Live streams: bitrate and recognition for each coding on two clips, and the device's speed beside SIFT's."""
+"""Live streams: each coding's bitrate and recognition on two clips, and the device's speed beside SIFT's."""
 
 import json
 import statistics

@@ -95,7 +95,8 @@ class SocketLink:
                 continue
             except SeenitError as error:
                 self._arrived.put(error)
-            return self._close_unused()
+            break
+        self._close_unused()
 
     def _close_unused(self) -> None:
         with suppress(queue.Empty):

@@ -1,10 +1,10 @@
 """The model part and channel "revv": a Residual Enhanced Visual Vector (Chen et al. 2013) for each view.
 
-Its first two stages, the power law and PCA, are those that make every local vector. The vectors then fall into
-190 cells, and each visited cell gives 32 bits: the signs of its mean residual along the cell's own LDA axes.
+Its first two stages, the power law and PCA, are those that make every local vector. The vectors then fall
+into 190 cells, and each visited cell gives 32 bits: the signs of its mean residual along its own LDA axes.
 
-A *signature* is (190,) uint32: a code for each cell, or 0 for one that was not visited. A *level* keeps the first
-190, 95 or 48 cells, so that a coarser one is a prefix of a finer.
+A *signature* is (190,) uint32: a code for each cell, or 0 for one that was not visited. A *level* keeps the
+first 190, 95 or 48 cells, so that a coarser one is a prefix of a finer.
 """
 
 import functools
@@ -64,7 +64,7 @@ class Cells:
         self._halves = 0.5 * (self._centroids**2).sum(1)
 
     def residuals(self, vectors: F32) -> tuple[I64, F32]:
-        """Return the cells that (N, 64) vectors visit, and every cell's mean residual, (190, 64), at unit length."""
+        """Return the cells that (N, 64) vectors visit, and the (190, 64) mean residuals, at unit length."""
         nearest = (multiply(vectors, self._columns)[:, :N_CELLS] - self._halves).argmax(1)
         sums = _sum_by_cell(vectors - self._centroids[nearest], nearest)
         return np.flatnonzero(np.bincount(nearest, minlength=N_CELLS)), sums

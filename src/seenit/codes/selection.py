@@ -20,7 +20,7 @@ _POOL = 4  # times the features wanted, from which they are chosen
 def merits_of(
     keypoints: Keypoints, vectors: F32, region: Box, vocabulary: Vocabulary, aim: float = AIMED
 ) -> F32:
-    """Return (N,) log odds, give or take a constant, that features in the detector's order will be matched."""
+    """Return (N,) log odds, less a constant, that features in the detector's order will be matched."""
     words = vocabulary.nearest_words(vectors, n_cells=1)[:, 0]
     centroids = vocabulary.reconstruct(words, np.zeros(len(words), np.uint64), 0)
     off_centre = np.abs((keypoints.xy - region[:2]) / region[2:] - 0.5)

@@ -65,7 +65,7 @@ class Tracker:
         self.pixels: U8 | None = None  # the last frame, reduced
 
     def advance(self, photo: Photo, xy: np.ndarray | None = None) -> Flow:
-        """Follow (N, 2) points into `photo`. All are lost on the first frame, or if the frame's size changes."""
+        """Follow (N, 2) points into `photo`. All are lost on the first frame, or if the size changes."""
         last, grey = self.pixels, photo.grey
         self.pixels = pixels = reduce(grey, fit((grey.shape[1], grey.shape[0]), _SIDE))
         before = np.zeros((0, 2), np.float32) if xy is None else np.asarray(xy, np.float32)

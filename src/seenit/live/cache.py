@@ -14,15 +14,17 @@ from seenit.search.signatures import nearest_signatures
 from seenit.wire.stream import Download, stamp_of_hit
 
 CAPACITY = 64  # views, about 2 MB
+_ON_TRIAL = 0.25  # of the capacity, kept for views that have yet to be seen
 _WORTH_VERIFYING = 2.0  # votes
 
 
 class Cache:
-    """When it is full, the view that was of use longest ago leaves."""
+    """When it is full, the view seen longest ago leaves, or rather an old candidate that was never seen."""
 
     def __init__(self, model: Model, capacity: int = CAPACITY) -> None:
         self._model, self._capacity = model, capacity
         self._views: dict[int, Download] = {}  # the most recently used last
+        self._seen: set[int] = set()
         self._index: Part | None = None
         self.forgotten: list[int] = []  # of which the collection has yet to hear
 
@@ -37,16 +39,24 @@ class Cache:
 
     def use(self, view: int) -> None:
         self._views[view] = self._views.pop(view)
+        self._seen.add(view)
 
-    def add(self, download: Download) -> None:
+    def add(self, download: Download) -> bool:
+        """Return whether a view that had been seen had to leave."""
+        n_seen = len(self._seen)
         self._views[download.reference.hit.view or 0], self._index = download, None
         if len(self._views) > self._capacity:
-            self.forgotten.append(next(iter(self._views)))
+            unseen = [view for view in self._views if view not in self._seen]
+            self.forgotten.append(
+                unseen[0] if len(unseen) > _ON_TRIAL * self._capacity else next(iter(self._views))
+            )
             self.drop(self.forgotten[-1:])
+        return len(self._seen) < n_seen
 
     def drop(self, views: Iterable[int]) -> None:
         for view in views:
             self._views.pop(view, None)
+            self._seen.discard(view)
             self._index = None
 
     def candidates(self, query: Query, count: int) -> list[int]:

@@ -22,6 +22,9 @@ _LOCAL_INLIERS = 25  # of a cached view, from which "sfp-local" is silent
 
 
 class Coder(Protocol):
+    def restart(self) -> None:
+        """Go on as if nothing had been sent."""
+
     def points(self) -> F32:
         """Return the (N, 2) points to follow into the next frame."""
 
@@ -34,9 +37,12 @@ class SignatureCoder:
 
     def __init__(self, style: Style, model: Model) -> None:
         self._style, self._model, self._revv = style, model, Revv.of(model)
+        self.restart()
+
+    def restart(self) -> None:
         self._keypoints = Keypoints(np.zeros((0, 4), np.float32))
         self._detected, self._age = 0, _DETECT_EVERY  # keypoints at the last detection, and frames since
-        self.held: U32 = np.zeros(CELLS_AT[style.level], np.uint32)  # as the collection will decode it
+        self.held: U32 = np.zeros(CELLS_AT[self._style.level], np.uint32)  # as the collection will decode it
         self._visited: Bool = self.held > 0  # by the last frame
         self._report = ReportWriter()
 

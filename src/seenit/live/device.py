@@ -53,7 +53,8 @@ class Device:
     def __init__(self, model: Model, style: Style, link: Link, patient: bool) -> None:
         self._model, self._style, self._link, self._patient = model, style, link, patient
         self._tracker, self._cache = Tracker(), Cache(model)
-        self._spotter, self._coder = Spotter(model, self._cache), self._new_coder()
+        self._spotter = Spotter(model, self._cache)
+        self._coder: Coder = NoveltyCoder(model) if style.coding == "auto" else SignatureCoder(style, model)
         self._connection: int | None = None
         self._unanswered = self._up_bits = self._down_bits = 0
         self._suggested: list[int] = []
@@ -69,11 +70,11 @@ class Device:
         own, *others = (flow[start:end] for start, end in itertools.pairwise(ends))
         self._urgent |= not self._spotter.follow(others)
         if abs(time_s - self._looked_s) >= (_LOOK_SOON_S if self._urgent else _LOOK_EVERY_S):
-            sight.explained = self._spotter.look(sight.query, self._suggested, time_s)
+            sight.known = self._spotter.look(sight.query, self._suggested, time_s)
             self._suggested, self._looked_s, self._urgent = [], time_s, False
         sight.inliers = max((len(track.match.query_rows) for track in self._spotter.tracks), default=0)
         if self._connection is None or self._unanswered >= _MAX_UNANSWERED:
-            self._coder = self._new_coder()
+            self._coder.restart()
         else:
             for report in self._coder.code(sight, own):
                 self._send(report.to_bytes(self._cache.forgotten))
@@ -81,15 +82,11 @@ class Device:
         hits, connected = self._spotter.hits(), self._connection is not None
         return Watched(number, time_s, hits, self._up_bits, self._down_bits, connected, photo)
 
-    def _new_coder(self) -> Coder:
-        if self._style.coding == "auto":
-            return NoveltyCoder(self._model)
-        return SignatureCoder(self._style, self._model)
-
     def _greet(self) -> None:
         """Start afresh on a new connection: the other end knows nothing, and hears what the cache holds."""
         if (connection := self._link.connection()) != self._connection:
-            self._connection, self._unanswered, self._coder = connection, 0, self._new_coder()
+            self._connection, self._unanswered = connection, 0
+            self._coder.restart()
             if connection is not None:
                 self._send(encode_hello(self._style, self._cache.stamps(), self._model))
 
@@ -106,8 +103,11 @@ class Device:
             self._unanswered -= reply.answers
             self._cache.drop(reply.dropped)
             self._spotter.forget(reply.dropped)
+            if reply.changed:
+                self._coder.restart()
             self._suggested += reply.named
             for download in reply.downloads:
-                self._cache.add(download)
+                if self._cache.add(download):
+                    self._coder.restart()  # or the item that left would not be asked about again
                 self._suggested.append(download.reference.hit.view or 0)
             self._urgent |= bool(reply.downloads)

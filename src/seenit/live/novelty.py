@@ -1,79 +1,85 @@
-"""The coding "auto": a few features at a time, from the parts of the scene that are new, and otherwise silence.
+"""The coding "auto": a few features at a time from what is new in the scene, and otherwise silence.
 
-Each feature that is sent leaves a *mark*, which moves with the scene and makes its surroundings less worth
-asking about. A new object has no marks, so it goes first; a scene full of marks is not worth a bit.
+The device remembers what it has sent. A feature that it sees again is a *mark*, which makes its surroundings
+less worth asking about. A new object has no marks, so it goes first; a scene full of marks is worth nothing.
 """
 
 import numpy as np
 
-from seenit.arrays import F32, I64
+from seenit.arrays import F32, I64, Bool
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.selection import choose, merits_of
+from seenit.codes.vocabulary import VECTOR_SIZE
 from seenit.features.tracking import Flow
 from seenit.live.sight import Sight
+from seenit.search.query import Query
 from seenit.wire.stream import ReportWriter
 
-_RATE, _BURST = 1900, 3000  # bits a second, and bits that may be saved up
-_FEATURE_BITS = 84  # about
-_FEWEST, _MOST = 8, 16  # features in a report
-_FAINTEST = 10.0  # detector response: below it are noise and the grain of a table
-_CONTRAST = 0.25  # merit for each e-fold of response
+_RATE, _BURST = 1850, 4000  # bits a second, and bits that may be saved up
+_FEATURE_BITS = 85  # about
+_FEWEST, _MOST = 6, 20  # features in a report
+_FAINT, _NOISE = 10.0, 1.0  # detector responses: of the grain of a table in good light, and of noise
+_RANGE = 25  # a dim scene has faint features this many times weaker than its strong ones
+_CONTRAST = 0.1  # merit for each e-fold of response
 _AIM = 2.0
-_WORTH_ASKING = 2.0  # merit
-_MARK, _MARK_RADIUS = 0.35, 0.08  # merit that a mark takes away, and its reach as a share of the frame's side
-_MARK_LIFE_S = 60.0  # after which a part is asked about again, as the collection may have grown
-_MAX_MARKS = 128
+_WORTH_ASKING = 2.1  # merit
+_MARK, _MARK_RADIUS = 0.6, 0.05  # merit that a mark takes away, and its reach as a share of the frame's side
+_BOREDOM, _MOST_BORED = 0.025, 1.3  # merit that each mark in view takes from everything, and all of them
+_OUTLINED = 0.2  # merit lost inside an outline, where only something that lies on top can be new
+_MEMORY_S, _MEMORY = 120.0, 512  # seconds and features; after them, what went unrecognised gets another try
 _SAME = 0.8  # cosine from which a feature is one that was sent before
-_POOL = 200
 
 
 class NoveltyCoder:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._xy = np.zeros((0, 2), np.float32)  # of the marks, oldest first
-        self._vectors = np.zeros((0, 64), np.float32)
+        self._sent = np.zeros((0, VECTOR_SIZE), np.float32)  # oldest first
         self._sent_s = np.zeros(0)
-        self._credit, self._credited_s = float(_BURST), np.inf
+        self._paid_s = -np.inf  # when the bits sent so far will have been earned
+
+    def restart(self) -> None:
+        self._sent, self._sent_s = self._sent[:0], self._sent_s[:0]
 
     def points(self) -> F32:
-        return self._xy
+        return np.zeros((0, 2), np.float32)
 
     def code(self, sight: Sight, flow: Flow) -> list[ReportWriter]:
-        kept = np.flatnonzero(flow.found & (sight.time_s - self._sent_s < _MARK_LIFE_S))[-_MAX_MARKS:]
-        self._xy, self._vectors, self._sent_s = flow.after[kept], self._vectors[kept], self._sent_s[kept]
-        self._credit = min(self._credit + _RATE * max(sight.time_s - self._credited_s, 0), _BURST)
-        self._credited_s = sight.time_s
-        affordable = min(int(self._credit / _FEATURE_BITS), _MOST)
-        if sight.explained is None or affordable < _FEWEST:
+        self._paid_s = max(self._paid_s, sight.time_s - _BURST / _RATE)
+        affordable = min(int((sight.time_s - self._paid_s) * _RATE / _FEATURE_BITS), _MOST)
+        if sight.known is None or affordable < _FEWEST:
             return []
-        new = sight.query[self._newest(sight, affordable)]
+        recent = np.flatnonzero(sight.time_s - self._sent_s < _MEMORY_S)[-_MEMORY:]
+        self._sent, self._sent_s = self._sent[recent], self._sent_s[recent]
+        new = self._newest(sight, *sight.known, affordable)
         if len(new.vectors) < _FEWEST:
             return []
-        self._xy, self._vectors = (
-            np.vstack([self._xy, new.keypoints.xy]),
-            np.vstack([self._vectors, new.vectors]),
-        )
+        self._sent = np.vstack([self._sent, new.vectors])
         self._sent_s = np.append(self._sent_s, np.full(len(new.vectors), sight.time_s))
-        report = ReportWriter()
-        report.features(
-            LocalCodes.of(new.size, new.keypoints, new.vectors, self._model.vocabulary), self._model
-        )
-        self._credit -= len(report.bits) + 8
+        report, vocabulary = ReportWriter(), self._model.vocabulary
+        report.features(LocalCodes.of(new.size, new.keypoints, new.vectors, vocabulary), self._model)
+        self._paid_s += 8 * len(report.to_bytes([])) / _RATE
         return [report]
 
-    def _newest(self, sight: Sight, count: int) -> I64:
-        """Return up to `count` rows of the frame's features that are worth asking about."""
-        assert sight.explained is not None
+    def _newest(self, sight: Sight, explained: Bool, outlined: Bool, count: int) -> Query:
+        """Return up to `count` of the frame's features that are worth asking about."""
         responses = sight.features.responses
-        rows = np.flatnonzero(~sight.explained & (responses > _FAINTEST))[:_POOL]
+        faint = np.clip(np.sort(responses)[-20:].sum() / 20 / _RANGE, _NOISE, _FAINT)
+        rows = np.flatnonzero(~explained & (responses > faint))
         pool = sight.query[rows]
+        marks = self._marks(pool)
         merits = merits_of(pool.keypoints, pool.vectors, pool.region, self._model.vocabulary, _AIM)
-        merits += _CONTRAST * np.log(responses[rows] / _FAINTEST)
-        (x, y), (mark_x, mark_y) = (
-            xy.T / (_MARK_RADIUS * max(pool.size)) for xy in (pool.keypoints.xy, self._xy)
-        )
-        merits -= _MARK * np.exp(-((x[:, None] - mark_x) ** 2) - (y[:, None] - mark_y) ** 2).sum(1)
-        worthy = (merits > _WORTH_ASKING) & ((pool.vectors @ self._vectors.T).max(1, initial=0) < _SAME)
+        merits += _CONTRAST * np.log(responses[rows] / faint) - _OUTLINED * outlined[rows]
+        x, y = pool.keypoints.xy.T / np.float32(_MARK_RADIUS * max(pool.size))
+        merits -= _MARK * np.exp(-((x[:, None] - x[marks]) ** 2) - (y[:, None] - y[marks]) ** 2).sum(1)
+        merits[marks] = -np.inf
+        worthy = merits > _WORTH_ASKING + min(_BOREDOM * len(marks), _MOST_BORED)
         pool = pool[worthy]
-        return rows[worthy][choose(merits[worthy], pool.keypoints, pool.vectors, pool.region, count)]
+        return pool[choose(merits[worthy], pool.keypoints, pool.vectors, pool.region, count)]
+
+    def _marks(self, pool: Query) -> I64:
+        """Return the row of each sent feature that is in view again."""
+        if not len(pool.vectors):
+            return np.zeros(0, np.int64)
+        cosines = self._sent @ pool.vectors.T
+        return cosines.argmax(1)[cosines.max(1) > _SAME]

@@ -1,4 +1,4 @@
-"""The collection's end of one stream: it turns a device's reports into candidates for the device to verify."""
+"""The collection's end of one stream: it turns a device's reports into candidates to verify."""
 
 from contextlib import AbstractContextManager
 from typing import Protocol
@@ -26,12 +26,11 @@ from seenit.wire.stream import (
 )
 
 CHECK_EVERY_S = 1.0  # how often `news` should be called
-_CANDIDATES = 20  # whose votes are remembered
+_CANDIDATES = 50  # whose votes are remembered
 _FADING = 0.5  # of remembered votes, at each report
-_WORTH_SENDING = 0.5  # votes of features
-_RUNNER_UP = 0.5  # of the best votes, below which a candidate is not named
+_WORTH_SENDING = 0.31  # votes of features
 _NAMED, _DOWNLOADS = 4, 2  # at most, in one reply
-_DOWNLOADED_FEATURES = 600
+_DOWNLOADED_FEATURES = 400
 
 
 class Library(Protocol):
@@ -50,6 +49,7 @@ class Responder:
         self._library, self._wanted = library, wanted
         self._style: Style | None = None  # until the hello
         self._held: dict[int, int] = {}  # the stamp of each view in the device's cache
+        self._newest = 0  # view in the collection
         self._signature: U32 | None = None
         self._votes: dict[int, float] = {}
 
@@ -57,7 +57,7 @@ class Responder:
         model = self._library.model
         if self._style is None:
             self._style, self._held = decode_hello(message, model)
-            return encode_reply(Reply(True, self._drop_stale()), self._style, model)
+            return encode_reply(Reply(True, dropped=self._changes().dropped), self._style, model)
         report = decode_report(message, self._style, self._signature, model)
         self._signature = report.signature
         for view in report.forgotten:
@@ -67,37 +67,36 @@ class Responder:
         return encode_reply(reply, self._style, model)
 
     def news(self) -> bytes | None:
-        """Return a message if any view in the device's cache has been removed or edited."""
-        if self._style is None or not (dropped := self._drop_stale()):
+        """Return a message if views have been added, or any in the device's cache removed or edited."""
+        if self._style is None or not (reply := self._changes()).changed:
             return None
-        return encode_reply(Reply(dropped=dropped), self._style, self._library.model)
+        return encode_reply(reply, self._style, self._library.model)
 
-    def _drop_stale(self) -> list[int]:
+    def _changes(self) -> Reply:
         with self._library.shelf(self._wanted) as shelf:
             present = [view for view in self._held if _row_of(view, shelf) is not None]
             stamps = {each.hit.view: stamp_of_hit(each.hit) for each in shelf.references(present)}
+            newest = max((view for part in shelf.parts for view in part.postings.view_ids[-1:]), default=0)
         stale = [view for view, stamp in self._held.items() if stamps.get(view) != stamp]
         for view in stale:
             del self._held[view]
-        return stale
+        grown, self._newest = newest > self._newest, newest
+        return Reply(changed=grown or bool(stale), dropped=stale)
 
     def _nominate(self, report: Report, shelf: Shelf) -> list[int]:
         """Return the views worth verifying, best first. Few features say little, so their votes add up."""
-        if report.features is not None:
-            found = shelf.shortlist(query_of(report.features, (0, 0, 1, 1), shelf.model), _CANDIDATES)
-            votes = {each.view_id: each.score + _FADING * self._votes.get(each.view_id, 0) for each in found}
-            self._votes, least = votes, _WORTH_SENDING
-        else:
+        if report.features is None:
             assert report.signature is not None
-            votes = {each.view_id: each.score for each in signature_votes(report.signature, shelf, _NAMED)}
-            least = chance_votes(report.signature)
-        least = max(least, _RUNNER_UP * max(votes.values(), default=0))
-        return [
-            view for view in sorted(votes, key=lambda view: -votes[view])[:_NAMED] if votes[view] >= least
-        ]
+            found = signature_votes(report.signature, shelf, _NAMED)
+            return [each.view_id for each in found if each.score >= chance_votes(report.signature)]
+        votes = {view: _FADING * score for view, score in self._votes.items() if _row_of(view, shelf)}
+        for each in shelf.shortlist(query_of(report.features, (0, 0, 1, 1), shelf.model), _CANDIDATES):
+            votes[each.view_id] = votes.get(each.view_id, 0) + each.score
+        self._votes = dict(sorted(votes.items(), key=lambda pair: -pair[1])[:_CANDIDATES])
+        return [view for view, score in self._votes.items() if score >= _WORTH_SENDING]
 
     def _reply(self, views: list[int], shelf: Shelf, style: Style) -> Reply:
-        reply = Reply(True, named=[view for view in views if view in self._held])
+        reply = Reply(True, named=[view for view in views if view in self._held][:_NAMED])
         for reference in shelf.references([view for view in views if view not in self._held][:_DOWNLOADS]):
             view = reference.hit.view or 0
             if len(self._held) >= MAX_HELD:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from seenit.arrays import Bool
 from seenit.codes.model import Model
@@ -11,6 +12,13 @@ from seenit.search.query import Query
 from seenit.search.views import features_of
 
 
+class Known(NamedTuple):
+    """What the items in view account for, among a frame's N features."""
+
+    explained: Bool  # (N,) beside a matched feature
+    outlined: Bool  # (N,) inside an outline
+
+
 @dataclass(eq=False)
 class Sight:
     """Features are extracted when first used, which on most frames is never."""
@@ -18,7 +26,7 @@ class Sight:
     photo: Photo
     time_s: float
     model: Model
-    explained: Bool | None = None  # which features belong to items in view, if the device has just looked
+    known: Known | None = None  # if the device has looked for items in this frame
     inliers: int = 0  # the most that any item in view had, when it was last verified
 
     @cached_property

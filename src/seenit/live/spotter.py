@@ -1,4 +1,4 @@
-"""What a device shows: cached views, verified against its own pixels now and then, and followed in between."""
+"""What a device shows: cached views, verified against its pixels now and then, and followed in between."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from seenit.codes.model import Model
 from seenit.features.geometry import lie_on
 from seenit.features.tracking import Flow
 from seenit.live.cache import Cache
+from seenit.live.sight import Known
 from seenit.search.decide import decide
 from seenit.search.engine import hit_of
 from seenit.search.query import Query
@@ -49,10 +50,13 @@ class Track:
         """Say whether the two are one thing in one place: the same item or label, and overlapping."""
         a, b = self.match.reference.hit, other.match.reference.hit
         same = a.id == b.id or (a.label is not None and a.label == b.label)
-        return same and (other.holds(self.xy.mean(0)) or self.holds(other.xy.mean(0)))
+        return same and (other.holds_most(self.xy) or self.holds_most(other.xy))
 
-    def holds(self, point: F32) -> bool:
-        return bool(lie_on(point[None], self.match.query_from_item, self.match.reference.codes.size)[0])
+    def holds(self, points: F32) -> Bool:
+        return lie_on(points, self.match.query_from_item, self.match.reference.codes.size)
+
+    def holds_most(self, points: F32) -> bool:
+        return bool(self.holds(points).mean() > 0.5)
 
 
 class Spotter:
@@ -75,11 +79,8 @@ class Spotter:
     def hits(self) -> tuple[Hit, ...]:
         return tuple(hit_of(track.match, track.query) for track in self.tracks)
 
-    def look(self, query: Query, suggested: Iterable[int], time_s: float) -> Bool:
-        """Verify what is followed, then look for the `suggested` and other cached views in what is left.
-
-        Return which of the query's (N,) features the items now in view explain.
-        """
+    def look(self, query: Query, suggested: Iterable[int], time_s: float) -> Known:
+        """Verify what is followed, then look for the `suggested` and other cached views in what is left."""
         verifier = Verifier(query, self._model.vocabulary)
         followed = dict.fromkeys(track.view for track in self.tracks if track.view in self._cache)
         attempts = [match for view in followed for match in verifier.verify(self._cache[view])]
@@ -98,15 +99,18 @@ class Spotter:
             if track.view in self._cache and not any(map(track.repeats, self.tracks)):
                 self.tracks.append(track)
                 self._cache.use(track.view)
-        return _explained(query, standing)
+        outlined = np.zeros(len(query.keypoints), np.bool_)
+        for track in self.tracks:
+            outlined |= track.holds(query.keypoints.xy)
+        return Known(_explained(query, standing), outlined)
 
 
 def _trusted(match: Match, query: Query, tracks: Sequence[Track]) -> Match:
-    """Let a weak match stand if it lies where its view has been followed to, so that labels do not flicker."""
+    """Let a weak match stand if it lies where its view has been followed to, or labels would flicker."""
     if not _STILL_THERE <= match.strength < 1:
         return match
-    centre = query.keypoints.xy[match.query_rows].mean(0)
-    there = any(track.view == match.reference.hit.view and track.holds(centre) for track in tracks)
+    xy = query.keypoints.xy[match.query_rows]
+    there = any(track.view == match.reference.hit.view and track.holds_most(xy) for track in tracks)
     return replace(match, strength=1.0) if there else match
 
 

@@ -1,4 +1,4 @@
-"""What a query without pixels adds to a search: its signature's votes, and a guess if it is too short to verify."""
+"""What a packet adds to a search: its signature's votes, and a guess if it is too short to verify."""
 
 from collections.abc import Sequence
 from dataclasses import replace

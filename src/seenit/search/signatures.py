@@ -17,6 +17,7 @@ from seenit.search.shortlist import Candidate
 
 _BLOCK = 65_536  # views, whose sums stay in the cache
 _STREAMS = 8  # columns read at once, as one alone leaves bandwidth idle
+_SAMPLED = 256
 _AHEAD = 128  # views
 
 
@@ -24,8 +25,10 @@ def nearest_signatures(signature: U32, parts: Sequence[Part], weights: F32, coun
     """Return up to `count` views, best first. `signature` is cut to its level's cells."""
     candidates: list[Candidate] = []
     for part in (part for part in parts if REVV in part.planes):
-        scores = correlate(signature, part.planes[REVV], weights) * part.allowed
-        rows = np.flatnonzero(scores > 0)
+        scores = correlate(signature, part.planes[REVV], weights)
+        sample = np.sort(scores[::_SAMPLED] * part.allowed[::_SAMPLED])  # spares sorting all the others
+        rows = np.flatnonzero(scores >= max(sample[-count] if len(sample) >= count else 0, 1e-9))
+        rows = rows[part.allowed[rows]]
         if len(rows) > count:
             rows = rows[np.argpartition(-scores[rows], count)[:count]]
         candidates += map(Candidate, part.postings.view_ids[rows].tolist(), scores[rows].tolist())
@@ -75,7 +78,7 @@ def _correlate(cells: I64, codes: U32, level: int, columns: U32, gains: F32) -> 
 def _gains(
     typing_context: Any, code: Any = None, codes: Any = None, at: Any = None, table: Any = None
 ) -> Any:
-    """For 16 `codes` from `at` on, return `table[distance to code]`, or 0 for one that is far or unvisited."""
+    """For 16 `codes` from `at` on, return `table[distance to code]`, or 0 where far or unvisited."""
     lanes = [ir.IntType(32)(lane) for lane in range(WIDTH)]
     words = ir.VectorType(ir.IntType(32), WIDTH)
 

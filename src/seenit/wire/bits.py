@@ -56,7 +56,7 @@ class _Range:
         return self.low + (self.high - self.low + 1) * (CERTAIN - chance) // CERTAIN
 
     def narrow(self, flag: bool, boundary: int) -> list[int]:
-        """Keep the flag's part, and double it until it is wide. Return what was taken off before each doubling."""
+        """Keep the flag's part, and double it until it is wide. Return what was taken off each time."""
         self.low, self.high = (boundary, self.high) if flag else (self.low, boundary - 1)
         self._seen, self._set = self._seen + 1, self._set + flag
         offsets: list[int] = []

@@ -167,6 +167,8 @@ class PoolBook:
             )
             terms = np.stack([reader.sorted(size, limit) for _ in range(n_pools)])
             layers.append(Layer(terms, weights, rarities))
+        if not layers:
+            raise InputError("So few bits of a codebook hold no pool: allow more, or use single words.")
         return cls(n_pools, centre, spread, tuple(layers))
 
     def scores(self, bags: F32) -> F64:

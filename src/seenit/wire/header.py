@@ -1,4 +1,4 @@
-"""The three bytes that start a packet or a stream: format version, kind, and the model that made its codes."""
+"""The three bytes that start a packet or a stream: format version, kind, and the model of its codes."""
 
 from enum import IntEnum
 

@@ -83,6 +83,7 @@ class Download:
 @dataclass(frozen=True, eq=False)
 class Reply:
     answers: bool = False  # to the hello or a report; otherwise it is sent unasked
+    changed: bool = False  # the collection has, so what was asked before may now have another answer
     dropped: list[int] = field(default_factory=list)  # views that were removed or edited
     named: list[int] = field(default_factory=list)  # cached views worth verifying
     downloads: list[Download] = field(default_factory=list)  # and new ones
@@ -172,6 +173,7 @@ def _propagated(reader: BitReader, signature: U32, n_frames: int, style: Style) 
 def encode_reply(reply: Reply, style: Style, model: Model) -> bytes:
     writer = BitWriter()
     writer.field(reply.answers, 1)
+    writer.field(reply.changed, 1)
     _write_ids(writer, reply.dropped)
     _write_ids(writer, reply.named)
     _write_ids(writer, [download.reference.hit.view or 0 for download in reply.downloads])
@@ -188,7 +190,7 @@ def encode_reply(reply: Reply, style: Style, model: Model) -> bytes:
 
 def decode_reply(message: bytes, style: Style, model: Model) -> Reply:
     reader = BitReader(message)
-    reply = Reply(bool(reader.field(1)), _read_ids(reader), _read_ids(reader))
+    reply = Reply(bool(reader.field(1)), bool(reader.field(1)), _read_ids(reader), _read_ids(reader))
     for view in _read_ids(reader):
         record, size = _read_record(reader.data()), read_size(reader)
         codes = read_features(reader, size, (0, 0, *size), FINE, model.n_words)
