@@ -8,6 +8,7 @@ import sys
 
 import psutil
 import pytest
+from distributed import LocalCluster
 
 import seenit
 from seenit.cli.app import run
@@ -35,6 +36,19 @@ def test_a_local_cluster_serves_from_loopback_alone_and_ends_with_the_server(tmp
     assert {end.ip for each in sockets for end in (each.laddr, each.raddr) if end} == {"127.0.0.1"}
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, timeout=5)[1])
     assert sorted(path.name for path in (tmp_path / "shop" / "shards").iterdir()) == ["1-of-2", "2-of-2"]
+
+
+def test_a_scheduler_is_reached_by_its_address(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.jpg").write_bytes(jpeg(0))
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    scheduler = {"dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, scheduler_kwargs=scheduler, **loopback) as cluster:
+        assert run(["add", "shop", "a.jpg", "--label", "a", "--cluster", cluster.scheduler_address]) == 0
+        with seenit.open("shop", cluster=cluster.scheduler_address, shards="auto") as sharded:
+            assert sharded.search(picture(0)).hits[0].label == "a"
+    assert "1 added" in capsys.readouterr().out
+    assert [path.name for path in tmp_path.glob("seenit-shards/shop-*/*")] == ["1-of-1"]
 
 
 @pytest.mark.parametrize(

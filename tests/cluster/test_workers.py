@@ -149,8 +149,12 @@ def test_a_video_carries_on_where_its_worker_died(cluster, tmp_path, monkeypatch
         assert spread.info().views == 6
 
 
-def test_a_dead_shard_never_gives_a_plain_none_and_comes_back(cluster, tmp_path, monkeypatch):
-    with seenit.open(fill(tmp_path / "shop", range(4)), cluster=cluster, shards=2) as sharded:
+@pytest.mark.parametrize("disk", ["kept", "lost"])
+def test_a_dead_shard_never_gives_a_plain_none_and_comes_back(
+    disk, cluster, shard_home, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(shards, "RETURN_S", 0.5)
+    with seenit.open(fill(tmp_path / disk, range(4)), cluster=cluster, shards=2) as sharded:
         with monkeypatch.context() as held_up:
             held_up.setattr(shards.Shards, "_next_worker", lambda *_: None)
             kill(cluster, sharded.shards.workers[1])  # it has the odd ids, which are the even seeds
@@ -159,6 +163,8 @@ def test_a_dead_shard_never_gives_a_plain_none_and_comes_back(cluster, tmp_path,
                     sharded.search(picture(seed))
             partial = sharded.search(picture(1))
             assert (partial.hits[0].label, partial.complete) == ("1", False)
+            if disk == "lost":
+                shutil.rmtree(next(shard_home.glob("lost-*/2-of-2")))
             sharded.add(jpeg(4), label="4")
             sharded.remove("2")
         sharded.shards.wait()

@@ -23,7 +23,6 @@ from seenit.cluster.workers import LOCAL, Workers, connect
 from seenit.codes.model import Model
 from seenit.collection import Collection, describe_photo
 from seenit.errors import CollectionError, InputError, LimitError
-from seenit.intake.batches import usable_cores
 from seenit.media.photos import PhotoSource
 from seenit.options import Filter, SearchRequest
 from seenit.records import AddReport, Position
@@ -33,6 +32,7 @@ from seenit.search.shortlist import Candidate, count_postings, elect
 from seenit.search.views import View
 from seenit.store.snapshots import StoredShelf
 from seenit.store.views import removed_among
+from seenit.threads import usable_cores
 from seenit.video.keyframes import Reel
 
 MAX_SHARDS = 1024
@@ -112,19 +112,19 @@ class ClusterCollection(Collection):
                 )
             yield shelf
 
-    def recognise(self, query: Query, request: SearchRequest) -> Result:
+    def _recognise_on(
+        self, shelf: StoredShelf, query: Query, request: SearchRequest, again: bool = True
+    ) -> Result:
         """A match among some shards is marked incomplete, and `none` is said only by all of them."""
-        for _ in range(2):
-            with self.shelf(request.filter) as shelf:
-                if not isinstance(shelf, ShardedShelf):
-                    return self._recognise_on(shelf, query, request)
-                result = self._recognise_on(replace(shelf, lenient=True), query, request)
-                if not result:
-                    shelf.require_all()
-                result = replace(result, complete=not shelf.missing)
-                if result or not shelf.unknown:  # else the right item may have been replaced meanwhile
-                    break
-        return result
+        if not isinstance(shelf, ShardedShelf):
+            return super()._recognise_on(shelf, query, request)
+        result = super()._recognise_on(replace(shelf, lenient=True), query, request)
+        if not result:
+            shelf.require_all()
+            if shelf.unknown and again:  # the right item may have been replaced since the snapshot
+                with self.shelf(request.filter) as newer:
+                    return self._recognise_on(newer, query, request, again=False)
+        return replace(result, complete=not shelf.missing)
 
     def _describe(self, photo: PhotoSource, digest: str | None) -> tuple[View, Position | None]:
         if digest is None:  # pixels, or a file that is about to be refused

@@ -2,11 +2,13 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 from seenit.cluster.journal import Mark, has_mark, last_step, read_update
-from seenit.cluster.shard import Shard
-from seenit.cluster.workers import Hosted, Workers
-from seenit.errors import CollectionError
+from seenit.cluster.shard import Poll, Shard
+from seenit.cluster.workers import Hosted, WorkerLostError, Workers
+from seenit.errors import CollectionError, SeenitError
+from seenit.search.shortlist import Votes
 from seenit.store.database import Database
 
 _UPDATE_S = 600.0  # a worker that takes longer over one update is given up
@@ -16,6 +18,7 @@ class Replica:
     def __init__(self, database: Database, hosted: Hosted, number: int, count: int, mark: Mark) -> None:
         self.hosted = hosted
         self.step = mark.step  # up to which it holds all that is its
+        self._failure: SeenitError | None = None
         self._database, self._share, self._mark = database, (number, count), mark
         self._lock = threading.Lock()
 
@@ -39,6 +42,25 @@ class Replica:
             hosted.call("close")
             hosted.release()
         raise _diverged(number)
+
+    def require_sound(self) -> None:
+        self.hosted.require_alive()
+        if self._failure:
+            raise self._failure
+
+    def start_poll(self, poll: Poll) -> Callable[[float], list[Votes]]:
+        """What is returned waits for the votes, until a time on the monotonic clock."""
+        answer = self.hosted.start("poll", poll)
+
+        def votes(deadline: float) -> list[Votes]:
+            try:
+                return answer(deadline)
+            except SeenitError as error:
+                if not isinstance(error, WorkerLostError):  # one that is merely slow needs no restart
+                    self._failure = error
+                raise
+
+        return votes
 
     def reach(self, step: int, deadline: float) -> bool:
         """Send updates until it has come as far as `step`, or it is time to stop. Say whether it has."""

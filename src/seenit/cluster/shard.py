@@ -71,8 +71,9 @@ class Shard(Collection):
     def poll(self, poll: Poll) -> list[Votes]:
         """Return the votes for the likeliest views, which the asker weighs with those of all shards."""
         ballot = Ballot.of(poll.query, self.model.vocabulary, poll.n_postings)
-        with self.shelf(poll.filter) as shelf:
-            parts = [Votes.cast(ballot, part, poll.without) for part in shelf.parts]
+        parts = self._with_shelf(
+            poll.filter, lambda shelf: [Votes.cast(ballot, part, poll.without) for part in shelf.parts]
+        )
         # Items are dealt out evenly, so this is close to the whole collection's: enough to choose finalists.
         popularity = np.sum([part.popularity for part in parts], 0) * poll.n_shards
         return [part.finalists(popularity, poll.count) for part in parts]

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from seenit.cluster.journal import last_step, start_journal
 from seenit.cluster.replica import Replica
 from seenit.cluster.shard import Poll, holds_shard
-from seenit.cluster.workers import WorkerLostError, Workers
+from seenit.cluster.workers import Workers
 from seenit.errors import SeenitError
 from seenit.search.shortlist import Votes
 from seenit.store.database import Database
@@ -84,10 +84,10 @@ class Shards:
         for slot in self._slots:
             with suppress(SeenitError):  # its keeper meets the same trouble, and deals with it
                 if (replica := slot.serving) and replica.reach(step, started + _CATCH_UP_S):
-                    answers[slot.number] = replica.hosted.start("poll", poll)
+                    answers[slot.number] = replica.start_poll(poll)
         votes, missing = [], set(range(self.count))
         for number, answer in answers.items():
-            with suppress(WorkerLostError):
+            with suppress(SeenitError):
                 votes += answer(started + POLL_S)
                 missing.remove(number)
         return votes, sorted(missing)
@@ -119,7 +119,7 @@ class Shards:
     def _tend(self, slot: _Slot) -> bool:
         """Do a moment's work for a shard, and say whether there is more."""
         for replica in filter(None, (slot.serving, slot.coming)):
-            replica.hosted.require_alive()
+            replica.require_sound()
         if slot.coming is None and (worker := self._next_worker(slot)):
             slot.coming = Replica.open(
                 self._database, self._workers, worker, slot.place, slot.number, self.count

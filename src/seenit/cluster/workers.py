@@ -28,6 +28,7 @@ _LOCAL_SETTINGS = {
     "distributed.scheduler.http.routes": [],  # Dask listens for HTTP even without a dashboard
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
+    "distributed.deploy.lost-worker-timeout": "1h",  # or a worker that restarts slowly is dismissed for good
     "distributed.admin.tick.interval": "500ms",  # an idle cluster otherwise wakes 50 times a second
     "distributed.nanny.pre-spawn-environ.OPENCV_FOR_THREADS_NUM": 1,
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,  # it makes each array fault in anew
