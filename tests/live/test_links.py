@@ -15,6 +15,7 @@ from seenit.live.responder import Responder
 from seenit.media.photos import read_photo
 from seenit.options import Filter
 from seenit.server.app import create_app
+from seenit.server.keys import Keys
 from seenit.server.running import listen, server_for
 from seenit.wire.stream import Style, decode_reply, decode_report, encode_hello
 from tests.live.scenes import frame, labels
@@ -94,11 +95,11 @@ def test_the_server_explains_a_malformed_message(local, serve, message, words):
 
 
 def test_a_stream_needs_the_key(local, serve):
-    from seenit.server.keys import Keys
-
-    with seenit.open(serve(keys=Keys(search="s" * 20, manage="m" * 20)), key="wrong") as db:
-        with pytest.raises(RemoteError, match="keys"):
-            db.link(Filter())
+    url = serve(keys=Keys(search="s" * 20, manage="m" * 20))
+    with seenit.open(url, key="wrong") as db, pytest.raises(RemoteError, match="keys"):
+        db.link(Filter())
+    with seenit.open(url, key="s" * 20) as db:
+        assert all(each.connected for each in db.watch([frame({})] * 2))
 
 
 def test_a_stream_outlasts_a_restart_and_uses_its_cache_meanwhile(stocked):

@@ -124,4 +124,3 @@ def test_the_page_has_a_budget(stocked, serve, page, tmp_path):
     page.get_by_label("Byte budget").select_option("512")
     expect(page.locator(".answers")).to_contain_text("From a packet of 5")
     expect(page.locator(".answers")).to_contain_text("cover 3")
-    page.screenshot(path="/tmp/live/page.png")

@@ -14,7 +14,7 @@ from seenit.search.signatures import nearest_signatures
 from seenit.wire.stream import Download, stamp_of_hit
 
 CAPACITY = 64  # views, about 2 MB
-_ON_TRIAL = 0.25  # of the capacity, kept for views that have yet to be seen
+_ON_TRIAL = 16  # places kept for views that have yet to be seen
 _WORTH_VERIFYING = 2.0  # votes
 
 
@@ -47,9 +47,7 @@ class Cache:
         self._views[download.reference.hit.view or 0], self._index = download, None
         if len(self._views) > self._capacity:
             unseen = [view for view in self._views if view not in self._seen]
-            self.forgotten.append(
-                unseen[0] if len(unseen) > _ON_TRIAL * self._capacity else next(iter(self._views))
-            )
+            self.forgotten.append(unseen[0] if len(unseen) > _ON_TRIAL else next(iter(self._views)))
             self.drop(self.forgotten[-1:])
         return len(self._seen) < n_seen
 

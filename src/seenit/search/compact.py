@@ -16,7 +16,7 @@ _VOTES = 18  # that a correlation of 1 is worth: chance then varies about as muc
 _CHANCE = 0.075  # the correlation that the best of a thousand strangers reaches at level 1
 _LEAD, _LEAD_PER_FEATURE = 0.45, 0.03  # votes over any rival, which a stranger has once in a hundred queries
 _SHORT = 400  # features: a query with more would have been verified
-_TELLING_PAIRS = 6  # a placement that fails with this many is wrong, or is only a shared banner
+_TELLING_PAIRS, _TELLING_COVERAGE = 6, 0.3
 
 
 def signature_votes(signature: U32, shelf: Shelf, count: int) -> list[Candidate]:
@@ -50,13 +50,18 @@ def likely(
     if not candidates or candidates[0].score < floor + needed or len(query.keypoints) > _SHORT:
         return None
     best = shelf.references([candidates[0].view_id])[0].hit
-    if any(each.reference.hit.id == best.id and len(each.query_rows) >= _TELLING_PAIRS for each in attempts):
+    if any(each.reference.hit.id == best.id and _refutes(each) for each in attempts):
         return None
     rival = next((each.score for each in candidates[1:] if _is_rival(each, best, shelf)), 0.0)
     lead = (candidates[0].score - max(rival, floor)) / needed
     if lead < 1:
         return None
     return replace(best, score=round(candidates[0].score, 3)), round(0.95 - 0.2 / lead**2, 3)
+
+
+def _refutes(failure: Match) -> bool:
+    """Say whether a placement failed for another reason than too few features: it may be a shared banner."""
+    return len(failure.query_rows) >= _TELLING_PAIRS or failure.coverage < _TELLING_COVERAGE
 
 
 def _is_rival(candidate: Candidate, best: Hit, shelf: Shelf) -> bool:
