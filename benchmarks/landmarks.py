@@ -184,7 +184,7 @@ def plot(curves: dict[str, Curves], target: Path) -> None:
                 axis.plot(BITS, curve[:, column], style, label=name)
             axis.set(title=f"{town}: {measure}", ylim=(0, 1.03), xticks=BITS, xlabel="bits up")
             axis.grid(alpha=0.3)
-    figure.legend(*axis.get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(*axis.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(target, dpi=100)
 
 
@@ -202,7 +202,7 @@ def main() -> None:
             print(f"## {name}: regions of {[each.landmarks for each in town.collection.landmarks.regions()]}")
             curves[name] = learned_curves(town) | baseline_curves(town)
             rows = [
-                [method, *(f"{a:.0%}, {b:.2f}" for a, b in curve)] for method, curve in curves[name].items()
+                [method, *(f"{a:.1%}, {b:.2f}" for a, b in curve)] for method, curve in curves[name].items()
             ]
             print_table(["top-1, mAP", *(f"{bits} bits" for bits in BITS)], rows)
             escalation(town, seeds=3 if name == "stockholm" else 1)

@@ -8,7 +8,7 @@ from PIL import ExifTags, Image
 
 import seenit
 from seenit.errors import CollectionError, InputError, NotFoundError
-from seenit.landmarks import facade
+from seenit.landmarks import facade, partition
 from seenit.search.results import Hit, Result
 from tests.landmarks.town import CENTRE, at, put_up, shot, street
 
@@ -86,6 +86,16 @@ def test_a_lone_landmark_is_always_verified(local):
     local.landmarks.build()
     assert named(local.landmarks.search(shot(0, 5), CENTRE)) == ("match", "house 0")
     assert not local.landmarks.search(shot(STRANGER, 5), CENTRE)
+
+
+def test_blank_photos_and_a_crowded_spot_are_learned_without_harm(local, monkeypatch):
+    monkeypatch.setattr(partition, "DISTRICT_PHOTOS", 6)
+    local.add(np.zeros((240, 320), np.uint8), position=at(9000))
+    put_up(local, dict.fromkeys(range(8), CENTRE))
+    assert local.landmarks.build().regions == 2
+    assert not local.landmarks.search(shot(0, 5), at(9000))
+    for building in range(8):  # the codebook knows six of them
+        assert named(local.landmarks.search(shot(building, 5), CENTRE))[1] == f"house {building}"
 
 
 def test_only_touched_regions_are_learned_again(town):
@@ -173,6 +183,7 @@ def test_mistakes_are_explained(local, db):
     assert db.landmarks.build().regions == 1
     for call in (
         lambda: db.landmarks.search(shot(0, 5), CENTRE, bits=4),
+        lambda: db.landmarks.search(shot(0, 5), CENTRE, codebook_bits=256),
         lambda: db.landmarks.build(region_size=0),
         lambda: db.landmarks.exchange(b"nonsense"),
         lambda: db.landmarks.spots((10, 0, 5, 0)),

@@ -57,8 +57,9 @@ class Answerer:
         if regions:
             tags = tuple(self._survey.tags[region] for region in regions)
             return Reply(tags=tags, region=regions[0], outdated=changed)
-        wants = "features" if changed else None
-        return Reply(Result("none", 0.0), wants=wants, budget=BUDGETS[1] if changed else 0, outdated=changed)
+        if changed:  # the only photos here are too new to have a region
+            return Reply(wants="features", budget=BUDGETS[1], outdated=True)
+        return Reply(Result("none", 0.0))
 
     def _decode(self, message: CodesMessage) -> Reply:
         regions = [self._stored[tag].region for tag, _, _ in message.codes]

@@ -86,9 +86,9 @@ class _Conversation:
             reply = self._send(
                 "features", messages.encode_features(self._position, budget, query, self._model)
             )
+        answer = Result("none", 0.0) if reply.result is None else reply.result
         return LandmarkResult(
-            **vars(reply.result if reply.result is not None else Result("none", 0.0))
-            | {"sent_bytes": self._sent_bytes, "query_size": self._query.size},
+            **vars(replace(answer, sent_bytes=self._sent_bytes, query_size=self._query.size)),
             near=self._position,
             region=self._region,
             step=self._step,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from seenit.codes.model import Model
-from seenit.errors import InputError, NotFoundError
+from seenit.errors import CollectionError, InputError, NotFoundError
 from seenit.landmarks import maps, storage
 from seenit.landmarks.answering import Answerer, Recognise
 from seenit.landmarks.base import BaseLandmarks
@@ -36,7 +36,7 @@ class Landmarks(BaseLandmarks):
         self._database, self._recognise = database, recognise
         self._building = threading.Lock()
         self._surveyed: tuple[tuple[int, int], Survey] | None = None
-        self._too_changed: Survey | None = None
+        self._left_for_build: Survey | None = None
 
     def build(
         self,
@@ -98,7 +98,7 @@ class Landmarks(BaseLandmarks):
         survey = self._survey()
         if survey.region_size is None:
             raise NotFoundError("The collection has no landmark codebooks yet: run `seenit landmarks build`.")
-        if survey.is_current or survey is self._too_changed or self._database.read_only:
+        if survey.is_current or survey is self._left_for_build or self._database.read_only:
             return
         if not self._building.acquire(blocking=False):
             return
@@ -107,9 +107,11 @@ class Landmarks(BaseLandmarks):
 
             plan = Plan.of(self._survey(), survey.region_size)
             if plan.n_photos > _QUICK_PHOTOS:
-                self._too_changed = survey
+                self._left_for_build = survey
             else:
                 plan.carry_out(self._database, self._model(), 1, None)
+        except CollectionError:  # a full disk must not stop searches
+            self._left_for_build = survey
         finally:
             self._building.release()
 

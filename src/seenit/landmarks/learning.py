@@ -44,7 +44,7 @@ def learn_district(
         alike = teacher.likeness(codes, model.vocabulary)
     else:
         alike = np.zeros((len(rows), len(rows)), np.float32)
-    landmarks = teacher.landmarks_of(studied.labels, alike)
+    landmarks = teacher.landmarks_of(studied.labels.tolist(), alike)
     if len(studied) < len(photos):  # all at one spot: those left out are found by verification alone
         return [_learn_region(photos, rows, landmarks, codes, model)]
     return [

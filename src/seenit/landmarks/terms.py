@@ -6,7 +6,7 @@ A feature is first placed in the whole vocabulary; a codebook only selects from 
 
 import numpy as np
 
-from seenit.arrays import F32, I64
+from seenit.arrays import F32, F64, I64
 from seenit.codes.local import LocalCodes
 from seenit.codes.vocabulary import Vocabulary
 from seenit.search.query import Query
@@ -53,11 +53,11 @@ def _terms(words: np.ndarray, angles: F32) -> I64:
     return words.astype(np.int64) * SECTORS + sectors[:, None]
 
 
-def _weights(shape: tuple[int, ...]) -> F32:
+def _weights(shape: tuple[int, ...]) -> F64:
     return np.outer(2 / (1 + np.arange(shape[0]) / _HALF_WEIGHT_RANK), _NEARNESS[: shape[1]])
 
 
-def _bag(terms: I64, weights: np.ndarray, vocabulary: Vocabulary) -> F32:
+def _bag(terms: I64, weights: F64, vocabulary: Vocabulary) -> F32:
     """The logarithm keeps a row of like windows from outvoting all else."""
     counts = np.bincount(terms.ravel(), weights.ravel(), SECTORS * vocabulary.n_words)
     return np.log1p(counts.astype(np.float32))
