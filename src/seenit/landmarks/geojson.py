@@ -7,7 +7,7 @@ from typing import Any
 
 from seenit.landmarks.records import Region
 from seenit.media.files import writing
-from seenit.records import Item, Position
+from seenit.records import Position, display_name
 from seenit.search.results import Result
 
 Feature = dict[str, Any]
@@ -28,7 +28,7 @@ def write_geojson(things: Iterable[Result | Region], target: str | os.PathLike[s
 
 def _of_result(result: Result) -> Iterator[Feature]:
     """A query that matched nothing geotagged is a feature without a geometry."""
-    names = [Item(hit.id, hit.label, hit.source).name for hit in result.hits]
+    names = [display_name(hit.id, hit.label, hit.source) for hit in result.hits]
     yield _feature(
         _point(result.position) if result.position else None,
         kind="query",

@@ -9,7 +9,7 @@ from seenit.arrays import F64
 from seenit.errors import InputError
 from seenit.landmarks.records import Bounds, Region, Spot
 from seenit.landmarks.survey import Survey, groups_of
-from seenit.records import Item, Position
+from seenit.records import Position, display_name
 
 _GRID = 64  # spots along the longer side of a map
 _LEAST_STEP = 1e-6  # degrees
@@ -66,7 +66,7 @@ def read_spots(connection: Connection, bounds: Bounds | None) -> list[Spot]:
             (latitude, longitude - 360 * (longitude > 180)),
             count,
             first,
-            Item(first, label, source).name,
+            display_name(first, label, source),
             region,
         )
         for latitude, longitude, count, first, label, source, region in connection.execute(

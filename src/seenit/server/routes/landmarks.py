@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -69,10 +68,11 @@ async def search_landmarks(
     patches: Annotated[bool, Query(description="Say where the codebook's words fired")] = False,
 ) -> LandmarkResult:
     """Play the device's part too, for a caller that cannot describe a photo. Sizes are what it would send."""
-    search = partial(service.collection.landmarks.search, photo, numbers(near, "`near`", "LAT,LON"))
-    return await service.compute(
-        search, bits=bits, escalate=escalate, codebook=codebook, top=top, patches=patches
-    )
+    options = LandmarkOptions(bits, escalate, codebook, top=top, patches=patches)
+    position = numbers(near, "`near`", "LAT,LON")
+    result = await service.compute(service.collection.landmarks.search, photo, position, **vars(options))
+    service.metrics.verdicts.labels(result.verdict).inc()
+    return result
 
 
 @routes.search.get("/landmarks/regions")
