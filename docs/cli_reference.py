@@ -26,6 +26,7 @@ photos are expected, give files, folders or [CSV lists](files.md#lists).
 | 1 | A search matched nothing. |
 | 2 | An error, as one sentence on standard error. |
 | 130 | Interrupted. What `add` had reported is kept. |
+| 141 | Standard output was closed early, as by `head`. |
 
 A file that cannot be read does not stop the others. It makes the status 2 only if no query matched, or if
 `add` skipped every file.

@@ -51,7 +51,8 @@ class BaseCollection(ABC):
         or list that cannot be read is reported as skipped; a photo given alone raises `InputError`.
         `label`, `metadata` and `position` go to every photo for which a list gives none. `prune` then
         removes the items whose files have gone from the given folders. `jobs` is the number of threads,
-        by default one a core. `progress` hears of each batch as soon as it is safe on disk.
+        by default one a core. `progress` hears of each batch as soon as it is safe on disk, and of how far
+        each video has come. A video that was interrupted is carried on.
         """
         from seenit.intake.batches import add_all
         from seenit.intake.sources import gather
@@ -159,9 +160,9 @@ class BaseCollection(ABC):
 
         Where a number is both one item's id and another's label, `id:12` and `label:12` tell them apart.
         """
-        from seenit.media.files import source_of
+        from seenit.media.files import printable, source_of
 
-        labelled = self._labelled(typed)
+        labelled = self._labelled(typed := printable(typed))
         if not labelled and typed.startswith("label:"):
             labelled = self._labelled(typed.removeprefix("label:"))
         digits = typed.removeprefix("id:")

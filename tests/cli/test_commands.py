@@ -1,6 +1,9 @@
 import csv
 import io
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -242,3 +245,27 @@ def test_an_output_replaces_an_earlier_one(cli, suffix):
     for _ in range(2):
         assert cli("search", "db", "query.jpg", "--draw", f"found{suffix}").status == 0
         assert cli("add", "db", "list.csv", "--report", "report.csv").status == 0
+
+
+def test_csv_on_a_terminal_cannot_steer_it(cli, monkeypatch):
+    assert cli("edit", "db", 1, "--label", "\x1b[2J\u202ex").status == 0
+    assert "\x1b[2J\u202ex" in cli("list", "db", "--csv").out
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert r"\x1b[2J\u202ex" in cli("list", "db", "--csv").out
+
+
+def test_a_file_whose_name_is_not_utf8_can_be_named_in_commands(cli):
+    name = shutil.copy("unknown.jpg", os.fsdecode(b"caf\xe9.jpg"))
+    assert cli("add", "db", name, "--label-from", "name", "--json").status == 0
+    assert cli("eval", "db", name, "--label-from", "name", "--json").lines[0]["right"] == 1
+    assert cli("remove", "db", name, "--json").status == 0
+
+
+@pytest.mark.parametrize("form", [[], ["--csv"]])
+def test_a_reader_that_leaves_early_is_not_an_error_or_a_miss(form):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-E", "-m", "seenit", "list", "db", *form]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")

@@ -1,4 +1,6 @@
+import inspect
 import os
+import sys
 import unicodedata
 from pathlib import Path
 
@@ -105,3 +107,16 @@ def test_a_written_list_is_read_back(tmp_path):
     entries = [Entry(tmp_path / "a.jpg", "=1+1", (-1.234, 5.678), metadata), Entry(tmp_path / "b.jpg")]
     write_list(tmp_path / "list.csv", entries)
     assert list(expand([tmp_path / "list.csv"])) == entries
+
+
+def test_folders_are_read_deeper_than_python_recurses(tmp_path):
+    folder = tmp_path.joinpath(*"d" * 150)
+    folder.mkdir(parents=True)
+    (folder / "a.jpg").touch()
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack(0)) + 100)
+    try:
+        found = list(expand([tmp_path]))
+    finally:
+        sys.setrecursionlimit(limit)
+    assert [entry.path for entry in found] == [folder / "a.jpg"]

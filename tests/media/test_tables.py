@@ -64,6 +64,7 @@ def test_other_cells_settle_what_a_comma_or_point_means():
         ("id;x;y\na;1.500;2\n", "line 2: x '1.500' could be 1.5 or 1500"),
         ("Title\nid,x,y\n\na,1,5,2,5\n", "line 4: there are 5 cells under 3 headings"),
         ('id,x,y\na,1,2\n"b,1,2\nc,1,2\n', "line 3: a quote mark"),
+        pytest.param("id,x,y\n" + "a" * 131_073, "line 2: a cell has over 131,072", id="long cell"),
         ("id,x,y,n,n\na,1,2,3,4\n", "two columns called 'n'"),
         ("id,x,y,x\na,1,2,3\n", "two columns called 'x'"),
         *(

@@ -1,11 +1,13 @@
 """The `seenit` command. A command parses, calls the library and prints; errors are translated here."""
 
+import contextlib
 import gc
 import importlib
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -32,6 +34,7 @@ COMMAND_MODULES = [
     "vectors",
 ]
 
+_READER_LEFT = 141  # as a shell reports a program that SIGPIPE ended
 _HELP = """Visual search on a plain CPU: what is this, where is it, and when does it appear?
 
 \b
@@ -61,12 +64,19 @@ def build_app() -> typer.Typer:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, by default the process's own, and return its exit status."""
     try:
-        return typer.main.get_command(build_app()).main(arguments, "seenit", standalone_mode=False) or 0
+        status = typer.main.get_command(build_app()).main(arguments, "seenit", standalone_mode=False)
+        sys.stdout.flush()  # now, so that a failure shows in the status
+        return status or 0
+    except (BrokenPipeError, SystemExit) as error:  # Typer and Rich turn one into the other, with status 1
+        if not any(isinstance(each, BrokenPipeError) for each in (error, error.__context__)):
+            raise
+        return _READER_LEFT
     except typer.TyperException as error:
         context, message = getattr(error, "ctx", None), error.format_message()
         if message.startswith("Usage:"):  # a group of commands was named without one of them
             typer.echo(message)
             return 0
+        message += "" if message.endswith((".", "?", ")")) else "."
         complain(f"{message} See `{context.command_path if context else 'seenit'} --help`.")
     except (SeenitError, OSError) as error:
         complain(str(error))
@@ -82,9 +92,12 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     warnings.filterwarnings("ignore", module="PIL")  # about damaged tags, which do no harm
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 (it is None if it was closed)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(200_000)  # importing numba makes many objects and little garbage
     status = run()
+    with contextlib.suppress(OSError):  # or Python would report output that could not be written once more
+        sys.stdout.close()
     gc.freeze()  # spares the interpreter a last sweep of them
     sys.exit(status)
 

@@ -9,11 +9,12 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any, TextIO, cast
 
 import typer
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
 _TABLE_ROWS = 500  # laid out at a time, so that a long table starts at once
 
 
@@ -66,8 +67,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
 
 
 def csv_stream() -> TextIO:
-    """Return standard output for CSV: UTF-8, with the BOM that Excel needs if it leads to a file."""
-    starts_file = sys.stdout.seekable() and not sys.stdout.isatty() and sys.stdout.tell() == 0
+    """Return standard output for CSV: UTF-8, with the BOM that Excel needs if it leads to a file.
+
+    On a terminal, control characters are spelled out as in all other output.
+    """
+    if sys.stdout.isatty():
+        return cast(TextIO, SimpleNamespace(write=lambda row: say(row.removesuffix("\r\n"))))
+    starts_file = sys.stdout.seekable() and sys.stdout.tell() == 0
     encoding = "utf-8-sig" if starts_file else "utf-8"
     return cast(TextIO, codecs.getwriter(encoding)(sys.stdout.buffer, "backslashreplace"))
 

@@ -70,7 +70,7 @@ def _listed(path: Path, defaults: Upload, label_from: LabelFrom | None) -> Itera
         if not isinstance(found, Entry):
             yield Outcome("skipped", source, cause=printable(found.cause))
             continue
-        label = printable(found.label) if found.label else defaults.label
+        label = found.label or defaults.label
         metadata = defaults.metadata | found.metadata
         yield Upload(found.path, source, label, metadata, found.position or defaults.position)
 

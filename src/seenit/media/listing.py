@@ -12,7 +12,7 @@ from typing import Any, Literal, TextIO
 
 from seenit.errors import InputError
 from seenit.folders import FILE_NAME
-from seenit.media.files import path_of, unreadable
+from seenit.media.files import path_of, printable, unreadable
 from seenit.media.formats import starts_video
 from seenit.media.moments import Moment
 from seenit.media.tables import Batch, open_table, write_table
@@ -62,7 +62,7 @@ def expand(
         raise InputError(f"Labels can be taken from 'name' or 'folder', not from {label_from!r}.")
     for path in map(Path, paths):
         for named in read_list(path) if is_list(path) else [Entry(path)]:
-            for found in _walk(named, visited=set()) if isinstance(named, Entry) else [named]:
+            for found in _walk(named) if isinstance(named, Entry) else [named]:
                 yield _labelled(found, label_from) if isinstance(found, Entry) else found
 
 
@@ -139,7 +139,14 @@ def _located(file: str, folder: Path) -> Path:
     return next(filter(os.path.exists, paths), paths[0]) if len(paths) > 1 else paths[0]
 
 
-def _walk(entry: Entry, visited: set[tuple[int, int]]) -> Iterator[Entry | Skipped]:
+def _walk(top: Entry) -> Iterator[Entry | Skipped]:
+    waiting, visited = [top], set[tuple[int, int]]()
+    while waiting:
+        yield from _visit(waiting.pop(), waiting, visited)
+
+
+def _visit(entry: Entry, waiting: list[Entry], visited: set[tuple[int, int]]) -> Iterator[Entry | Skipped]:
+    """Yield a file, or put a folder's contents on the stack `waiting`."""
     path = entry.path
     try:
         status = path.stat()
@@ -160,16 +167,15 @@ def _walk(entry: Entry, visited: set[tuple[int, int]]) -> Iterator[Entry | Skipp
         yield Skipped(path, f"{path} leads, through a link, to a folder that was already read.")
     else:
         visited.add((status.st_dev, status.st_ino))
-        for name in names:
-            if not name.startswith(".") and name.lower() not in _LITTER:
-                yield from _walk(replace(entry, path=path / name), visited)
+        shown = (name for name in reversed(names) if not name.startswith(".") and name.lower() not in _LITTER)
+        waiting += (replace(entry, path=path / name) for name in shown)
 
 
 def _labelled(entry: Entry, label_from: LabelFrom | None) -> Entry:
     if entry.label is not None or label_from is None:
         return entry
     label = entry.path.stem if label_from == "name" else entry.path.parent.resolve().name
-    return replace(entry, label=_as_typed(label) or None)
+    return replace(entry, label=_as_typed(printable(label)) or None)
 
 
 def _as_typed(text: str) -> str:

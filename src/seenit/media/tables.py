@@ -13,6 +13,7 @@ import math
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
@@ -51,7 +52,8 @@ class Table:
         self.columns = _recognised(self.header, columns)
         unclaimed = [index for index in range(len(self.header)) if index not in self.columns.values()]
         self.others = {self.header[index]: index for index in unclaimed if self.header[index]}
-        if twice := next((each for each in self.others if self.header.count(each) > 1), None):
+        counts = Counter(self.header)
+        if twice := next((each for each in self.others if counts[each] > 1), None):
             raise InputError(f"{name} has two columns called {twice!r}: rename or delete one.")
 
     def __iter__(self) -> Iterator["Batch"]:
@@ -108,7 +110,10 @@ class Table:
                     cells = [*cells, *[""] * width][:width]
                 yield line, cells
         except csv.Error as error:
-            raise self.error(line + 1, f"a quote mark is not closed where its cell ends ({error})") from error
+            problem = "a quote mark is not closed where its cell ends"
+            if "field limit" in str(error):
+                problem = f"a cell has over {csv.field_size_limit():,} characters, or {problem}"
+            raise self.error(line + 1, problem) from error
 
     def _decimal_mark(self, cells: Iterable[str]) -> str:
         """Return the table's decimal mark, or "" if its cells do not settle it."""

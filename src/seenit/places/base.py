@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from seenit.errors import InputError
+from seenit.media.files import printable
 from seenit.options import DINOV2, checked_label, checked_text
 from seenit.places.records import (
     Example,
@@ -101,7 +102,7 @@ class BasePlaces(ABC):
 
     def remove(self, *names: str) -> int:
         """Forget places, or whole routes, and return how many pictures went. If one is unknown, none goes."""
-        removed = self.remove_names([checked_text(name, "A name") for name in names])
+        removed = self.remove_names([checked_text(printable(name), "A name") for name in names])
         if self.list():
             self.tuning()
         return removed

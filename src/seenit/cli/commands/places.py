@@ -210,7 +210,9 @@ def evaluate(
         typer.Argument(metavar="QUERIES", help="CSV lists with labels, or folders named by place."),
     ],
     sequence: InSequence = False,
-    group: Annotated[int, typer.Option(min=1, metavar="N", help="Ask N pictures of a place at a time.")] = 1,
+    group: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="Ask N pictures of a place at a time.")
+    ] = 1,
     within: Annotated[
         int, typer.Option(min=0, metavar="N", help="On a route, allow N places either way.")
     ] = 0,
