@@ -14,8 +14,8 @@ from seenit.search.verify import Match
 
 _VOTES = 18  # that a correlation of 1 is worth: chance then varies about as much in both
 _CHANCE = 0.075  # the correlation that the best of a thousand strangers reaches at level 1
-_LEAD, _LEAD_PER_FEATURE = 0.45, 0.03  # votes over any rival, which a stranger has once in a hundred queries
-_SHORT = 400  # features: a query with more would have been verified
+_LEAD = 0.55  # votes over any rival, which a stranger has about once in a hundred queries
+_LEAD_PER_FEATURE = 0.035  # among many features, a vote or two may be a shared logo
 _TELLING_PAIRS, _TELLING_COVERAGE = 6, 0.3
 
 
@@ -45,9 +45,9 @@ def likely(
     query: Query, shelf: Shelf, candidates: Sequence[Candidate], attempts: Sequence[Match]
 ) -> tuple[Hit, float] | None:
     """Return the best candidate and a confidence, if it is far ahead of all others and was not refuted."""
-    needed = _LEAD + _LEAD_PER_FEATURE * len(query.keypoints) ** 0.5
+    needed = max(_LEAD, _LEAD_PER_FEATURE * len(query.keypoints))
     floor = chance_votes(query.signature)
-    if not candidates or candidates[0].score < floor + needed or len(query.keypoints) > _SHORT:
+    if not candidates or candidates[0].score < floor + needed:
         return None
     best = shelf.references([candidates[0].view_id])[0].hit
     if any(each.reference.hit.id == best.id and _refutes(each) for each in attempts):

@@ -11,14 +11,13 @@ from numba.extending import intrinsic
 from seenit.arrays import F32, I64, U32
 from seenit.codes.revv import CELL_BITS, CELLS_AT, N_CELLS, REVV
 from seenit.kernels import kernel
-from seenit.lanes import WIDTH, load, prefetch, store
+from seenit.lanes import WIDTH, load, prefetch, splat, store
 from seenit.search.shelf import Part
 from seenit.search.shortlist import Candidate
 
-_BLOCK = 65_536  # views, whose sums stay in the cache
-_STREAMS = 8  # columns read at once, as one alone leaves bandwidth idle
-_SAMPLED = 256
-_AHEAD = 128  # views
+_BLOCK = 131_072  # views, whose sums stay in the cache
+_SAMPLED = 256  # one view in this many tells what score the best must have
+_AHEAD = 1024  # views
 
 
 def nearest_signatures(signature: U32, parts: Sequence[Part], weights: F32, count: int) -> list[Candidate]:
@@ -60,14 +59,18 @@ def _correlate(cells: I64, codes: U32, level: int, columns: U32, gains: F32) -> 
     for start in range(0, n_views, _BLOCK):
         count = min(_BLOCK, n_views - start)
         sums[:] = 0
-        for first in range(0, len(cells), _STREAMS):
+        for first in range(0, len(cells), 2):  # two columns at once keep the memory busiest
+            second = min(first + 1, len(cells) - 1)
+            second_table = table * splat(second - first)
+            a, b = cells[first] * n_views + start, cells[second] * n_views + start
+            code_a, code_b = codes[first], codes[second]
             for row in range(0, count, WIDTH):  # the last lanes may run on into the next column
-                total = load(sums, row)
-                for index in range(first, min(first + _STREAMS, len(cells))):
-                    at = cells[index] * n_views + start + row
-                    prefetch(columns, at + _AHEAD)
-                    total += _gains(codes[index], columns, at, table)
-                store(sums, row, total)
+                prefetch(columns, a + row + _AHEAD)
+                prefetch(columns, b + row + _AHEAD)
+                gain = _gains(code_a, columns, a + row, table) + _gains(
+                    code_b, columns, b + row, second_table
+                )
+                store(sums, row, load(sums, row) + gain)
         counts, block = columns[N_CELLS, start : start + count], scores[start : start + count]
         for row in range(count):
             block[row] = sums[row] / np.sqrt(np.float32(max(np.int32(counts[row] >> 8 * level & 255), 1)))
