@@ -120,3 +120,10 @@ def test_folders_are_read_deeper_than_python_recurses(tmp_path):
     finally:
         sys.setrecursionlimit(limit)
     assert [entry.path for entry in found] == [folder / "a.jpg"]
+
+
+def test_numbered_files_come_in_the_order_of_their_numbers(tmp_path):
+    names = ["frame.jpg", "frame2.jpg", "frame09.jpg", "frame10.jpg", "g1.jpg"]
+    for name in names:
+        (tmp_path / name).touch()
+    assert [entry.path.name for entry in expand([tmp_path])] == names

@@ -119,6 +119,18 @@ def test_websockets_are_guarded_too(local):
             pass
 
 
+def test_streams_past_the_limit_are_refused(serve, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_STREAMS", 1)
+    address = f"ws{serve()[4:]}/v1/stream"
+
+    with (
+        connect(address, proxy=None),
+        pytest.raises(InvalidStatus, match="429"),
+        connect(address, proxy=None),
+    ):
+        pass
+
+
 def test_every_operation_needs_a_key_and_the_search_key_changes_nothing(local, serve, http_client):
     local.add(jpeg(0), label="kept")
     url = serve(keys=KEYS)

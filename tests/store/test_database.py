@@ -106,6 +106,27 @@ def test_a_read_only_folder_is_searched_and_never_written(folder, short_tail, mo
     assert {path: path.stat().st_mtime_ns for path in [folder, *folder.rglob("*")]} == before
 
 
+def test_a_reader_of_a_read_only_folder_sees_what_its_owner_adds_later(folder, monkeypatch):
+    seenit.open(folder).close()
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "_writable", lambda path: False)
+        reader = seenit.open(folder)
+    with reader:
+        assert searchable(reader) == []
+        with seenit.open(folder) as owner:
+            ids = add_views(owner, range(3))
+        assert searchable(reader) == ids
+        with seenit.open(folder) as owner:
+            ids += add_views(owner, range(3))
+            assert searchable(reader) == ids
+
+
+def test_a_forked_child_cannot_write_through_its_parents_collection(collection, monkeypatch):
+    monkeypatch.setattr(database.os, "getpid", lambda: -1)
+    with pytest.raises(CollectionError, match="fork"):
+        add_views(collection, [1])
+
+
 def test_a_collection_keeps_its_own_model(folder, tmp_path):
     Model(Model.shipped().parts | {"mine": {"weights": np.arange(3)}}).save(tmp_path / "model.npz")
     seenit.open(folder, model=tmp_path / "model.npz").close()

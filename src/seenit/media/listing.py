@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import stat
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -150,7 +151,7 @@ def _visit(entry: Entry, waiting: list[Entry], visited: set[tuple[int, int]]) ->
     path = entry.path
     try:
         status = path.stat()
-        names = sorted(child.name for child in path.iterdir()) if stat.S_ISDIR(status.st_mode) else None
+        names = [child.name for child in path.iterdir()] if stat.S_ISDIR(status.st_mode) else None
     except OSError as error:
         moment = Moment.named(path)
         yield (
@@ -167,8 +168,13 @@ def _visit(entry: Entry, waiting: list[Entry], visited: set[tuple[int, int]]) ->
         yield Skipped(path, f"{path} leads, through a link, to a folder that was already read.")
     else:
         visited.add((status.st_dev, status.st_ino))
-        shown = (name for name in reversed(names) if not name.startswith(".") and name.lower() not in _LITTER)
-        waiting += (replace(entry, path=path / name) for name in shown)
+        shown = (name for name in names if not name.startswith(".") and name.lower() not in _LITTER)
+        waiting += (replace(entry, path=path / name) for name in sorted(shown, key=_by_number, reverse=True))
+
+
+def _by_number(name: str) -> tuple[str, str]:
+    """Put frame9 before frame10, as file managers do: a folder's order may be that of a route."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name), name
 
 
 def _labelled(entry: Entry, label_from: LabelFrom | None) -> Entry:

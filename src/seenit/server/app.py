@@ -15,6 +15,7 @@ from fastapi.staticfiles import StaticFiles
 
 from seenit.api import BaseCollection
 from seenit.server.guard import API_PREFIX, Guard
+from seenit.server.limits import StreamLimit
 from seenit.server.metrics import Measured
 from seenit.server.problems import explain_errors
 from seenit.server.routes import MODULES
@@ -74,6 +75,7 @@ def create_app(
         app.include_router(routes.manage, prefix=API_PREFIX)
     _add_pages(app)
     image_origins = [tile_origin(settings.tiles)] if settings.tiles else []
+    app.add_middleware(StreamLimit)
     app.add_middleware(Guard, settings.keys, settings.origins, image_origins)
     if settings.origins:  # outside the guard, as a browser's preflight request carries no key
         app.add_middleware(CORSMiddleware, settings.origins, allow_methods=["*"], allow_headers=["*"])

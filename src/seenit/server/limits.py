@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fastapi import HTTPException, Request
-from starlette.types import Message
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from seenit.server.problems import refusal
 
 MAX_JSON_BYTES = 16_000_000
 MAX_UPLOAD_BYTES = 256_000_000  # a 200-megapixel phone writes JPEGs of 30 to 100 MB
 MAX_WAITING = 256  # requests that carry work, being received, queued or answered
 MAX_WAITING_BYTES = 1_000_000_000
+MAX_STREAMS = 256  # WebSockets, each of which looks for news twice a second
+MAX_STREAM_MESSAGE_BYTES = 1_000_000
 STALL_S = 60.0  # an upload that sends nothing for this long gives up its place
 
 
@@ -58,8 +62,27 @@ class Admission:
             self.waiting_bytes -= held
 
 
+class StreamLimit:
+    """Refuses a WebSocket while too many are open."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app, self._open = app, 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "websocket":
+            return await self._app(scope, receive, send)
+        if self._open >= MAX_STREAMS:
+            message = f"The server has {MAX_STREAMS} streams open already: try again later."
+            return await refusal(429, message, {"Retry-After": "1"})(scope, receive, send)
+        self._open += 1
+        try:
+            return await self._app(scope, receive, send)
+        finally:
+            self._open -= 1
+
+
 def _too_large(max_bytes: int) -> HTTPException:
-    return HTTPException(413, f"The upload is larger than this server's limit of {max_bytes / 1e6:,.0f} MB.")
+    return HTTPException(413, f"The upload is larger than this server's limit of {max_bytes / 1e6:,g} MB.")
 
 
 def _busy() -> HTTPException:

@@ -13,6 +13,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from seenit.errors import InputError
+from seenit.server.limits import MAX_STREAM_MESSAGE_BYTES
 
 DEFAULT_PORT = 8000
 _SPARE_PORTS = 20
@@ -68,6 +69,7 @@ def server_for(app: FastAPI, tls: Tls | None = None) -> uvicorn.Server:
         server_header=False,
         timeout_keep_alive=75,  # longer than clients keep an idle connection, so none writes to a closing one
         timeout_graceful_shutdown=10,
+        ws_max_size=MAX_STREAM_MESSAGE_BYTES,
         ssl_certfile=tls.certificate if tls else None,
         ssl_keyfile=tls.private_key if tls else None,
     )

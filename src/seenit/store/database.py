@@ -5,11 +5,12 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from seenit.errors import CollectionError, NotFoundError
 from seenit.folders import FILE_NAME, sync_folder
+from seenit.media.files import stamp_of
 from seenit.store.locks import FolderLock
 
 APPLICATION_ID = int.from_bytes(b"SEEN", "big")
@@ -46,7 +47,8 @@ class Database:
         self.folder = Path(folder).expanduser().absolute()
         self.path = self.folder / FILE_NAME
         self._log = self.folder / f"{FILE_NAME}-wal"
-        self._idle: list[sqlite3.Connection] = []
+        self._idle: list[tuple[sqlite3.Connection, object]] = []  # each with the `_state` that it saw
+        self._process = os.getpid()
         self._closed = False
         self._writer = FolderLock(self.folder / "writer.lock")
         with self.explained():
@@ -78,6 +80,8 @@ class Database:
     def require_writable(self) -> None:
         if self.read_only:
             raise CollectionError(f"The collection {self.folder} {_READ_ONLY}.")
+        if os.getpid() != self._process:  # SQLite's locks are not inherited, so writing could ruin the file
+            raise CollectionError(f"The collection {self.folder} was opened before a fork: open it after.")
 
     def give_back_space(self) -> None:
         """Shrink the file by the pages that deletions have freed."""
@@ -89,7 +93,7 @@ class Database:
     def close(self) -> None:
         self._closed = True
         while self._idle:
-            self._idle.pop().close()
+            self._idle.pop()[0].close()
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -127,17 +131,26 @@ class Database:
         if self._closed:
             raise CollectionError(f"The collection {self.folder} has been closed.")
         with self.explained():
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
+            state = self._state()
+            connection = self._reused(state) or self._connect()
             try:
                 yield connection
             finally:
                 connection.rollback()
-                self._idle.append(connection)
+                self._idle.append((connection, state))
                 if self._closed:
                     self.close()
+
+    def _state(self) -> object:
+        """Return what changes when the owner of a read-only folder writes, which `immutable` would miss."""
+        return self.read_only and (self._log.exists() or stamp_of(self.path))
+
+    def _reused(self, state: object) -> sqlite3.Connection | None:
+        with suppress(IndexError):
+            while (idle := self._idle.pop())[1] != state:
+                idle[0].close()
+            return idle[0]
+        return None
 
     def _connect(self) -> sqlite3.Connection:
         uri = self.path.as_uri()

@@ -103,6 +103,10 @@ def add(
                     ("Added ", "green"),
                     f"{recording.name} as recording {recording.id}: {_contents(recording)}.",
                 )
+                if fps is None and recording.space.fps:
+                    output.note(
+                        f"Its frames were taken as {recording.space.fps:g} a second; --fps overrules."
+                    )
     raise typer.Exit(2 if failed else 0)
 
 
