@@ -14,7 +14,7 @@ import numpy as np
 
 from seenit.api import BaseCollection
 from seenit.codes.model import Model
-from seenit.errors import InputError, NotFoundError
+from seenit.errors import CollectionError, InputError, NotFoundError
 from seenit.media.moments import Moment
 from seenit.media.photos import PhotoSource, read_photo
 from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
@@ -267,6 +267,10 @@ class Collection(BaseCollection):
         from seenit.store.checking import check
 
         report = check(self.database, self._upkeep)
+        try:
+            self.tracks.list()
+        except CollectionError as error:
+            report = replace(report, problems=report.problems or (str(error),))
         return self.landmarks.check(self.places.check(report)) if report else report
 
     def backup(self, destination: str | os.PathLike[str]) -> None:

@@ -75,11 +75,11 @@ def test_check_rebuilds_a_large_segment(sealed):
 @pytest.mark.parametrize(
     ("written", "damaged", "named"),
     [
-        (b'cover 2{"shelf"', b'cover 7{"shelf"', "Item 3 has damage in its stored label"),
+        (b'cover 2{"shelf"', b'cover 7{"shelf"', "Item 3 has damage in its stored description"),
         (
             b'cover 2{"shelf": "A"',
             b'cover 2{"shelf": "C"',
-            "Item 3 has damage in its stored label or metadata",
+            "Item 3 has damage in its stored description",
         ),
         (b'cover 2{"shelf"', b'cover 2["shelf"', "is damaged"),
         (b'cover 2{"shelf"', b'c\xefver 2{"shelf"', "is damaged"),
@@ -100,3 +100,18 @@ def test_a_segment_whose_layout_is_damaged_is_rebuilt(sealed, written, damaged):
         connection.execute("UPDATE segments SET layout = replace(layout, ?, ?)", (written, damaged))
     with seenit.open(sealed) as collection:
         assert found(collection, 2) == [3]
+
+
+def test_damage_to_a_path_or_to_the_list_of_recordings_is_named(folder):
+    with seenit.open(folder) as collection:
+        collection.put(Upload(jpeg(0), "/covers/dune.jpg", "Dune"))
+        collection.tracks.add_arrays("walk", [seenit.Track(1, [[0, 0, 0], [1, 5, 5]])])
+    path = folder / "seenit.sqlite"
+    sound = path.read_bytes()
+
+    path.write_bytes(sound.replace(b"Dune/covers/dune", b"Dune/covers/dunk"))
+    with seenit.open(folder) as collection, pytest.raises(seenit.errors.CollectionError, match="Item 1 has"):
+        collection.search(picture(0))
+    path.write_bytes(sound.replace(b'"space"', b'"spice"'))
+    with seenit.open(folder) as collection:
+        assert "recordings is damaged" in collection.check().problems[0]

@@ -70,11 +70,11 @@ def _content_problems(connection: Connection) -> Iterator[str]:
             yield damage_text(_name(item, source), what)
     for item in all_items(connection):
         if not is_intact(connection, item):
-            yield damage_text(_name(item.id, item.source), "label or metadata")
+            yield damage_text(_name(item.id, item.source), "description")
     query = """
         SELECT DISTINCT recording, name FROM track_samples CROSS JOIN tracks ON tracks.id = track
         CROSS JOIN track_files ON track_files.id = file CROSS JOIN recordings ON recordings.id = recording
-        WHERE crc32(data) != checksum OR NOT json_valid(about)
+        WHERE crc32(data) != checksum
     """
     for recording, name in connection.execute(query).fetchall():
         yield damage_text(f"Recording {recording} ({name})", "tracks")

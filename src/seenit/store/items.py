@@ -81,7 +81,9 @@ def tags_of(item: Item) -> set[tuple[str, str, int]]:
 
 
 def is_intact(connection: Connection, item: Item) -> bool:
-    """Compare an item's label and metadata with their second copy, as SQLite keeps no checksums."""
+    """Compare an item's label, path and metadata with their second copies, as SQLite keeps no checksums."""
+    if item.source and scalar(connection, "SELECT id FROM items WHERE source = ?", [item.source]) != item.id:
+        return False
     query = "SELECT 1 FROM tags WHERE key = ? AND value = ? AND item = ?"
     return all(scalar(connection, query, tag) for tag in tags_of(item))
 

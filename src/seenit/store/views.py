@@ -96,7 +96,7 @@ def read_references(connection: Connection, view_ids: Sequence[int]) -> list[Ref
             best_s=time_s,
         )
         if not is_intact(connection, Item(item, label, source, hit.metadata)):
-            raise _damaged(item, "label or metadata")
+            raise _damaged(item, "description")
         found[view] = Reference(hit, LocalCodes.from_bytes(data))
     if any(view not in found for view in view_ids):
         raise CollectionError("The index names a view that the database lacks: run `seenit check`.")
