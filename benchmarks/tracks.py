@@ -47,7 +47,7 @@ def vehicles(data: Path, scratch: Path, quick: bool) -> None:
     store = new_tracks(scratch)
     store.add(data / "vehicles.csv", independent=True)
     store.warm()
-    tracks, parts = store.read(Selection(1)), store.catalogue.parts()
+    tracks, parts = store.read(Selection(1)), store.indexer.parts()
     paths, everything = paths_of(tracks), TrackOptions(top=len(tracks))
     classes = dict(np.loadtxt(data / "vehicles-classes.csv", str, delimiter=",", skiprows=1))
 

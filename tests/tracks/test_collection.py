@@ -97,7 +97,7 @@ def test_many_small_recordings_share_few_parts(local, cut):
                 len(local.tracks.search(TrackQuery(cut([3], "a", 6, 9)), top=20, max_distance=0.01).hits)
                 == number + 1
             )
-    assert len(local.tracks.catalogue.parts()) <= 3
+    assert len(local.tracks.indexer.parts()) <= 3
 
 
 def test_backup_and_check_cover_tracks(local, files, tmp_path):

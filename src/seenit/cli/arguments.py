@@ -1,5 +1,6 @@
 """The arguments and options that several commands share, and how their text is read."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -54,9 +55,21 @@ Cluster = Annotated[
 ]
 
 
+Command = tuple[str, Callable[..., None], list[str]]  # a name, its function, and the arguments of examples
+
+
 def examples(*lines: str) -> str:
     """Make the `epilog` of a command's help."""
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def add_group(app: typer.Typer, group_name: str, help: str, commands: Iterable[Command]) -> None:
+    """Add `seenit GROUP NAME` for each command."""
+    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+    for name, command, lines in commands:
+        usage = examples(*(f"seenit {group_name} {name} {line}" for line in lines))
+        group.command(name, epilog=usage)(command)
+    app.add_typer(group, name=group_name, help=help)
 
 
 def open_collection(

@@ -53,12 +53,8 @@ def print_result(
         output.say(f"{query}: ", verdict, (f"  {sure}{result.ms:.0f} ms{partly}", "dim"))
         width = min(40, max((len(name_of(hit)) for hit in result.hits), default=0))
         for hit in result.hits:
-            more = "  ".join(
-                filter(
-                    None,
-                    [f"id {hit.id}", hit.label and output.short(hit.source), metadata_text(hit.metadata)],
-                )
-            )
+            facts = f"id {hit.id}", hit.label and output.short(hit.source), metadata_text(hit.metadata)
+            more = "  ".join(filter(None, facts))
             name = (name_of(hit).ljust(width), "bold" if hit.verified else None)
             output.say("  ", name, f"  {details_of(hit)}", (f"  {more}", "dim"))
         if result.position:

@@ -17,7 +17,7 @@ _REMEMBERED_MASKS = 32
 _TAGGED = f"SELECT item FROM tags WHERE key = ? AND value {AMONG} AND item BETWEEN ? AND ?"
 
 
-class Sieve:
+class SegmentFilter:
     """One segment's masks. Adding to the collection leaves them valid, and only an edit outdates them."""
 
     def __init__(self, segment: Segment) -> None:

@@ -17,7 +17,7 @@ from seenit.search.seals import BrokenSealError, Seal, SealedArrays
 from seenit.search.shelf import Part, Reference
 from seenit.search.shortlist import Candidate, shortlist
 from seenit.store.database import Database
-from seenit.store.filters import Sieve
+from seenit.store.filters import SegmentFilter
 from seenit.store.segment_files import (
     SMALL_BYTES,
     DamagedSegmentError,
@@ -54,7 +54,7 @@ class StoredShelf:
 class _Opened:
     """A segment, ready to search."""
 
-    sieve: Sieve
+    filter: SegmentFilter
     part: Part  # allows the views that have not been removed
     removed: int = 0
 
@@ -64,7 +64,9 @@ class _Opened:
         if seal:
             planes, has = SealedArrays(planes, seal), SealedArrays(has, seal)
             seal.verify_whole(postings.view_ids, postings.sizes)
-        return cls(Sieve(segment), Part(postings, np.ones(len(segment.items), bool), planes, has, seal))
+        return cls(
+            SegmentFilter(segment), Part(postings, np.ones(len(segment.items), bool), planes, has, seal)
+        )
 
     @property
     def damaged(self) -> bool:
@@ -104,8 +106,8 @@ class Snapshots:
                 part = opened.part
                 if wanted:
                     if part.seal:
-                        part.seal.verify_whole(opened.sieve.segment.items, opened.sieve.segment.positions)
-                    passing = opened.sieve.passing(connection, snapshot.edits, wanted)
+                        part.seal.verify_whole(opened.filter.segment.items, opened.filter.segment.positions)
+                    passing = opened.filter.passing(connection, snapshot.edits, wanted)
                     part = replace(part, allowed=part.allowed & passing)
                 parts.append(part)
             yield StoredShelf(model, parts, connection)
@@ -155,7 +157,7 @@ class Snapshots:
         if opened.removed == record.removed:
             return opened
         allowed = ~np.isin(opened.part.postings.view_ids, removed_ids(connection, record))
-        return _Opened(opened.sieve, replace(opened.part, allowed=allowed), record.removed)
+        return _Opened(opened.filter, replace(opened.part, allowed=allowed), record.removed)
 
     def _in_memory(
         self, connection: Connection, records: Sequence[SegmentRecord], n_words: int

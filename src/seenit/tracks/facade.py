@@ -15,7 +15,7 @@ from seenit.tracks.reading import Reading
 from seenit.tracks.records import Recording, Selection, Track, TrackOptions, TrackQuery, TrackResult
 
 if TYPE_CHECKING:
-    from seenit.tracks.catalogue import Catalogue
+    from seenit.tracks.indexer import Indexer
 
 
 class Tracks(BaseTracks):
@@ -25,13 +25,13 @@ class Tracks(BaseTracks):
         self._database = database
 
     @functools.cached_property
-    def catalogue(self) -> "Catalogue":
-        from seenit.tracks.catalogue import Catalogue
+    def indexer(self) -> "Indexer":
+        from seenit.tracks.indexer import Indexer
 
-        return Catalogue(self._database)
+        return Indexer(self._database)
 
     def warm(self) -> None:
-        for part in self.catalogue.parts()[:1]:
+        for part in self.indexer.parts()[:1]:
             self.run_search(TrackQuery([Track("", [[0, 0, 0]])], part.layout.space), TrackOptions())
 
     def put(self, files: Sequence[TrackFile], options: ReadOptions) -> Recording:
@@ -43,7 +43,7 @@ class Tracks(BaseTracks):
         from seenit.tracks.search import search
 
         started = time.perf_counter()
-        hits = search(self.catalogue.parts(), query, options)
+        hits = search(self.indexer.parts(), query, options)
         return TrackResult(hits, query.name, 1000 * (time.perf_counter() - started))
 
     def list(self) -> builtins.list[Recording]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Db, Jobs, Json, examples, open_collection
+from seenit.cli.arguments import Command, Db, Jobs, Json, add_group, open_collection
 from seenit.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,16 +30,14 @@ _LARGEST_MATRIX = 24  # places; of more, only the commonest mistakes are listed
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    for name, command, *lines in (
-        ("learn", learn, "home rooms/", "home new-photos/ --place attic", "campus walk.mp4 --neural"),
-        ("locate", locate, "home photo.jpg", "home a.jpg b.jpg --group", "campus 0 --sequence"),
-        ("list", list_places, "home"),
-        ("remove", remove, "home attic", "campus walk.mp4"),
-        ("eval", evaluate, "home test-rooms/", "campus night.csv --sequence --within 3"),
-    ):
-        group.command(name, epilog=examples(*(f"seenit places {name} {line}" for line in lines)))(command)
-    app.add_typer(group, name="places", help="Learn scenes, rooms and routes, and ask where you are.")
+    commands: list[Command] = [
+        ("learn", learn, ["home rooms/", "home new-photos/ --place attic", "campus walk.mp4 --neural"]),
+        ("locate", locate, ["home photo.jpg", "home a.jpg b.jpg --group", "campus 0 --sequence"]),
+        ("list", list_places, ["home"]),
+        ("remove", remove, ["home attic", "campus walk.mp4"]),
+        ("eval", evaluate, ["home test-rooms/", "campus night.csv --sequence --within 3"]),
+    ]
+    add_group(app, "places", "Learn scenes, rooms and routes, and ask where you are.", commands)
 
 
 def learn(

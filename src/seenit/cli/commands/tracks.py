@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Db, Json, examples, open_collection
+from seenit.cli.arguments import Command, Db, Json, add_group, open_collection
 from seenit.errors import InputError
 from seenit.options import numbers
 
@@ -46,28 +46,23 @@ Independent = Annotated[
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(
-        help="Search by motion: when else did things move like this?",
-        no_args_is_help=True,
-        rich_markup_mode=None,
-    )
-    group.command(
-        epilog=examples(
-            "seenit tracks add mall monday.csv --fps 30",
-            "seenit tracks add mall door.xml hall.xml --as-cameras --offset 0 --offset -3.08",
-            "seenit tracks add junction vehicles.csv --independent",
-        )
-    )(add)
-    group.command(
-        epilog=examples(
-            "seenit tracks search mall meeting.csv --draw hits.png",
-            "seenit tracks search mall --like monday.csv --ids 12,14 --start 60 --end 65",
-            'seenit tracks search junction --sketch "10,110 180,115 240,200"',
-        )
-    )(search)
-    group.command("list", epilog=examples("seenit tracks list mall"))(list_recordings)
-    group.command(epilog=examples("seenit tracks remove mall monday.csv --ids 12,14"))(remove)
-    app.add_typer(group, name="tracks")
+    adds = [
+        "mall monday.csv --fps 30",
+        "mall door.xml hall.xml --as-cameras --offset 0 --offset -3.08",
+        "junction vehicles.csv --independent",
+    ]
+    searches = [
+        "mall meeting.csv --draw hits.png",
+        "mall --like monday.csv --ids 12,14 --start 60 --end 65",
+        'junction --sketch "10,110 180,115 240,200"',
+    ]
+    commands: list[Command] = [
+        ("add", add, adds),
+        ("search", search, searches),
+        ("list", list_recordings, ["mall"]),
+        ("remove", remove, ["mall monday.csv --ids 12,14"]),
+    ]
+    add_group(app, "tracks", "Search by motion: when else did things move like this?", commands)
 
 
 def add(

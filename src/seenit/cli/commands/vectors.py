@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Jobs, Json, examples
+from seenit.cli.arguments import Command, Jobs, Json, add_group
 from seenit.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,16 +22,14 @@ _QUERY_ROWS = 1024  # are searched at a time, so that results start at once
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    for command, *lines in (
-        (add, "add clips embeddings.npy --bits 256", "add hashes packed.npy --codes --ids ids.npy"),
-        (search, "search clips queries.npy --top 5 --rerank", "search hashes new.npy --radius 6 --json"),
-        (remove, "remove clips 17 18", "remove clips --ids sold.npy"),
-        (encode, "encode clips embeddings.npy codes.npy"),
-        (info, "info clips"),
-    ):
-        group.command(epilog=examples(*(f"seenit vectors {line}" for line in lines)))(command)
-    app.add_typer(group, name="vectors", help="Shrink your own vectors to binary codes, and search them.")
+    commands: list[Command] = [
+        ("add", add, ["clips embeddings.npy --bits 256", "hashes packed.npy --codes --ids ids.npy"]),
+        ("search", search, ["clips queries.npy --top 5 --rerank", "hashes new.npy --radius 6 --json"]),
+        ("remove", remove, ["clips 17 18", "clips --ids sold.npy"]),
+        ("encode", encode, ["clips embeddings.npy codes.npy"]),
+        ("info", info, ["clips"]),
+    ]
+    add_group(app, "vectors", "Shrink your own vectors to binary codes, and search them.", commands)
 
 
 def add(

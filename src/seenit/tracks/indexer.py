@@ -16,7 +16,7 @@ PART_POINTS = 1_000_000  # smaller recordings are indexed together, up to about 
 _Members = tuple[tuple[int, int], ...]  # the id and revision of each recording in a part
 
 
-class Catalogue:
+class Indexer:
     """Only the parts whose recordings have changed are built again."""
 
     def __init__(self, database: Database) -> None:
