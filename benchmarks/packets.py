@@ -2,6 +2,7 @@
 
 import statistics
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import cv2
 
 import seenit
-from benchmarks.common import Labelled, arguments, print_table, standard_collection, standard_queries, timed
+from benchmarks.common import Labelled, arguments, print_table, standard_collection, standard_queries
 from seenit.arrays import U8
 from seenit.media.photos import read_photo
 from seenit.media.pixels import fit, reduce
@@ -59,13 +60,15 @@ def measure(db: seenit.Collection, photos: Sequence[Labelled]) -> Curves:
     for photo in photos:
         query = Query.from_photo(read_photo(photo.path), db.model)
         queries.append(Query(query.size, query.region, query.keypoints, query.vectors))  # without its pixels
-    curves: Curves = {"features": {}, "signature": {}, "both": {}, "JPEG": {}}
+    curves: Curves = {"features": {}, "signature": {}, "both": {}}
     rows = []
     for budget in BUDGETS:
-        packets, encoding_ms = timed(lambda: [encode_query(query, db.model, budget) for query in queries])  # noqa: B023
+        start = time.process_time()
+        packets = [encode_query(query, db.model, budget) for query in queries]
+        middle = time.process_time()
         results = [db.run_packet(packet, BEST) for packet in packets]
+        times = [1000 * seconds / len(queries) for seconds in (middle - start, time.process_time() - middle)]
         curves["features"][budget] = top1(photos, results)
-        times = encoding_ms / len(queries), statistics.median(result.ms for result in results)
         rows.append([budget, *verdicts(photos, results), *(f"{ms:.1f}" for ms in times)])
     for level in (3, 2, 1):
         signed = [decode_query(encode_query(query, db.model, 900, level), db.model)[:0] for query in queries]
@@ -111,6 +114,7 @@ def plot(curves: Curves, target: Path) -> None:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--plot", type=Path, help="draw the curves in this .png")
+    parser.add_argument("--no-jpeg", action="store_true", help="leave out the JPEGs, which take longest")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     photos = standard_queries(options.data)
@@ -119,7 +123,7 @@ def main() -> None:
         db.commit([db.prepare(Upload(photo.path, label=photo.label)) for photo in references])
         db.settle(wait=True)
         db.warm()
-        curves = measure(db, photos) | {"JPEG": measure_jpegs(db, photos)}
+        curves = measure(db, photos) | ({} if options.no_jpeg else {"JPEG": measure_jpegs(db, photos)})
     rows = [
         [name, size, *(f"{x:.1f}%" for x in each)] for name in curves for size, each in curves[name].items()
     ]

@@ -1,13 +1,12 @@
 """A scan of a million REVV signatures, beside Faiss's flat binary search of the same bits."""
 
 import statistics
-import time
 from functools import partial
 
 import faiss
 import numpy as np
 
-from benchmarks.common import arguments, distractors, photo_set, print_table
+from benchmarks.common import arguments, cpu_timed, distractors, photo_set, print_table
 from seenit.codes.model import Model
 from seenit.codes.revv import CELLS_AT, Revv, plane_of
 from seenit.media.photos import read_photo
@@ -41,8 +40,8 @@ def main() -> None:
         flat.add(np.ascontiguousarray(signatures[:, :n_cells]).view(np.uint8))
         pairs = [
             (
-                cpu_ms(partial(nearest_signatures, query[:n_cells], [part], revv.weights, TOP)),
-                cpu_ms(partial(flat.search, query[None, :n_cells].view(np.uint8), TOP)),
+                least_ms(partial(nearest_signatures, query[:n_cells], [part], revv.weights, TOP)),
+                least_ms(partial(flat.search, query[None, :n_cells].view(np.uint8), TOP)),
             )
             for query in queries
         ]
@@ -52,13 +51,8 @@ def main() -> None:
     print_table(["Level", "seenit, ms", "Faiss `IndexBinaryFlat`, ms", "Ratio"], rows)
 
 
-def cpu_ms(work: partial) -> float:
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        times.append(1000 * (time.process_time() - start))
-    return min(times)
+def least_ms(work: partial) -> float:
+    return min(cpu_timed(work)[1] for _ in range(3))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seenit.arrays import F32, F64, U32, Bool
+from seenit.arrays import F32, F64, U32
 from seenit.codes.kmeans import kmeans
 from seenit.codes.model import Model, Part
 from seenit.codes.revv import CELL_BITS, N_CELLS, SIGNED_FEATURES, Cells, Revv
@@ -51,7 +51,7 @@ def _learn_axes(residuals: F32) -> np.ndarray:
 
 def _scatters(first: F32, second: F32) -> F64:
     """Return each cell's (64, 64) mean outer product of differences, over the pairs that both visit it."""
-    both: Bool = first.any(-1) & second.any(-1)
+    both = np.logical_and(first.any(-1), second.any(-1))
     differences = ((first - second) * both[..., None]).reshape(-1, *first.shape[2:]).swapaxes(0, 1)
     sums, counts = (differences.swapaxes(1, 2) @ differences).astype(np.float64), both.sum((0, 1))
     average = sums.sum(0) / max(counts.sum(), 1)

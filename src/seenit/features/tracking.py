@@ -74,7 +74,7 @@ class Tracker:
         if last is None or last.shape != pixels.shape or not len(before):
             return Flow(before, before, np.zeros(len(before), np.bool_), tolerance)
         origin = np.array(photo.region[:2], np.float32) + zoom / 2  # OpenCV counts from a pixel's centre
-        start = (before - origin) / zoom
+        start = np.asarray((before - origin) / zoom, np.float32)
         end, there = _flow(last, pixels, start)
         home, back = _flow(pixels, last, end)
         inside = ((end >= 0) & (end <= np.array(pixels.shape[::-1]) - 1)).all(1)

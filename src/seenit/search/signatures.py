@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from seenit.arrays import F32, I64, U32
 from seenit.codes.revv import CELL_BITS, CELLS_AT, N_CELLS, REVV
 from seenit.kernels import kernel
-from seenit.lanes import WIDTH, load, prefetch, splat, store
+from seenit.lanes import WIDTH, Lanes, load, prefetch, splat, store
 from seenit.search.shelf import Part
 from seenit.search.shortlist import Candidate
 
@@ -67,13 +67,13 @@ def _correlate(cells: I64, codes: U32, level: int, columns: U32, gains: F32) -> 
             for row in range(0, count, WIDTH):  # the last lanes may run on into the next column
                 prefetch(columns, a + row + _AHEAD)
                 prefetch(columns, b + row + _AHEAD)
-                gain = _gains(code_a, columns, a + row, table) + _gains(
+                gain: Lanes = _gains(code_a, columns, a + row, table) + _gains(
                     code_b, columns, b + row, second_table
                 )
                 store(sums, row, load(sums, row) + gain)
         counts, block = columns[N_CELLS, start : start + count], scores[start : start + count]
         for row in range(count):
-            block[row] = sums[row] / np.sqrt(np.float32(max(np.int32(counts[row] >> 8 * level & 255), 1)))
+            block[row] = sums[row] / np.sqrt(np.float32(max(counts[row] >> 8 * level & 255, 1)))
     return scores
 
 

@@ -228,6 +228,6 @@ def _read_record(data: bytes) -> dict[str, Any]:
         record = dict(zip(_RECORD, json.loads(data), strict=True))
     except (ValueError, TypeError, RecursionError):
         record = {}
-    if not record or not all(isinstance(record[name], kind) for name, kind in _RECORD.items()):  # type: ignore[arg-type]
+    if not record or not all(isinstance(record[name], kind) for name, kind in _RECORD.items()):
         raise InputError("The packet is damaged: an item's record cannot be read.")
     return record | {"position": record["position"] and tuple(record["position"])}
