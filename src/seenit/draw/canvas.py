@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,7 +11,7 @@ from PIL import ExifTags, Image
 from seenit.arrays import U8
 from seenit.errors import InputError
 from seenit.media import pixels
-from seenit.media.files import writing
+from seenit.media.files import check_replaceable, writing
 
 Colour = tuple[int, int, int]  # red, green, blue
 
@@ -125,22 +124,10 @@ def save(picture: U8, target: str | os.PathLike[str]) -> None:
     if not os.fspath(target).lower().endswith(PICTURE_SUFFIXES):
         raise InputError(f"The name of a picture must end in .png, .jpg or .webp, unlike {target}.")
     with writing(target) as path:
-        if path.is_file() and path.stat().st_size and not _is_drawing(path):
-            raise InputError(
-                f"{path} is a picture that seenit did not draw, so it is kept: choose another name."
-            )
+        check_replaceable(path, f"{_SIGNATURE}\0".encode())  # `--draw *.jpg` must not cost a photo
         tags = Image.Exif()
         tags[ExifTags.Base.Software] = _SIGNATURE
         Image.fromarray(picture).save(path, quality=90, compress_level=3, exif=tags)
-
-
-def _is_drawing(path: Path) -> bool:
-    """`--draw *.jpg` must not replace the first photo."""
-    try:
-        with Image.open(path, formats=["PNG", "JPEG", "WEBP"]) as image:
-            return image.getexif().get(ExifTags.Base.Software) == _SIGNATURE
-    except (OSError, Image.DecompressionBombError):
-        return False
 
 
 def _fixed(points: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from pathlib import Path
 from seenit.errors import InputError
 
 UNNAMED = "The picture"  # in messages, for one that came as bytes or pixels
+_MARK_WITHIN = 4096  # bytes
 
 
 def source_of(path: str | os.PathLike[str]) -> str:
@@ -52,6 +53,18 @@ def writing(target: str | os.PathLike[str]) -> Iterator[Path]:
         yield path
     except OSError as error:
         raise InputError(f"{path} cannot be written: {_cause(error)}.") from error
+
+
+def check_replaceable(target: str | os.PathLike[str], mark: bytes) -> None:
+    """Refuse to replace a file that lacks, near either end, the `mark` of an earlier output like this one."""
+    if (path := Path(target)).is_file() and (size := path.stat().st_size):
+        with path.open("rb") as file:
+            start = file.read(_MARK_WITHIN)
+            file.seek(max(0, size - _MARK_WITHIN))
+            if mark not in start + file.read():
+                raise InputError(
+                    f"{path} is not an earlier output of this kind, so it is kept: choose another name."
+                )
 
 
 def _cause(error: OSError) -> str:

@@ -67,6 +67,7 @@ def removed_among(connection: Connection, view_ids: Sequence[int]) -> set[int]:
     return set(view_ids) - set(present.tolist())
 
 
+_COMPARED_CHARACTERS = 2000  # longer metadata would slow a search, so only `check` tests it
 _REFERENCES = f"""
     SELECT views.id, items.id, label, source, metadata, latitude, longitude,
         width, height, start_s, end_s, time_s, checksum, data
@@ -95,7 +96,8 @@ def read_references(connection: Connection, view_ids: Sequence[int]) -> list[Ref
             end_s=end_s,
             best_s=time_s,
         )
-        if not is_intact(connection, Item(item, label, source, hit.metadata)):
+        compared = hit.metadata if len(metadata) <= _COMPARED_CHARACTERS else {}
+        if not is_intact(connection, Item(item, label, source, compared)):
             raise _damaged(item, "description")
         found[view] = Reference(hit, LocalCodes.from_bytes(data))
     if any(view not in found for view in view_ids):

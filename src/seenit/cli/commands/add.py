@@ -22,6 +22,7 @@ from seenit.cli.arguments import (
     pairs,
 )
 from seenit.errors import InputError
+from seenit.media.files import check_replaceable
 from seenit.options import numbers
 from seenit.records import AddReport, Outcome, Progress
 
@@ -67,7 +68,7 @@ def add(
     """
     header = [field.name for field in dataclasses.fields(Outcome)]
     if report:
-        _check_is_report(report, header)
+        check_replaceable(report, ",".join(header).encode())
     if not prune:
         _check_something_is_named(paths)
     shared = {
@@ -103,14 +104,6 @@ def _check_something_is_named(paths: list[Path]) -> None:
             return
         cause = cause or found.cause
     raise InputError(cause or f"There are no files to add in {paths[0]}.")
-
-
-def _check_is_report(path: Path, header: list[str]) -> None:
-    """Only an earlier report may be replaced, and never the list that is being added."""
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if ",".join(header).encode() not in file.read(1000):
-                raise InputError(f"{path} is not an earlier report, so it is kept: choose another name.")
 
 
 def _show(progress: Progress, advance: Callable[[float, int], None], as_json: bool) -> None:
