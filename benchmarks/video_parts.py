@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import arguments, distractors, print_table
+from benchmarks.common import arguments, distractors, print_table, use_one_thread
 from benchmarks.footage import CLIPS, CUTS, TABLETOP, stills, things, within
 from seenit.codes.model import Model
 from seenit.codes.recipe import BLOBS, PRESETS, RECIPE, Recipe
@@ -170,6 +170,7 @@ _TINY = features_of(read_photo(np.zeros((16, 16), np.uint8)), Recipe((BLOBS,))).
 
 
 def main() -> None:
+    use_one_thread()
     study = Study(arguments(__doc__).parse_args().data)
     objects, spoiled = map(len, study.questions)
     print(f"{len(study.keyframes)} keyframes, {objects} photos of objects and {spoiled} stills\n")

@@ -25,8 +25,8 @@ from seenit.video.storage import is_cut_between, keyframes_among, keyframes_from
 _NEIGHBOUR = 0.5  # the strength that carries an appearance on within a shot, where it is expected
 _GAP_S = 1.5  # the longest that a thing may be hidden or blurred within one appearance
 _PATIENCE = 8  # failures in a row, once something has been found: weak appearances lie far down a shortlist
-_STANDS_OUT = 2.0  # times the last score of a shortlist
-_STILL_PATIENCE = 2  # for the photos, once a video has explained the query
+_STANDS_OUT = 2.0  # times the score of chance, which is the last of a full shortlist
+_EXPLAINED_PATIENCE = 2
 _RIM_COVERAGE = 0.4  # a match with less, all of it on the rim, may be an overlay that was not noticed
 
 
@@ -35,57 +35,64 @@ def examine(
 ) -> list[Match]:
     """Stand in for `verify_candidates`. Only if the shortlist holds a keyframe is anything else done."""
     view_ids = [candidate.view_id for candidate in candidates]
-    if not isinstance(shelf, StoredShelf) or not keyframes_among(shelf.connection, view_ids):
+    if not isinstance(shelf, StoredShelf) or not (keyframes := keyframes_among(shelf.connection, view_ids)):
         return verify_candidates(query, shelf, candidates, wanted, patience)
-    hunt = _Hunt(query, shelf, wanted, patience)
-    while hunt.go_through(candidates):
-        candidates = hunt.further_candidates(len(candidates))
-    stills = sorted(hunt.stills, key=lambda candidate: -candidate.score)
-    patience = _STILL_PATIENCE if hunt.appearances else patience
-    return hunt.appearances + hunt.failures + verify_candidates(query, shelf, stills, wanted, patience)
+    hunt = _Hunt(query, shelf, wanted)
+    if view_ids[0] in keyframes:
+        attempts = hunt.run(candidates, patience)
+        return attempts + verify_candidates(query, shelf, hunt.stills, wanted, _left(patience, attempts))
+    stills = [candidate for candidate in candidates if candidate.view_id not in keyframes]
+    attempts = verify_candidates(query, shelf, stills, wanted, patience)
+    return attempts + hunt.run(candidates, _left(patience, attempts))
+
+
+def _left(patience: int, attempts: Sequence[Match]) -> int:
+    """Once a photo has explained the query, little is expected of the videos, and the other way round."""
+    return _EXPLAINED_PATIENCE if any(match.strength >= 1 for match in attempts) else patience
 
 
 class _Hunt:
-    def __init__(self, query: Query, shelf: StoredShelf, wanted: int, patience: int) -> None:
-        self._query, self._shelf, self._wanted, self._patience = query, shelf, wanted, patience
+    def __init__(self, query: Query, shelf: StoredShelf, wanted: int) -> None:
+        self._query, self._shelf, self._wanted = query, shelf, wanted
         self._verifier = Verifier(query, shelf.model.vocabulary)
         self._footage = cache(partial(read_footage, shelf.connection))
         self._tried: dict[int, Match | None] = {}
         self._taken: set[int] = set()  # the keyframes within appearances
-        self.appearances: list[Match] = []
-        self.failures: list[Match] = []
-        self.stills: list[Candidate] = []
+        self._appearances: list[Match] = []
+        self._failures: list[Match] = []
+        self.stills: list[Candidate] = []  # the photos that were passed over
 
-    def go_through(self, candidates: Sequence[Candidate]) -> bool:
+    def run(self, candidates: Sequence[Candidate], patience: int) -> list[Match]:
+        """Return a match for each appearance, and the attempts that failed."""
+        while self._go_through(candidates, patience):
+            # One long appearance can fill a whole shortlist, so ask again without what is known.
+            known = [*self._tried, *(candidate.view_id for candidate in self.stills)]
+            candidates = candidates_for(self._query, self._shelf, 2 * len(candidates), without=known)
+        return self._appearances + self._failures
+
+    def _go_through(self, candidates: Sequence[Candidate], patience: int) -> bool:
         """Verify the keyframes while they are promising. Say whether more may lie beyond the shortlist."""
         keyframes = keyframes_among(self._shelf.connection, (each.view_id for each in candidates))
         self.stills += [each for each in candidates if each.view_id not in keyframes]
-        misses, found = 0, False
+        full = len(candidates) > self._wanted + _PATIENCE
+        chance, misses, found = candidates[-1].score if full else 0.0, 0, False
         for candidate in candidates:
             if candidate.view_id not in keyframes:  # a photo that may well match is no reason to give up
-                misses += candidate.score < _STANDS_OUT * candidates[-1].score
+                misses += candidate.score < _STANDS_OUT * chance
             elif self._appears_in(candidate.view_id):
                 misses, found = 0, True
             else:
                 misses += 1
-            if (
-                misses >= (_PATIENCE if self._taken else self._patience)
-                or len(self.appearances) > self._wanted
-            ):
+            if misses >= (_PATIENCE if self._taken else patience) or len(self._appearances) > self._wanted:
                 return False
-        return found and len(candidates) > self._wanted + _PATIENCE
-
-    def further_candidates(self, count: int) -> list[Candidate]:
-        """Shortlist again without what is known, as one long appearance can fill a whole shortlist."""
-        known = [*self._tried, *(candidate.view_id for candidate in self.stills)]
-        return candidates_for(self._query, self._shelf, 2 * count, without=known)
+        return found and full
 
     def _appears_in(self, view_id: int) -> bool:
         if view_id not in self._taken and (match := self._verify(view_id)):
             if match.strength >= 1:
-                self.appearances.append(self._grown(match))
+                self._appearances.append(self._grown(match))
             else:
-                self.failures.append(match)
+                self._failures.append(match)
         return view_id in self._taken
 
     def _grown(self, seed: Match) -> Match:
