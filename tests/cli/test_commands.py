@@ -228,6 +228,8 @@ def test_the_demo_recognises_its_photos_and_refuses_the_unknown(cli):
         ("search db --draw cat.jpg query.jpg", "cat.jpg"),
         ("compare astronaut.jpg query.jpg --draw query.jpg", "query.jpg"),
         ("add db list.csv --report list.csv", "list.csv"),
+        ("search db --geojson cat.jpg query.jpg", "cat.jpg"),
+        ("train -o cat.jpg coffee.jpg", "cat.jpg"),
         ("demo . --no-serve", "catalogue.csv"),
     ],
 )

@@ -12,11 +12,12 @@ from seenit.arrays import U8
 from seenit.draw.canvas import TEXT, Canvas, accent
 from seenit.errors import InputError
 from seenit.live.device import Watched
-from seenit.media.files import writing
+from seenit.media.files import check_replaceable, writing
 from seenit.wording import name_of
 
 _CODECS = {".mp4": "h264", ".mov": "h264", ".mkv": "h264", ".webm": "libvpx"}
 _OPTIONS = {"h264": {"preset": "veryfast", "crf": "21"}, "libvpx": {"deadline": "realtime", "b": "2M"}}
+_SIGNATURE = "Drawn by seenit"
 _TICK = Fraction(1, 1000)  # seconds
 
 
@@ -40,8 +41,10 @@ def filming(target: str | os.PathLike[str]) -> Iterator[Callable[[U8, float], No
     with writing(target) as path:
         if (codec := _CODECS.get(path.suffix.lower())) is None:
             raise InputError(f"The name of a video must end in {', '.join(_CODECS)}, unlike {target}.")
+        check_replaceable(path, _SIGNATURE.encode())
         file = path.open("wb")
     with file, av.open(file, "w") as container:
+        container.metadata["comment"] = _SIGNATURE
         stream = container.add_stream(codec, rate=30, options=_OPTIONS[codec])
         assert isinstance(stream, av.VideoStream)
         stream.codec_context.time_base, last_tick = _TICK, -1

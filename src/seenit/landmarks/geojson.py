@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from seenit.landmarks.records import Region
-from seenit.media.files import writing
+from seenit.media.files import check_replaceable, writing
 from seenit.records import Position, display_name
 from seenit.search.results import Result
 
@@ -23,6 +23,7 @@ def to_geojson(things: Result | Iterable[Result | Region]) -> dict[str, Any]:
 
 def write_geojson(things: Iterable[Result | Region], target: str | os.PathLike[str]) -> None:
     with writing(target) as path:
+        check_replaceable(path, b"FeatureCollection")
         path.write_text(json.dumps(to_geojson(things)), "utf-8")
 
 

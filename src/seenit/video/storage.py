@@ -8,7 +8,7 @@ from itertools import groupby
 from sqlite3 import Connection
 
 from seenit.errors import InputError
-from seenit.media.files import stamp_of
+from seenit.media.files import path_of, stamp_of
 from seenit.media.listing import is_video
 from seenit.media.pixels import Box
 from seenit.records import Item
@@ -99,7 +99,12 @@ def read_timeline(connection: Connection, item: Item) -> Timeline:
 
 def original_of(item: Item) -> str | None:
     """Return the file of a video, if it may be opened and seems to be what was indexed."""
-    if item.kind != "video" or item.uploaded or item.source is None or not is_video(item.source):
+    if (
+        item.kind != "video"
+        or item.uploaded
+        or item.source is None
+        or not is_video(path := path_of(item.source))
+    ):
         return None
-    then, now = (str(stamp).partition(":")[0] for stamp in (item.stamp, stamp_of(item.source)))
-    return item.source if then == now or item.digest is None else None  # a copy has the size, not the date
+    then, now = (str(stamp).partition(":")[0] for stamp in (item.stamp, stamp_of(path)))
+    return str(path) if then == now or item.digest is None else None  # a copy has the size, not the date

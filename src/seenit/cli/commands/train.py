@@ -47,10 +47,11 @@ def train(
     This is optional: the built-in model suits ordinary photos.
     """
     from seenit.codes import training
-    from seenit.media.files import writing
+    from seenit.media.files import check_replaceable, writing
 
     if preset and neural:
         raise InputError("Choose one of --preset and --neural.")
+    check_replaceable(target, b".npy")
     pictures = list(_readable(paths, videos=preset is not None))
     if not pictures:
         raise InputError(f"{paths[0]} holds no {'videos' if preset else 'photos'} to learn from.")
