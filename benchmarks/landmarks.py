@@ -19,7 +19,7 @@ from seenit.collection import Collection
 from seenit.evaluation.scores import average_precision
 from seenit.landmarks import storage
 from seenit.landmarks.records import LandmarkOptions, LandmarkResult
-from seenit.landmarks.terms import bag_of, expected_bag, pseudo_query, terms_of
+from seenit.landmarks.terms import bag_of, expected_bag, terms_of
 from seenit.media.photos import read_photo
 from seenit.options import SearchRequest
 from seenit.records import Position, Upload
@@ -97,7 +97,7 @@ def baseline_curves(town: Town) -> Curves:
     with town.collection.database.read() as connection:
         survey = storage.read_survey(connection)
         codes = storage.read_codes(connection, survey.photos.views)
-    bags = np.stack([expected_bag(pseudo_query(each, vocabulary), vocabulary) for each in codes])
+    bags = np.stack([expected_bag(Query.from_codes(each, vocabulary), vocabulary) for each in codes])
     members = {region: survey.photos.regions == region for region in survey.tags}
     regions = {
         region: Baselines(bags[rows], survey.photos.labels[rows], rng) for region, rows in members.items()

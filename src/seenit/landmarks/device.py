@@ -161,7 +161,7 @@ class _Conversation:
             return self._query
         count = _CHOICE * capacity(8 * budget, self._model.n_words)
         rows = np.sort(np.argsort(-self._worth.sum(1), kind="stable")[:count])
-        return replace(self._query, keypoints=self._query.keypoints[rows], vectors=self._query.vectors[rows])
+        return self._query[rows]
 
     @functools.cached_property
     def _worth(self) -> F64:

@@ -22,6 +22,7 @@ from seenit.landmarks.records import (
     checked_region_size,
 )
 from seenit.landmarks.survey import Survey
+from seenit.options import check_top
 from seenit.records import CheckReport
 from seenit.store.database import Database
 from seenit.threads import usable_cores
@@ -64,7 +65,7 @@ class Landmarks(BaseLandmarks):
         return BuildReport(len(after.photos), len(after.tags), learned, time.perf_counter() - started)
 
     def exchange(self, packet: bytes, top: int = LandmarkOptions.top) -> Reply:
-        top = LandmarkOptions(top=top).top
+        check_top(top)
         self._catch_up()
         with self._database.read() as connection:
             answerer = Answerer(connection, self._survey_of(connection), self._model(), top)

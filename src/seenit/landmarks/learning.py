@@ -14,7 +14,8 @@ from seenit.landmarks.boosting import learn_words
 from seenit.landmarks.pools import learn_pools
 from seenit.landmarks.records import POOL_BOOK_BITS, WORD_BOOK_BITS
 from seenit.landmarks.survey import Photos, groups_of
-from seenit.landmarks.terms import expected_bag, mean_bags, pseudo_query
+from seenit.landmarks.terms import expected_bag, mean_bags
+from seenit.search.query import Query
 from seenit.wire.codebooks import MAX_POOLS, WordBook, encode_codebook, n_terms
 
 _REGION_PHOTOS = 384  # that a codebook is learned from
@@ -64,7 +65,7 @@ def _learn_region(
     sample, vocabulary = _sample(groups), model.vocabulary
     bags = np.empty((len(sample), n_terms(model)), np.float32)
     for bag, row in zip(bags, sample, strict=True):
-        bag[:] = expected_bag(pseudo_query(codes[row], vocabulary), vocabulary)
+        bag[:] = expected_bag(Query.from_codes(codes[row], vocabulary), vocabulary)
     landmarks = numbers[rows[sample]]
     means = mean_bags(bags, landmarks)
     typicality[rows[sample]] = (bags @ means.T)[np.arange(len(bags)), landmarks]

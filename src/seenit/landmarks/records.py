@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from seenit.errors import InputError
-from seenit.options import DEFAULT_RADIUS_M
+from seenit.options import DEFAULT_RADIUS_M, check_top
 from seenit.records import Position
 from seenit.search.results import Result
 
@@ -37,8 +37,7 @@ class LandmarkOptions:
             raise InputError(f"The codebook is 'pools' or 'words', not {self.codebook!r}.")
         if self.codebook_bits is not None and self.codebook_bits < MIN_BOOK_BITS:
             raise InputError(f"A codebook needs at least {MIN_BOOK_BITS} bits, not {self.codebook_bits}.")
-        if self.top < 1:
-            raise InputError(f"`top` must be at least 1, not {self.top}.")
+        check_top(self.top)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seenit.arrays import F32, I64
-from seenit.codes.local import LocalCodes
+from seenit.codes.local import NO_FEATURES, LocalCodes
 from seenit.errors import CollectionError, NotFoundError
-from seenit.features.keypoints import Keypoints
 from seenit.landmarks.survey import UNASSIGNED, Photos, Survey
 from seenit.store.sql import AMONG, as_list, integers
 from seenit.store.views import read_local_codes
@@ -33,9 +32,6 @@ _CODEBOOKS = """
     SELECT id, landmarks, checksum, words, pools, weights, owners
     FROM landmark_regions JOIN landmark_codebooks ON region = id
 """
-_NO_FEATURES = LocalCodes(
-    (1, 1), Keypoints(np.empty((0, 4), np.float32)), np.empty(0, np.uint16), np.empty(0, np.uint64)
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +63,7 @@ def read_survey(connection: Connection) -> Survey:
 def read_codes(connection: Connection, views: I64) -> list[LocalCodes]:
     """A view that has just been removed, or is damaged, has no features."""
     found = (read_local_codes(connection, view) for view in views.tolist())
-    return [_NO_FEATURES if data is None else LocalCodes.from_bytes(data) for data in found]
+    return [NO_FEATURES if data is None else LocalCodes.from_bytes(data) for data in found]
 
 
 def read_codebooks(connection: Connection, tag: int) -> Stored:

@@ -7,8 +7,7 @@ import numpy as np
 from seenit.arrays import F32, I64
 from seenit.codes.local import LocalCodes
 from seenit.codes.vocabulary import Vocabulary
-from seenit.landmarks.terms import pseudo_query
-from seenit.search.postings import Postings
+from seenit.search.query import Query
 from seenit.search.shelf import Part
 from seenit.search.shortlist import shortlist
 
@@ -19,11 +18,10 @@ _SAME_THING = 0.01  # of the score that a photo gives itself
 
 def likeness(codes: Sequence[LocalCodes], vocabulary: Vocabulary) -> F32:
     """Return (N, N) symmetric weights: above 0 where two photos show one thing, and more at top ranks."""
-    postings = Postings.build(np.arange(len(codes)), codes, vocabulary.n_words)
-    parts = [Part(postings, np.ones(len(codes), np.bool_))]
+    parts = [Part.of(np.arange(len(codes)), codes, vocabulary.n_words)]
     weights = np.zeros((len(codes), len(codes)), np.float32)
     for row, photo in enumerate(codes):
-        ranking = shortlist(pseudo_query(photo[:_FEATURES], vocabulary), parts, vocabulary, _RANKS + 1)
+        ranking = shortlist(Query.from_codes(photo[:_FEATURES], vocabulary), parts, vocabulary, _RANKS + 1)
         others = (candidate for candidate in ranking if candidate.view_id != row)
         for rank, candidate in enumerate(others, 1):
             if candidate.score >= _SAME_THING * ranking[0].score:

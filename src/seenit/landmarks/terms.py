@@ -7,7 +7,6 @@ A feature is first placed in the whole vocabulary; a codebook only selects from 
 import numpy as np
 
 from seenit.arrays import F32, F64, I64
-from seenit.codes.local import LocalCodes
 from seenit.codes.vocabulary import Vocabulary
 from seenit.search.query import Query
 from seenit.wire.codebooks import SECTORS
@@ -26,12 +25,6 @@ def terms_of(query: Query, vocabulary: Vocabulary) -> I64:
 def bag_of(terms: I64, vocabulary: Vocabulary) -> F32:
     """Return the (T,) bag of a query's `terms`."""
     return _bag(terms, _weights(terms.shape), vocabulary)
-
-
-def pseudo_query(codes: LocalCodes, vocabulary: Vocabulary) -> Query:
-    """Return a stored photo as a query."""
-    vectors = vocabulary.reconstruct(codes.words, codes.residuals)
-    return Query(codes.size, (0, 0, *codes.size), codes.keypoints, vectors)
 
 
 def expected_bag(photo: Query, vocabulary: Vocabulary) -> F32:

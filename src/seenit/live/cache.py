@@ -6,9 +6,8 @@ import numpy as np
 
 from seenit.codes.model import Model
 from seenit.codes.revv import N_CELLS, REVV, Revv
-from seenit.search.postings import Postings
 from seenit.search.query import Query
-from seenit.search.shelf import Part, Reference, planes_of
+from seenit.search.shelf import Part, Reference
 from seenit.search.shortlist import shortlist
 from seenit.search.signatures import nearest_signatures
 from seenit.wire.stream import Download, stamp_of_hit
@@ -71,10 +70,9 @@ class Cache:
 
     def _build(self) -> Part:
         views = sorted(self._views)
-        postings = Postings.build(np.array(views), [self[view].codes for view in views], self._model.n_words)
         signatures = (self._views[view].signature for view in views)
         channels = [
             {} if each is None else {REVV: each.astype("<u4").tobytes().ljust(4 * N_CELLS, b"\0")}
             for each in signatures
         ]
-        return Part(postings, np.ones(len(views), np.bool_), *planes_of(channels))
+        return Part.of(np.array(views), [self[view].codes for view in views], self._model.n_words, channels)

@@ -12,7 +12,7 @@ from seenit.features.extract import pyramid_of
 from seenit.features.keypoints import Keypoints
 from seenit.features.patches import describe_patches, frames_of
 from seenit.features.tracking import Flow
-from seenit.live.sight import Sight
+from seenit.live.observation import Observation
 from seenit.wire.signatures import is_same_frame, write_propagated
 from seenit.wire.stream import ReportWriter, Style
 
@@ -28,7 +28,7 @@ class Coder(Protocol):
     def points(self) -> F32:
         """Return the (N, 2) points to follow into the next frame."""
 
-    def code(self, sight: Sight, flow: Flow) -> list[ReportWriter]:
+    def code(self, observation: Observation, flow: Flow) -> list[ReportWriter]:
         """Return the reports to send now. `flow` is that of the `points`."""
 
 
@@ -49,19 +49,19 @@ class SignatureCoder:
     def points(self) -> F32:
         return self._keypoints.xy
 
-    def code(self, sight: Sight, flow: Flow) -> list[ReportWriter]:
+    def code(self, observation: Observation, flow: Flow) -> list[ReportWriter]:
         self._age += 1
-        if self._style.coding == "sfp-local" and sight.inliers >= _LOCAL_INLIERS:
+        if self._style.coding == "sfp-local" and observation.inliers >= _LOCAL_INLIERS:
             self._keypoints, self._age = self._keypoints[:0], _DETECT_EVERY
             return self._flush()
         if self._age >= _DETECT_EVERY or 2 * np.count_nonzero(flow.found) < self._detected:
-            return self._flush() + self._detect(sight)
+            return self._flush() + self._detect(observation)
         self._keypoints = flow.carry(self._keypoints)[flow.found]
-        self._propagate(sight)
+        self._propagate(observation)
         return self._flush() if self._report.n_frames >= _BATCH else []
 
-    def _detect(self, sight: Sight) -> list[ReportWriter]:
-        query = sight.query
+    def _detect(self, observation: Observation) -> list[ReportWriter]:
+        query = observation.query
         merits = merits_of(query.keypoints, query.vectors, query.region, self._model.vocabulary)
         best = query[np.argsort(-merits)[:SIGNED_FEATURES]]
         self.held = self._revv.sign(best.vectors)[: len(self.held)]
@@ -71,8 +71,8 @@ class SignatureCoder:
         self._report.detected(self.held, self._style.level)
         return self._flush()
 
-    def _propagate(self, sight: Sight) -> None:
-        pyramid = pyramid_of(sight.photo.grey, sight.photo.region)
+    def _propagate(self, observation: Observation) -> None:
+        pyramid = pyramid_of(observation.photo.grey, observation.photo.region)
         vectors = self._model.vocabulary.project(describe_patches(pyramid, frames_of(self._keypoints)))
         visited = self._revv.sign(vectors)[: len(self.held)] > 0
         repeated = self._style.repeats and is_same_frame(self._visited, visited)

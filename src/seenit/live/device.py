@@ -13,7 +13,7 @@ from seenit.live.cache import Cache
 from seenit.live.coders import Coder, SignatureCoder
 from seenit.live.links import Link
 from seenit.live.novelty import NoveltyCoder
-from seenit.live.sight import Sight
+from seenit.live.observation import Observation
 from seenit.live.sources import LiveSource, open_source
 from seenit.live.spotter import Spotter
 from seenit.media.photos import Photo
@@ -64,19 +64,19 @@ class Device:
         self._up_bits = self._down_bits = 0
         self._greet()
         self._listen()
-        sight = Sight(photo, time_s, self._model)
+        observation = Observation(photo, time_s, self._model)
         groups = [self._coder.points(), *self._spotter.points()]
         flow, ends = self._tracker.advance(photo, np.vstack(groups)), np.cumsum([0, *map(len, groups)])
         own, *others = (flow[start:end] for start, end in itertools.pairwise(ends))
         self._urgent |= not self._spotter.follow(others)
         if abs(time_s - self._looked_s) >= (_LOOK_SOON_S if self._urgent else _LOOK_EVERY_S):
-            sight.known = self._spotter.look(sight.query, self._suggested, time_s)
+            observation.known = self._spotter.look(observation.query, self._suggested, time_s)
             self._suggested, self._looked_s, self._urgent = [], time_s, False
-        sight.inliers = max((len(track.match.query_rows) for track in self._spotter.tracks), default=0)
+        observation.inliers = max((len(track.match.query_rows) for track in self._spotter.tracks), default=0)
         if self._connection is None or self._unanswered >= _MAX_UNANSWERED:
             self._coder.restart()
         else:
-            for report in self._coder.code(sight, own):
+            for report in self._coder.code(observation, own):
                 self._send(report.to_bytes(self._cache.forgotten))
         self._listen()
         hits, connected = self._spotter.hits(), self._connection is not None

@@ -12,7 +12,7 @@ from seenit.codes.model import Model
 from seenit.codes.selection import choose, merits_of
 from seenit.codes.vocabulary import VECTOR_SIZE
 from seenit.features.tracking import Flow
-from seenit.live.sight import Sight
+from seenit.live.observation import Observation
 from seenit.search.query import Query
 from seenit.wire.stream import ReportWriter
 
@@ -44,29 +44,29 @@ class NoveltyCoder:
     def points(self) -> F32:
         return np.zeros((0, 2), np.float32)
 
-    def code(self, sight: Sight, flow: Flow) -> list[ReportWriter]:
-        self._paid_s = max(self._paid_s, sight.time_s - _BURST / _RATE)
-        affordable = min(int((sight.time_s - self._paid_s) * _RATE / _FEATURE_BITS), _MOST)
-        if sight.known is None or affordable < _FEWEST:
+    def code(self, observation: Observation, flow: Flow) -> list[ReportWriter]:
+        self._paid_s = max(self._paid_s, observation.time_s - _BURST / _RATE)
+        affordable = min(int((observation.time_s - self._paid_s) * _RATE / _FEATURE_BITS), _MOST)
+        if observation.known is None or affordable < _FEWEST:
             return []
-        recent = np.flatnonzero(sight.time_s - self._sent_s < _MEMORY_S)[-_MEMORY:]
+        recent = np.flatnonzero(observation.time_s - self._sent_s < _MEMORY_S)[-_MEMORY:]
         self._sent, self._sent_s = self._sent[recent], self._sent_s[recent]
-        new = self._newest(sight, *sight.known, affordable)
+        new = self._newest(observation, *observation.known, affordable)
         if len(new.vectors) < _FEWEST:
             return []
         self._sent = np.vstack([self._sent, new.vectors])
-        self._sent_s = np.append(self._sent_s, np.full(len(new.vectors), sight.time_s))
+        self._sent_s = np.append(self._sent_s, np.full(len(new.vectors), observation.time_s))
         report, vocabulary = ReportWriter(), self._model.vocabulary
         report.features(LocalCodes.of(new.size, new.keypoints, new.vectors, vocabulary), self._model)
         self._paid_s += 8 * len(report.to_bytes([])) / _RATE
         return [report]
 
-    def _newest(self, sight: Sight, explained: Bool, outlined: Bool, count: int) -> Query:
+    def _newest(self, observation: Observation, explained: Bool, outlined: Bool, count: int) -> Query:
         """Return up to `count` of the frame's features that are worth asking about."""
-        responses = sight.features.responses
+        responses = observation.features.responses
         faint = np.clip(np.sort(responses)[-20:].sum() / 20 / _RANGE, _NOISE, _FAINT)
         rows = np.flatnonzero(~explained & (responses > faint))
-        pool = sight.query[rows]
+        pool = observation.query[rows]
         marks = self._marks(pool)
         merits = merits_of(pool.keypoints, pool.vectors, pool.region, self._model.vocabulary, _AIM)
         merits += _CONTRAST * np.log(responses[rows] / faint) - _OUTLINED * outlined[rows]

@@ -11,8 +11,8 @@ from seenit.codes.revv import CELLS_AT, REVV
 from seenit.errors import LimitError
 from seenit.options import Filter
 from seenit.search.compact import chance_votes, signature_votes
+from seenit.search.query import Query
 from seenit.search.shelf import Part, Reference, Shelf
-from seenit.wire.queries import query_of
 from seenit.wire.stream import (
     MAX_HELD,
     Download,
@@ -90,7 +90,7 @@ class Responder:
             found = signature_votes(report.signature, shelf, _NAMED)
             return [each.view_id for each in found if each.score >= chance_votes(report.signature)]
         votes = {view: _FADING * score for view, score in self._votes.items() if _row_of(view, shelf)}
-        for each in shelf.shortlist(query_of(report.features, (0, 0, 1, 1), shelf.model), _CANDIDATES):
+        for each in shelf.shortlist(Query.from_codes(report.features, shelf.model.vocabulary), _CANDIDATES):
             votes[each.view_id] = votes.get(each.view_id, 0) + each.score
         self._votes = dict(sorted(votes.items(), key=lambda pair: -pair[1])[:_CANDIDATES])
         return [view for view, score in self._votes.items() if score >= _WORTH_SENDING]

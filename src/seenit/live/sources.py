@@ -26,32 +26,37 @@ _PROTOCOLS = ",".join([*_SCHEMES, "tls", "crypto", "httpproxy"])  # no files: a 
 _SILENCE_S = 10.0
 
 
-class Shot(NamedTuple):
+class TimedPhoto(NamedTuple):
+    """A frame of a source."""
+
     number: int
     time_s: float
     photo: Photo
 
 
 @contextmanager
-def open_source(source: LiveSource) -> Iterator[tuple[Iterator[Shot], bool]]:
+def open_source(source: LiveSource) -> Iterator[tuple[Iterator[TimedPhoto], bool]]:
     """Yield a source's frames, and whether it is live."""
     text = os.fspath(source) if isinstance(source, os.PathLike) else source
     if isinstance(text, int | str) and (camera := re.fullmatch(r"(?:/dev/video)?([0-9]{1,4})", str(text))):
-        shots, live = newest(_camera(int(camera[1]))), True
+        frames, live = newest(_camera(int(camera[1]))), True
     elif isinstance(text, str):
-        shots, live = (newest(_stream(text)), True) if "://" in text else (_file(text), False)
+        frames, live = (newest(_stream(text)), True) if "://" in text else (_file(text), False)
     elif isinstance(text, Iterable) and not isinstance(text, bytes):
-        shots, live = (Shot(n, n / PICTURE_RATE, read_photo(each)) for n, each in enumerate(text)), False
+        frames, live = (
+            (TimedPhoto(n, n / PICTURE_RATE, read_photo(each)) for n, each in enumerate(text)),
+            False,
+        )
     else:
         raise InputError(f"A source is a camera's number, a path, a URL or pictures, not {source!r:.40}.")
-    with closing(shots):
-        yield shots, live
+    with closing(frames):
+        yield frames, live
 
 
-def newest(photos: Generator[Photo, None, None]) -> Generator[Shot, None, None]:
+def newest(photos: Generator[Photo, None, None]) -> Generator[TimedPhoto, None, None]:
     """Read `photos` on a thread as fast as they come, and yield the newest one each time."""
     arrived, stopped = threading.Condition(), threading.Event()
-    waiting: list[Shot | Exception | None] = []  # the newest frame, and after it how the source ended
+    waiting: list[TimedPhoto | Exception | None] = []  # the newest frame, and after it how the source ended
 
     def read() -> None:
         ending, started = None, None
@@ -60,7 +65,7 @@ def newest(photos: Generator[Photo, None, None]) -> Generator[Shot, None, None]:
                 for number, photo in enumerate(itertools.takewhile(lambda _: not stopped.is_set(), photos)):
                     started = started or time.monotonic()
                     with arrived:
-                        waiting[:] = [Shot(number, time.monotonic() - started, photo)]
+                        waiting[:] = [TimedPhoto(number, time.monotonic() - started, photo)]
                         arrived.notify()
         except Exception as error:
             ending = error
@@ -74,21 +79,21 @@ def newest(photos: Generator[Photo, None, None]) -> Generator[Shot, None, None]:
         while True:
             with arrived:
                 arrived.wait_for(lambda: waiting)
-                shot = waiting.pop(0)
-            if isinstance(shot, Exception):
-                raise shot
-            if shot is None:
+                frame = waiting.pop(0)
+            if isinstance(frame, Exception):
+                raise frame
+            if frame is None:
                 return
-            yield shot
+            yield frame
     finally:
         stopped.set()
         reader.join(1)  # long enough to release a camera, but not for a silent stream
 
 
-def _file(path: str) -> Generator[Shot, None, None]:
+def _file(path: str) -> Generator[TimedPhoto, None, None]:
     with Video(path) as video:
         for number, frame in enumerate(video.frames()):
-            yield Shot(number, frame.time_s, frame.photo())
+            yield TimedPhoto(number, frame.time_s, frame.photo())
         if video.damage:
             logging.getLogger("seenit").warning(video.damage)
 
@@ -121,10 +126,8 @@ def _stream(url: str) -> Generator[Photo, None, None]:
 
 def _decoded(container: av.container.InputContainer) -> Iterator[Photo]:
     """Skip what was damaged on the way. Play a recording at its own pace, or nearly all would be dropped."""
-    stream, started = (
-        container.streams.video[0],
-        time.monotonic() - (container.start_time or 0) / av.time_base,
-    )
+    stream = container.streams.video[0]
+    started = time.monotonic() - (container.start_time or 0) / av.time_base
     for packet in container.demux(stream):
         with suppress(av.InvalidDataError):
             for frame in packet.decode():

@@ -11,7 +11,7 @@ from seenit.codes.model import Model
 from seenit.features.geometry import lie_on
 from seenit.features.tracking import Flow
 from seenit.live.cache import Cache
-from seenit.live.sight import Known
+from seenit.live.observation import Known
 from seenit.search.decide import decide
 from seenit.search.engine import hit_of
 from seenit.search.query import Query

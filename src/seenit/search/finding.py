@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -132,7 +132,7 @@ def _from_closer(first: Findings, shelf: Shelf, wanted: int, examine: Examine) -
     places = (plain.keypoints.xy - photo.region[:2]) / photo.region[2:]
     for centre in itertools.product(_TILE_CENTRES, repeat=2):
         rows = unexplained & (np.abs(places - centre) < _TILE_REACH).all(1)
-        tile = replace(query, keypoints=query.keypoints[rows], vectors=query.vectors[rows])
+        tile = query[rows]
         candidates = _shortlist(tile, shelf, wanted)
         try_once([each for each in candidates[:5] if each.score > _STANDS_OUT * _chance(candidates)], 2)
     return found if found.matches else None

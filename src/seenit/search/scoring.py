@@ -1,7 +1,6 @@
 """The shortlist that a collection's model asks for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +24,7 @@ def candidates_for(query: Query, shelf: Shelf, count: int, without: Sequence[int
     weighting = weighting_of(shelf.parts, model.n_words, recipe.scoring != "tf", recipe.stop_list)
     words = model.vocabulary.nearest_words(query.vectors)[:, 0]
     kept = ~weighting.stopped[words]
-    query, words = replace(query, keypoints=query.keypoints[kept], vectors=query.vectors[kept]), words[kept]
+    query, words = query[kept], words[kept]
     first_count = max(count, _RERANKED) if recipe.spatial_votes else count
     if recipe.scoring == "hamming":
         candidates = shelf.shortlist(query, first_count, without)

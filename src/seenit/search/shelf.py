@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from seenit.arrays import Bool
+from seenit.arrays import I64, Bool
 from seenit.codes.local import LOCAL, LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.revv import REVV, plane_of
@@ -27,6 +27,19 @@ class Part:
     planes: Mapping[str, np.ndarray] = field(default_factory=dict)  # see `planes_of`
     has: Mapping[str, Bool] = field(default_factory=dict)  # (V,) which views have that channel
     seal: Seal | None = None  # if so, it must verify the lists of `postings` that are read
+
+    @classmethod
+    def of(
+        cls,
+        view_ids: I64,
+        codes: Sequence[LocalCodes],
+        n_words: int,
+        channels: Sequence[Mapping[str, bytes]] = (),
+    ) -> "Part":
+        """Index views in memory."""
+        return cls(
+            Postings.build(view_ids, codes, n_words), np.ones(len(codes), np.bool_), *planes_of(channels)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +80,8 @@ class MemoryShelf:
             for number, (hit, view) in enumerate(views)
         ]
         codes = [reference.codes for reference in self._references]
-        postings = Postings.build(np.arange(len(views)), codes, model.n_words)
-        planes, has = planes_of([view.channels for view in self._views])
-        self.parts = [Part(postings, np.ones(len(views), np.bool_), planes, has)]
+        channels = [view.channels for view in self._views]
+        self.parts = [Part.of(np.arange(len(views)), codes, model.n_words, channels)]
 
     def shortlist(self, query: Query, count: int, without: Collection[int] = ()) -> list[Candidate]:
         return shortlist(query, self.parts, self.model.vocabulary, count, without)

@@ -8,10 +8,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from seenit.arrays import F32, I64, U32
+from seenit.arrays import F32, I64, U32, read_only
 from seenit.codes.revv import CELL_BITS, CELLS_AT, N_CELLS, REVV
 from seenit.kernels import kernel
-from seenit.lanes import WIDTH, Lanes, load, prefetch, splat, store
+from seenit.lanes import WIDTH, Lanes, emit_call, emit_spread, load, prefetch, splat, store
 from seenit.search.shelf import Part
 from seenit.search.shortlist import Candidate
 
@@ -45,8 +45,7 @@ def correlate(signature: U32, plane: U32, weights: F32) -> F32:
         raise ValueError(f"cannot compare a signature of {signature.shape} with a plane of {plane.shape}")
     if len(plane) < WIDTH:
         return correlate(signature, np.pad(plane, ((0, WIDTH), (0, 0))), weights)[: len(plane)]
-    columns = np.ascontiguousarray(plane.T, np.uint32).view()
-    columns.flags.writeable = False  # mapped files are read-only, and each kind is compiled apart
+    columns = read_only(np.ascontiguousarray(plane.T, np.uint32))
     cells = np.flatnonzero(signature)
     gains = weights * (1 - 2 * np.arange(WIDTH) / CELL_BITS) / np.sqrt(max(len(cells), 1))
     return _correlate(cells, signature[cells].astype(np.uint32), levels[0], columns, gains.astype(np.float32))
@@ -88,12 +87,8 @@ def _gains(
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = builder.gep(context.make_array(codes)(context, builder, values[1]).data, [values[2]])
         stored = builder.load(builder.bitcast(address, words.as_pointer()), align=4, typ=words)
-        asked = builder.insert_element(words(None), values[0], lanes[0])
-        differing = builder.xor(stored, builder.shuffle_vector(asked, asked, words(None)))
-        count = builder.module.declare_intrinsic(
-            f"llvm.ctpop.v{WIDTH}i32", fnty=ir.FunctionType(words, [words])
-        )
-        distances = builder.call(count, [differing])
+        differing = builder.xor(stored, emit_spread(builder, values[0]))
+        distances = emit_call(builder, f"ctpop.v{WIDTH}i32", words, differing)
         near = builder.icmp_unsigned("<", distances, words([WIDTH] * WIDTH))
         counted = builder.and_(near, builder.icmp_unsigned("!=", stored, words(None)))
         indices, found = builder.and_(distances, words([WIDTH - 1] * WIDTH)), values[3]

@@ -46,6 +46,7 @@ def _spread(agreement: F32, xy: F32) -> float:
     across = xy @ _DIRECTIONS
     order = np.argsort(across, axis=0)
     across, shares = np.take_along_axis(across, order, 0), (agreement**2)[order].cumsum(0)
-    low, high = (across[(shares > part * shares[-1]).argmax(0), range(order.shape[1])] for part in (0.08, 0.92))
+    rows = ((shares > part * shares[-1]).argmax(0) for part in (0.08, 0.92))
+    low, high = (across[row, range(order.shape[1])] for row in rows)
     strays = len(xy) // 25
     return float(((high - low) / (across[-1 - strays] - across[strays] + 1e-6)).min())

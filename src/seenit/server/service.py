@@ -17,6 +17,7 @@ from seenit.threads import usable_cores
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
+Found = TypeVar("Found", bound=Result)
 RunSearch = Callable[[bytes, SearchRequest], Result]
 
 
@@ -52,8 +53,8 @@ class Service:
         return await asyncio.wrap_future(self._searching.submit(functools.partial(function, *args, **kwargs)))
 
     async def search(
-        self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Result:
+        self, function: Callable[Arguments, Found], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Found:
         """`compute` a search for items, and count its verdict."""
         result = await self.compute(function, *args, **kwargs)
         self.metrics.verdicts.labels(result.verdict).inc()

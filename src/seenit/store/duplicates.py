@@ -2,12 +2,13 @@
 
 from sqlite3 import Connection
 
+from seenit.codes.local import LOCAL
 from seenit.records import Item
 from seenit.search.duplicates import is_duplicate
 from seenit.search.views import View
 from seenit.store.items import find_items
 from seenit.store.sql import scalar
-from seenit.store.views import LOCAL, owner, read_local_codes
+from seenit.store.views import owner, read_local_codes
 
 # Fingerprints are indexed by three bands. If two differ in at most 5 bits, then in one band they differ in
 # at most one, so it is enough to look up each band as it is and with each bit flipped.

@@ -10,19 +10,14 @@ from typing import Self
 import numpy as np
 
 from seenit.arrays import F64, I64, Bool
-from seenit.codes.local import LocalCodes
+from seenit.codes.local import LOCAL, NO_FEATURES, LocalCodes
 from seenit.codes.revv import REVV
-from seenit.features.keypoints import Keypoints
 from seenit.search.postings import Allocate, Postings
 from seenit.search.shelf import planes_of
 from seenit.store.segment_files import WRONG_LAYOUT, DamagedSegmentError, SegmentRecord
 from seenit.store.sql import LAST_ID, integers, scalar
-from seenit.store.views import LOCAL
 
 _OWNER = np.dtype([("view", np.int64), ("item", np.int64), ("position", np.float64, 2)])
-_NO_CODES = LocalCodes(
-    (1, 1), Keypoints(np.zeros((0, 4), np.float32)), np.zeros(0, np.uint16), np.zeros(0, np.uint64)
-)
 _COPIED_ROWS = 8192
 
 
@@ -49,7 +44,7 @@ class Segment:
             else:
                 logging.getLogger("seenit").warning("Some stored codes are damaged: run `seenit check`.")
         local = [
-            LocalCodes.from_bytes(each.pop(LOCAL)) if LOCAL in each else _NO_CODES
+            LocalCodes.from_bytes(each.pop(LOCAL)) if LOCAL in each else NO_FEATURES
             for each in channels.values()
         ]
         postings = Postings.build(owners["view"], local, n_words)

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
-from seenit.codes.local import LocalCodes
+from seenit.codes.local import LOCAL, LocalCodes
 from seenit.codes.model import Model
 from seenit.errors import CollectionError
 from seenit.records import Item
@@ -14,8 +14,6 @@ from seenit.search.shelf import Reference
 from seenit.search.views import View
 from seenit.store.items import is_intact
 from seenit.store.sql import AMONG, as_list, integers, scalar
-
-LOCAL = "local"  # the channel that feeds the postings
 
 
 def insert_views(connection: Connection, item_id: int, views: Iterable[View], model: Model) -> list[int]:

@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from seenit.codes.local import LOCAL
 from seenit.codes.model import Model
 from seenit.errors import InputError
 from seenit.wire.bits import BitReader, BitWriter
@@ -21,7 +22,7 @@ class Kind(IntEnum):
 def write_header(writer: BitWriter, kind: Kind, model: Model) -> None:
     writer.field(VERSION, 4)
     writer.field(kind, 4)
-    writer.field(digest_of(model, "local"), 16)
+    writer.field(digest_of(model, LOCAL), 16)
 
 
 def read_header(reader: BitReader, kind: Kind, model: Model) -> None:
@@ -30,7 +31,7 @@ def read_header(reader: BitReader, kind: Kind, model: Model) -> None:
         raise InputError(f"This is not a seenit packet of format {VERSION}: its first bits say {version}.")
     if reader.field(4) != kind:
         raise InputError(f"This is not a {kind.name.lower().replace('_', ' ')} packet.")
-    check_digest(reader, model, "local")
+    check_digest(reader, model, LOCAL)
 
 
 def digest_of(model: Model, part: str) -> int:

@@ -26,9 +26,7 @@ class PositionMessage:
 
 @dataclass(frozen=True, eq=False)
 class CodesMessage:
-    codes: list[
-        tuple[int, Codebook, np.ndarray]
-    ]  # a region's tag, its codebook and what `read_code` returned
+    codes: list[tuple[int, Codebook, np.ndarray]]  # a region's tag, its codebook, and the code as read
     final: bool  # the device will say no more, whatever doubt is left
     longest: bool  # it has no longer code to give
 

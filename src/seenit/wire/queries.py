@@ -84,14 +84,7 @@ def decode_query(packet: bytes, model: Model) -> Query:
         signature = read_signature(reader, level)
     codes = read_features(reader, size, region, COARSE, model.n_words)
     reader.finish()
-    return replace(query_of(codes, region, model), signature=signature)
-
-
-def query_of(codes: LocalCodes, region: Box, model: Model) -> Query:
-    """Return the query that received features stand for."""
-    return Query(
-        codes.size, region, codes.keypoints, model.vocabulary.reconstruct(codes.words, codes.residuals)
-    )
+    return replace(Query.from_codes(codes, model.vocabulary, region), signature=signature)
 
 
 def _write_region(writer: BitWriter, query: Query) -> None:

@@ -8,7 +8,17 @@ import typer
 
 from seenit.cli import output
 from seenit.cli.answers import report
-from seenit.cli.arguments import Db, Draw, GeoJson, Jobs, Json, Top, examples, open_collection
+from seenit.cli.arguments import (
+    Command,
+    Db,
+    Draw,
+    GeoJson,
+    Jobs,
+    Json,
+    Top,
+    add_group,
+    open_collection,
+)
 from seenit.errors import InputError
 from seenit.landmarks.records import CODE_BITS, REGION_SIZE, Form, LandmarkOptions, LandmarkResult
 from seenit.options import checked_position, numbers
@@ -18,19 +28,17 @@ if TYPE_CHECKING:
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    searches = (
+    searches = [
         "city photo.jpg --near 59.3293,18.0686 --draw words.png",
         "http://127.0.0.1:8000 holiday/ --geojson holiday.geojson",
         "city queries.csv --no-escalate --codebook words --bits 48",
-    )
-    for name, command, *lines in (
-        ("build", build, "city"),
-        ("search", search, *searches),
-        ("regions", regions, "city --geojson regions.geojson"),
-    ):
-        group.command(name, epilog=examples(*(f"seenit landmarks {name} {line}" for line in lines)))(command)
-    app.add_typer(group, name="landmarks", help="Name a building from a position and a few bytes.")
+    ]
+    commands: list[Command] = [
+        ("build", build, ["city"]),
+        ("search", search, searches),
+        ("regions", regions, ["city --geojson regions.geojson"]),
+    ]
+    add_group(app, "landmarks", "Name a building from a position and a few bytes.", commands)
 
 
 def build(

@@ -150,9 +150,9 @@ def _is_live(query: str) -> bool:
 def _watch(ask: Callable[[Any], "Location"], source: str) -> Iterator["Location"]:
     from seenit.live.sources import open_source
 
-    with open_source(source) as (shots, _):
-        for shot in shots:
-            yield replace(ask(shot.photo.rgb), frame=shot.number, time_s=shot.time_s)
+    with open_source(source) as (frames, _):
+        for frame in frames:
+            yield replace(ask(frame.photo.rgb), frame=frame.number, time_s=frame.time_s)
 
 
 def _print_location(location: "Location", as_json: bool) -> None:

@@ -70,9 +70,7 @@ async def search_landmarks(
     """Play the device's part too, for a caller that cannot describe a photo. Sizes are what it would send."""
     options = LandmarkOptions(bits, escalate, codebook, top=top, patches=patches)
     position = numbers(near, "`near`", "LAT,LON")
-    result = await service.compute(service.collection.landmarks.search, photo, position, **vars(options))
-    service.metrics.verdicts.labels(result.verdict).inc()
-    return result
+    return await service.search(service.collection.landmarks.search, photo, position, **vars(options))
 
 
 @routes.search.get("/landmarks/regions")

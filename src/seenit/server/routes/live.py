@@ -27,9 +27,7 @@ async def search_packet(service: Served, http: Request, request: Searching) -> R
     """Find the items that a compact query shows. Send the packet as the body."""
     if request.box:
         raise InputError("A packet holds its own box: give `box` when it is encoded.")
-    result = await service.compute(service.collection.run_packet, await http.body(), request)
-    service.metrics.verdicts.labels(result.verdict).inc()
-    return result
+    return await service.search(service.collection.run_packet, await http.body(), request)
 
 
 @routes.search.websocket("/stream")

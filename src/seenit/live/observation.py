@@ -20,7 +20,7 @@ class Known(NamedTuple):
 
 
 @dataclass(eq=False)
-class Sight:
+class Observation:
     """Features are extracted when first used, which on most frames is never."""
 
     photo: Photo
