@@ -4,14 +4,20 @@
 """
 
 import tempfile
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import av
 import numpy as np
 
-from benchmarks.common import arguments, print_table, standard_collection, use_one_thread
+from benchmarks.common import (
+    arguments,
+    cpu_timed,
+    folder_bytes,
+    print_table,
+    standard_collection,
+    use_one_thread,
+)
 from benchmarks.footage import CLIPS, CUTS, TABLETOP, stills, things, within
 from seenit.codes.model import Model
 from seenit.collection import Collection
@@ -75,12 +81,6 @@ def accuracy(data: Path, model: Model) -> dict[str, str]:
         return find_objects(collection, data) | find_stills(collection, data) | find_cuts(collection, data)
 
 
-def cpu_seconds(work: Callable[..., object], *given: object) -> float:
-    started = time.process_time()
-    work(*given)
-    return time.process_time() - started
-
-
 def decode(path: Path) -> None:
     with av.open(path) as container:
         container.streams.video[0].thread_count = 1
@@ -95,7 +95,8 @@ def speed(data: Path, model: Model, repeats: int) -> dict[str, str]:
         for _ in range(repeats):
             with tempfile.TemporaryDirectory() as folder, Collection(folder, model=model) as collection:
                 collection.warm()
-                seconds.append((cpu_seconds(decode, path), cpu_seconds(lambda: collection.add(path, jobs=1))))  # noqa: B023
+                add = partial(collection.add, path, jobs=1)
+                seconds.append([cpu_timed(work)[1] / 1000 for work in (partial(decode, path), add)])
                 duration_s = collection.timeline(1).duration_s or 0
         decoding, indexing = np.min(seconds, axis=0)
         name = f"`{path.parent.name}/{path.name}`: times real time; times decoding"
@@ -107,19 +108,15 @@ def size(data: Path, model: Model) -> dict[str, str]:
     """Weigh the closed folder before and after, so that postings, thumbnails and half-empty pages count."""
     with tempfile.TemporaryDirectory() as folder:
         Collection(folder, model=model).close()
-        before = _bytes_in(folder)
+        before = folder_bytes(folder)
         with Collection(folder) as collection:
             ids = collection.add([data / clip for clip in CUTS], jobs=1).ids
             seconds, info = sum(collection.timeline(each).indexed_s for each in ids), collection.info()
         assert info.segments, "the postings must be on disk"
         return {
             "Edited clips: keyframes a second": f"{info.views / seconds:.2f}",
-            "Edited clips: MB an hour": f"{(_bytes_in(folder) - before) / 1e6 * 3600 / seconds:.0f}",
+            "Edited clips: MB an hour": f"{(folder_bytes(folder) - before) / 1e6 * 3600 / seconds:.0f}",
         }
-
-
-def _bytes_in(folder: str) -> int:
-    return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
 
 
 def main() -> None:

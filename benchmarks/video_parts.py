@@ -27,7 +27,7 @@ from seenit.search.scoring import candidates_for
 from seenit.search.shelf import MemoryShelf
 from seenit.search.views import features_of, view_of
 from seenit.video.keyframes import feature_count, read_stretches
-from seenit.video.stable_regions import MARGIN, Tracks, track_regions
+from seenit.video.stable_regions import MARGIN, StableRegions, track_regions
 from seenit.video.training import learn_model
 
 DEFAULT, PRESET = Recipe(), PRESETS["video-google"]
@@ -121,7 +121,7 @@ class Study:
         ranking = relevant[relevant | ~doubtful]
         return average_precision(ranking, ranking.sum()), normalised_rank(ranking)
 
-    def _tracks(self, detectors: tuple[str, ...]) -> list[Tracks]:
+    def _tracks(self, detectors: tuple[str, ...]) -> list[StableRegions]:
         return [track_regions(stretch, Recipe(detectors), MAX_FEATURES) for stretch in self.stretches]
 
     def _local(self, detectors: tuple[str, ...], vocabulary: str) -> dict[str, np.ndarray]:

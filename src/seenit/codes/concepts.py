@@ -10,7 +10,7 @@ from seenit.arrays import F32, I32, U8, U64
 from seenit.codes.hamming import pack_signs
 from seenit.codes.itq import learn_rotation, principal_directions
 from seenit.codes.kmeans import kmeans
-from seenit.codes.model import Model, Part
+from seenit.codes.model import Model, ModelPart
 from seenit.codes.products import aligned, multiply
 from seenit.errors import InputError
 from seenit.features import regions
@@ -70,7 +70,7 @@ def _nearest(products: F32, halves: F32) -> I32:
 class Concepts:
     """Reads pictures with one model."""
 
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: ModelPart) -> None:
         names = "edges", "gradients", "shapes", "outlines", "patch colour"
         self._codebooks = {name: Codebook(part[name], CONCEPTS[name]) for name in names}
         self._mean = part["mean"].astype(np.float32)
@@ -95,7 +95,7 @@ class Concepts:
         return grids | {name: self._codebooks[name](each) for name, each in described.items()}, layout
 
 
-def train_concepts(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> Part:
+def train_concepts(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> ModelPart:
     """Learn a vocabulary for each kind of region, and the ITQ projection of layouts."""
     studies = [_study(picture, _SAMPLES // len(pictures), rng) for picture in pictures]
     edges, gradients, shapes, colours = map(np.concatenate, zip(*studies, strict=True))

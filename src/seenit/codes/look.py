@@ -7,7 +7,7 @@ import numpy as np
 from seenit.arrays import F32
 from seenit.codes.hamming import pack_signs
 from seenit.codes.itq import learn_rotation, principal_directions
-from seenit.codes.model import Model, Part
+from seenit.codes.model import Model, ModelPart
 from seenit.features.look import describe_look
 from seenit.media.photos import Photo, PhotoSource, read_photo
 
@@ -30,7 +30,7 @@ def encode_look(photo: Photo, model: Model) -> bytes:
     return pack_signs(project_look(photo, model)).tobytes()
 
 
-def train_look(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> Part:
+def train_look(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> ModelPart:
     """Learn directions in which pictures differ but crops and mirror images of one do not, then ITQ."""
     crops = np.array([_describe_crops(read_photo(picture), rng) for picture in pictures])  # (N, crops, d)
     mean = crops.mean(axis=(0, 1))

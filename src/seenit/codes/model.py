@@ -15,7 +15,7 @@ from seenit.codes.saving import read_arrays, replacing
 from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError
 
-Part = Mapping[str, np.ndarray]
+ModelPart = Mapping[str, np.ndarray]
 
 MAX_MODEL_BYTES = 256 * 2**20
 SHIPPED = Path(__file__).with_name("shipped")
@@ -24,7 +24,7 @@ SHIPPED = Path(__file__).with_name("shipped")
 class Model:
     """Stored as an .npz file with arrays named `part/array`, or as a folder with an .npz file a part."""
 
-    def __init__(self, parts: Mapping[str, Part]) -> None:
+    def __init__(self, parts: Mapping[str, ModelPart]) -> None:
         self.parts = dict(parts)
         self._digests: dict[str, str] = {}
 
@@ -49,7 +49,7 @@ class Model:
         return cls._from_arrays(_read_arrays(io.BytesIO(data)))
 
     @classmethod
-    def _from_arrays(cls, arrays: Part) -> "Model":
+    def _from_arrays(cls, arrays: ModelPart) -> "Model":
         parts: dict[str, dict[str, np.ndarray]] = {}
         for key, array in arrays.items():
             part, _, name = key.partition("/")
@@ -74,7 +74,7 @@ class Model:
     def __contains__(self, name: str) -> bool:
         return name in self.parts
 
-    def part(self, name: str) -> Part:
+    def part(self, name: str) -> ModelPart:
         if name not in self.parts:
             raise InputError(f'The model has no "{name}" part; make one that has with `seenit train`.')
         return self.parts[name]
@@ -101,11 +101,11 @@ class Model:
         return len(self.part(LOCAL)["spreads"])
 
 
-def _npz(arrays: Part) -> bytes:
+def _npz(arrays: ModelPart) -> bytes:
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **dict(sorted(arrays.items())))
     return buffer.getvalue()
 
 
-def _read_arrays(file: Path | io.BytesIO) -> Part:
+def _read_arrays(file: Path | io.BytesIO) -> ModelPart:
     return read_arrays(file, "a seenit model", MAX_MODEL_BYTES)

@@ -14,7 +14,7 @@ from seenit.codes.concepts import CONCEPTS, SIGNATURE_BITS, Codebook, Grids
 from seenit.codes.hamming import pack_signs
 from seenit.codes.itq import learn_rotation, principal_directions
 from seenit.codes.kmeans import kmeans
-from seenit.codes.model import Model, Part
+from seenit.codes.model import Model, ModelPart
 from seenit.codes.products import aligned, multiply
 from seenit.errors import InputError
 from seenit.features.regions import grid_size
@@ -74,7 +74,7 @@ def _tokens(location: str, rgb: U8) -> tuple[F32, F32]:
 class NeuralConcepts:
     """Reads pictures with the network at `location` and the model's "neural" part."""
 
-    def __init__(self, part: Part, location: str) -> None:
+    def __init__(self, part: ModelPart, location: str) -> None:
         self._location = location
         self._objects = Codebook(part["objects"], CONCEPTS["objects"])
         self._projection, self._hashing = aligned(part["projection"]), aligned(part["hashing"])
@@ -93,7 +93,7 @@ class NeuralConcepts:
         return {"objects": self._objects(vectors), "signature": bits}, pack_signs(values)[0]
 
 
-def train_neural(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> Part:
+def train_neural(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> ModelPart:
     """Learn the concepts of DINOv2's patches, and the ITQ rotation of its global descriptor."""
     studies = [_tokens(DINOV2, read_photo(picture).rgb) for picture in pictures]
     wholes = np.stack([whole for whole, _ in studies])

@@ -12,7 +12,7 @@ import functools
 import numpy as np
 
 from seenit.arrays import F32, I64, U8, U32
-from seenit.codes.model import Model, Part
+from seenit.codes.model import Model, ModelPart
 from seenit.codes.products import BLOCK, aligned, multiply
 from seenit.codes.vocabulary import VECTOR_SIZE
 from seenit.errors import InputError
@@ -28,7 +28,7 @@ CELLS_AT = {1: 190, 2: 95, 3: 48}  # by level
 class Revv:
     """Makes signatures. `weights[h]` is the chance that two codes h bits apart show the same thing."""
 
-    def __init__(self, part: Part) -> None:
+    def __init__(self, part: ModelPart) -> None:
         shapes = {
             "cells": (N_CELLS, VECTOR_SIZE),
             "axes": (N_CELLS, VECTOR_SIZE, CELL_BITS),

@@ -6,7 +6,7 @@ import numpy as np
 
 from seenit.arrays import F32, F64, U32
 from seenit.codes.kmeans import kmeans
-from seenit.codes.model import Model, Part
+from seenit.codes.model import Model, ModelPart
 from seenit.codes.revv import CELL_BITS, N_CELLS, SIGNED_FEATURES, Cells, Revv
 from seenit.features.extract import extract
 from seenit.features.warps import random_view
@@ -18,7 +18,7 @@ _SHRINKAGE = 100  # pairs: the weight of all cells' average in each cell's scatt
 _RIDGE = 1.0  # as a share of the mean variance
 
 
-def train_revv(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> Part:
+def train_revv(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> ModelPart:
     studies = [_study(picture, model, rng) for picture in pictures]
     vectors = np.concatenate([vectors for study in studies for vectors in study])
     centroids = kmeans(rng.permutation(vectors)[:_SAMPLE], N_CELLS, rng)

@@ -9,7 +9,7 @@ from seenit.arrays import F32
 from seenit.codes.concepts import train_concepts
 from seenit.codes.local import LOCAL
 from seenit.codes.look import LOOK, train_look
-from seenit.codes.model import Model, Part
+from seenit.codes.model import Model, ModelPart
 from seenit.codes.neural import train_neural
 from seenit.codes.revv import REVV
 from seenit.codes.revv_training import train_revv
@@ -21,7 +21,7 @@ from seenit.features.warps import random_view, same_keypoints
 from seenit.media.photos import PhotoSource, read_photo
 from seenit.threads import usable_cores
 
-Trainer = Callable[[Sequence[PhotoSource], Model, np.random.Generator], Part]
+Trainer = Callable[[Sequence[PhotoSource], Model, np.random.Generator], ModelPart]
 """Learns one part from the training pictures, given the parts learned so far."""
 
 MAX_PICTURES = 600  # of a larger set, a random sample this large is used
@@ -61,7 +61,7 @@ def train_part(name: str, pictures: Sequence[PhotoSource], model: Model, seed: i
     return Model({**model.parts, name: TRAINERS[name](pictures, model, rng)})
 
 
-def _train_local(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> Part:
+def _train_local(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> ModelPart:
     with ThreadPoolExecutor(usable_cores()) as pool:
         studies = list(pool.map(_study, pictures, rng.spawn(len(pictures))))
     n_descriptors = sum(len(descriptors) for descriptors, _ in studies)

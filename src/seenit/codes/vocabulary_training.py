@@ -5,7 +5,7 @@ import numpy as np
 from seenit.arrays import F32, U8
 from seenit.codes.itq import learn_rotation, principal_directions
 from seenit.codes.kmeans import kmeans, nearest_centroids
-from seenit.codes.model import Part
+from seenit.codes.model import ModelPart
 from seenit.codes.vocabulary import HASH_BITS, VECTOR_SIZE, Vocabulary
 from seenit.features.patches import DIMENSIONS, MIRROR
 
@@ -17,7 +17,7 @@ _RIDGE = 0.2  # of the mean noise variance
 
 def learn_vocabulary(
     descriptors: F32, noise: F32, rng: np.random.Generator, kinds: U8 | None = None, words_per_cell: int = 128
-) -> Part:
+) -> ModelPart:
     """Learn from (N, 128) `descriptors`, and (M, 128) differences between views of the same feature.
 
     With (N,) `kinds`, 0 or 1, each kind of region gets its own half of the words.

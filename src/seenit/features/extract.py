@@ -50,7 +50,7 @@ def extract(
     count: int = MAX_FEATURES,
     mask: U8 | None = None,
 ) -> Features:
-    """Find and describe the best `count` features of `grey`. `mask`, of its shape, is 255 where they may lie."""
+    """Find and describe the best `count` features of `grey`. `mask` is 255 where they may lie."""
     pyramid = pyramid_of(grey, region)
     blobs = find_blobs(pyramid)
     if mask is not None:

@@ -42,7 +42,7 @@ def strength_without_pixels(paired: float, coverage: float, agreement: F32, xy: 
 
 
 def _spread(agreement: F32, xy: F32) -> float:
-    """Return the width of the narrowest band that holds most of the agreement, as a share of all features'."""
+    """Return the width of the narrowest band with most of the agreement, as a share of all features'."""
     across = xy @ _DIRECTIONS
     order = np.argsort(across, axis=0)
     across, shares = np.take_along_axis(across, order, 0), (agreement**2)[order].cumsum(0)

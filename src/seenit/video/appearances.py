@@ -20,7 +20,7 @@ from seenit.search.verify import Match, Verifier
 from seenit.store.snapshots import StoredShelf
 from seenit.video.overlays import on_rim, under
 from seenit.video.records import Keyframe
-from seenit.video.storage import is_cut_between, keyframes_among, keyframes_from, read_footage
+from seenit.video.storage import is_cut_between, keyframes_among, keyframes_from, read_video_record
 
 _NEIGHBOUR = 0.5  # the strength that carries an appearance on within a shot, where it is expected
 _GAP_S = 1.5  # the longest that a thing may be hidden or blurred within one appearance
@@ -37,13 +37,13 @@ def examine(
     view_ids = [candidate.view_id for candidate in candidates]
     if not isinstance(shelf, StoredShelf) or not (keyframes := keyframes_among(shelf.connection, view_ids)):
         return verify_candidates(query, shelf, candidates, wanted, patience)
-    hunt = _Hunt(query, shelf, wanted)
+    search = _AppearanceSearch(query, shelf, wanted)
     if view_ids[0] in keyframes:
-        attempts = hunt.run(candidates, patience)
-        return attempts + verify_candidates(query, shelf, hunt.stills, wanted, _left(patience, attempts))
+        attempts = search.run(candidates, patience)
+        return attempts + verify_candidates(query, shelf, search.stills, wanted, _left(patience, attempts))
     stills = [candidate for candidate in candidates if candidate.view_id not in keyframes]
     attempts = verify_candidates(query, shelf, stills, wanted, patience)
-    return attempts + hunt.run(candidates, _left(patience, attempts))
+    return attempts + search.run(candidates, _left(patience, attempts))
 
 
 def _left(patience: int, attempts: Sequence[Match]) -> int:
@@ -51,11 +51,11 @@ def _left(patience: int, attempts: Sequence[Match]) -> int:
     return _EXPLAINED_PATIENCE if any(match.strength >= 1 for match in attempts) else patience
 
 
-class _Hunt:
+class _AppearanceSearch:
     def __init__(self, query: Query, shelf: StoredShelf, wanted: int) -> None:
         self._query, self._shelf, self._wanted = query, shelf, wanted
         self._verifier = Verifier(query, shelf.model.vocabulary)
-        self._footage = cache(partial(read_footage, shelf.connection))
+        self._record = cache(partial(read_video_record, shelf.connection))
         self._tried: dict[int, Match | None] = {}
         self._taken: set[int] = set()  # the keyframes within appearances
         self._appearances: list[Match] = []
@@ -125,9 +125,9 @@ class _Hunt:
     def _verify(self, view_id: int) -> Match | None:
         if view_id not in self._tried:
             (reference,) = self._shelf.references([view_id])
-            codes, footage = reference.codes, self._footage(reference.hit.id)
-            if footage and footage.overlays:
-                codes = codes[~under(codes.keypoints.xy / codes.size, footage.overlays)]
+            codes, record = reference.codes, self._record(reference.hit.id)
+            if record and record.overlays:
+                codes = codes[~under(codes.keypoints.xy / codes.size, record.overlays)]
             matches = self._verifier.verify(replace(reference, codes=codes))
             self._tried[view_id] = next((match for match in matches if not self._only_on_rim(match)), None)
         return self._tried[view_id]

@@ -20,7 +20,7 @@ from seenit.store.items import require_items, update_item
 from seenit.store.uploads import Described, store_upload, target_of, with_duplicate
 from seenit.store.views import insert_views
 from seenit.video.keyframes import Batch, Reel
-from seenit.video.storage import Footage, read_footage, write_footage
+from seenit.video.storage import VideoRecord, read_video_record, write_video_record
 
 
 def add_video(
@@ -49,11 +49,11 @@ def add_video(
     return replace(outcome, status="replaced" if old and not begun else "added")
 
 
-def _begun(connection: Connection, upload: Upload) -> Footage | None:
+def _begun(connection: Connection, upload: Upload) -> VideoRecord | None:
     """Return how far this file has been indexed: by this run, an earlier one, or one beside it."""
     item = target_of(connection, upload)
-    footage = read_footage(connection, item.id) if item else None
-    return footage if footage and footage.digest == upload.digest else None
+    record = read_video_record(connection, item.id) if item else None
+    return record if record and record.digest == upload.digest else None
 
 
 class _Writer:
@@ -72,21 +72,21 @@ class _Writer:
             overlays=old.overlays if batch.overlays is None else batch.overlays,
             damage=batch.damage or old.damage,
         )
-        write_footage(connection, new, (start_s for start_s in batch.cuts if start_s >= old.indexed_s))
+        write_video_record(connection, new, (start_s for start_s in batch.cuts if start_s >= old.indexed_s))
         return self._finish(connection, new) if batch.last else Outcome("added")
 
-    def _begin(self, connection: Connection) -> Footage:
+    def _begin(self, connection: Connection) -> VideoRecord:
         """Make the item, or empty the one that the video replaces."""
         if self._begun:
             raise NotFoundError(f"{self._reel.name} was removed or replaced while it was being added.")
         unfinished = Described(replace(self._upload, digest=None, stamp=""), [], "video", self._reel.position)
         item_id = store_upload(connection, unfinished, self._model).id or 0
-        return Footage(item_id, self._upload.digest or "", duration_s=self._reel.duration_s)
+        return VideoRecord(item_id, self._upload.digest or "", duration_s=self._reel.duration_s)
 
-    def _finish(self, connection: Connection, footage: Footage) -> Outcome:
-        (old,) = require_items(connection, [footage.item])
-        twin = find_duplicate(connection, footage.digest, None) if old.digest is None else None
-        new = replace(self._upload.applied_to(old), digest=footage.digest, stamp=self._upload.stamp)
+    def _finish(self, connection: Connection, record: VideoRecord) -> Outcome:
+        (old,) = require_items(connection, [record.item])
+        twin = find_duplicate(connection, record.digest, None) if old.digest is None else None
+        new = replace(self._upload.applied_to(old), digest=record.digest, stamp=self._upload.stamp)
         update_item(connection, old, new)
         blank = None if new.view else f"{self._reel.name} is blank, so nothing will be found in it."
-        return with_duplicate(replace(Outcome.of("added", new), cause=footage.damage or blank), twin)
+        return with_duplicate(replace(Outcome.of("added", new), cause=record.damage or blank), twin)

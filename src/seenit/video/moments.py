@@ -21,7 +21,4 @@ def stored_query(database: Database, model: Model, item: Item, time_s: float, bo
     with database.read() as connection:
         codes = read_references(connection, [keyframe_at(connection, item, time_s).view])[0].codes
     region = (0, 0, *codes.size) if box is None else clipped_box(box, codes.size)
-    codes = codes[under(codes.keypoints.xy, [region])]
-    return Query(
-        codes.size, region, codes.keypoints, model.vocabulary.reconstruct(codes.words, codes.residuals)
-    )
+    return Query.from_codes(codes[under(codes.keypoints.xy, [region])], model.vocabulary, region)

@@ -26,12 +26,12 @@ _ALIKE = 0.9  # the cosine between descriptors that confirms a pair
 
 
 @dataclass(frozen=True, eq=False)
-class Tracks:
+class StableRegions:
     features: Features  # the keyframe's regions that last, with their mean descriptors
     deviations: F32  # (M, 128) of all their sightings from those means
 
 
-def track_regions(stretch: Stretch, recipe: Recipe, count: int) -> Tracks:
+def track_regions(stretch: Stretch, recipe: Recipe, count: int) -> StableRegions:
     photo = stretch.key.frame.photo()
     key = features_of(photo, recipe, count)
     sightings = [(np.arange(len(key.descriptors)), key.descriptors)]
@@ -40,7 +40,7 @@ def track_regions(stretch: Stretch, recipe: Recipe, count: int) -> Tracks:
     return averaged(key, sightings)
 
 
-def averaged(key: Features, sightings: Sequence[tuple[I64, F32]]) -> Tracks:
+def averaged(key: Features, sightings: Sequence[tuple[I64, F32]]) -> StableRegions:
     """Combine what each frame saw: some of `key`'s rows, and their (n, 128) descriptors there."""
     lengths, sums = np.zeros(len(key.descriptors), np.float32), np.zeros_like(key.descriptors)
     for rows, descriptors in sightings:
@@ -52,7 +52,7 @@ def averaged(key: Features, sightings: Sequence[tuple[I64, F32]]) -> Tracks:
     variances = np.bincount(owners, (deviations**2).sum(1), len(lengths)) / lengths
     kept = np.flatnonzero(lengths >= min(_SHORTEST_TRACK, len(sightings)))
     kept = np.sort(kept[np.argsort(variances[kept], kind="stable")[: len(kept) - int(_NOISIEST * len(kept))]])
-    return Tracks(replace(key, descriptors=means)[kept], deviations[np.isin(owners, kept)])
+    return StableRegions(replace(key, descriptors=means)[kept], deviations[np.isin(owners, kept)])
 
 
 def _follow(

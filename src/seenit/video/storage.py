@@ -19,7 +19,7 @@ _KEYFRAMES = "SELECT id, time_s, start_s, end_s FROM views WHERE time_s IS NOT N
 
 
 @dataclass(frozen=True)
-class Footage:
+class VideoRecord:
     """A row of the table `videos`."""
 
     item: int
@@ -30,21 +30,21 @@ class Footage:
     damage: str | None = None
 
 
-def read_footage(connection: Connection, item_id: int) -> Footage | None:
+def read_video_record(connection: Connection, item_id: int) -> VideoRecord | None:
     query = "SELECT digest, indexed_s, duration_s, overlays, damage FROM videos WHERE item = ?"
     for digest, indexed_s, duration_s, overlays, damage in connection.execute(query, [item_id]):
-        return Footage(item_id, digest, indexed_s, duration_s, json.loads(overlays), damage)
+        return VideoRecord(item_id, digest, indexed_s, duration_s, json.loads(overlays), damage)
     return None
 
 
-def write_footage(connection: Connection, footage: Footage, new_shots: Iterable[float]) -> None:
+def write_video_record(connection: Connection, record: VideoRecord, new_shots: Iterable[float]) -> None:
     connection.execute(
         """INSERT INTO videos VALUES (:item, :digest, :indexed_s, :duration_s, :overlays, :damage)
         ON CONFLICT DO UPDATE SET
             indexed_s = :indexed_s, duration_s = :duration_s, overlays = :overlays, damage = :damage""",
-        vars(footage) | {"overlays": json.dumps(footage.overlays)},
+        vars(record) | {"overlays": json.dumps(record.overlays)},
     )
-    connection.executemany("INSERT INTO shots VALUES (?, ?)", [(footage.item, start) for start in new_shots])
+    connection.executemany("INSERT INTO shots VALUES (?, ?)", [(record.item, start) for start in new_shots])
 
 
 def keyframes_among(connection: Connection, view_ids: Iterable[int]) -> set[int]:
@@ -74,7 +74,7 @@ def is_cut_between(connection: Connection, item_id: int, early_s: float, late_s:
 
 
 def read_timeline(connection: Connection, item: Item) -> Timeline:
-    if (footage := read_footage(connection, item.id)) is None:
+    if (record := read_video_record(connection, item.id)) is None:
         raise InputError(f"{item.name} is not a video.")
     query = "SELECT start_s FROM shots WHERE item = ? ORDER BY start_s"
     cuts = [start_s for (start_s,) in connection.execute(query, [item.id])]
@@ -84,14 +84,14 @@ def read_timeline(connection: Connection, item: Item) -> Timeline:
     return Timeline(
         id=item.id,
         size=item.size,
-        duration_s=footage.duration_s,
-        indexed_s=footage.indexed_s,
+        duration_s=record.duration_s,
+        indexed_s=record.indexed_s,
         complete=item.digest is not None,
         playable=original_of(item) is not None,
-        damage=footage.damage,
+        damage=record.damage,
         overlays=tuple(
             (round(x * width), round(y * height), round(across * width), round(down * height))
-            for x, y, across, down in footage.overlays
+            for x, y, across, down in record.overlays
         ),
         shots=tuple(Shot(group[0].start_s, group[-1].end_s, group) for group in groups),
     )

@@ -7,6 +7,7 @@ from math import ceil
 
 import numpy as np
 
+from seenit.codes.local import LOCAL
 from seenit.codes.model import Model
 from seenit.codes.recipe import PRESETS, RECIPE, Recipe
 from seenit.codes.vocabulary_training import learn_vocabulary
@@ -58,7 +59,7 @@ def learn_model(tracks: Iterable[tuple], recipe: Recipe, seed: int = 0) -> Model
         np.concatenate(kinds) if len(recipe.detectors) == 2 else None,
         words_per_cell=128 if n_tracks >= _MANY_TRACKS else 64,
     )
-    return Model({**Model.shipped().parts, "local": local, RECIPE: recipe.to_part()})
+    return Model({**Model.shipped().parts, LOCAL: local, RECIPE: recipe.to_part()})
 
 
 def _sampled(

@@ -13,7 +13,7 @@ from seenit.media.photos import frame_pixels, read_photo, thumbnail
 from seenit.options import numbers
 from seenit.records import Outcome, Upload
 from seenit.search.results import Result
-from seenit.server.routing import Routes, Searching, Served, binary, body_limit, json_object
+from seenit.server.routing import Routes, Searching, Served, binary, body_limit, json_object, upload_name
 from seenit.video.records import Timeline
 from seenit.video.storage import original_of
 
@@ -41,7 +41,7 @@ def add_video(
     """Index a video. Only its keyframes are kept. Sending it again carries on where indexing stopped."""
     about = label, json_object(metadata, "metadata"), numbers(position, "`position`", "LAT,LON")
     digest = hashlib.file_digest(video.file, "sha256").hexdigest()  # type: ignore[call-overload]
-    name = source or (f"uploads/{digest[:12]}/{video.filename}" if item is None else None)
+    name = source or (upload_name(digest, video.filename) if item is None else None)
     upload = Upload(None, name, *about, item, digest, stamp, uploaded=True, video=video.file)
     return service.adding.submit(service.collection.put, upload).result()
 
@@ -55,9 +55,7 @@ def get_timeline(service: Served, item_id: int) -> Timeline:
 @routes.search.post("/items/{item_id}/search")
 async def search_from_frame(service: Served, item_id: int, time_s: Seconds, request: Searching) -> Result:
     """Search with a frame of a stored video or, where its file is not at hand, with the keyframe for it."""
-    result = await service.compute(service.collection.run_moment, item_id, time_s, request)
-    service.metrics.verdicts.labels(result.verdict).inc()
-    return result
+    return await service.search(service.collection.run_moment, item_id, time_s, request)
 
 
 @routes.search.get("/items/{item_id}/video", response_class=Response, responses={200: binary("video/*")})

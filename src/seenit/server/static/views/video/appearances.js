@@ -2,13 +2,13 @@
 
 import { thumbnailUrl } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { clock, colourOf, count, nameOf } from "../../lib/format.js";
+import { colourOf, count, milliseconds, nameOf, spanOf } from "../../lib/format.js";
 import { Stage } from "../../lib/stage.js";
 
 /** `onChoose(hit)` is called when one is clicked. */
 export function appearanceList(hits, ms, onChoose) {
   const videos = [...Map.groupBy(hits, (hit) => hit.id).values()];
-  const summary = `in ${count(videos.length, "video")} · ${Math.max(1, Math.round(ms))} ms`;
+  const summary = `in ${count(videos.length, "video")} · ${milliseconds(ms)}`;
   return [
     h(
       "div",
@@ -32,7 +32,7 @@ function tile(hit, onChoose) {
   const image = h("img", { src: thumbnailUrl(hit.id, hit.view), alt: "", loading: "lazy" });
   const stage = new Stage().show(image, hit.item_size);
   stage.draw([{ colour: colourOf(0), outline: hit.outline_in_item }], { veil: true });
-  const times = `${clock(hit.start_s)} – ${clock(hit.end_s)}`;
+  const times = spanOf(hit);
   return h(
     "button",
     { class: "sighting", title: "Play from here", onclick: () => onChoose(hit) },

@@ -3,7 +3,7 @@
 import { apiUrl, thumbnailUrl } from "../../lib/api.js";
 import { button, icon } from "../../lib/controls.js";
 import { h, put } from "../../lib/dom.js";
-import { clock, colourOf } from "../../lib/format.js";
+import { clock, colourOf, spanOf } from "../../lib/format.js";
 import { Stage, clamp } from "../../lib/stage.js";
 
 const [PLAY, PAUSE] = ["M7 5v14l12-7z", "M8 5v14M16 5v14"];
@@ -89,7 +89,7 @@ export class Player {
     const appearance = (hit) =>
       h("button", {
         class: "appearance",
-        title: `${clock(hit.start_s)} – ${clock(hit.end_s)}: show its best moment`,
+        title: `${spanOf(hit)}: show its best moment`,
         style: { left: share(hit.start_s), width: share(hit.end_s - hit.start_s) },
         onclick: () => (this.pause(), this.seek(hit.best_s)),
       });
