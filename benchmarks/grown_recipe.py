@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.synthesis import Layouts, variants
 
-_ITEMS_AT_ONCE = 10_000
+_TURNS = 32
 _MIRROR = np.arange(128).reshape(4, 4, 8)[::-1][..., -np.arange(8)].ravel()  # SIFT's rows and angles, flipped
 
 
@@ -48,28 +48,34 @@ def grown_recipe(data: Path, references: Sequence[Path], sources: Sequence[Path]
     sifts = {path: peers.read_sift(path) for path in {*references, *sources}}
     training = [sifts[path].descriptors for path in sorted((data / "training").glob("*.jpg"))[::3]]
     recipe = peers.Recipe(np.concatenate(training))
-    for path in references:
-        recipe.add(sifts[path])
-    collages = Collages(recipe.items, [sifts[path] for path in sources], count)
+    real = [sifts[path] for path in references]
+    recipe.items = collages = Collages(real, [sifts[path] for path in sources], count)
     del sifts, training
-    rng = np.random.default_rng(0)
-    cells = _coarse_cells(collages.descriptors)
-    plain = _plain_twin(recipe.faiss)
-    first, second = (
-        np.concatenate([plain.sa_encode(chunk) for chunk in variants(collages.descriptors, cells, rng)])
-        for _ in range(2)
-    )
-    for start in range(len(references), len(collages), _ITEMS_AT_ONCE):
-        numbers = range(start, min(start + _ITEMS_AT_ONCE, len(collages)))
-        rows = [collages.collage(number)[0] for number in numbers]
-        codes = np.concatenate(
-            [_mixed(first[each], second[each], plain.coarse_code_size(), rng) for each in rows]
-        )
-        plain.add_sa_codes(codes, np.repeat(numbers, [len(each) for each in rows]))
-        recipe.faiss.merge_from(faiss.IndexIVFPQFastScan(plain), 0)
-        plain = _plain_twin(recipe.faiss)
-    recipe.items = collages
+    _add_collages(recipe.faiss, collages, range(len(real), len(collages)))
+    for number, sift in enumerate(real):
+        recipe.index(sift.descriptors, number)
     return recipe
+
+
+def _add_collages(index: faiss.IndexIVFPQFastScan, collages: Collages, numbers: range) -> None:
+    """Fill an empty index a few lists at a time: merging into a packed list twice corrupted the heap."""
+    rng, plain = np.random.default_rng(0), _plain_twin(index)
+    groups = _coarse_cells(collages.descriptors)
+    chunks = (chunk for _ in range(2) for chunk in variants(collages.descriptors, groups, rng))
+    codes = np.concatenate(list(map(plain.sa_encode, chunks)))  # each is two bytes of its list, then the rest
+    uses = [collages.collage(number)[0].astype(np.int32) for number in numbers]
+    owners, rows = np.repeat(np.array(numbers, np.int32), [len(each) for each in uses]), np.concatenate(uses)
+    del uses
+    half = np.int32(len(codes) // 2)
+    rows += half * rng.integers(0, 2, len(rows), np.bool_)
+    turns = (codes[:, 0] % _TURNS)[rows]
+    for turn in range(_TURNS):
+        chosen, plain = np.flatnonzero(turns == turn), _plain_twin(index)
+        own, other = codes.take(rows[chosen], 0), codes.take((rows[chosen] + half) % len(codes), 0)
+        swapped = rng.integers(0, 256, own.shape, np.uint8) & 0x11
+        swapped[:, :2] = 0
+        plain.add_sa_codes(own ^ (own ^ other) & swapped * 15, owners[chosen].astype(np.int64))
+        index.merge_from(faiss.IndexIVFPQFastScan(plain), 0)
 
 
 def _coarse_cells(descriptors: np.ndarray) -> np.ndarray:
@@ -86,10 +92,3 @@ def _plain_twin(fast: faiss.IndexIVFPQFastScan) -> faiss.IndexIVFPQ:
     plain = faiss.IndexIVFPQ(fast.quantizer, fast.d, fast.nlist, fast.pq.M, fast.pq.nbits)
     plain.pq, plain.by_residual, plain.is_trained = fast.pq, fast.by_residual, True
     return plain
-
-
-def _mixed(first: np.ndarray, second: np.ndarray, n_cell_bytes: int, rng: np.random.Generator) -> np.ndarray:
-    """Take each byte of (N, bytes) codes from either side, and the cell that leads them from one."""
-    sides = rng.integers(0, 2, first.shape, np.bool_)
-    sides[:, :n_cell_bytes] = sides[:, :1]
-    return np.where(sides, first, second)

@@ -81,6 +81,15 @@ def build(data: Path, home: Path, sizes: Sequence[int]) -> dict[int, Path]:
     return folders
 
 
+def warm_up(db: seenit.Collection) -> None:
+    """Read the whole index once, as a server has that has run for a while."""
+    db.warm()
+    with db.shelf() as shelf:
+        for part in shelf.parts:
+            if part.seal:
+                part.seal.verify_whole(*part.postings.arrays().values())
+
+
 def searching(db: seenit.BaseCollection) -> Search:
     def search(path: Path) -> list[str | None]:
         result = db.search(path)
@@ -128,13 +137,10 @@ def report_accuracy(data: Path, folders: dict[int, Path]) -> None:
         systems = {}
         for size, folder in folders.items():
             db = stack.enter_context(seenit.Collection(folder))
-            db.warm()
+            warm_up(db)
             with db.shelf() as shelf:
                 read = statistics.mean(postings_read(query, shelf.parts, model) for query in described)
                 total = count_postings(shelf.parts)
-                for part in shelf.parts:  # a server that has run for a while has mapped it all
-                    for array in part.postings.arrays().values():
-                        array[:: 4096 // array.itemsize].sum()
             print(
                 f"{size:,} distractors: a query reads {read / 1e6:.1f} of {total / 1e6:.0f} million postings."
             )
@@ -164,7 +170,7 @@ def report_recipe(data: Path, folder: Path, size: int) -> None:
         return [references[best].label if best < len(references) else None]
 
     with seenit.Collection(folder) as db:
-        ask_in_turns({"warming": searching(db)}, common.standard_queries(data)[1::6])
+        warm_up(db)
         print_answers(
             ask_in_turns({f"seenit, {size:,}": searching(db), f"The recipe, {size:,}": search}, queries)
         )
