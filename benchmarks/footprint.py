@@ -36,6 +36,10 @@ def small_jobs(folders: Sequence[Path], photos: Sequence[Path]) -> list[tuple[fl
 def memory(folder: Path, small: Path, photos: Sequence[Path]) -> dict[str, float]:
     """Search for `photos`, with the kernels loaded beforehand on a `small` collection."""
     _load_kernels(small)
+    for path in folder.glob("segments/*"):  # into the page cache, but not into this process
+        with path.open("rb") as file:
+            while file.read(2**20):
+                pass
     with _opened(folder) as db:
         mapped = _resident_mb("RssFile")
         figures = {"First query of a process, ms": timed(partial(db.search, photos[0]))[1]}

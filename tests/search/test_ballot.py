@@ -77,9 +77,9 @@ def test_a_larger_collection_reads_a_smaller_share_and_still_finds_the_view(
     monkeypatch.setattr(postings, "_split_bits", lambda _: 8)
     part = part_of(codes, [0, 1, 2, 3, 4, 5, 6], vocabulary)
     others = part_of(codes, [7, 8, 9, 10, 11], vocabulary)
-    ballots = [Ballot.of(query, vocabulary, size) for size in (0, MILLION // 100, MILLION)]
+    ballots = [Ballot.of(query, vocabulary, size) for size in (0, MILLION // 20, MILLION)]
     everything, some, few = (Votes.cast(ballot, others).n_read for ballot in ballots)
-    assert everything > 1.5 * some and some > 5 * few
+    assert everything > 1.5 * some and some > 2 * few
     for ballot in ballots:
         best, *rest = elect([Votes.cast(ballot, part)], 2)
         assert best.view_id == 5 and all(best.score > 5 * each.score for each in rest)

@@ -30,8 +30,9 @@ LEAST = 0.25  # cosine between residuals at which a vote starts to count
 _MAX_DOUBLINGS = 8  # about a million photos; beyond that, time grows with the collection and recall is kept
 _FLOOR = 0.3  # votes with a smaller cosine are left out
 _FLOOR_STEP = 0.027  # and this is added for each doubling
-_PRICE = 0.11  # of reading a usual list, in chances that a feature's match lies in its nearest word
-_PRICE_GROWTH = 0.7  # the power of the collection's size by which that grows
+_PRICE = 0.38  # of reading a usual list, in chances that a feature's match lies in its nearest word
+_PRICE_GROWTH = 0.47  # the power of the collection's size by which that grows
+_EASING = 4  # doublings over which it rises from nothing, while there is time to spare
 _FEW_FEATURES = 500  # a query with fewer pays less, and so reads as much in all
 _RANK_DECAY = 1.3  # the power of a word's rank by which the chance of a match falls
 _CROWDING = 1.0  # the logarithm of a list's length grows by this for each unit of its word's commonness
@@ -75,7 +76,8 @@ class Ballot:
 
 def _trusted_bits(offsets: F32, commonness: F32, doublings: float) -> I64:
     """Return a mask for each of (N, k) words, in a row, or -1 for one that is not worth reading at all."""
-    price = _PRICE * 2 ** (_PRICE_GROWTH * doublings) * min(1, len(offsets) / _FEW_FEATURES)
+    price = _PRICE * 2 ** (_PRICE_GROWTH * doublings) * min(1, doublings / _EASING)
+    price *= min(1, len(offsets) / _FEW_FEATURES)
     prices = price * np.exp(_CROWDING * commonness) * np.arange(1, _WORDS + 1) ** _RANK_DECAY
     losses = 1 / (1 + np.exp(_STEADINESS * np.abs(offsets[..., :MAX_SPLIT_BITS])))
     return _bargain(losses.reshape(-1, MAX_SPLIT_BITS).view(np.int32), prices.ravel())
