@@ -3,11 +3,15 @@
 import functools
 import hashlib
 import logging
+import os
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import intrinsic
 
@@ -15,7 +19,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These let LLVM fuse and reorder arithmetic, which vectorises sums, but leave NaN and infinity alone.
 _REORDERING = {"contract", "reassoc", "nsz", "arcp"}
-_INTRINSICS = {__file__, str(Path(__file__).with_name("lanes.py"))}
+_INTRINSICS = __file__, str(Path(__file__).with_name("lanes.py"))
+_CONSTANT = int | float | np.generic | np.dtype | np.ndarray
 
 
 @overload
@@ -46,22 +51,36 @@ def kernel(
     if borrows or not inline:  # left out, it follows the caller
         options["_nrt"] = not borrows
     # numba notices changes in a kernel's own file only, but it names the cache after `__qualname__`.
-    callees = b"".join(_digest(path) for path in sorted(_source_files(function) | _INTRINSICS))
-    function.__qualname__ += "_" + hashlib.sha256(callees).hexdigest()[:8]
-    try:
+    function.__qualname__ += "_" + _imports_digest(function)
+    with suppress(RuntimeError):  # if neither the install nor the user's cache folder is writable
         return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return numba.njit(**options)(function)
+    with suppress(RuntimeError, OSError):
+        numba.config.CACHE_DIR = _private_temporary_folder()  # type: ignore[attr-defined]
+        return numba.njit(cache=True, **options)(function)
+    _CompileNotice.outlook = "To keep them for next time, name a writable folder in NUMBA_CACHE_DIR."
+    return numba.njit(**options)(function)
 
 
-def _source_files(function: Callable[..., Any]) -> set[str]:
-    """Return the other files whose kernels `function` can reach."""
-    imported = (value for value in function.__globals__.values() if numba.extending.is_jitted(value))
-    files: set[str] = set()
-    for callee in (value.py_func for value in imported):
-        if callee.__globals__ is not function.__globals__:
-            files |= {callee.__code__.co_filename} | _source_files(callee)
-    return files
+def _private_temporary_folder() -> str:
+    """A cache holds code, so one that another user made, or could write to, is refused."""
+    user = os.getuid() if os.name == "posix" else 0  # on Windows, each user has a temporary folder
+    folder = Path(tempfile.gettempdir(), f"seenit-kernels-{user}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if os.name == "posix" and (status.st_uid != user or status.st_mode & 0o077):
+        raise PermissionError(folder)
+    return str(folder)
+
+
+def _imports_digest(function: Callable[..., Any]) -> str:
+    """Hash what other files may give to a kernel: intrinsics, constants, and kernels with their own."""
+    digest = hashlib.sha256(b"".join(map(_digest, _INTRINSICS)))
+    for name, value in function.__globals__.items():
+        if name.isupper() and isinstance(value, _CONSTANT):
+            digest.update(value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode())
+        elif numba.extending.is_jitted(value) and (callee := value.py_func).__module__ != function.__module__:
+            digest.update(_digest(callee.__code__.co_filename) + callee.__qualname__.encode())
+    return digest.hexdigest()[:8]
 
 
 @functools.cache
@@ -91,11 +110,12 @@ class _CompileNotice(event.Listener):
     """Explains the pause, once, when a kernel of ours is not in the cache."""
 
     announced = False
+    outlook = "This happens once."
 
     def on_start(self, compiling: event.Event) -> None:
         if not self.announced and compiling.data["dispatcher"].py_func.__module__.startswith("seenit."):
             self.announced = True
-            logging.getLogger("seenit").warning("Compiling seenit's kernels for this CPU. This happens once.")
+            logging.getLogger("seenit").warning("Compiling seenit's kernels for this CPU. %s", self.outlook)
 
     def on_end(self, compiling: event.Event) -> None:
         pass

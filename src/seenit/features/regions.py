@@ -13,7 +13,6 @@ from seenit.kernels import kernel
 from seenit.media.pixels import Size, reduce
 
 COLOURS = 64  # 8 hues × 2 saturations × 4 brightnesses
-TEXTURES = 256
 _CELL = 16  # pixels; a working picture's sides are multiples of this
 _ORIENTATIONS = 8
 _NOISE = 4.0  # a cell's gradients sum to this where there is only sensor noise, which is not amplified

@@ -11,7 +11,7 @@ from seenit.arrays import F32, F64, I64, Bool
 from seenit.kernels import kernel
 
 
-class Cast(NamedTuple):
+class Grouping(NamedTuple):
     """Whose each piece of a query is."""
 
     objects: I64  # (pieces,) from 0 to n_objects - 1
@@ -69,16 +69,16 @@ def assign(costs: F64, chosen: I64) -> float:
 
 
 @kernel
-def best_casting(cast: Cast, table: F32, limit: float, cameras: I64, objects: I64) -> float:
+def best_maps(grouping: Grouping, table: F32, limit: float, cameras: I64, objects: I64) -> float:
     """Find the cheapest one-to-one maps of cameras and of objects, by branch and bound over the cameras.
 
     `table` is (3, pieces, stored cameras, stored objects): costs, then the shifts in x and y. Returns the
     cost and fills `cameras` and `objects`, or returns `limit` if nothing is cheaper.
     """
     _, n_pieces, n_cameras, n_objects = table.shape
-    sums = np.zeros((cast.n_cameras + 1, cast.n_objects, n_objects))  # over the cameras mapped so far
-    trying, chosen = np.full(cast.n_cameras, -1), np.full(cast.n_objects, -1)
-    floors = _camera_floors(cast, table)
+    sums = np.zeros((grouping.n_cameras + 1, grouping.n_objects, n_objects))  # over the cameras mapped so far
+    trying, chosen = np.full(grouping.n_cameras, -1), np.full(grouping.n_objects, -1)
+    floors = _camera_floors(grouping, table)
     depth = 0
     while depth >= 0:
         trying[depth] += 1
@@ -93,21 +93,21 @@ def best_casting(cast: Cast, table: F32, limit: float, cameras: I64, objects: I6
             least += floors[earlier, trying[earlier]]
         if taken or least >= limit:
             continue
-        for row in range(cast.n_objects):
+        for row in range(grouping.n_objects):
             for column in range(n_objects):
                 sums[depth + 1, row, column] = sums[depth, row, column]
         for piece in range(n_pieces):
-            if cast.cameras[piece] == depth:
-                row = cast.objects[piece]
+            if grouping.cameras[piece] == depth:
+                row = grouping.objects[piece]
                 for column in range(n_objects):
                     sums[depth + 1, row, column] += table[0, piece, camera, column]
         if _row_minima(sums, depth + 1) + floors[depth + 1, n_cameras] >= limit:
             continue
-        if depth + 1 < cast.n_cameras:
+        if depth + 1 < grouping.n_cameras:
             depth += 1
             continue
-        if cast.shiftable:
-            cost = _assign_in_formation(cast, table, trying, sums[depth + 1], limit, chosen)
+        if grouping.shiftable:
+            cost = _assign_in_formation(grouping, table, trying, sums[depth + 1], limit, chosen)
         else:
             cost = assign(sums[depth + 1], chosen)
         if cost < limit:
@@ -136,17 +136,17 @@ def _row_minima(sums: F64, depth: int) -> float:
 
 
 @kernel
-def _camera_floors(cast: Cast, table: F32) -> F64:
+def _camera_floors(grouping: Grouping, table: F32) -> F64:
     """Bound the cost of each query camera in each stored one; the last column, of all from that one on."""
     _, n_pieces, n_cameras, n_objects = table.shape
-    floors = np.zeros((cast.n_cameras + 1, n_cameras + 1))
+    floors = np.zeros((grouping.n_cameras + 1, n_cameras + 1))
     for piece in range(n_pieces):
         for camera in range(n_cameras):
             least = np.float32(np.inf)
             for column in range(n_objects):
                 least = min(least, table[0, piece, camera, column])
-            floors[cast.cameras[piece], camera] += least
-    for depth in range(cast.n_cameras - 1, -1, -1):
+            floors[grouping.cameras[piece], camera] += least
+    for depth in range(grouping.n_cameras - 1, -1, -1):
         best = np.inf
         for camera in range(n_cameras):
             best = min(best, floors[depth, camera])
@@ -155,36 +155,38 @@ def _camera_floors(cast: Cast, table: F32) -> F64:
 
 
 @kernel
-def _assign_in_formation(cast: Cast, table: F32, cameras: I64, sums: F64, limit: float, best: I64) -> float:
+def _assign_in_formation(
+    grouping: Grouping, table: F32, cameras: I64, sums: F64, limit: float, best: I64
+) -> float:
     """Assign objects that must share a shift, by trying the shift of each candidate for the first piece."""
     costs, chosen = sums.copy(), best.copy()
-    shifts = np.zeros((len(cast.objects), 2))
-    camera = cameras[cast.cameras[0]]
+    shifts = np.zeros((len(grouping.objects), 2))
+    camera = cameras[grouping.cameras[0]]
     for anchor in range(sums.shape[1]):
-        if sums[cast.objects[0], anchor] >= limit:
+        if sums[grouping.objects[0], anchor] >= limit:
             continue
-        for row in range(cast.n_objects):
+        for row in range(grouping.n_objects):
             for column in range(sums.shape[1]):
                 costs[row, column] = (
-                    np.inf if row == cast.objects[0] and column != anchor else sums[row, column]
+                    np.inf if row == grouping.objects[0] and column != anchor else sums[row, column]
                 )
-        for piece in range(1, len(cast.objects)):
-            if cast.cameras[piece] == cast.cameras[0]:
+        for piece in range(1, len(grouping.objects)):
+            if grouping.cameras[piece] == grouping.cameras[0]:
                 for column in range(sums.shape[1]):
                     dx = table[1, piece, camera, column] - table[1, 0, camera, anchor]
                     dy = table[2, piece, camera, column] - table[2, 0, camera, anchor]
-                    costs[cast.objects[piece], column] += cast.weights[piece] * (dx * dx + dy * dy)
+                    costs[grouping.objects[piece], column] += grouping.weights[piece] * (dx * dx + dy * dy)
         if assign(costs, chosen) == np.inf:
             continue
         cost = 0.0
-        for piece in range(len(cast.objects)):
-            seen_by, column = cameras[cast.cameras[piece]], chosen[cast.objects[piece]]
+        for piece in range(len(grouping.objects)):
+            seen_by, column = cameras[grouping.cameras[piece]], chosen[grouping.objects[piece]]
             cost += table[0, piece, seen_by, column]
             shifts[piece, 0], shifts[piece, 1] = (
                 table[1, piece, seen_by, column],
                 table[2, piece, seen_by, column],
             )
-        cost += disagreement(cast, shifts)
+        cost += disagreement(grouping, shifts)
         if cost < limit:
             limit = cost
             copy_into(best, chosen)
@@ -192,14 +194,14 @@ def _assign_in_formation(cast: Cast, table: F32, cameras: I64, sums: F64, limit:
 
 
 @kernel
-def disagreement(cast: Cast, shifts: F64) -> float:
+def disagreement(grouping: Grouping, shifts: F64) -> float:
     """Return what it costs the pieces of each camera to share one shift, given their own, (pieces, 2)."""
     cost = 0.0
-    for camera in range(cast.n_cameras):
+    for camera in range(grouping.n_cameras):
         weight = x = y = 0.0
         for piece in range(len(shifts)):
-            if cast.cameras[piece] == camera:  # Welford's update
-                dx, dy, share = shifts[piece, 0] - x, shifts[piece, 1] - y, cast.weights[piece]
+            if grouping.cameras[piece] == camera:  # Welford's update
+                dx, dy, share = shifts[piece, 0] - x, shifts[piece, 1] - y, grouping.weights[piece]
                 cost += (dx * dx + dy * dy) * weight * share / (weight + share)
                 weight += share
                 x, y = x + dx * share / weight, y + dy * share / weight

@@ -7,7 +7,7 @@ import numpy as np
 from seenit.arrays import F64, I64, Bool
 from seenit.errors import LimitError
 from seenit.tracks import timed
-from seenit.tracks.assignment import Cast
+from seenit.tracks.assignment import Grouping
 from seenit.tracks.index import Part
 from seenit.tracks.routes import Passes, nearest_passes, trace_path
 from seenit.tracks.sampling import MAX_TICKS, find_runs
@@ -69,12 +69,14 @@ def match_by_time(probe: Probe, part: Part, count: int, ceiling: float = np.inf)
     tracks = np.arange(len(probe.objects)).repeat(firsts[1:] - firsts[:-1])
     weights = pieces.means[:, :, 0].sum(axis=1, dtype=np.float64)
     sizes = int(probe.objects.max()) + 1, len(probe.allowed)
-    cast = Cast(probe.objects[tracks], probe.cameras[tracks], weights, probe.allowed, *sizes, probe.shiftable)
-    scenes = part.by_object if cast.n_objects == 1 else part.by_recording
+    grouping = Grouping(
+        probe.objects[tracks], probe.cameras[tracks], weights, probe.allowed, *sizes, probe.shiftable
+    )
+    scenes = part.by_object if grouping.n_objects == 1 else part.by_recording
     cell = 2**60 if part.layout.independent else round(duration_s / step_s) + 1
     found = timed.Found.empty(count, len(tracks), ceiling**2 * weights.sum())
-    timed.scan(pieces, cast, part.runs, scenes, cell, probe.prune, found)
-    timed.refine(pieces, cast, part.runs, found)
+    timed.scan(pieces, grouping, part.runs, scenes, cell, probe.prune, found)
+    timed.refine(pieces, grouping, part.runs, found)
     used = found.runs[:, 0] >= 0
     matched = found.runs[used][:, firsts[:-1]]
     starts_s = part.zero_s[matched[:, 0]] + found.ticks[used] * step_s

@@ -11,7 +11,7 @@ import numpy as np
 from seenit.arrays import F32, F64, I64
 from seenit.kernels import kernel
 from seenit.lanes import WIDTH, greater, splat, store
-from seenit.tracks.assignment import Cast, best_casting, copy_into, disagreement
+from seenit.tracks.assignment import Grouping, best_maps, copy_into, disagreement
 from seenit.tracks.pruning import SLACK, box_bound, replace_worst
 from seenit.tracks.windows import WINDOW, Pieces, Runs, lay_over
 
@@ -52,20 +52,20 @@ class Sweep(NamedTuple):
 
 
 def scan(
-    pieces: Pieces, cast: Cast, runs: Runs, scenes: Scenes, cell: int, prune: bool, found: Found
+    pieces: Pieces, grouping: Grouping, runs: Runs, scenes: Scenes, cell: int, prune: bool, found: Found
 ) -> None:
     """Fill `found` from cells of `cell` ticks."""
     n_pieces, lead = len(pieces.starts), int((pieces.starts + pieces.overhangs).max())
     crowd = min(scenes.largest, scenes.crowd * (lead // WINDOW + 3))
     costs = np.empty((crowd, n_pieces, 3 if pieces.shiftable else 1, WIDTH), np.float32)
     sweep = Sweep(np.empty(crowd, np.int64), costs, np.empty(WIDTH, np.float32), np.empty(n_pieces, np.int64))
-    _scan(pieces, cast, runs, scenes, lead, cell, prune, sweep, found)
+    _scan(pieces, grouping, runs, scenes, lead, cell, prune, sweep, found)
 
 
 @kernel(borrows=True)
 def _scan(
     pieces: Pieces,
-    cast: Cast,
+    grouping: Grouping,
     runs: Runs,
     scenes: Scenes,
     lead: int,
@@ -90,10 +90,10 @@ def _scan(
             budget = found.costs[found.heap[0]] if prune else np.inf
             while waiting < end and starts[order[waiting]] - lead < tick + WINDOW:
                 active[count] = order[waiting]
-                count += _within_reach(pieces, cast, runs, scenes, order[waiting], budget)
+                count += _within_reach(pieces, grouping, runs, scenes, order[waiting], budget)
                 waiting += 1
-            if count >= cast.n_objects and _cost_window(
-                pieces, cast, runs, scenes, sweep, count, tick, budget
+            if count >= grouping.n_objects and _cost_window(
+                pieces, grouping, runs, scenes, sweep, count, tick, budget
             ):
                 for lane in range(WIDTH):
                     if (tick + lane + lead) // cell != current:
@@ -104,7 +104,7 @@ def _scan(
                         if len(pieces.starts) == 1:
                             cost = _nearest_run(sweep, count, lane)
                         else:
-                            cost = _cast_lane(cast, scenes, sweep, count, lane, limit)
+                            cost = _assign_lane(grouping, scenes, sweep, count, lane, limit)
                         if cost < limit:
                             best, best_tick = cost, tick + lane
             tick += WINDOW
@@ -132,17 +132,26 @@ def _offer(found: Found, cost: float, tick: int, chosen: I64) -> None:
 
 
 @kernel(inline=True)
-def _within_reach(pieces: Pieces, cast: Cast, runs: Runs, scenes: Scenes, run: int, budget: float) -> bool:
+def _within_reach(
+    pieces: Pieces, grouping: Grouping, runs: Runs, scenes: Scenes, run: int, budget: float
+) -> bool:
     reach = False
     for piece in range(len(pieces.starts)):
         near = pieces.shiftable | (box_bound(pieces.means, piece, runs.boxes, run) <= budget * SLACK)
-        reach |= near & cast.allowed[cast.cameras[piece], scenes.cameras[run]]
+        reach |= near & grouping.allowed[grouping.cameras[piece], scenes.cameras[run]]
     return reach
 
 
 @kernel(inline=True)
 def _cost_window(
-    pieces: Pieces, cast: Cast, runs: Runs, scenes: Scenes, sweep: Sweep, count: int, tick: int, budget: float
+    pieces: Pieces,
+    grouping: Grouping,
+    runs: Runs,
+    scenes: Scenes,
+    sweep: Sweep,
+    count: int,
+    tick: int,
+    budget: float,
 ) -> bool:
     """Cost every piece against the first `count` active runs, unless no start time can be within `budget`."""
     floors = splat(0.0)
@@ -151,7 +160,7 @@ def _cost_window(
         for slot in range(count):
             run = sweep.active[slot]
             costs, x, y = splat(np.inf), splat(0.0), splat(0.0)
-            if cast.allowed[cast.cameras[piece], scenes.cameras[run]]:
+            if grouping.allowed[grouping.cameras[piece], scenes.cameras[run]]:
                 costs, x, y = lay_over(pieces, piece, runs, run, tick, splat(budget * SLACK) - floors)
             at = (slot * len(pieces.starts) + piece) * sweep.costs.shape[2] * WIDTH
             store(sweep.costs, at, costs)
@@ -168,7 +177,7 @@ def _cost_window(
 
 @kernel(inline=True)
 def _nearest_run(sweep: Sweep, count: int, lane: int) -> float:
-    """Cast a query of one piece, whose floor is its cost."""
+    """Assign a query of one piece, whose floor is its cost."""
     for slot in range(count):
         if sweep.costs[slot, 0, 0, lane] == sweep.floors[lane]:
             sweep.chosen[0] = sweep.active[slot]
@@ -176,7 +185,9 @@ def _nearest_run(sweep: Sweep, count: int, lane: int) -> float:
 
 
 @kernel
-def _cast_lane(cast: Cast, scenes: Scenes, sweep: Sweep, count: int, lane: int, limit: float) -> float:
+def _assign_lane(
+    grouping: Grouping, scenes: Scenes, sweep: Sweep, count: int, lane: int, limit: float
+) -> float:
     """Return the best cost of one start time, and put its runs in `sweep.chosen` if that is below `limit`."""
     active, costs, _, chosen = sweep
     n_pieces = len(chosen)
@@ -191,19 +202,19 @@ def _cast_lane(cast: Cast, scenes: Scenes, sweep: Sweep, count: int, lane: int, 
             places[slot, 0] = _place(known, 0, n_cameras, scenes.cameras[active[slot]])
             places[slot, 1] = _place(known, 1, n_objects, scenes.objects[active[slot]])
             n_cameras, n_objects = max(n_cameras, places[slot, 0] + 1), max(n_objects, places[slot, 1] + 1)
-    if n_cameras < cast.n_cameras or n_objects < cast.n_objects:
+    if n_cameras < grouping.n_cameras or n_objects < grouping.n_objects:
         return limit
-    table = np.full((3 if cast.shiftable else 1, n_pieces, n_cameras, n_objects), np.float32(np.inf))
+    table = np.full((3 if grouping.shiftable else 1, n_pieces, n_cameras, n_objects), np.float32(np.inf))
     for slot in range(count):
         camera, column = places[slot, 0], places[slot, 1]
         for piece in range(n_pieces if camera >= 0 else 0):
             if costs[slot, piece, 0, lane] < table[0, piece, camera, column]:
                 for row in range(len(table)):
                     table[row, piece, camera, column] = costs[slot, piece, row, lane]
-    cameras, objects = np.full(cast.n_cameras, -1), np.full(cast.n_objects, -1)
-    cost = best_casting(cast, table, limit, cameras, objects)
+    cameras, objects = np.full(grouping.n_cameras, -1), np.full(grouping.n_objects, -1)
+    cost = best_maps(grouping, table, limit, cameras, objects)
     for piece in range(n_pieces if cost < limit else 0):
-        camera, column = cameras[cast.cameras[piece]], objects[cast.objects[piece]]
+        camera, column = cameras[grouping.cameras[piece]], objects[grouping.objects[piece]]
         for slot in range(count):
             here = places[slot, 0] == camera and places[slot, 1] == column
             if here and costs[slot, piece, 0, lane] == table[0, piece, camera, column]:
@@ -224,7 +235,7 @@ def _place(known: I64, row: int, count: int, value: int) -> int:
 
 
 @kernel
-def refine(pieces: Pieces, cast: Cast, runs: Runs, found: Found) -> None:
+def refine(pieces: Pieces, grouping: Grouping, runs: Runs, found: Found) -> None:
     """Move each start time by up to half a tick, since the query's samples may fall between stored ones."""
     shifts = np.zeros((len(pieces.starts), 2))
     for slot in range(len(found.costs)):
@@ -237,7 +248,7 @@ def refine(pieces: Pieces, cast: Cast, runs: Runs, found: Found) -> None:
             for piece in range(len(pieces.starts)):
                 cost += _cost_at(pieces, piece, runs, found.runs[slot, piece], start, shifts)
             if pieces.shiftable:
-                cost += disagreement(cast, shifts)
+                cost += disagreement(grouping, shifts)
             if cost < found.costs[slot]:
                 found.costs[slot], found.ticks[slot] = cost, start
 

@@ -1,0 +1,36 @@
+import os
+import subprocess
+import sys
+
+PROGRAM = """
+from helper import stepped
+from seenit.kernels import kernel
+
+@kernel
+def twice_stepped(value):
+    return stepped(stepped(value))
+
+print(twice_stepped(0))
+"""
+HELPER = """
+from seenit.kernels import kernel
+from settings import STEP
+
+@kernel(inline=True)
+def stepped(value):
+    return value + STEP
+"""
+
+
+def test_the_cache_follows_a_constant_through_other_files(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    (tmp_path / "helper.py").write_text(HELPER)
+
+    def run_with(step):
+        (tmp_path / "settings.py").write_text(f"STEP = {step}")
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        return int(subprocess.check_output([sys.executable, "-B", tmp_path / "program.py"], env=environment))
+
+    assert run_with(1) == 2
+    assert any((tmp_path / "cache").rglob("*.nbc"))
+    assert run_with(5) == 10
