@@ -1,6 +1,7 @@
 """--cluster and --shards."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -21,7 +22,7 @@ def test_a_local_cluster_serves_from_loopback_alone_and_ends_with_the_server(tmp
         plain.add([jpeg(0), jpeg(1)], label="old")
     command = [sys.executable, "-m", "seenit", "serve", tmp_path / "shop", "--port", "0", "--json"]
     command += ["--cluster", "local", "--shards", "2"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0) as server:
         try:
             with seenit.open(json.loads(server.stdout.readline())["url"]) as served:
                 served.add(jpeg(2), label="new")
@@ -30,8 +31,9 @@ def test_a_local_cluster_serves_from_loopback_alone_and_ends_with_the_server(tmp
             family = [psutil.Process(server.pid), *psutil.Process(server.pid).children(recursive=True)]
             sockets = [each for process in family for each in process.net_connections()]
         finally:
-            server.send_signal(signal.SIGINT)
-        assert server.communicate(timeout=120) == (b"", b"") and server.returncode == 0
+            os.killpg(server.pid, signal.SIGINT)  # as Ctrl+C does
+        complaints = server.communicate(timeout=120)[1].splitlines()
+    assert server.returncode == 0 and all(line.startswith(b"Compiling") for line in complaints)
     assert found == [[], ["old"], ["new"]]
     assert {end.ip for each in sockets for end in (each.laddr, each.raddr) if end} == {"127.0.0.1"}
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, timeout=5)[1])

@@ -61,6 +61,7 @@ def _local_cluster(n_workers: int) -> LocalCluster:
         scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},  # a free port in place of 8787
         security=True,  # throwaway certificates, or any user of this machine could run code as this one
         memory_limit=0,  # Dask would count a shard's mapped files, and kill its worker
+        preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],  # Ctrl+C is for us to handle
         silence_logs=logging.CRITICAL,
     )
 

@@ -56,16 +56,20 @@ class Ballot:
         """Plan the search of a collection that has `n_postings` in all."""
         nearest = vocabulary.nearest_words(query.vectors, _WORDS, _CELLS)
         residuals, offsets = vocabulary.residuals(query.vectors, nearest)
-        features = np.repeat(np.arange(len(nearest), dtype=np.int32), _WORDS)
-        probes = [features, nearest.ravel(), residuals.ravel(), offsets.reshape(-1, VECTOR_SIZE)]
-        poses = poses_of(query.keypoints, max(query.region[2:]))
-        if n_postings < UNSPLIT:
-            return cls(*probes, np.zeros(len(features), np.int64), poses, LEAST)
-        doublings = min(math.log2(n_postings / UNSPLIT), _MAX_DOUBLINGS)
-        trusted = _trusted_bits(offsets, vocabulary.commonness[nearest], doublings)
-        kept = np.flatnonzero(trusted >= 0)
+        trusted, floor = np.zeros(nearest.size, np.int64), LEAST
+        if n_postings >= UNSPLIT:
+            doublings = min(math.log2(n_postings / UNSPLIT), _MAX_DOUBLINGS)
+            trusted = _trusted_bits(offsets, vocabulary.commonness[nearest], doublings)
+            floor = _FLOOR + _FLOOR_STEP * doublings
+        kept = slice(None) if trusted.min(initial=0) >= 0 else np.flatnonzero(trusted >= 0)
         return cls(
-            *(each.take(kept, 0) for each in (*probes, trusted)), poses, _FLOOR + _FLOOR_STEP * doublings
+            np.repeat(np.arange(len(nearest), dtype=np.int32), _WORDS)[kept],
+            nearest.ravel()[kept],
+            residuals.ravel()[kept],
+            offsets.reshape(-1, VECTOR_SIZE)[kept],
+            trusted[kept],
+            poses_of(query.keypoints, max(query.region[2:])),
+            floor,
         )
 
     @property

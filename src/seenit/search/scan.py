@@ -170,7 +170,7 @@ def _cosine(offsets: F32, start: int, residual: int) -> float:
 
 
 @kernel(inline=True)
-def _change_of_pose(stored: int, asked: int) -> int:
+def _change_of_pose(stored: int, asked: int) -> np.int64:
     """Return a cell of a 16×16 grid: the turn in 16ths above the zoom in octaves."""
     turn = ((np.int64(asked) >> 4) - (np.int64(stored) >> 4) & 63) >> 2
     return turn << 4 | (np.int64(asked & 15) - np.int64(stored & 15) + 16) >> 1
