@@ -26,10 +26,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         os.environ["SEENIT_SHARDS"] = str(scratch / "shards")
-        listing = scratch / "references.csv"
-        listing.write_text(
-            "file,label\n" + "".join(f"{each.path.resolve()},{each.label or ''}\n" for each in references)
-        )
+        listing = common.write_listing(scratch, references)
         with connect("local", 2) as client, seenit.open(scratch / "plain") as plain:
             figures = adding(client, plain, scratch / "spread", listing)
             client.wait_for_workers(2)

@@ -21,7 +21,6 @@ from seenit.codes.local import LocalCodes
 from seenit.media.photos import read_photo
 from seenit.records import Upload
 from seenit.search.ballot import Ballot
-from seenit.search.postings import Postings
 from seenit.search.query import Query
 from seenit.search.shelf import Part
 from seenit.search.shortlist import Votes, count_postings
@@ -187,9 +186,7 @@ def report_realism(data: Path) -> None:
     ballots = [Ballot.of(query, model.vocabulary) for query in queries]
     weights, rows = (0.0, 0.1, 0.2, 0.4), []
     for name, codes in (("Real photos", real), ("Collages", collages)):
-        part = Part(
-            Postings.build(np.arange(len(codes)), codes, model.n_words), np.ones(len(codes), np.bool_)
-        )
+        part = Part.of(np.arange(len(codes)), codes, model.n_words)
         polls = [Votes.cast(ballot, part) for ballot in ballots]
         votes = np.concatenate([poll.votes["weight"] for poll in polls])
         counts = [sum(poll.n_read for poll in polls), *(np.count_nonzero(votes > least) for least in weights)]
@@ -206,7 +203,7 @@ def report_footprint(data: Path, folders: dict[int, Path]) -> None:
     columns = []
     jobs = footprint.in_fresh_process(footprint.small_jobs, list(folders.values()), photos[:15])
     for folder, (opening, adding) in zip(folders.values(), jobs, strict=True):
-        disk = sum(path.stat().st_size for path in folder.rglob("*")) / 1e6
+        disk = common.folder_bytes(folder) / 1e6
         figures = {"Disk, MB": disk, "Opening, ms": opening, "Adding one photo, ms": adding}
         figures |= footprint.in_fresh_process(footprint.memory, folder, folders[0], photos)
         columns.append(figures | footprint.in_fresh_process(footprint.cold, folder, folders[0], photos[:3]))

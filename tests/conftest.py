@@ -1,6 +1,10 @@
+import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+from seenit.cli.app import run
 
 pytest_plugins = ["tests.served"]
 
@@ -12,3 +16,26 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs a command line in this process."""
+    monkeypatch.setenv("SEENIT_DEBUG", "1")
+
+    def call(*arguments):
+        capsys.readouterr()
+        return Ran(run([str(argument) for argument in arguments]), *capsys.readouterr())
+
+    return call

@@ -16,7 +16,7 @@ from seenit.media.listing import expand
 from seenit.media.photos import read_photo
 from seenit.tracks.files import ReadOptions, track_files
 from seenit.tracks.reading import read_queries
-from tests.store.inputs import picture
+from tests.pictures import picture
 
 EXAMPLES = int(os.environ.get("SEENIT_FUZZ_EXAMPLES", "60"))
 SPLINTERS = [

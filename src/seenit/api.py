@@ -10,6 +10,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 
 from seenit.errors import InputError, NotFoundError
+from seenit.media.files import path_text, printable, source_of
 from seenit.media.moments import Moment
 from seenit.options import MAX_PAGE, Coding, Filter, Kind, PageRequest, SearchRequest, Where
 from seenit.records import AddReport, Changes, CheckReport, Info, Item, Outcome, Page, Progress, Upload
@@ -115,8 +116,7 @@ class BaseCollection(ABC):
         model, started = self.model, time.perf_counter()
         packet = encode(photo, budget, box=request.box, model=model)
         result = self.run_packet(packet, replace(request, box=None))
-        name = os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
-        return replace(result, query=name, ms=1000 * (time.perf_counter() - started))
+        return replace(result, query=path_text(photo), ms=1000 * (time.perf_counter() - started))
 
     def search_packet(
         self, packet: bytes, *, top: int = 10, unverified: bool = False, points: bool = False, **filters: Any
@@ -160,8 +160,6 @@ class BaseCollection(ABC):
 
         Where a number is both one item's id and another's label, `id:12` and `label:12` tell them apart.
         """
-        from seenit.media.files import printable, source_of
-
         labelled = self._labelled(typed := printable(typed))
         if not labelled and typed.startswith("label:"):
             labelled = self._labelled(typed.removeprefix("label:"))

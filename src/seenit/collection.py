@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from seenit.live.links import LocalLink
     from seenit.places.facade import Places
     from seenit.tracks.facade import Tracks
-    from seenit.video.keyframes import Reel
+    from seenit.video.keyframes import KeyframeReader
 
 _MOST_REBUILDS = 8  # in one search
 Found = TypeVar("Found")
@@ -105,7 +105,7 @@ class Collection(BaseCollection):
             from seenit.video.indexing import add_video
 
             outcome = add_video(
-                self.database, self.model, upload, lambda: self._upkeep.catch_up(busy=True), self._open_reel
+                self.database, self.model, upload, lambda: self._upkeep.catch_up(busy=True), self._open_reader
             )
             self._upkeep.catch_up()
             return outcome
@@ -119,12 +119,12 @@ class Collection(BaseCollection):
     def _describe(self, photo: PhotoSource, digest: str | None) -> tuple[View, Position | None]:
         return describe_photo(self.model, photo)
 
-    def _open_reel(
+    def _open_reader(
         self, source: str | os.PathLike[str] | BinaryIO, name: str | None, threads: int, model: Model
-    ) -> "Reel":
-        from seenit.video.keyframes import Reel
+    ) -> "KeyframeReader":
+        from seenit.video.keyframes import KeyframeReader
 
-        return Reel(source, name, threads, model)
+        return KeyframeReader(source, name, threads, model)
 
     def commit(self, prepared: Sequence[Described]) -> list[Outcome]:
         """Store uploads in one transaction. This is also the bulk path, for views described elsewhere."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from seenit.errors import CollectionError, InputError
 
-FILE_NAME = "seenit.sqlite"  # a folder that holds this is a collection
+DATABASE_FILE = "seenit.sqlite"  # a folder that holds this is a collection
 
 
 @contextmanager

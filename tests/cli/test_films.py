@@ -6,7 +6,7 @@ import pytest
 import seenit
 from seenit.draw.films import filming
 from seenit.errors import InputError
-from tests.store.inputs import picture
+from tests.pictures import picture
 
 
 def film(path):

@@ -14,7 +14,7 @@ from distributed import LocalCluster
 import seenit
 from seenit.cli.app import run
 from seenit.cluster import workers
-from tests.store.inputs import jpeg, picture
+from tests.pictures import jpeg, picture
 
 
 def test_a_local_cluster_serves_from_loopback_alone_and_ends_with_the_server(tmp_path):

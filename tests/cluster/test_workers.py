@@ -6,15 +6,14 @@ import signal
 import time
 from dataclasses import replace
 
-import av
 import numpy as np
 import pytest
 
 import seenit
-from seenit.cluster import reels, shards
+from seenit.cluster import readers, shards
 from seenit.errors import CollectionError, InputError
 from seenit.video import keyframes
-from tests.store.inputs import jpeg, picture, save
+from tests.pictures import jpeg, picture, save, write_video
 
 
 def kill(cluster, worker):
@@ -23,12 +22,7 @@ def kill(cluster, worker):
 
 def write_film(path, seeds):
     """A shot of one second for each seed."""
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("mpeg4", rate=10, width=320, height=240, bit_rate=2_000_000)
-        for seed in np.repeat(seeds, 10):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture(seed))))
-        container.mux(stream.encode())
-    return path
+    return write_video(path, map(picture, np.repeat(seeds, 10)))
 
 
 def stored(collection):
@@ -64,7 +58,7 @@ def test_workers_store_what_one_process_would_without_seeing_the_files(cluster, 
         expected = plain.add("in", jobs=1)
         monkeypatch.setattr("seenit.collection.describe", None)
         monkeypatch.setattr(keyframes, "Video", None)
-        monkeypatch.setattr(reels, "_CHUNK_BYTES", 10_000)
+        monkeypatch.setattr(readers, "_CHUNK_BYTES", 10_000)
         report = spread.add("in")
         assert [(each.status, each.cause) for each in report.outcomes] == [
             (each.status, each.cause) for each in expected.outcomes
@@ -133,14 +127,14 @@ def test_killing_a_worker_during_add_loses_nothing_and_adds_nothing_twice(cluste
 def test_a_video_carries_on_where_its_worker_died(cluster, tmp_path, monkeypatch):
     film, killed = write_film(tmp_path / "film.mp4", range(6)), []
     cluster.run(lambda: setattr(keyframes, "BATCH_SECONDS", 0))
-    call = reels.Hosted.call
+    call = readers.Hosted.call
 
     def die_at_third_shot(spool, method, *arguments):
         if method == "next_batch" and arguments[0] >= 2 and not killed:
             killed.append(kill(cluster, spool.worker))
         return call(spool, method, *arguments)
 
-    monkeypatch.setattr(reels.Hosted, "call", die_at_third_shot)
+    monkeypatch.setattr(readers.Hosted, "call", die_at_third_shot)
     with seenit.open(tmp_path / "shop", cluster=cluster) as spread:
         (item_id,) = spread.add(film).ids
         timeline = spread.timeline(item_id)

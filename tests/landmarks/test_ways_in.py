@@ -12,8 +12,8 @@ from seenit.cli.app import run
 from seenit.errors import InputError
 from seenit.server.tiles import tile_origin
 from tests.landmarks.town import at, put_up, shot, street
+from tests.pictures import jpeg
 from tests.served import running_app
-from tests.store.inputs import jpeg
 
 
 def test_the_commands(local, tmp_path, capsys, monkeypatch):

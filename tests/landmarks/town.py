@@ -10,7 +10,7 @@ from seenit.media.photos import read_photo
 from seenit.records import Upload
 from seenit.search.views import describe
 from seenit.store.uploads import Described
-from tests.store.inputs import picture
+from tests.pictures import picture
 
 CENTRE = (48.0, 11.0)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.store.inputs import picture
+from tests.pictures import picture
 
 PICTURES = {seed: picture(seed)[:, :200, 1] for seed in (0, 1, 2, 50)}  # 50 is in no collection
 

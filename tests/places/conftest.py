@@ -1,6 +1,5 @@
 import pytest
 
-from tests.cli.conftest import cli  # noqa: F401
 from tests.places.inputs import write_scenes
 
 

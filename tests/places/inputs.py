@@ -1,11 +1,10 @@
 """Made-up places."""
 
-import av
 import cv2
 import numpy as np
 from PIL import Image
 
-from tests.store.inputs import picture
+from tests.pictures import picture
 
 KINDS = ("stripes", "discs", "grid")
 
@@ -49,12 +48,3 @@ def write_frames(folder, frames):
     for number, frame in enumerate(frames):
         Image.fromarray(frame).save(folder / f"{number:03}.jpg", quality=90)
     return folder
-
-
-def write_video(path, frames):
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("mpeg4", rate=10, width=320, height=240, bit_rate=4_000_000)
-        for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame))))
-        container.mux(stream.encode())
-    return path

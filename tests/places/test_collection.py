@@ -12,8 +12,8 @@ from PIL import Image
 
 import seenit
 from seenit.errors import CollectionError, InputError, NotFoundError
+from tests.pictures import jpeg, picture
 from tests.places.inputs import KINDS, scene
-from tests.store.inputs import jpeg, picture
 
 
 def test_new_pictures_of_learned_scenes_are_named(db, rooms):

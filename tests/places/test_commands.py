@@ -3,8 +3,8 @@
 import cv2
 import pytest
 
-from tests.places.inputs import walk, write_scenes, write_video
-from tests.store.inputs import picture, save
+from tests.pictures import picture, save, write_video
+from tests.places.inputs import walk, write_scenes
 
 
 def test_learn_locate_evaluate_and_remove(cli, location, rooms, tmp_path):

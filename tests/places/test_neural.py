@@ -5,7 +5,7 @@ import pytest
 
 from seenit.codes import neural
 from seenit.errors import InputError
-from tests.store.inputs import picture
+from tests.pictures import picture
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.pictures import jpeg, picture, save
 from tests.server.test_page import HOSTILE, choose
-from tests.store.inputs import jpeg, picture, save
 
 
 def test_learn_locate_follow_and_forget(page, local, serve, camera_file, tmp_path):

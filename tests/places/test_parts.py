@@ -13,7 +13,7 @@ from seenit.places.graph import SETS, Graph
 from seenit.places.layout import Layouts
 from seenit.places.readout import fit_readout
 from seenit.places.tuning import tune
-from tests.store.inputs import picture
+from tests.pictures import picture
 
 
 def test_textures_compare_each_pixel_with_its_neighbours():

@@ -6,7 +6,8 @@ import pytest
 import seenit
 from seenit.errors import InputError
 from seenit.evaluation.places import evaluate_places
-from tests.places.inputs import at_night, walk, write_frames, write_video
+from tests.pictures import write_video
+from tests.places.inputs import at_night, walk, write_frames
 
 FRAMES = 32
 

@@ -14,7 +14,7 @@ from seenit.search.postings import INDEXED_FEATURES, Postings
 from seenit.search.query import Query
 from seenit.search.shelf import Part
 from seenit.search.shortlist import Votes, elect
-from tests.store.inputs import picture
+from tests.pictures import picture
 
 MILLION = 1_000_000 * INDEXED_FEATURES  # postings
 

@@ -21,7 +21,7 @@ from seenit.server import running
 from seenit.server.certificates import self_signed
 from seenit.server.keys import Keys
 from seenit.server.workers import SearchWorkers
-from tests.store.inputs import jpeg, save
+from tests.pictures import jpeg, save
 
 
 def test_killing_the_server_loses_nothing_that_it_confirmed(tmp_path, monkeypatch):

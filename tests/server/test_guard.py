@@ -20,8 +20,8 @@ from seenit.server import limits
 from seenit.server.app import create_app
 from seenit.server.keys import Keys
 from seenit.server.service import Settings
+from tests.pictures import jpeg, save
 from tests.served import running_app
-from tests.store.inputs import jpeg, save
 
 KEYS = Keys("s" * 16, "m" * 16)
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageFilter
 from playwright.sync_api import expect
 
 from seenit.server.keys import Keys
-from tests.store.inputs import jpeg, picture, save
+from tests.pictures import jpeg, picture, save
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 

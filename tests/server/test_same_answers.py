@@ -12,7 +12,7 @@ import seenit
 from seenit.cli.app import run
 from seenit.errors import InputError, LimitError, NotFoundError, SeenitError
 from seenit.options import PageRequest
-from tests.store.inputs import jpeg, picture, save
+from tests.pictures import jpeg, picture, save
 
 AWKWARD = ["<script>alert(1)</script>", "=1+1", "../x", "a&b=c #d?", "Ünï 日本語 🙂", "two\r\nlines"]
 

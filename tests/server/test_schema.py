@@ -8,7 +8,7 @@ import sys
 import httpx
 
 import seenit
-from tests.store.inputs import jpeg
+from tests.pictures import jpeg
 
 
 def test_schemathesis_finds_no_server_error(local, serve, tmp_path):

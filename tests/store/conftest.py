@@ -2,7 +2,7 @@ import pytest
 
 import seenit
 from seenit.store import upkeep
-from tests.store.inputs import save
+from tests.pictures import save
 
 
 @pytest.fixture

@@ -1,10 +1,6 @@
-"""Pictures and views for the tests of storage."""
+"""Views, and ways to look into a collection, for the tests of storage."""
 
-import io
-
-import cv2
 import numpy as np
-from PIL import Image
 
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
@@ -12,28 +8,7 @@ from seenit.features.keypoints import Keypoints
 from seenit.records import Upload
 from seenit.search.views import Rating, View
 from seenit.store.uploads import Described
-
-
-def picture(seed):
-    """A 320×240 RGB picture of random shapes, unlike that of any other seed."""
-    rng = np.random.default_rng(seed)
-    pixels = cv2.resize(rng.integers(0, 256, (6, 8, 3), np.uint8), (320, 240), interpolation=cv2.INTER_CUBIC)
-    for _ in range(150):
-        corners = rng.integers(0, (320, 240)) + rng.integers(-18, 18, (3, 2))
-        cv2.fillConvexPoly(pixels, corners.astype(np.int32), rng.integers(0, 256, 3).tolist(), cv2.LINE_AA)
-    return pixels
-
-
-def jpeg(seed, size=(320, 240), **options):
-    buffer = io.BytesIO()
-    Image.fromarray(picture(seed)).resize(size).save(buffer, "JPEG", quality=90, **options)
-    return buffer.getvalue()
-
-
-def save(path, seed):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(jpeg(seed))
-    return path
+from tests.pictures import picture
 
 
 def view(seed, **fields):

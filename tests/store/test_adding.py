@@ -11,7 +11,8 @@ import seenit
 from seenit.errors import InputError, LimitError, NotFoundError
 from seenit.intake import batches
 from seenit.records import Upload
-from tests.store.inputs import found, jpeg, picture, save, searchable
+from tests.pictures import jpeg, picture, save
+from tests.store.inputs import found, searchable
 
 
 def statuses(report):

@@ -6,7 +6,8 @@ from seenit.errors import InputError, NotFoundError
 from seenit.options import Filter, PageRequest
 from seenit.store.positions import distance_m
 from seenit.store.views import removed_among
-from tests.store.inputs import add_views, found, jpeg, searchable, view
+from tests.pictures import jpeg
+from tests.store.inputs import add_views, found, searchable, view
 
 
 def removed_views(collection, views):

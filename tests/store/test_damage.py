@@ -9,7 +9,8 @@ import pytest
 import seenit
 from seenit.records import Upload
 from seenit.store import segment_files, snapshots
-from tests.store.inputs import found, jpeg, picture
+from tests.pictures import jpeg, picture
+from tests.store.inputs import found
 
 HERE = (59.0, 18.0)
 

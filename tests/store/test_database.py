@@ -9,13 +9,14 @@ import pytest
 import seenit
 from seenit.codes.model import Model
 from seenit.errors import CollectionError, InputError, NotFoundError
-from seenit.folders import FILE_NAME
+from seenit.folders import DATABASE_FILE
 from seenit.store import database
-from tests.store.inputs import add_views, jpeg, searchable, view
+from tests.pictures import jpeg
+from tests.store.inputs import add_views, searchable, view
 
 
 def run_sql(folder, statement):
-    with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
+    with closing(sqlite3.connect(folder / DATABASE_FILE)) as connection:
         connection.executescript(statement)
 
 
@@ -61,7 +62,7 @@ def test_a_newer_or_foreign_file_is_refused(folder, statement, message):
 def test_a_cut_off_file_is_called_damaged(folder, short_tail, kept_bytes):
     with seenit.open(folder) as collection:
         add_views(collection, range(5))
-    path = folder / FILE_NAME
+    path = folder / DATABASE_FILE
     path.write_bytes(path.read_bytes()[:kept_bytes])
     with pytest.raises(CollectionError, match="damaged"):
         seenit.open(folder).list()
@@ -70,7 +71,7 @@ def test_a_cut_off_file_is_called_damaged(folder, short_tail, kept_bytes):
 def test_check_names_the_item_whose_codes_have_rotted(folder):
     with seenit.open(folder) as collection:
         ids = add_views(collection, [17, 18, 19])
-    path, codes = folder / FILE_NAME, view(18).channels["local"]
+    path, codes = folder / DATABASE_FILE, view(18).channels["local"]
     path.write_bytes(path.read_bytes().replace(codes, codes[:-1] + bytes([codes[-1] ^ 1])))
 
     with seenit.open(folder) as collection:
@@ -83,10 +84,10 @@ def test_check_names_the_item_whose_codes_have_rotted(folder):
 def test_check_names_a_broken_page(folder):
     with seenit.open(folder) as collection:
         add_views(collection, [17, 18, 19])
-    data = bytearray((folder / FILE_NAME).read_bytes())
+    data = bytearray((folder / DATABASE_FILE).read_bytes())
     page = data.index(b"thumbnail 18") // 2048 * 2048
     data[page : page + 2048] = bytes(2048)
-    (folder / FILE_NAME).write_bytes(data)
+    (folder / DATABASE_FILE).write_bytes(data)
     with seenit.open(folder) as collection:
         assert "restore it from a backup" in collection.check().problems[0]
 

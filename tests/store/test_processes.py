@@ -9,7 +9,8 @@ import pytest
 import seenit
 from benchmarks import durability
 from seenit.store import upkeep
-from tests.store.inputs import add_views, found, save, searchable
+from tests.pictures import save
+from tests.store.inputs import add_views, found, searchable
 
 pytestmark = pytest.mark.usefixtures("short_tail")
 

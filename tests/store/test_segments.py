@@ -14,7 +14,8 @@ from seenit.store import merge_policy, snapshots
 from seenit.store.segment_files import SegmentRecord
 from seenit.store.segments import Segment
 from seenit.store.uploads import Described
-from tests.store.inputs import add_views, found, jpeg, searchable, view
+from tests.pictures import jpeg
+from tests.store.inputs import add_views, found, searchable, view
 
 pytestmark = pytest.mark.usefixtures("short_tail")
 HERE, THERE = (59.0, 18.0), (60.0, 18.0)

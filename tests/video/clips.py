@@ -6,7 +6,7 @@ import av
 import cv2
 import numpy as np
 
-from tests.store.inputs import picture
+from tests.pictures import picture
 
 RATE = 12
 POSTER = picture(99)

@@ -17,7 +17,7 @@ from seenit.features.geometry import corners_of
 from seenit.features.warps import random_view
 from seenit.intake import meter
 from seenit.video import keyframes
-from tests.store.inputs import jpeg, picture
+from tests.pictures import jpeg, picture
 from tests.video.clips import POSTER, POSTER_BOX, broadcast, pan, programme, times, with_poster, write
 
 APPEARANCES = [(2, 4), (8.5, 10)]

@@ -9,7 +9,7 @@ from seenit.media.video import Video
 from seenit.video.glimpses import Glimpse
 from seenit.video.keyframes import read_stretches
 from seenit.video.overlays import OverlayFinder, under
-from tests.store.inputs import picture
+from tests.pictures import picture
 from tests.video.clips import RATE, broadcast, pan, programme, with_poster, write
 
 

@@ -22,7 +22,7 @@ from seenit.search.spatial_votes import NEIGHBOURS, SpatialVoter
 from seenit.search.tfidf import cosines, weighting_of
 from seenit.search.views import features_of
 from seenit.video.stable_regions import averaged
-from tests.store.inputs import jpeg, picture
+from tests.pictures import jpeg, picture
 from tests.video.clips import POSTER, times
 
 N_WORDS = 200

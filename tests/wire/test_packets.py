@@ -13,7 +13,7 @@ from seenit.media.photos import read_photo
 from seenit.options import SearchRequest
 from seenit.search.query import Query
 from seenit.wire.queries import decode_query, encode_query
-from tests.store.inputs import picture, save
+from tests.pictures import picture, save
 
 PLACEMENT = cv2.getRotationMatrix2D((160, 120), 20, 1.2) + np.array([[0, 0, 150], [0, 0, 110]])
 

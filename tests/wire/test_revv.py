@@ -11,7 +11,7 @@ from seenit.search.query import Query
 from seenit.search.signatures import correlate, nearest_signatures
 from seenit.wire.bits import BitReader, BitWriter
 from seenit.wire.signatures import is_same_frame, read_propagated, write_propagated, write_signature
-from tests.store.inputs import picture
+from tests.pictures import picture
 
 
 def signatures(rng, count):

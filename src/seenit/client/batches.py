@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-from seenit.client.photos import name_of, naming, open_photo, renamed
+from seenit.client.photos import naming, open_photo, renamed
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.errors import InputError
 from seenit.intake.sources import checked
-from seenit.media.files import printable
+from seenit.media.files import path_text, printable
 from seenit.records import Outcome, Upload
 
 BATCH_BYTES = 8_000_000  # a larger photo travels alone
@@ -32,14 +32,14 @@ class Parcel:
         if upload.photo is None:
             return cls(upload, size)
         with open_photo(upload.photo) as file:
-            if name_of(upload.photo) is None:  # keep what was encoded
+            if path_text(upload.photo) is None:  # keep what was encoded
                 upload = replace(upload, photo=file.read())
             return cls(upload, size + file.seek(0, os.SEEK_END))
 
 
 def send_one(transport: Transport, parcel: Parcel) -> Outcome:
     """Store one upload, or raise the reason why not."""
-    with naming(name_of(parcel.upload.photo)):
+    with naming(path_text(parcel.upload.photo)):
         return _post(transport, [parcel.upload], strict=True)[0]
 
 
@@ -69,7 +69,7 @@ def _send(transport: Transport, uploads: list[Upload]) -> list[Outcome]:
             return [outcome for upload in uploads for outcome in _send(transport, [upload])]
         outcomes = [Outcome("skipped", uploads[0].source, label=uploads[0].label, cause=str(error))]
     return [
-        replace(outcome, cause=outcome.cause and printable(renamed(outcome.cause, name_of(upload.photo))))
+        replace(outcome, cause=outcome.cause and printable(renamed(outcome.cause, path_text(upload.photo))))
         for upload, outcome in zip(uploads, outcomes, strict=True)
     ]
 

@@ -15,10 +15,6 @@ if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource
 
 
-def name_of(photo: "PhotoSource | None") -> str | None:
-    return os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
-
-
 def open_photo(photo: "PhotoSource") -> BinaryIO:
     """Open a photo as a file. Pixels in memory are written without loss, so that the answer is the same."""
     if isinstance(photo, str | os.PathLike):

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-from seenit.client.photos import name_of, naming, open_photo, renamed
+from seenit.client.photos import naming, open_photo, renamed
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.errors import InputError
+from seenit.media.files import path_text
 from seenit.places.base import BasePlaces
 from seenit.places.records import (
     Example,
@@ -70,13 +71,13 @@ class RemotePlaces(BasePlaces):
         outcome = self._post(
             ExampleOutcome, "pictures", params=params, content=content, repeatable=bool(example.source)
         )
-        return ExampleOutcome(outcome.skipped and renamed(outcome.skipped, name_of(example.photo)))
+        return ExampleOutcome(outcome.skipped and renamed(outcome.skipped, path_text(example.photo)))
 
     def run_locate(self, photos: Sequence["PhotoSource"], options: LocateOptions) -> Location:
         started = time.perf_counter()
         check_group(len(photos), options)
         if len(photos) == 1:
-            path, name, body = "locate", name_of(photos[0]), {"content": _content(photos[0])}
+            path, name, body = "locate", path_text(photos[0]), {"content": _content(photos[0])}
         else:
             path, name = "locate-group", None
             body = {"files": [("photos", ("photo", _content(photo))) for photo in photos]}  # type: ignore[dict-item]

@@ -10,9 +10,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 from seenit.api import BaseCollection
-from seenit.client.photos import name_of, naming, open_photo
+from seenit.client.photos import naming, open_photo
 from seenit.client.transport import SLOW_ANSWER, Transport
-from seenit.folders import FILE_NAME, drafted
+from seenit.folders import DATABASE_FILE, drafted
+from seenit.media.files import path_text
 from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
 from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
 from seenit.search.results import Result
@@ -83,7 +84,7 @@ class RemoteCollection(BaseCollection):
         return prepared if isinstance(prepared, Outcome) else send_one(self.transport, prepared)
 
     def run_search(self, photo: "PhotoSource", request: SearchRequest) -> Result:
-        started, name = time.perf_counter(), name_of(photo)
+        started, name = time.perf_counter(), path_text(photo)
         params = search_parameters(request)
         with open_photo(photo) as file, naming(name):
             content = file.read()
@@ -145,7 +146,7 @@ class RemoteCollection(BaseCollection):
         with (
             drafted(destination) as draft,
             self.transport.stream("GET", "backup", timeout=SLOW_ANSWER) as reply,
-            (draft / FILE_NAME).open("wb") as file,
+            (draft / DATABASE_FILE).open("wb") as file,
         ):
             file.writelines(reply.iter_bytes())
 

@@ -14,15 +14,16 @@ from typing import Any, BinaryIO, Literal
 
 from distributed import Client
 
-from seenit.client.photos import name_of, naming, open_photo
+from seenit.client.photos import naming, open_photo
 from seenit.cluster.journal import last_step
-from seenit.cluster.reels import RemoteReel
+from seenit.cluster.readers import RemoteKeyframeReader
 from seenit.cluster.shard import Poll
 from seenit.cluster.shards import Shards
 from seenit.cluster.workers import LOCAL, Workers, connect
 from seenit.codes.model import Model
 from seenit.collection import Collection, describe_photo
 from seenit.errors import CollectionError, InputError, LimitError
+from seenit.media.files import path_text
 from seenit.media.photos import PhotoSource
 from seenit.options import Filter, SearchRequest
 from seenit.records import AddReport, Position
@@ -33,7 +34,7 @@ from seenit.search.views import View
 from seenit.store.snapshots import StoredShelf
 from seenit.store.views import removed_among
 from seenit.threads import usable_cores
-from seenit.video.keyframes import Reel
+from seenit.video.keyframes import KeyframeReader
 
 MAX_SHARDS = 1024
 _MAX_SENT_BYTES = 64 * 2**20  # a larger photo is read here, as it would weigh on the scheduler
@@ -133,13 +134,13 @@ class ClusterCollection(Collection):
             content = file.read(_MAX_SENT_BYTES + 1)
         if len(content) > _MAX_SENT_BYTES:
             return super()._describe(photo, digest)
-        with naming(name_of(photo)):
+        with naming(path_text(photo)):
             return self._workers.run(describe_photo, content)
 
-    def _open_reel(
+    def _open_reader(
         self, source: str | os.PathLike[str] | BinaryIO, name: str | None, threads: int, model: Model
-    ) -> Reel:
-        return RemoteReel(self._workers, source, name)
+    ) -> KeyframeReader:
+        return RemoteKeyframeReader(self._workers, source, name)
 
     def close(self) -> None:
         self._held.close()

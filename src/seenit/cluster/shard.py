@@ -13,7 +13,7 @@ from seenit.cluster.journal import Mark, Update, read_mark, write_update
 from seenit.codes.model import Model
 from seenit.collection import Collection
 from seenit.errors import CollectionError, InputError
-from seenit.folders import FILE_NAME
+from seenit.folders import DATABASE_FILE
 from seenit.options import Filter
 from seenit.search.ballot import Ballot
 from seenit.search.query import Query
@@ -38,7 +38,7 @@ def shard_folder(place: str) -> Path:
 
 
 def holds_shard(place: str) -> bool:
-    return (shard_folder(place) / FILE_NAME).exists()
+    return (shard_folder(place) / DATABASE_FILE).exists()
 
 
 class Shard(Collection):

@@ -22,6 +22,11 @@ def path_of(source: str) -> Path:
     return Path(re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda escape: chr(int(escape[1], 16)), source))
 
 
+def path_text(photo: object) -> str | None:
+    """Return a photo's path as it was given, or None for one that came as bytes or pixels."""
+    return os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
+
+
 def stamp_of(path: str | os.PathLike[str]) -> str | None:
     """Return what changes when a file does, or None if the file cannot be reached."""
     try:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, TextIO
 
 from seenit.errors import InputError
-from seenit.folders import FILE_NAME
+from seenit.folders import DATABASE_FILE
 from seenit.media.files import path_of, printable, unreadable
 from seenit.media.formats import starts_video
 from seenit.media.moments import Moment
@@ -162,7 +162,7 @@ def _visit(entry: Entry, waiting: list[Entry], visited: set[tuple[int, int]]) ->
         return
     if names is None:
         yield entry if stat.S_ISREG(status.st_mode) else Skipped(path, f"{path} is not an ordinary file.")
-    elif FILE_NAME in names:  # opening its files would drop the locks that SQLite holds on them
+    elif DATABASE_FILE in names:  # opening its files would drop the locks that SQLite holds on them
         yield from [] if visited else [Skipped(path, f"{path} is a collection, not a folder of photos.")]
     elif (status.st_dev, status.st_ino) in visited:
         yield Skipped(path, f"{path} leads, through a link, to a folder that was already read.")

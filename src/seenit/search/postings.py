@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from seenit.arrays import I32, I64, U32, U64, Bool
+from seenit.arrays import I32, I64, U32, U64, Bool, read_only
 from seenit.codes.local import LocalCodes
 from seenit.errors import CollectionError
 from seenit.features.keypoints import Keypoints
@@ -40,8 +40,7 @@ class Postings:
 
     def __post_init__(self) -> None:
         for name, array in self.arrays().items():  # mapped or not, kernels see one kind of array
-            object.__setattr__(self, name, np.asarray(array).view())
-            getattr(self, name).flags.writeable = False
+            object.__setattr__(self, name, read_only(array))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -62,7 +61,7 @@ class Postings:
                 raise CollectionError("Some stored features do not belong to the collection's model.")
             sides = np.repeat(np.array([max(view.size) for view in codes], np.float32), sizes)
             poses = poses_of(Keypoints(np.concatenate([view.keypoints.table for view in codes])), sides)
-            entries = np.repeat(np.arange(len(codes), dtype=np.uint32), sizes) << POSE_BITS | poses
+            entries = np.repeat(np.arange(len(codes), dtype=np.uint32), sizes) << np.uint32(POSE_BITS) | poses
             postings.write(0, n_words, words, np.concatenate([view.residuals for view in codes]), entries)
         return postings.finish()
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seenit.arrays import F32, I32, I64, U16, U32, U64, Bool
+from seenit.arrays import F32, I32, I64, U16, U32, U64, Bool, read_only
 from seenit.codes.vocabulary import VECTOR_SIZE
 from seenit.kernels import kernel, lowest_bit, popcount
 from seenit.lanes import WIDTH, add_up, load, near_bits, prefetch, signs, splat
@@ -29,8 +29,7 @@ def scan(ballot: Ballot, postings: Postings, allowed: Bool, seal: Seal | None) -
     if seal:
         seal.verify(postings.residuals, spans[:, 1], spans[:, 2])
         seal.verify(postings.entries, close["posting"], close["posting"], extra=1)
-    allowed = np.asarray(allowed, np.bool_).view()
-    allowed.flags.writeable = False
+    allowed = read_only(np.asarray(allowed, np.bool_))
     return *_vote(close, ballot.features, ballot.poses, postings.entries, allowed), n_read
 
 

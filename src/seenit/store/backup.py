@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from seenit.errors import InputError
-from seenit.folders import FILE_NAME, drafted
+from seenit.folders import DATABASE_FILE, drafted
 from seenit.store.database import Database
 from seenit.store.segment_files import FOLDER_NAME, read_records
 
@@ -29,7 +29,7 @@ def _copy(database: Database, draft: Path) -> None:
                 with suppress(FileNotFoundError):  # the copy rebuilds it when first searched
                     path = database.folder / FOLDER_NAME / record.name
                     files[record.name] = stack.enter_context(path.open("rb"))
-            failure = _copy_database(connection, draft / FILE_NAME)
+            failure = _copy_database(connection, draft / DATABASE_FILE)
         if failure:
             raise OSError(failure)
         for name, file in files.items():

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from seenit.errors import CollectionError, NotFoundError
-from seenit.folders import FILE_NAME, sync_folder
+from seenit.folders import DATABASE_FILE, sync_folder
 from seenit.media.files import stamp_of
 from seenit.store.locks import FolderLock
 
@@ -45,8 +45,8 @@ class Database:
         on_create: Callable[[sqlite3.Connection], None] | None = None,
     ) -> None:
         self.folder = Path(folder).expanduser().absolute()
-        self.path = self.folder / FILE_NAME
-        self._log = self.folder / f"{FILE_NAME}-wal"
+        self.path = self.folder / DATABASE_FILE
+        self._log = self.folder / f"{DATABASE_FILE}-wal"
         self._idle: list[tuple[sqlite3.Connection, object]] = []  # each with the `_state` that it saw
         self._process = os.getpid()
         self._closed = False
@@ -165,7 +165,7 @@ class Database:
         if self.folder.exists() and not self.folder.is_dir():
             raise CollectionError(f"{self.folder} is a file, and a collection is a folder.")
         # Names like our own mean that another process is making this collection right now.
-        if any(not path.name.startswith((".", "lost+found", FILE_NAME)) for path in self._contents()):
+        if any(not path.name.startswith((".", "lost+found", DATABASE_FILE)) for path in self._contents()):
             if self.path.exists():
                 return
             raise CollectionError(f"{self.folder} is not a seenit collection: it holds other files.")

@@ -19,7 +19,7 @@ from seenit.store.duplicates import find_duplicate
 from seenit.store.items import require_items, update_item
 from seenit.store.uploads import Described, store_upload, target_of, with_duplicate
 from seenit.store.views import insert_views
-from seenit.video.keyframes import Batch, Reel
+from seenit.video.keyframes import Batch, KeyframeReader
 from seenit.video.storage import VideoRecord, read_video_record, write_video_record
 
 
@@ -28,7 +28,7 @@ def add_video(
     model: Model,
     upload: Upload,
     committed: Callable[[], None],
-    open_reel: Callable[..., Reel] = Reel,
+    open_reader: Callable[..., KeyframeReader] = KeyframeReader,
 ) -> Outcome:
     """Index an upload that has its digest. `committed` is called after each transaction."""
     with database.read() as connection:
@@ -40,9 +40,9 @@ def add_video(
         io.BytesIO(upload.photo) if isinstance(upload.photo, bytes) else upload.video or upload.photo
     )
     name = None if isinstance(source, str | os.PathLike) else upload.source
-    with open_reel(source, name, upload.threads, model) as reel:
-        writer = _Writer(model, upload, reel, begun is not None)
-        for batch in reel.batches(begun.indexed_s if begun else 0.0, upload.watch):
+    with open_reader(source, name, upload.threads, model) as reader:
+        writer = _Writer(model, upload, reader, begun is not None)
+        for batch in reader.batches(begun.indexed_s if begun else 0.0, upload.watch):
             with database.write() as connection:
                 outcome = writer.write(connection, batch)
             committed()
@@ -57,8 +57,8 @@ def _begun(connection: Connection, upload: Upload) -> VideoRecord | None:
 
 
 class _Writer:
-    def __init__(self, model: Model, upload: Upload, reel: Reel, begun: bool) -> None:
-        self._model, self._upload, self._reel, self._begun = model, upload, reel, begun
+    def __init__(self, model: Model, upload: Upload, reader: KeyframeReader, begun: bool) -> None:
+        self._model, self._upload, self._reader, self._begun = model, upload, reader, begun
 
     def write(self, connection: Connection, batch: Batch) -> Outcome:
         old = _begun(connection, self._upload) or self._begin(connection)
@@ -78,15 +78,17 @@ class _Writer:
     def _begin(self, connection: Connection) -> VideoRecord:
         """Make the item, or empty the one that the video replaces."""
         if self._begun:
-            raise NotFoundError(f"{self._reel.name} was removed or replaced while it was being added.")
-        unfinished = Described(replace(self._upload, digest=None, stamp=""), [], "video", self._reel.position)
+            raise NotFoundError(f"{self._reader.name} was removed or replaced while it was being added.")
+        unfinished = Described(
+            replace(self._upload, digest=None, stamp=""), [], "video", self._reader.position
+        )
         item_id = store_upload(connection, unfinished, self._model).id or 0
-        return VideoRecord(item_id, self._upload.digest or "", duration_s=self._reel.duration_s)
+        return VideoRecord(item_id, self._upload.digest or "", duration_s=self._reader.duration_s)
 
     def _finish(self, connection: Connection, record: VideoRecord) -> Outcome:
         (old,) = require_items(connection, [record.item])
         twin = find_duplicate(connection, record.digest, None) if old.digest is None else None
         new = replace(self._upload.applied_to(old), digest=record.digest, stamp=self._upload.stamp)
         update_item(connection, old, new)
-        blank = None if new.view else f"{self._reel.name} is blank, so nothing will be found in it."
+        blank = None if new.view else f"{self._reader.name} is blank, so nothing will be found in it."
         return with_duplicate(replace(Outcome.of("added", new), cause=record.damage or blank), twin)

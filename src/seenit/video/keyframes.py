@@ -38,7 +38,7 @@ class Batch:
     last: bool
 
 
-class Reel:
+class KeyframeReader:
     """An open video that yields its keyframes."""
 
     def __init__(

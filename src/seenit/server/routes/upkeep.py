@@ -8,7 +8,7 @@ from fastapi.responses import FileResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.background import BackgroundTask
 
-from seenit.folders import FILE_NAME
+from seenit.folders import DATABASE_FILE
 from seenit.records import CheckReport, Info
 from seenit.server.routing import Routes, Served, binary
 
@@ -52,8 +52,8 @@ def backup(service: Served) -> Response:
     copy = Path(scratch.name, "copy")
     service.collection.backup(copy)
     return FileResponse(
-        copy / FILE_NAME,
-        filename=FILE_NAME,
+        copy / DATABASE_FILE,
+        filename=DATABASE_FILE,
         media_type="application/vnd.sqlite3",
         background=BackgroundTask(scratch.cleanup),
     )

@@ -13,7 +13,7 @@ from seenit.cluster.workers import Hosted, WorkerLostError, Workers
 from seenit.codes.model import Model
 from seenit.errors import InputError
 from seenit.media.files import unreadable
-from seenit.video.keyframes import Batch, Reel, Watch
+from seenit.video.keyframes import Batch, KeyframeReader, Watch
 
 Answer = TypeVar("Answer")
 
@@ -35,12 +35,12 @@ class Spool:
 
     def open(self, name: str | None) -> tuple[str, float | None, tuple[float, float] | None]:
         self._file.seek(0)
-        self._reel = self._held.enter_context(Reel(self._file, name, 1, self._model))
-        return self._reel.name, self._reel.duration_s, self._reel.position
+        self._reader = self._held.enter_context(KeyframeReader(self._file, name, 1, self._model))
+        return self._reader.name, self._reader.duration_s, self._reader.position
 
     def next_batch(self, start_s: float) -> tuple[Batch, float]:
         """Return the next keyframes, from `start_s` on if they are the first, and the share that is read."""
-        self._batches = self._batches or self._reel.batches(start_s, self._watch)
+        self._batches = self._batches or self._reader.batches(start_s, self._watch)
         return next(self._batches), self._share
 
     def _watch(self, share: float) -> None:
@@ -50,7 +50,7 @@ class Spool:
         self._held.close()
 
 
-class RemoteReel(Reel):
+class RemoteKeyframeReader(KeyframeReader):
     """If its worker dies, the file goes to another, which carries on after the last batch that came back."""
 
     def __init__(self, workers: Workers, source: str | os.PathLike[str] | BinaryIO, name: str | None) -> None:
