@@ -95,6 +95,35 @@ def test_damage_to_an_item_is_named_and_never_answered(sealed, written, damaged,
         assert named in collection.check().problems[0]
 
 
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ("UPDATE items SET latitude = 59.001", "description"),
+        ("UPDATE items SET rating = rating / 2", "description"),
+        ("UPDATE items SET longitude = x'00'", "description"),
+        ("UPDATE views SET width = 321", "size or times"),
+        ("UPDATE views SET end_s = 4", "size or times"),
+    ],
+)
+def test_damage_to_a_number_is_named_even_after_an_edit(sealed, change, named):
+    with closing(sqlite3.connect(sealed / "seenit.sqlite")) as connection, connection:
+        connection.execute(f"{change} WHERE id = 3")
+    with seenit.open(sealed) as collection:
+        collection.edit(3, label="Dune")
+        with pytest.raises(seenit.errors.CollectionError, match=f"Item 3 has damage in its stored {named}"):
+            collection.search(picture(2))
+        (problem,) = collection.check().problems
+        assert f"Item 3 has damage in its stored {named}" in problem
+
+
+def test_a_new_position_is_not_taken_for_damage(sealed):
+    with seenit.open(sealed) as collection:
+        for position in [(-0.0, 18), None, (1 / 3, -179.9)]:
+            collection.edit(3, position=position)
+            assert collection.search(picture(2)).hits[0].position == position
+            assert collection.check()
+
+
 @pytest.mark.parametrize(("written", "damaged"), [('"items"', '"itams"'), ("[0, ", "[8, "), (":", ";")])
 def test_a_segment_whose_layout_is_damaged_is_rebuilt(sealed, written, damaged):
     with closing(sqlite3.connect(sealed / "seenit.sqlite")) as connection, connection:

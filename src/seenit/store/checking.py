@@ -14,7 +14,7 @@ from seenit.store.database import Database
 from seenit.store.items import all_items, is_intact
 from seenit.store.segment_files import DamagedSegmentError, SegmentRecord, map_arrays, read_records
 from seenit.store.segments import Segment, removed_ids, view_ids
-from seenit.store.sql import scalar
+from seenit.store.sql import checksum_of, scalar
 from seenit.store.upkeep import Upkeep
 from seenit.store.views import damage_text
 
@@ -64,10 +64,17 @@ def _content_problems(connection: Connection) -> Iterator[str]:
     for table, what in (("codes", "codes"), ("thumbnails", "thumbnail")):
         query = f"""
             SELECT DISTINCT item, source FROM {table} CROSS JOIN views ON views.id = view
-            CROSS JOIN items ON items.id = item WHERE crc32(data) != checksum
+            CROSS JOIN items ON items.id = item WHERE crc32(data) != {table}.checksum
         """
         for item, source in connection.execute(query).fetchall():
             yield damage_text(_name(item, source), what)
+    connection.create_function("checksum_of", -1, checksum_of, deterministic=True)
+    query = """
+        SELECT DISTINCT item, source FROM views CROSS JOIN items ON items.id = item
+        WHERE checksum_of(item, width, height, time_s, start_s, end_s) != views.checksum
+    """
+    for item, source in connection.execute(query).fetchall():
+        yield damage_text(_name(item, source), "size or times")
     for item in all_items(connection):
         if not is_intact(connection, item):
             yield damage_text(_name(item.id, item.source), "description")

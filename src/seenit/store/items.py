@@ -11,7 +11,7 @@ from seenit.errors import NotFoundError
 from seenit.options import MAX_TEXT_CHARACTERS, PageRequest, texts_of
 from seenit.records import Item, Page
 from seenit.store.positions import near_condition
-from seenit.store.sql import AMONG, as_list, scalar
+from seenit.store.sql import AMONG, as_list, checksum_of, scalar
 
 _WRITTEN = (
     "label, source, metadata, latitude, longitude, kind, rating, rating_reason, digest, stamp, uploaded"
@@ -53,8 +53,8 @@ def read_page(connection: Connection, request: PageRequest) -> Page:
 
 def insert_item(connection: Connection, item: Item) -> Item:
     """Store `item` under a new id, unless it is a copy that brings its own."""
-    values = (item.id or None, *_values(item), item.added or time.time())
-    query = f"INSERT INTO items (id, {_WRITTEN}, added) VALUES ({', '.join('?' * len(values))})"
+    values = (item.id or None, *_values(item), _checksum(item), item.added or time.time())
+    query = f"INSERT INTO items (id, {_WRITTEN}, checksum, added) VALUES ({', '.join('?' * len(values))})"
     item = replace(item, id=connection.execute(query, values).lastrowid or 0, added=values[-1])
     _retag(connection, set(), tags_of(item))
     return item
@@ -64,6 +64,8 @@ def update_item(connection: Connection, old: Item, new: Item) -> None:
     values = _values(new)
     query = f"UPDATE items SET ({_WRITTEN}) = ({', '.join('?' * len(values))}) WHERE id = ?"
     connection.execute(query, (*values, old.id))
+    if _checksum(new) != _checksum(old):  # or any edit would give damage a fresh checksum
+        connection.execute("UPDATE items SET checksum = ? WHERE id = ?", (_checksum(new), old.id))
     _retag(connection, tags_of(old), tags_of(new))
 
 
@@ -81,7 +83,9 @@ def tags_of(item: Item) -> set[tuple[str, str, int]]:
 
 
 def is_intact(connection: Connection, item: Item) -> bool:
-    """Compare an item's label, path and metadata with their second copies, as SQLite keeps no checksums."""
+    """Compare an item's label, path and metadata with their second copies, and test its numbers."""
+    if scalar(connection, "SELECT checksum FROM items WHERE id = ?", [item.id]) != _checksum(item):
+        return False
     if item.source and scalar(connection, "SELECT id FROM items WHERE source = ?", [item.source]) != item.id:
         return False
     query = "SELECT 1 FROM tags WHERE key = ? AND value = ? AND item = ?"
@@ -120,6 +124,10 @@ def _conditions(connection: Connection, request: PageRequest) -> tuple[str, list
         conditions.append(f"instr({fold}({haystack}), ?)")
         parameters.append(request.text.casefold())
     return " AND ".join(conditions), parameters
+
+
+def _checksum(item: Item) -> int:
+    return checksum_of(*(item.position or (None, None)), item.rating)
 
 
 def _values(item: Item) -> tuple[Any, ...]:

@@ -1,6 +1,9 @@
 """Small ways to get values into and out of SQLite quickly."""
 
 import json
+import math
+import struct
+import zlib
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import Any
@@ -27,6 +30,13 @@ def integers(connection: Connection, query: str, parameters: Sequence[Any] = ())
     """Return a query's one column, sorted. It travels as one text, ten times faster than as rows."""
     joined = scalar(connection, f"WITH rows (n) AS ({query}) SELECT group_concat(n) FROM rows", parameters)
     return np.sort(np.fromstring(joined or "", np.int64, sep=","))
+
+
+def checksum_of(*numbers: float | None) -> int:
+    """Return the CRC-32 of a row's numbers, as little-endian float64 with infinity for NULL."""
+    # Adding zero turns -0.0 into 0.0, as SQLite may. Damage can turn a number into text or bytes.
+    values = [math.inf if each is None or isinstance(each, str | bytes) else each + 0.0 for each in numbers]
+    return zlib.crc32(struct.pack(f"<{len(values)}d", *values))
 
 
 def restart(connection: Connection) -> None:

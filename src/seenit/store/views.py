@@ -13,15 +13,16 @@ from seenit.search.results import Hit
 from seenit.search.shelf import Reference
 from seenit.search.views import View
 from seenit.store.items import is_intact
-from seenit.store.sql import AMONG, as_list, integers, scalar
+from seenit.store.sql import AMONG, as_list, checksum_of, integers, scalar
 
 
 def insert_views(connection: Connection, item_id: int, views: Iterable[View], model: Model) -> list[int]:
     """Append views that `model` described to an item, and return their ids."""
     ids = []
     for view in views:
-        row = (item_id, *view.size, view.fingerprint, view.time_s, view.start_s, view.end_s)
-        view_id = connection.execute("INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+        times = view.time_s, view.start_s, view.end_s
+        row = (item_id, *view.size, view.fingerprint, *times, checksum_of(item_id, *view.size, *times))
+        view_id = connection.execute("INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
         for name, data in view.channels.items():
             if scalar(connection, "SELECT 1 FROM channels WHERE name = ?", [name]) is None:
                 digest = model.digest(name) if name in model else None
@@ -67,8 +68,8 @@ def removed_among(connection: Connection, view_ids: Sequence[int]) -> set[int]:
 
 _COMPARED_CHARACTERS = 2000  # longer metadata would slow a search, so only `check` tests it
 _REFERENCES = f"""
-    SELECT views.id, items.id, label, source, metadata, latitude, longitude,
-        width, height, start_s, end_s, time_s, checksum, data
+    SELECT views.id, items.id, label, source, metadata, latitude, longitude, rating,
+        width, height, start_s, end_s, time_s, views.checksum, codes.checksum, data
     FROM views JOIN items ON items.id = item JOIN codes ON view = views.id AND channel = '{LOCAL}'
     WHERE views.id {AMONG}
 """
@@ -78,10 +79,12 @@ def read_references(connection: Connection, view_ids: Sequence[int]) -> list[Ref
     """Return what verification needs of each view, in the order asked."""
     found = {}
     for row in connection.execute(_REFERENCES, [as_list(view_ids)]):
-        view, item, label, source, metadata, latitude, longitude = row[:7]
-        width, height, start_s, end_s, time_s, checksum, data = row[7:]
+        view, item, label, source, metadata, latitude, longitude, rating = row[:8]
+        width, height, start_s, end_s, time_s, view_checksum, checksum, data = row[8:]
         if zlib.crc32(data) != checksum:
             raise _damaged(item, "codes")
+        if checksum_of(item, width, height, time_s, start_s, end_s) != view_checksum:
+            raise _damaged(item, "size or times")
         hit = Hit(
             id=item,
             label=label,
@@ -95,7 +98,7 @@ def read_references(connection: Connection, view_ids: Sequence[int]) -> list[Ref
             best_s=time_s,
         )
         compared = hit.metadata if len(metadata) <= _COMPARED_CHARACTERS else {}
-        if not is_intact(connection, Item(item, label, source, compared)):
+        if not is_intact(connection, Item(item, label, source, compared, hit.position, rating=rating)):
             raise _damaged(item, "description")
         found[view] = Reference(hit, LocalCodes.from_bytes(data))
     if any(view not in found for view in view_ids):

@@ -25,6 +25,7 @@ CREATE TABLE items (
     stamp TEXT,
     added REAL NOT NULL,
     uploaded INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,  -- CRC-32 of latitude, longitude and rating
     edited INTEGER  -- state.edits after its last edit
 );
 CREATE INDEX items_by_digest ON items (digest) WHERE digest IS NOT NULL;
@@ -47,7 +48,8 @@ CREATE TABLE views (
     fingerprint INTEGER NOT NULL,
     time_s REAL,
     start_s REAL,
-    end_s REAL
+    end_s REAL,
+    checksum INTEGER NOT NULL  -- CRC-32 of item, width, height and the three times
 );
 CREATE INDEX views_by_item ON views (item);
 CREATE INDEX views_by_band_0 ON views (fingerprint & 2097151, fingerprint) WHERE time_s IS NULL;
