@@ -12,7 +12,7 @@ def test_learn_locate_evaluate_and_remove(cli, location, rooms, tmp_path):
     assert "Learned 12 pictures of 3 places." in cli("places", "learn", location, rooms).out
 
     found = cli("places", "locate", location, rooms / "grid" / "0.png", tmp_path / "gone.jpg", "--json")
-    assert found.status == 2
+    assert found.status == 0  # as for `search`: something was found
     assert found.lines[0]["place"] == found.lines[0]["best"] == "grid"
     assert "does not exist" in found.lines[1]["error"]
     refused = cli("places", "locate", location, stranger, "--threshold", 50)

@@ -140,7 +140,7 @@ def locate(
                 _print_location(answer, as_json)
     if not statuses:
         raise InputError(f"{queries[0]} holds no pictures to locate.")
-    raise typer.Exit(2 if 2 in statuses else min(statuses))
+    raise typer.Exit(0 if 0 in statuses else max(statuses))
 
 
 def _is_live(query: str) -> bool:
