@@ -1,0 +1,131 @@
+"""What is asked of a stored collection. Each answer is plain JSON, in which only floats may vary a little."""
+
+from dataclasses import asdict
+from hashlib import sha256
+
+import numpy as np
+
+import seenit
+
+SQUARE = (48.0, 11.0)
+HARBOUR = (59.33, 18.07)
+QUESTIONS = {}
+
+
+def question(ask):
+    """Register `ask(db, files)`, where `files` is the folder of queries."""
+    QUESTIONS[ask.__name__] = ask
+    return ask
+
+
+def _fields(record, names):
+    return {name: getattr(record, name) for name in names.split()}
+
+
+def _found(result, names="id label source metadata position verified mirrored item_size outline"):
+    """Hits go by id and time, as two good ones may change places on another CPU."""
+    hits = sorted(result.hits, key=lambda hit: (hit.id, hit.start_s))
+    return {"verdict": result.verdict, "hits": [_fields(hit, names) for hit in hits]}
+
+
+def _appearances(result):
+    return _found(result, "id source start_s end_s")
+
+
+@question
+def photo(db, files):
+    return [_found(db.search(files / name)) for name in ("two.jpg", "newest.jpg")]
+
+
+@question
+def removed_or_unknown(db, files):
+    return [_found(db.search(files / name)) for name in ("removed.jpg", "unknown.jpg")]
+
+
+@question
+def box(db, files):
+    return _found(db.search(files / "two.jpg", box=(400, 0, 400, 400)))
+
+
+@question
+def filters(db, files):
+    wanted = {"where": {"shelf": "A"}}, {"where": {"tags": "signed"}}, {"near": HARBOUR}, {"near": SQUARE}
+    return [_found(db.search(files / "two.jpg", **each), "id label") for each in wanted]
+
+
+@question
+def similar(db, files):
+    return _fields(db.search(files / "house.jpg", similar=True).hits[0], "label verified")
+
+
+@question
+def video(db, files):
+    (item,) = db.list(kind="video")
+    return {
+        "by_photo": _appearances(db.search(files / "poster.jpg")),
+        "by_moment": _appearances(db.search(seenit.Moment(item.id, 3.0), box=(100, 70, 128, 96))),
+        "shots": [asdict(shot) for shot in db.timeline(item.id).shots],
+    }
+
+
+@question
+def packet(db, files):
+    return _found(db.search_packet((files / "newest.packet").read_bytes()))
+
+
+@question
+def landmarks(db, files):
+    results = [db.landmarks.search(files / "house.jpg", near=near) for near in (SQUARE, (0, 0))]
+    return {
+        "found": [[result.verdict, [hit.label for hit in result.hits[:1]]] for result in results],
+        "regions": [_fields(each, "id photos landmarks outline outdated") for each in db.landmarks.regions()],
+    }
+
+
+@question
+def places(db, files):
+    return {
+        "found": _fields(db.places.locate(files / "room.jpg"), "place best"),
+        "listed": [asdict(place) for place in db.places.list()],
+    }
+
+
+@question
+def tracks(db, files):
+    (copied,) = db.tracks.search(files / "meeting.csv", top=1).hits
+    (sketched,) = db.tracks.search(seenit.TrackQuery.sketch([(0, 300), (400, 300)]), top=1).hits
+    return {
+        "copied": _fields(copied, "recording source objects start_s end_s"),
+        "sketched": _fields(sketched, "recording objects"),
+        "samples": [track.samples[::20].tolist() for track in db.tracks.read(copied.selection())],
+        "listed": [_fields(each, "id name sources objects points end_s") for each in db.tracks.list()],
+    }
+
+
+@question
+def listing(db, files):
+    names = "id label source metadata position kind size rating digest added"
+    return {
+        "all": [_fields(item, names) for item in db],
+        "filtered": [[item.id for item in db.items(**each)] for each in ({"text": "ÅSA"}, {"near": HARBOUR})],
+        "info": _fields(db.info(), "items views labels positioned places recordings track_points"),
+    }
+
+
+@question
+def thumbnails(db, files):
+    stored = [*(db.thumbnail(item.id) for item in db), db.places.thumbnail(1)]
+    return [sha256(jpeg).hexdigest() for jpeg in stored]
+
+
+@question
+def check(db, files):
+    return _fields(db.check(), "items problems repairs")
+
+
+@question
+def vectors(db, files):
+    itq, index = seenit.ITQ.load(files / "itq.npz"), seenit.HammingIndex.load(files / "codes.index")
+    codes = itq.encode(np.load(files / "vectors.npy"))
+    distances, ids = index.search(codes, k=5)
+    return {"codes": codes.tobytes().hex(), "distances": distances.tolist(), "ids": ids.tolist()}

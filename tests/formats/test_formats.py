@@ -1,0 +1,67 @@
+"""A collection that any version wrote must give the same answers in all later ones, on any CPU."""
+
+import json
+import lzma
+import re
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import seenit
+from seenit.store.database import FORMAT_VERSION
+from tests.formats.questions import QUESTIONS
+
+ARCHIVES = [Path(__file__).with_name(f"format-{number}.tar.xz") for number in range(1, FORMAT_VERSION + 1)]
+PIXELS, SECONDS, STORED = 4.0, 0.25, 1e-6  # how far a float may be from the recorded one
+TOLERANCES = {
+    "hits": {"outline": PIXELS, "start_s": SECONDS, "end_s": SECONDS},
+    "copied": {"start_s": SECONDS, "end_s": SECONDS},
+}
+
+pytestmark = pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
+
+
+def roughly(recorded, tolerance=STORED, by_field=None):
+    """Return what equals `recorded` exactly, but for its floats."""
+    if isinstance(recorded, dict):
+        return {
+            name: roughly(value, (by_field or {}).get(name, STORED), TOLERANCES.get(name))
+            for name, value in recorded.items()
+        }
+    if isinstance(recorded, list):
+        return [roughly(value, tolerance, by_field) for value in recorded]
+    return pytest.approx(recorded, abs=tolerance) if isinstance(recorded, float) else recorded
+
+
+@pytest.fixture
+def unpacked(archive, tmp_path):
+    with tarfile.open(archive) as tar:
+        tar.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def test_it_gives_the_recorded_answers(unpacked):
+    recorded = json.loads((unpacked / "answers.json").read_text())
+    segments = set(unpacked.glob("collection/segments/*.segment"))
+    with seenit.open(unpacked / "collection", create=False) as db:
+        for name, expected in recorded.items():
+            answer = json.loads(json.dumps(QUESTIONS[name](db, unpacked / "queries")))
+            assert answer == roughly(expected), name
+    assert segments and all(path.exists() for path in segments)  # they were read, and not rebuilt
+
+
+def test_it_can_still_be_changed(unpacked):
+    queries = unpacked / "queries"
+    with seenit.open(unpacked / "collection", create=False) as db:
+        last = max(item.id for item in db)
+        db.add(queries / "unknown.jpg")
+        db.remove("Dune")
+        db.edit(2, label="Atlas")
+        assert [hit.id for hit in db.search(queries / "unknown.jpg").hits] == [last + 1]
+        assert [hit.label for hit in db.search(queries / "two.jpg").hits] == ["Atlas"]
+        assert db.check()
+
+
+def test_it_holds_no_path_of_the_machine_that_wrote_it(archive):
+    assert not re.findall(rb"/(?:tmp|home|root|work|Users)", lzma.decompress(archive.read_bytes()))
