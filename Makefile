@@ -20,6 +20,7 @@ lint: $(VENV)/.installed-test
 
 docs: $(VENV)/.installed-demo
 	$(BIN)/python -m docs.cli_reference
+	$(BIN)/python -m docs.api_reference
 
 clean:
 	rm -rf .venv seenit-demo dist
