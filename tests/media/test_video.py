@@ -12,10 +12,10 @@ from seenit.media.video import Video
 TIMES_MS = [40 * number for number in range(40)]
 
 
-def write_clip(path, times_ms=TIMES_MS, codec="libx264", aspect=None, rotation=0, **options):
+def write_clip(path, times_ms=TIMES_MS, codec="libx264", aspect=None, rotation=0, size=(96, 64), **options):
     """Frame N has the grey level 5 N, with a white mark at its top left."""
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(codec, rate=25, width=96, height=64, gop_size=10)
+        stream = container.add_stream(codec, rate=25, width=size[0], height=size[1], gop_size=10)
         if times_ms != TIMES_MS:
             stream.codec_context.time_base = Fraction(1, 1000)
         if aspect:
@@ -57,6 +57,21 @@ def test_frames_have_a_players_times_and_any_can_be_sought(name, codec, tmp_path
         assert [number_of(frame) for frame in video.frames(1.5)] == [37, 38, 39]
         with pytest.raises(InputError, match="no frame at 5 s"):
             video.frame_at(5)
+
+
+def test_large_frames_are_decoded_on_several_threads_to_the_same_pixels(tmp_path, monkeypatch):
+    monkeypatch.setattr("seenit.media.video.usable_cores", lambda: 4)
+    path = write_clip(tmp_path / "large.mp4", TIMES_MS[:12], size=(1600, 900))
+    with (
+        Video(path) as shared,
+        Video(path, threads=1) as alone,
+        Video(write_clip(tmp_path / "a.mp4")) as small,
+    ):
+        assert [video._stream.thread_count for video in (shared, alone, small)] == [2, 1, 1]
+        for time_s in (0.44, 0.1):
+            for ours, theirs in zip(shared.frames(time_s), alone.frames(time_s), strict=True):
+                assert ours.time_s == theirs.time_s
+                assert np.array_equal(ours.photo().grey, theirs.photo().grey)
 
 
 def test_a_variable_frame_rate_keeps_its_times(tmp_path):

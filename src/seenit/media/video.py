@@ -27,6 +27,7 @@ from seenit.media.files import unreadable
 from seenit.media.formats import check_size
 from seenit.media.photos import MAX_SIDE, Photo
 from seenit.media.pixels import Box, Size
+from seenit.threads import usable_cores
 
 # Only containers that hold their own frames, and no protocol at all: FFmpeg reads the file that we opened
 # and nothing else, so a playlist cannot lead it to other files or hosts.
@@ -75,7 +76,10 @@ class Frame:
 
 
 class Video:
-    """An open video file, for one thread at a time. `threads` is for FFmpeg's decoder."""
+    """An open video file, for one thread at a time. `threads` is for FFmpeg's decoder.
+
+    By default it has one for each megapixel of a frame, as far as there are cores.
+    """
 
     name: str
     duration_s: float | None  # None if the file does not say
@@ -83,7 +87,9 @@ class Video:
     damage: str | None  # set by `frames`: a sentence on what could not be read
     reached_s: float = 0.0  # when the last frame that was decoded ends
 
-    def __init__(self, source: str | os.PathLike[str] | BinaryIO, name: str | None = None, threads: int = 1):
+    def __init__(
+        self, source: str | os.PathLike[str] | BinaryIO, name: str | None = None, threads: int | None = None
+    ):
         named = isinstance(source, str | os.PathLike)
         self.name, self.damage = name or (str(source) if named else "The video"), None
         self._threads = threads
@@ -152,7 +158,9 @@ class Video:
                 f"{self.name} is not a video that seenit reads, or its index is missing."
             ) from error
         self._stream = self._main_stream()
-        self._stream.thread_type, self._stream.thread_count = "AUTO", self._threads
+        megapixels = math.ceil(self._stream.width * self._stream.height / 10**6)
+        self._stream.thread_type = "AUTO"
+        self._stream.thread_count = self._threads or min(megapixels, usable_cores())
         self._at_start = True
         return self._container
 
