@@ -4,9 +4,9 @@ import numpy as np
 
 from seenit.arrays import F32
 
-_PROBED, _PAIRED = 13.0, 4.5  # independent features; the same typeface or outline reaches about 12 and 8
+_PROBED, _PAIRED = 17.0, 5.9  # independent features; titles in one typeface reach about 16 and 9
 _CRISPNESS, _COVERAGE = (0.76, 0.9), (0.08, 0.36)
-_WHOLE = (0.6, 0.95)  # coverage over which the evidence needed falls to half
+_WHOLE, _CREDIT = (0.5, 0.6, 0.95), (1, 1.3, 2.6)  # coverages, and how many times evidence then counts
 _MIRROR_DOUBT = 1.25  # mirrored queries are rare, and symmetry is common
 _SPREAD, _DENSE = 0.33, 0.5  # without pixels: a spread, or else a coverage, beyond that of a large banner
 _DIRECTIONS = np.array([wave(np.arange(8) * np.pi / 8) for wave in (np.cos, np.sin)])
@@ -24,7 +24,7 @@ def strength_with_pixels(
     crispness = ranked[-max(3, len(ranked) // 25) :].mean()
     coverage += 0.75 * min(max(ranked[len(ranked) * 2 // 5], 0), 0.2)  # the rest may be faintly alike, too
     needed = np.interp(crispness, _CRISPNESS, _COVERAGE)
-    plainness = np.interp(coverage, _WHOLE, (1, 2))  # a plain logo has few features, but they all agree
+    plainness = np.interp(coverage, _WHOLE, _CREDIT)  # a plain logo has few features, but they all agree
     evidence = plainness * min(probed / _PROBED, paired / _PAIRED) / (_MIRROR_DOUBT if mirrored else 1)
     return float(min(evidence, (coverage / needed) ** 2))
 
