@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -71,6 +72,11 @@ def write_listing(folder: Path, photos: Iterable[Labelled]) -> Path:
 
 def folder_bytes(folder: Path | str) -> int:
     return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
+
+
+def keeping_bytecode(folder: Path) -> dict[str, str]:
+    """Return an environment in which Python keeps its bytecode, as an install has it, below `folder`."""
+    return os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:

@@ -1,6 +1,5 @@
 """A cold `seenit search` and `seenit --help`, against the least that any numba program takes to start."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -9,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import seenit
-from benchmarks.common import arguments, photo_set, print_table, standard_collection, timed
+from benchmarks.common import arguments, keeping_bytecode, photo_set, print_table, standard_collection, timed
 
 _BASELINE = """
 import cv2, numba, numpy
@@ -39,11 +38,7 @@ def main() -> None:
             "`seenit --help`": ["-m", "seenit", "--help"],
         }
         # The first round is not counted: it writes numba's cache, and the bytecode that an install has.
-        environment = os.environ | {
-            "PYTHONDONTWRITEBYTECODE": "",
-            "PYTHONPYCACHEPREFIX": str(folder / "bytecode"),
-        }
-        run = partial(subprocess.run, env=environment, check=True, capture_output=True)
+        run = partial(subprocess.run, env=keeping_bytecode(folder), check=True, capture_output=True)
         rounds = [
             [timed(partial(run, [sys.executable, *command]))[1] for command in commands.values()]
             for _ in range(options.repeats + 1)

@@ -1,0 +1,113 @@
+"""What a visitor does on the web page, timed from the last gesture until its answer is in the page."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from playwright.sync_api import Page
+
+from benchmarks.common import timed
+
+PATIENCE_MS = 60_000
+
+_WATCH = """([selector, patience]) => {
+    const old = new Set(document.querySelectorAll(selector));
+    window.answered = new Promise((resolve) => {
+        const look = () => [...document.querySelectorAll(selector)].some((each) => !old.has(each));
+        const timer = setInterval(() => look() && (clearInterval(timer), resolve(true)), 5);
+        setTimeout(resolve, patience, false);
+    });
+}"""
+
+
+class Visitor:
+    """Each public method loads the page afresh, does one job and returns its milliseconds."""
+
+    def __init__(self, page: Page, url: str) -> None:
+        self._page, self._url = page, url
+
+    def add(self, path: Path) -> float:
+        self._open("collection", ".tile")
+        self._chooser("Add a folder" if path.is_dir() else "Add photos", path)()
+        return self._until(".importer .end .quiet", self._button("Add"))
+
+    def search(self, photo: Path) -> float:
+        self._open("search", ".invitation")
+        return self._until(".hit", self._chooser("Choose a photo", photo))
+
+    def box(self, photo: Path) -> float:
+        self.search(photo)
+        return self._until(".hit", self._drag(".stage-frame", (0.1, 0.1), (0.9, 0.9)))
+
+    def similar(self, photo: Path) -> float:
+        self.search(photo)
+        return self._until(".hit", self._button("Look-alikes"))
+
+    def budget(self, photo: Path, budget: int) -> float:
+        self.search(photo)
+        return self._until(".hit", lambda: self._page.get_by_label("Byte budget").select_option(str(budget)))
+
+    def list(self) -> float:
+        self._open("search", ".invitation")
+        return self._until(".tile", lambda: self._page.evaluate("location.hash = '#/collection'"))
+
+    def find_in_video(self, photo: Path) -> float:
+        self._open("video", ".player")
+        return self._until(".sighting", self._chooser("Find a photo", photo))
+
+    def find_landmark(self, photo: Path, position: tuple[float, float]) -> float:
+        self._page.context.set_geolocation({"latitude": position[0], "longitude": position[1]})
+        self._open("map", ".region")
+        self._until(".view-map .card", self._button("Use my position"))
+        return self._until(".hit", self._chooser("Choose a photo", photo))
+
+    def learn_place(self, photo: Path, name: str) -> float:
+        self._open("places", ".place")
+        self._page.get_by_label("Name of a place").fill(name)
+        return self._until(".place", self._chooser("Learn from photos", photo))
+
+    def locate(self, photo: Path) -> float:
+        self._open("places", ".invitation")
+        return self._until(".candidate", self._chooser("Choose photos", photo))
+
+    def add_tracks(self, file: Path) -> float:
+        self._open("tracks", ".backdrop path")
+        self._chooser("Add tracks", file)()
+        self._page.get_by_label("Each track is a journey").check()
+        return self._until(".backdrop path", self._button("Add"))
+
+    def sketch(self) -> float:
+        self._open("tracks", ".backdrop path")
+        return self._until(".moment", self._drag(".backdrop", (0.1, 0.5), (0.8, 0.5)))
+
+    def _open(self, view: str, ready: str) -> None:
+        self._page.goto(f"{self._url}/?{time.time_ns()}#/{view}")  # a new query, or it would not load again
+        self._page.locator(ready).first.wait_for(state="attached")
+
+    def _until(self, selector: str, gesture: Callable[[], object]) -> float:
+        """Time a gesture until a new element fits `selector`."""
+        self._page.evaluate(_WATCH, [selector, PATIENCE_MS])
+        answered, ms = timed(lambda: (gesture(), self._page.evaluate("window.answered"))[1])
+        if not answered:
+            raise TimeoutError(f"The page showed no {selector} within {PATIENCE_MS} ms.")
+        return ms
+
+    # These get a gesture ready, and return its last step.
+
+    def _button(self, name: str) -> Callable[[], object]:
+        button = self._page.get_by_role("button", name=name, exact=True).element_handle()
+        return lambda: button.evaluate("button => button.click()")
+
+    def _chooser(self, button: str, path: Path) -> Callable[[], object]:
+        with self._page.expect_file_chooser() as chooser:
+            self._page.get_by_role("button", name=button).click()
+        return lambda: chooser.value.set_files(path)
+
+    def _drag(self, selector: str, *ends: tuple[float, float]) -> Callable[[], object]:
+        """The two `ends` are shares of the element's width and height."""
+        frame, mouse = self._page.locator(selector).first.bounding_box(), self._page.mouse
+        start, end = ((frame["x"] + x * frame["width"], frame["y"] + y * frame["height"]) for x, y in ends)
+        mouse.move(*start)
+        mouse.down()
+        mouse.move(*end, steps=3)
+        return mouse.up
