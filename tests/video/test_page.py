@@ -1,5 +1,7 @@
 """The video view, in headless Chromium."""
 
+import csv
+
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -36,6 +38,20 @@ def test_a_box_in_a_frame_gives_appearances_that_play(page, local, serve, clip):
     assert page.locator(".player video").evaluate("video => video.played.start(0)") == pytest.approx(
         8.5, abs=0.5
     )
+
+
+def test_the_times_are_saved_as_a_table_that_runs_nothing(page, local, serve, clip):
+    local.add(clip, label='=1+"é", #2')
+    page.goto(f"{serve()}/#/video")
+    box_the_poster(page)
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save the times").click()
+
+    first, second = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert first["label"] == '\'=1+"é", #2'
+    assert float(first["start_s"]) < 3 < float(first["end_s"])
+    assert float(second["start_s"]) == pytest.approx(8.5, abs=0.5)
 
 
 def test_keyframes_stand_in_for_a_file_that_the_browser_cannot_play(page, local, serve, tmp_path):

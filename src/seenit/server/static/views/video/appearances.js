@@ -5,9 +5,13 @@ import { h } from "../../lib/dom.js";
 import { colourOf, count, milliseconds, nameOf, spanOf } from "../../lib/format.js";
 import { Stage } from "../../lib/stage.js";
 
+const COLUMNS = ["id", "label", "source", "start_s", "end_s", "best_s"]; // named as by `seenit search --csv`
+const FORMULA = /^(?='*[=+\-@\t\r])/; // what a spreadsheet would run, as in media/tables.py
+
 /** `onChoose(hit)` is called when one is clicked. */
 export function appearanceList(hits, ms, onChoose) {
-  const videos = [...Map.groupBy(hits, (hit) => hit.id).values()];
+  const inOrder = hits.toSorted((a, b) => a.start_s - b.start_s);
+  const videos = [...new Set(hits.map((hit) => hit.id))].map((id) => inOrder.filter((hit) => hit.id === id));
   const summary = `in ${count(videos.length, "video")} · ${milliseconds(ms)}`;
   return [
     h(
@@ -17,7 +21,7 @@ export function appearanceList(hits, ms, onChoose) {
       h("span", { class: "muted small" }, summary),
     ),
     videos.map((group) => {
-      const tiles = group.sort((a, b) => a.start_s - b.start_s).map((hit) => tile(hit, onChoose));
+      const tiles = group.map((hit) => tile(hit, onChoose));
       return h(
         "section",
         { class: "card stack" },
@@ -25,7 +29,15 @@ export function appearanceList(hits, ms, onChoose) {
         h("div", { class: "sheet" }, tiles),
       );
     }),
+    h("a", { class: "button", href: tableUrl(videos.flat()), download: "appearances.csv" }, "Save the times"),
   ];
+}
+
+function tableUrl(hits) {
+  const cell = (value) =>
+    typeof value === "string" ? `"${value.replace(FORMULA, "'").replaceAll('"', '""')}"` : value;
+  const rows = [COLUMNS, ...hits.map((hit) => COLUMNS.map((column) => cell(hit[column])))];
+  return `data:text/csv;charset=utf-8,${encodeURIComponent(`\ufeff${rows.join("\r\n")}\r\n`)}`;
 }
 
 function tile(hit, onChoose) {
