@@ -7,8 +7,9 @@ import numpy as np
 from PIL import Image, ImageFilter
 from playwright.sync_api import expect
 
+import seenit
 from seenit.server.keys import Keys
-from tests.pictures import jpeg, picture, save
+from tests.pictures import cover, jpeg, picture, save
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -123,6 +124,26 @@ def test_the_camera_names_what_it_sees_and_sends_only_new_sharp_views(page, loca
     expect(page.get_by_text("Hold still ·")).to_be_visible()
     expect(page.locator(".tag")).to_have_count(0)
     assert len(sent) == 1
+
+
+def test_a_collection_of_tracks_opens_on_them(page, local, serve):
+    local.tracks.add_arrays("hall", [seenit.Track(1, [(0, 0, 0), (1, 10, 5), (2, 20, 20)])])
+    page.goto(serve())
+    expect(page.locator("#tabs [aria-current]")).to_have_text("Motion")
+
+
+def test_a_small_phone_shows_every_tab_and_each_view_from_its_top(page, local, serve):
+    local.add([cover(seed) for seed in range(8)])
+    page.set_viewport_size({"width": 320, "height": 400})
+    page.goto(f"{serve()}/#/collection")
+    expect(page.locator(".view-collection img")).to_have_count(8)
+    expect(page.locator("#tabs a").last).to_be_in_viewport(ratio=0.9)
+
+    page.evaluate("scrollTo(0, 300)")
+    page.get_by_role("link", name="Camera").click()
+
+    expect(page.get_by_text("Look around")).to_be_visible()
+    assert page.evaluate("scrollY") == 0
 
 
 def test_keys_open_the_page_as_far_as_their_role(page, local, serve):

@@ -22,13 +22,20 @@ async function loadView(name) {
   };
 }
 
+/** A collection of only places or tracks has nothing for the search view to find. */
+function homeOf({ items, places, recordings }) {
+  return (!items && ((places && "places") || (recordings && "tracks"))) || "search";
+}
+
 function route(views) {
   const [name, query] = location.hash.slice(2).split("?");
-  const current = views.find((view) => view.name === name) ?? views[0];
+  const named = (wanted) => views.find((view) => view.name === wanted);
+  const current = named(name) ?? named(homeOf(session.info));
   for (const view of views.filter((view) => view !== current && !view.root.hidden)) {
     view.root.hidden = true;
     view.tab.removeAttribute("aria-current");
     view.hooks.leave?.();
+    scrollTo(0, 0);
   }
   current.root.hidden = false;
   current.tab.setAttribute("aria-current", "page");

@@ -19,6 +19,8 @@ export const title = "Map";
 export const symbol = "M3 6l6-2 6 2 6-2v14l-6 2-6-2-6 2zM9 4v14M15 6v14";
 export const mount = (root) => new MapView(root);
 
+const ONLY_NEARBY = "Only landmarks near the blue dot were tried. Click the map closer to where it was taken.";
+
 class MapView {
   regions = [];
   spots = [];
@@ -205,14 +207,16 @@ class MapView {
     put(
       this.panel,
       verdictHeading({ ...result, hits }),
+      hits.slice(0, 3).map((hit, index) => hitCard(hit, colourOf(index))),
+      !hits.length && result.step && h("p", { class: "muted small" }, ONLY_NEARBY),
       this.stage.element,
       patches.length > 0 && h("p", { class: "muted small" }, "Rings mark where the codebook's words fired."),
       facts({
         "taken near": result.position?.map((degrees) => degrees.toFixed(5)).join(", "),
         ...costOf(result),
       }),
-      hits.slice(0, 3).map((hit, index) => hitCard(hit, colourOf(index))),
     );
+    this.panel.firstChild.scrollIntoView({ block: "nearest" }); // on a phone it lies below the map
   }
 }
 
