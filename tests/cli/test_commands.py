@@ -172,6 +172,15 @@ def test_add_reads_back_what_list_writes(cli):
     assert items("copy") == items("db") != []
 
 
+def test_a_list_without_labels_is_told_how_to_get_them(cli):
+    Path("titles.csv").write_text("Image,Title\ncat.jpg,Chelsea\n")
+    assert "head a column `label`" in cli("add", "titles", "titles.csv").err
+
+    Path("titles.csv").write_text("Image,Label\ncat.jpg,Chelsea\n")
+    assert not cli("add", "titles", "titles.csv").err
+    assert [item["label"] for item in cli("list", "titles", "--json").lines] == ["Chelsea"]
+
+
 def test_edit_and_remove(cli):
     cli("edit", "db", "1", "--label", "space", "--set", "price=9", "--unset", "shelf", "--position", "")
     (item,) = cli("list", "db", "--where", "label=space", "--json").lines

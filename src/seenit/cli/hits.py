@@ -47,7 +47,7 @@ def print_result(
     elif as_json:
         output.print_json(result)
     else:
-        sure = f"{result.confidence:.0%} sure, " if result else ""
+        sure = f"{min(result.confidence, 0.99):.0%} sure, " if result else ""
         partly = "" if result.complete else ", part of the collection could not be searched"
         verdict = ("look-alikes", "cyan") if similar and not result else _VERDICTS[result.verdict]
         output.say(f"{query}: ", verdict, (f"  {sure}{result.ms:.0f} ms{partly}", "dim"))

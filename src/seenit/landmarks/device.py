@@ -55,7 +55,7 @@ class Device:
     def search(self, photo: PhotoSource, near: Position | None, options: LandmarkOptions) -> LandmarkResult:
         started, opened = time.perf_counter(), read_photo(photo)
         if (position := near or opened.position) is None:
-            raise InputError(f"{opened.name or UNNAMED} has no position: give one with `near`.")
+            raise InputError(f"{opened.name or UNNAMED} has no position: give one with --near or `near`.")
         result = self.ask(Query.from_photo(opened, self.model), position, options)
         return replace(result, query=opened.name, ms=1000 * (time.perf_counter() - started))
 

@@ -86,6 +86,7 @@ def add(
         holding = f"{db} holds {output.count(len(collection), 'item')}"
     if not as_json:
         _summarise(done, holding, time.perf_counter() - started)
+        _note_missing_labels(done, paths)
     if report:
         from seenit.media.tables import write_table
 
@@ -138,6 +139,17 @@ def _summarise(report: AddReport, holding: str, seconds: float) -> None:
         output.say((counts, "bold"), f" in {seconds:.1f} s. {holding}.")
     else:
         output.say(f"{holding}.")
+
+
+def _note_missing_labels(report: AddReport, paths: list[Path]) -> None:
+    """A spreadsheet's names are usually under another heading, such as Title, and so became metadata."""
+    from seenit.media.listing import is_list
+
+    added = [each for each in report.outcomes if each.status == "added"]
+    if added and all(map(is_list, paths)) and not any(each.label for each in added):
+        output.note(
+            "Hits will be named after their files. For other names, head a column `label` and add again."
+        )
 
 
 def _list_some(kind: str, notes: list[str]) -> None:
