@@ -1,3 +1,4 @@
+import gc
 import io
 import tracemalloc
 
@@ -113,3 +114,12 @@ def test_text_is_never_a_formula_and_is_read_back_unchanged(text):
         ("=", "+", "-", "@")
     ) or text.startswith('"')
     assert read(file.getvalue()) == [(text, -1.5, 2)]
+
+
+def test_a_long_table_gives_the_garbage_collector_no_work():
+    text = "id,x,y\n" + "".join(f"a,{number},0\n" for number in range(50_000))
+    with open_table(text.encode(), COLUMNS) as table:
+        before = gc.get_stats()[0]["collections"]
+        numbers = np.concatenate([batch.numbers("x") for batch in table])
+        assert gc.get_stats()[0]["collections"] - before < 5
+    assert np.array_equal(numbers, np.arange(50_000))

@@ -57,10 +57,15 @@ class Table:
             raise InputError(f"{name} has two columns called {twice!r}: rename or delete one.")
 
     def __iter__(self) -> Iterator["Batch"]:
-        rows, mark = self._rows(), None
-        while numbered := list(itertools.islice(rows, _BATCH_ROWS)):
-            lines, cells = zip(*numbered, strict=True)
-            columns = list(zip(*cells, strict=True))
+        rows, mark, width = self._rows(), None, len(self.header)
+        while True:
+            lines, cells = [], []  # flat, as a list kept for each row sets off the garbage collector
+            for line, row in itertools.islice(rows, _BATCH_ROWS):
+                lines.append(line)
+                cells += row
+            if not lines:
+                return
+            columns = [cells[index::width] for index in range(width)]
             if mark is None:
                 mark = self._decimal_mark(cell for index in self.columns.values() for cell in columns[index])
             yield Batch(self, lines, columns, mark)
@@ -128,7 +133,7 @@ class Table:
 class Batch:
     """Some rows of a table, by column."""
 
-    def __init__(self, table: Table, lines: Sequence[int], columns: list[tuple[str, ...]], mark: str) -> None:
+    def __init__(self, table: Table, lines: Sequence[int], columns: list[list[str]], mark: str) -> None:
         self.table, self.lines = table, lines  # each row's line in the file, for messages
         self._columns, self._mark, self._grouping = columns, mark, table.doubtful_marks(mark)
 
