@@ -109,6 +109,27 @@ def test_add_a_folder_then_filter_relabel_and_remove(page, local, serve, tmp_pat
     assert [item.label for item in local] == [HOSTILE]
 
 
+def test_many_small_files_travel_together_and_each_keeps_its_outcome(page, local, serve, tmp_path):
+    files = [tmp_path / f"{number:02}.jpg" for number in range(40)]
+    for number, file in enumerate(files):
+        file.write_bytes(b"words" if number == 35 else jpeg(number, size=(64, 48)))
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request))
+    page.goto(f"{serve()}/#/collection")
+
+    for heading in ("39 added, 1 skipped", "39 already there, 1 skipped"):
+        with page.expect_file_chooser() as chooser:
+            page.get_by_role("button", name="Add photos").first.click()
+        chooser.value.set_files(files)
+        page.get_by_role("combobox").select_option("The file's name")
+        page.get_by_role("button", name="Add", exact=True).click()
+        expect(page.get_by_role("heading", name=heading)).to_be_visible()
+        expect(page.locator(".outcomes li").first).to_contain_text("35.jpg")
+
+    assert len(sent) == 4
+    assert all(item.source.endswith(f"/{item.label}.jpg") for item in local)
+
+
 def test_the_camera_names_what_it_sees_and_sends_only_new_sharp_views(page, local, serve, camera_file):
     local.add(jpeg(0), label="poster")
     smear = io.BytesIO()

@@ -29,6 +29,7 @@ class BatchEntry:
     item: int | None = None
     digest: str | None = None
     stamp: str | None = None
+    filename: str | None = None  # if there is no `source`, one is made of this, as for a single photo
 
 
 @routes.manage.post("/items", openapi_extra=body_limit())
@@ -74,8 +75,15 @@ def add_batch(
         raise InputError("Each file of a batch must be the `photo` of exactly one entry, counted from 0.")
 
     def upload_of(entry: BatchEntry) -> Upload:
-        upload = Upload(**vars(entry), uploaded=True)
-        return upload if entry.photo is None else replace(upload, photo=files[entry.photo].file.read())
+        about = {name: value for name, value in vars(entry).items() if name != "filename"}
+        upload = Upload(**about, uploaded=True)
+        if entry.photo is None:
+            return upload
+        content = files[entry.photo].file.read()
+        if entry.filename and not entry.source:
+            digest = hashlib.sha256(content).hexdigest()
+            upload = replace(upload, source=upload_name(digest, entry.filename), digest=digest)
+        return replace(upload, photo=content)
 
     def prepare(entry: BatchEntry) -> Any:
         try:

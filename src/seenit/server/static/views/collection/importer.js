@@ -9,7 +9,9 @@ import { session } from "../../lib/session.js";
 import { gradeOf, ratingBadge } from "./rating.js";
 
 const AT_ONCE = 3;
-const MOST_ROWS = 200; // of files that went well; every one that needs attention is listed
+const BATCH_FILES = 32;
+const BATCH_BYTES = 1_000_000; // a larger photo travels alone, as a video does
+const MOST_ROWS = 200; // of files that went well, and again of those with a remark; all skipped ones are listed
 const BUSY_PAUSE_MS = 1000;
 const LITTER = /(^|\/)(\.[^/]|__MACOSX\/|Thumbs\.db$|desktop\.ini$)/i;
 
@@ -18,6 +20,29 @@ const LABELS = {
   "The file's name": (path) => fileName(path).replace(/\.[^.]+$/, ""),
   "The name of its folder": (path) => path.split("/").at(-2) ?? "",
 };
+
+/** Take the next request's jobs off the queue. */
+function takeBatch(jobs) {
+  let bytes = 0;
+  const head = jobs.slice(0, BATCH_FILES);
+  const end = head.findIndex(({ file }) => isVideo(file) || (bytes += file.size) > BATCH_BYTES);
+  return jobs.splice(0, end < 0 ? head.length : Math.max(end, 1));
+}
+
+/** Resolve to an outcome for each job. */
+async function send(batch) {
+  const [{ file, label }] = batch;
+  const body = new FormData();
+  if (isVideo(file)) {
+    body.append("video", file, file.path);
+    body.append("label", label);
+    return [await api("POST", "videos", { body })];
+  }
+  const entries = batch.map((job, photo) => ({ photo, label: job.label, filename: job.file.path }));
+  body.append("entries", JSON.stringify(entries));
+  for (const job of batch) body.append("photos", job.file);
+  return api("POST", "batches", { body });
+}
 
 export class Importer {
   element = h("section", { class: "card stack importer", "aria-label": "Adding", hidden: true });
@@ -78,6 +103,7 @@ export class Importer {
     });
     Object.assign(this, {
       progress: h("progress", { value: 0, max: this.#jobs.length }),
+      skipped: h("ul"),
       attention: h("ul"),
       fine: h("ul"),
     });
@@ -89,25 +115,21 @@ export class Importer {
       this.element,
       h("div", { class: "row" }, this.heading, this.buttons),
       this.progress,
-      h("div", { class: "outcomes" }, this.attention, this.fine),
+      h("div", { class: "outcomes" }, this.skipped, this.attention, this.fine),
     );
     this.element.hidden = false;
   }
 
   async #work() {
-    for (let job; !this.stopped && (job = this.#jobs.shift());) {
-      const body = new FormData();
-      const video = isVideo(job.file);
-      body.append(video ? "video" : "photo", job.file, job.file.path);
-      body.append("label", job.label);
+    for (let batch; !this.stopped && (batch = takeBatch(this.#jobs)).length;) {
       try {
-        this.#report(job.file, await api("POST", video ? "videos" : "items", { body }));
+        (await send(batch)).forEach((outcome, index) => this.#report(batch[index].file, outcome));
       } catch (error) {
         if ([400, 413].includes(error.status)) {
-          this.#report(job.file, { status: "skipped", cause: error.message });
+          for (const { file } of batch) this.#report(file, { status: "skipped", cause: error.message });
           continue;
         }
-        this.#jobs.unshift(job); // the file is not at fault, and sending it again cannot add it twice
+        this.#jobs.unshift(...batch); // the files are not at fault, and sending one again cannot add it twice
         if (error.status === 429) await pause(BUSY_PAUSE_MS);
         else this.stopped = error.message;
       }
@@ -131,8 +153,9 @@ export class Importer {
         ? ratingBadge(outcome)
         : h("span", { class: outcome.cause ? "badge poor" : "badge" }, status),
     );
-    (note ? this.attention : this.fine).prepend(row);
-    this.fine.children[MOST_ROWS]?.remove();
+    const list = status === "skipped" ? this.skipped : note ? this.attention : this.fine;
+    list.prepend(row);
+    if (list !== this.skipped) list.children[MOST_ROWS]?.remove();
   }
 
   #finish() {
