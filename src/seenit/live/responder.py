@@ -30,7 +30,7 @@ _CANDIDATES = 50  # whose votes are remembered
 _FADING = 0.5  # of remembered votes, at each report
 _WORTH_SENDING = 0.31  # votes of features
 _NAMED, _DOWNLOADS = 4, 2  # at most, in one reply
-_DOWNLOADED_FEATURES = 400
+_DOWNLOADED_FEATURES = 350
 
 
 class Library(Protocol):

@@ -20,7 +20,7 @@ from seenit.search.verify import Match, Verifier
 
 _POINTS = 32  # that carry an outline
 _TRUST_S = 1.5  # how long an outline is followed without being verified again
-_STILL_THERE = 0.6  # the strength that renews that trust; a new outline needs 1
+_STILL_THERE = 0.45  # the strength that renews that trust; a new outline needs 1
 _LOCAL_CANDIDATES = 3
 _EXPLAINED = 0.025  # of the frame's side: features this near a matched one belong to its item
 _LOCAL_FEATURES = 300
