@@ -28,7 +28,7 @@ class Labelled:
 def arguments(description: str | None) -> argparse.ArgumentParser:
     """Return a parser that takes the folder of data sets."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder of data sets")
+    parser.add_argument("data", type=lambda text: Path(text).resolve(), help="the folder of data sets")
     return parser
 
 
