@@ -1,4 +1,5 @@
 import json
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,15 @@ import pytest
 from seenit.cli.app import run
 
 pytest_plugins = ["tests.served"]
+
+
+@pytest.fixture(autouse=True)
+def download_folder(tmp_path_factory):
+    """Each test is a device that has fetched nothing yet, and leaves the user's own cache alone."""
+    folder = tmp_path_factory.getbasetemp() / f"downloads-{uuid.uuid4().hex}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEENIT_CACHE", str(folder))
+        yield folder
 
 
 @pytest.fixture(scope="session")

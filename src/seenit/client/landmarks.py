@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from seenit.client import downloads
 from seenit.client.remote import joined
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.landmarks.base import BaseLandmarks
@@ -44,4 +45,13 @@ class RemoteLandmarks(BaseLandmarks):
 
     def codebook(self, tag: int, form: str, bits: int | None = None) -> bytes:
         path = f"landmarks/codebooks/{operator.index(tag)}"
-        return self._transport.send("GET", path, params={"form": form, "bits": bits})
+        packet = self._transport.send("GET", path, params={"form": form, "bits": bits})
+        downloads.keep(self._name_of(tag, form, bits), packet)
+        return packet
+
+    def kept_codebook(self, tag: int, form: str, bits: int | None = None) -> bytes | None:
+        return downloads.recall(self._name_of(tag, form, bits))
+
+    def _name_of(self, tag: int, form: str, bits: int | None) -> str:
+        """The server names the tags that are current, so a stale codebook is never looked for."""
+        return f"codebook {self._transport.url} {tag} {form} {bits}"

@@ -88,6 +88,10 @@ class Model:
             self._digests[name] = digest.hexdigest()[:16]
         return self._digests[name]
 
+    @property
+    def digests(self) -> dict[str, str]:
+        return {name: self.digest(name) for name in self.parts}
+
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.part(LOCAL))

@@ -44,6 +44,10 @@ class BaseLandmarks(ABC):
         """
         return self.device.search(photo, checked_position(near), LandmarkOptions(**options))
 
+    def kept_codebook(self, tag: int, form: str, bits: int | None = None) -> bytes | None:
+        """Return a codebook's packet, if an earlier download has left it on this machine."""
+        return None
+
     # What a folder and a server each provide.
 
     @abstractmethod

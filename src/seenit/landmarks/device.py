@@ -2,6 +2,7 @@
 
 import functools
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -36,12 +37,18 @@ class Link(Protocol):
 
     def codebook(self, tag: int, form: str, bits: int | None = None) -> bytes: ...
 
+    def kept_codebook(self, tag: int, form: str, bits: int | None = None) -> bytes | None: ...
+
 
 @dataclass(frozen=True, eq=False)
 class _Held:
     tag: int
     book: Codebook
     n_bytes: int
+
+    @classmethod
+    def of(cls, packet: bytes, tag: int, model: Model) -> "_Held":
+        return cls(tag, decode_codebook(packet, tag, model), len(packet))
 
 
 class Device:
@@ -148,12 +155,21 @@ class _Conversation:
     def _held(self, tag: int) -> _Held:
         key = tag, self._options.codebook, self._options.codebook_bits
         if (held := self._device.books.get(key)) is None:
-            packet = self._device.link.codebook(*key)
-            self._fetched_bytes += len(packet)
-            held = _Held(tag, decode_codebook(packet, tag, self._model), len(packet))
+            held = self._kept(*key) or self._fetch(*key)
         _remember(self._device.books, key, held)
         self._used[tag] = held
         return held
+
+    def _kept(self, tag: int, form: str, bits: int | None) -> _Held | None:
+        packet = self._device.link.kept_codebook(tag, form, bits)
+        with suppress(InputError):  # what came down may have been a hotspot's login page
+            return _Held.of(packet, tag, self._model) if packet else None
+        return None
+
+    def _fetch(self, tag: int, form: str, bits: int | None) -> _Held:
+        packet = self._device.link.codebook(tag, form, bits)
+        self._fetched_bytes += len(packet)
+        return _Held.of(packet, tag, self._model)
 
     def _telling_features(self, budget: int) -> Query:
         """Keep the features that speak most for the likeliest landmarks: those will verify, if any do."""

@@ -72,8 +72,8 @@ def _learn_region(
     words, weights = learn_words(bags, landmarks, means, WordBook.capacity(WORD_BOOK_BITS, n_terms(model)))
     pools, owners = learn_pools(bags, landmarks, means, POOL_BOOK_BITS)
     books = words, pools
-    content = photos.views, numbers, words.terms, *(layer.terms.ravel() for layer in pools.layers)
-    tag = zlib.crc32(np.concatenate(content).tobytes())
+    untagged = (encode_codebook(book, 0, model) for book in books)  # devices keep these by their tag alone
+    tag = zlib.crc32(b"".join([photos.views.tobytes(), numbers.tobytes(), *untagged]))
     packets = {book.form: encode_codebook(book, tag, model) for book in books}
     first_bits = {book.form: book.first_bits for book in books}
     return Learned(photos, numbers, typicality, tag, packets, first_bits, weights, owners)

@@ -25,10 +25,6 @@ def read_model(database: Database) -> Model:
     return Model.from_bytes(data)
 
 
-def digests_of(model: Model) -> dict[str, str]:
-    return {name: model.digest(name) for name in model.parts}
-
-
 def read_info(database: Database, model: Model) -> Info:
     with database.read() as connection:
         items, views, thumbnails = connection.execute(
@@ -40,7 +36,7 @@ def read_info(database: Database, model: Model) -> Info:
             labels=scalar(connection, "SELECT count(DISTINCT value) FROM tags WHERE key = 'label'"),
             positioned=scalar(connection, "SELECT count(latitude) FROM items"),
             channels=dict(connection.execute("SELECT name, views FROM channels")),
-            model=digests_of(model),
+            model=model.digests,
             segments=scalar(connection, "SELECT count(*) FROM segments"),
             disk_bytes=_disk_bytes(database.folder),
             thumbnail_bytes=thumbnails,
