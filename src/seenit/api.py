@@ -18,6 +18,7 @@ from seenit.search.results import Result
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
+    from seenit.intake.preparing import Preparer
     from seenit.landmarks.base import BaseLandmarks
     from seenit.live.device import Watched
     from seenit.live.links import Link
@@ -43,6 +44,7 @@ class BaseCollection(ABC):
         position: Sequence[float] | None = None,
         label_from: Literal["name", "folder"] | None = None,
         prune: bool = False,
+        moved: bool = False,
         jobs: int | None = None,
         progress: Callable[[Progress], None] | None = None,
     ) -> AddReport:
@@ -51,26 +53,39 @@ class BaseCollection(ABC):
         Files already added are skipped, changed ones replaced and moved ones followed. A file in a folder
         or list that cannot be read is reported as skipped; a photo given alone raises `InputError`.
         `label`, `metadata` and `position` go to every photo for which a list gives none. `prune` then
-        removes the items whose files have gone from the given folders. `jobs` is the number of threads,
-        by default one a core. `progress` hears of each batch as soon as it is safe on disk, and of how far
-        each video has come. A video that was interrupted is carried on.
+        removes the items whose files have gone from the given folders. `moved` also follows files from
+        another machine, or from a disk that is not mounted. `jobs` is the number of cores to use, by default
+        all. `progress` hears of each batch as soon as it is safe on disk, and of how far each video has come.
+        A video that was interrupted is carried on.
         """
         from seenit.intake.batches import add_all
         from seenit.intake.sources import gather
 
         defaults = Upload(None, label=label, metadata=metadata, position=position)  # type: ignore[arg-type]
-        return add_all(self, gather(sources, defaults, label_from), prune, jobs, progress)
+        gathered = gather(sources, defaults, label_from, self.source_prefix)
+        return add_all(self, gathered, prune, moved, jobs, progress)
 
     def replace(self, item_id: int, photo: "PhotoSource") -> Outcome:
         """Give an item another picture. It keeps its id, label and metadata."""
         from seenit.intake.sources import upload_of
 
-        return self.put(replace(upload_of(photo), item=item_id))
+        return self.put(replace(upload_of(photo, self.source_prefix), item=item_id))
 
     def put(self, upload: Upload) -> Outcome:
         """Store one upload, or raise the reason why not."""
         prepared = self.prepare(upload)
         return prepared if isinstance(prepared, Outcome) else self.commit([prepared])[0]
+
+    def preparer(self, jobs: int, expected: int = 0) -> "Preparer":
+        """Return what prepares uploads for `jobs` threads, of which about `expected` are to come."""
+        from seenit.intake.preparing import Preparer
+
+        return Preparer(self)
+
+    @property
+    def source_prefix(self) -> str:
+        """What precedes the paths of this machine's files in sources: its name, if a server is elsewhere."""
+        return ""
 
     def warm(self) -> None:  # noqa: B027
         """Load now whatever the first search would have to."""
@@ -167,7 +182,7 @@ class BaseCollection(ABC):
         numbered = self.lookup(ids=[int(digits)]) if digits.isdecimal() and len(digits) < 19 else []
         if labelled and numbered and labelled != numbered:
             raise InputError(f"{typed} is both an id and a label: write id:{digits} or label:{typed}.")
-        if found := labelled or numbered or self.lookup(sources=[source_of(typed)]):
+        if found := labelled or numbered or self.lookup(sources=[self.source_prefix + source_of(typed)]):
             return found
         raise NotFoundError(f"No item has the id, label or file {typed!r}.")
 

@@ -18,7 +18,7 @@ from seenit.errors import CollectionError, InputError, NotFoundError
 from seenit.media.moments import Moment
 from seenit.media.photos import PhotoSource, read_photo
 from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
-from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Position, Upload
+from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
 from seenit.search.engine import SearchOptions, recognise
 from seenit.search.query import Query
 from seenit.search.results import Hit, Result
@@ -28,7 +28,7 @@ from seenit.search.views import View, describe
 from seenit.store import items, views
 from seenit.store.database import Database
 from seenit.store.snapshots import Snapshots, StoredShelf
-from seenit.store.summary import digests_of, read_info, read_model, write_model
+from seenit.store.summary import read_info, read_model, write_model
 from seenit.store.upkeep import Upkeep
 from seenit.store.uploads import Described, store_upload
 from seenit.video.appearances import examine
@@ -36,6 +36,8 @@ from seenit.video.records import Timeline
 from seenit.video.storage import read_timeline
 
 if TYPE_CHECKING:
+    from seenit.describers import Seen
+    from seenit.intake.preparing import Preparer
     from seenit.landmarks.facade import Landmarks
     from seenit.live.links import LocalLink
     from seenit.places.facade import Places
@@ -64,7 +66,7 @@ class Collection(BaseCollection):
         self._model_lock = threading.Lock()
         self._upkeep = Upkeep(self.database, lambda: self.model.n_words)
         self._snapshots = Snapshots(self.database, lambda: self.model, self._upkeep)
-        if wanted is not None and digests_of(wanted) != digests_of(self.model):
+        if wanted is not None and wanted.digests != self.model.digests:
             self.close()
             raise InputError(f"{folder} was made with another model: use a new collection for this one.")
 
@@ -96,7 +98,13 @@ class Collection(BaseCollection):
 
         return Tracks(self.database)
 
-    def prepare(self, upload: Upload) -> Described | Outcome:
+    def preparer(self, jobs: int, expected: int = 0) -> "Preparer":
+        from seenit.describers import Describers
+
+        return Describers(self, jobs, expected)
+
+    def prepare(self, upload: Upload, seen: "Seen | None" = None) -> Described | Outcome:
+        """`seen` is the photo as a worker process has described it."""
         from seenit.intake.sources import checked, holds_video, with_digest
 
         self.database.require_writable()
@@ -111,12 +119,14 @@ class Collection(BaseCollection):
             return outcome
         if upload.photo is None:
             return Described(upload, None)
-        view, position = self._describe(upload.photo, upload.digest)
+        view, position = seen or self._describe(upload.photo, upload.digest)
         return Described(replace(upload, photo=None), [view], recorded_position=position)
 
     # The two slow parts of adding, which a cluster does on its workers.
 
-    def _describe(self, photo: PhotoSource, digest: str | None) -> tuple[View, Position | None]:
+    def _describe(self, photo: PhotoSource, digest: str | None) -> "Seen":
+        from seenit.describers import describe_photo
+
         return describe_photo(self.model, photo)
 
     def _open_reader(
@@ -283,12 +293,6 @@ class Collection(BaseCollection):
         self._upkeep.wait()
         self._snapshots.release()
         self.database.close()
-
-
-def describe_photo(model: Model, source: PhotoSource) -> tuple[View, Position | None]:
-    """Return what is stored of a photo, and where it says that it was taken."""
-    photo = read_photo(source)
-    return describe(photo, model), photo.position
 
 
 def _file_bytes(photo: PhotoSource) -> int:

@@ -26,7 +26,7 @@ class Item:
 
     id: int  # never reused, and kept when the item is replaced, moved or edited
     label: str | None = None
-    source: str | None = None  # the absolute path of its file, on the machine that added it
+    source: str | None = None  # the absolute path of its file, after `MACHINE:` if that is another machine
     metadata: dict[str, Any] = field(default_factory=dict)
     position: Position | None = None
     kind: str = "photo"
@@ -35,7 +35,7 @@ class Item:
     rating: float | None = None  # 0 to 1: how readily it will be recognised
     rating_reason: str | None = None
     digest: str | None = None  # the SHA-256 of its content, in hex
-    stamp: str | None = None  # its file's size and modification time when last read
+    stamp: str | None = None  # its file's size, modification time and mount point when last read
     added: float | None = None  # seconds since 1970
     uploaded: bool = False  # its source is only a name that a client sent: a server must never open it
 
@@ -162,7 +162,7 @@ class Progress:
     done: int  # files
     total: int
     outcomes: tuple[Outcome, ...] = ()  # those since the last call
-    underway: float = 0.0  # files beyond `done`: the sum of the shares that are done of unreported videos
+    share: float = 0.0  # of the work that is done, from 0 to 1. Videos count by their length and resolution
 
 
 @dataclass(frozen=True)

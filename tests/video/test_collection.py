@@ -160,7 +160,7 @@ def test_an_interrupted_add_carries_on_and_ends_with_the_same_keyframes(local, c
     monkeypatch.setattr(meter, "_QUIET_S", 0)
 
     def interrupt(progress):
-        if progress.underway > 0.5:
+        if progress.share > 0.5:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -170,7 +170,7 @@ def test_an_interrupted_add_carries_on_and_ends_with_the_same_keyframes(local, c
     assert not begun.complete and 4 <= begun.indexed_s < 8
     assert times(local.search(POSTER)) == [(2, 4)]
 
-    assert local.add(clip, progress=lambda progress: shares.append(progress.underway)).ids == [item.id]
+    assert local.add(clip, progress=lambda progress: shares.append(progress.share)).ids == [item.id]
 
     assert min(filter(None, shares)) > 0.25
     with seenit.open(tmp_path / "whole") as whole:

@@ -79,25 +79,34 @@ def csv_stream() -> TextIO:
 
 
 @contextlib.contextmanager
-def progress(description: str) -> Iterator[Callable[[float, float | None], None]]:
-    """Show a bar with the time left, on a terminal only. Call what is yielded with (done, total)."""
+def progress(description: str) -> Iterator[Callable[..., None]]:
+    """Show a bar with the time left, on a terminal only. Call what is yielded with (done, total).
+
+    Where the steps differ in length, pass the share of the work that is done as well.
+    """
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        yield lambda *counts: None
         return
     from rich import console, progress
 
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[counts]}", "progress.download"),
         progress.TimeRemainingColumn(),
     )
     terminal = console.Console(stderr=True, soft_wrap=True)
     with progress.Progress(
         *columns, console=terminal, transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
-        task = bar.add_task(escaped(description), total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        task = bar.add_task(escaped(description), total=None, counts="")
+
+        def advance(done: float, total: float | None, share: float | None = None) -> None:
+            counts = f"{int(done):,}/{f'{int(total):,}' if total else '?'}"
+            completed = done if share is None else share * (total or 0)
+            bar.update(task, completed=completed, total=total, counts=counts)
+
+        yield advance
 
 
 def escaped(value: object) -> str:

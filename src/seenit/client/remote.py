@@ -5,7 +5,7 @@ import operator
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -29,6 +29,11 @@ if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource
 
 
+@dataclass(frozen=True)
+class _Session:
+    machine: str
+
+
 class RemoteCollection(BaseCollection):
     """A served collection, with the results and errors of a folder. See `seenit.open`."""
 
@@ -41,10 +46,10 @@ class RemoteCollection(BaseCollection):
 
     @property
     def model(self) -> "Model":
-        from seenit.codes.model import Model
+        from seenit.client.models import model_with
 
         if self._model is None:
-            self._model = Model.from_bytes(self.transport.send("GET", "model"))
+            self._model = model_with(self.info().model, self.transport)
         return self._model
 
     @cached_property
@@ -64,6 +69,13 @@ class RemoteCollection(BaseCollection):
         from seenit.client.tracks import RemoteTracks
 
         return RemoteTracks(self.transport)
+
+    @cached_property
+    def source_prefix(self) -> str:
+        from seenit.intake.disks import machine_name
+
+        own, session = machine_name(), self.transport.call(_Session, "GET", "session")
+        return "" if session.machine == own else f"{own}:"
 
     def prepare(self, upload: Upload) -> "Parcel | Outcome":
         from seenit.client.batches import Parcel

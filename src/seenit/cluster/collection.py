@@ -21,8 +21,10 @@ from seenit.cluster.shard import Poll
 from seenit.cluster.shards import Shards
 from seenit.cluster.workers import LOCAL, Workers, connect
 from seenit.codes.model import Model
-from seenit.collection import Collection, describe_photo
+from seenit.collection import Collection
+from seenit.describers import describe_photo
 from seenit.errors import CollectionError, InputError, LimitError
+from seenit.intake.preparing import Preparer
 from seenit.media.files import path_text
 from seenit.media.photos import PhotoSource
 from seenit.options import Filter, SearchRequest
@@ -103,6 +105,9 @@ class ClusterCollection(Collection):
         if jobs is None:
             jobs = _TASKS_A_THREAD * sum(self._workers.wait_for_any().values())
         return super().add(sources, jobs=jobs, **options)
+
+    def preparer(self, jobs: int, expected: int = 0) -> Preparer:
+        return Preparer(self)
 
     @contextmanager
     def shelf(self, wanted: Filter | None = None) -> Iterator[StoredShelf]:

@@ -1,7 +1,6 @@
 """Adding many files: skip what is done, describe the rest on all cores, and commit in batches."""
 
 import os
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -12,12 +11,15 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from seenit.errors import InputError, NotFoundError
+from seenit.errors import InputError
+from seenit.intake.disks import stamper
+from seenit.intake.effort import efforts_of
 from seenit.intake.meter import Meter
-from seenit.intake.pruning import is_gone, prune
-from seenit.intake.sources import Gathered, with_digest
-from seenit.media.files import printable, stamp_of
-from seenit.records import AddReport, Item, Outcome, Progress, Upload
+from seenit.intake.moves import Moves, Task
+from seenit.intake.preparing import CHUNK_FILES, Preparer, attempt, bytes_of, chunks
+from seenit.intake.pruning import prune
+from seenit.intake.sources import Gathered, holds_video, with_digest
+from seenit.records import AddReport, Outcome, Progress, Upload
 from seenit.threads import usable_cores
 
 if TYPE_CHECKING:
@@ -27,13 +29,14 @@ BATCH_FILES = 64
 BATCH_SECONDS = 0.5  # the most work that a kill undoes, unless one file takes longer
 _LOOKUP_FILES = 256
 
-Task = tuple[Upload, Item | None]  # an upload, and the item that its path already has
+Chunk = Sequence[Task | Outcome]
 
 
 def add_all(
     collection: "BaseCollection",
     gathered: Gathered,
     pruning: bool,
+    moved: bool,
     jobs: int | None,
     progress: Callable[[Progress], None] | None,
 ) -> AddReport:
@@ -41,22 +44,19 @@ def add_all(
         raise InputError(f"`jobs` must be at least 1, not {jobs}.")
     if pruning and not gathered.origins:
         raise InputError("Pruning needs a folder or a list, to know where to look for files that are gone.")
-    total = len(gathered.entries)
+    jobs, total = jobs or usable_cores(), len(gathered.entries)
     outcomes: list[Outcome] = []
     meter = Meter(total, progress)
-    jobs, tasks = jobs or usable_cores(), _tasks(collection, gathered.entries)
-    preparer = _Preparer(collection, gathered.alone, meter, threads=max(1, jobs // max(total, 1)))
-    if gathered.later is None:
-        work = _in_order(preparer, tasks, min(jobs, total), ahead=BATCH_FILES + 16 * jobs)
-    else:  # each waiting task holds a whole picture
-        streamed = (task for entry in gathered.later for task in _tasks(collection, [entry]))
-        work = _in_order(preparer, chain(tasks, streamed), jobs, ahead=2 * jobs)
-    with closing(work) as prepared:
-        for batch in _batches(prepared):
-            outcomes += (done := commit_batch(collection, batch))
-            if gathered.alone and done[0].status == "skipped":
-                raise InputError(done[0].cause)
-            meter.count(done)
+    if progress is not None:
+        meter.weigh(_efforts(collection, gathered.entries))
+    with closing(_Alone(collection) if gathered.alone else collection.preparer(jobs, total)) as preparer:
+        step = partial(_prepare, preparer, Moves(collection, moved), meter, max(1, jobs // max(total, 1)))
+        with closing(_prepared(collection, gathered, step, jobs, meter.stop)) as prepared:
+            for batch in _batches(prepared):
+                outcomes += (done := commit_batch(collection, batch))
+                if gathered.alone and done[0].status == "skipped":
+                    raise InputError(done[0].cause)
+                meter.count(done)
     if not gathered.alone:
         collection.settle()
     for done in prune(collection, gathered.origins, outcomes) if pruning else ():
@@ -65,8 +65,16 @@ def add_all(
     return AddReport(tuple(outcomes))
 
 
+class _Alone(Preparer):
+    """Stores a photo that was given alone, and raises its error."""
+
+    def prepare_all(self, chunk: Sequence[Upload | Outcome]) -> list[Any]:
+        return [each if isinstance(each, Outcome) else self._collection.put(each) for each in chunk]
+
+
 def _tasks(collection: "BaseCollection", entries: Sequence[Upload | Outcome]) -> Iterator[Task | Outcome]:
     """Yield an outcome for each file that needs no work, judged without opening it, and else a task."""
+    stamp_of = stamper()
     for start in range(0, len(entries), _LOOKUP_FILES):
         chunk = entries[start : start + _LOOKUP_FILES]
         sources = [entry.source for entry in chunk if isinstance(entry, Upload) and entry.source]
@@ -87,65 +95,59 @@ def _tasks(collection: "BaseCollection", entries: Sequence[Upload | Outcome]) ->
                     yield replace(upload, photo=None), item
 
 
-class _Preparer:
-    """Does one task's slow part, on any thread."""
-
-    def __init__(self, collection: "BaseCollection", raises: bool, meter: Meter, threads: int) -> None:
-        self.meter = meter
-        self._threads = threads
-        self._collection = collection
-        self._raises = raises
-        self._moved: set[int] = set()
-        self._lock = threading.Lock()
-
-    def __call__(self, upload: Upload, item: Item | None) -> Any:
-        store = self._collection.put if self._raises else self._collection.prepare
-        upload = replace(upload, threads=self._threads, watch=partial(self.meter.watch, upload.source))
-        try:
-            return store(self._without_known_content(with_digest(upload), item))
-        except (InputError, NotFoundError) as error:
-            if self._raises:
-                raise
-            cause = printable(str(error))
-            return Outcome("skipped", upload.source, label=upload.label, cause=cause)
-
-    def _without_known_content(self, upload: Upload, item: Item | None) -> Upload:
-        """Leave out the photo if its file was only touched, or moved here from a path that is gone."""
-        if upload.digest is None or upload.source is None:
-            return upload
-        if item is not None:
-            return replace(upload, photo=None) if item.digest == upload.digest else upload
-        for twin in self._collection.lookup(digests=[upload.digest]):
-            if is_gone(twin.source):
-                with self._lock:
-                    if twin.id not in self._moved:  # of two copies of a moved file, one is new
-                        self._moved.add(twin.id)
-                        return replace(upload, photo=None, item=twin.id)
-        return upload
+def _efforts(collection: "BaseCollection", entries: Sequence[Upload | Outcome]) -> dict[str | None, float]:
+    """Weigh the files that need work, if videos are among them: one may outlast thousands of photos."""
+    videos = [entry for entry in entries if isinstance(entry, Upload) and holds_video(entry)]
+    if len(entries) == 1 or all(isinstance(task, Outcome) for task in _tasks(collection, videos)):
+        return {}
+    return efforts_of(task[0] for task in _tasks(collection, entries) if not isinstance(task, Outcome))
 
 
-def _in_order(
-    prepare: _Preparer, tasks: Iterable[Task | Outcome], jobs: int, ahead: int
+def _prepare(preparer: Preparer, moves: Moves, meter: Meter, threads: int, chunk: Chunk) -> list[Any]:
+    """Do the slow part of some tasks, on any thread."""
+
+    def begun(task: Task | Outcome) -> Task | Outcome:
+        if isinstance(task, Outcome):
+            return task
+        upload, item = task
+        if holds_video(upload):
+            upload = replace(upload, threads=threads, watch=partial(meter.watch, upload.source))
+        return hashed if isinstance(hashed := attempt(with_digest, upload), Outcome) else (hashed, item)
+
+    return preparer.prepare_all(moves.without_known_content(list(map(begun, chunk))))
+
+
+def _prepared(
+    collection: "BaseCollection",
+    gathered: Gathered,
+    step: Callable[[Chunk], list[Any]],
+    jobs: int,
+    stop: Callable[[], None],
 ) -> Generator[Any, None, None]:
-    """Yield what each task prepares. The threads run `ahead` by some tasks, so commits do not stall them."""
+    """Yield what each entry prepares, in order. The threads run ahead, so that commits do not stall them."""
+    tasks, total = _tasks(collection, gathered.entries), len(gathered.entries)
+    if gathered.later is None:
+        jobs, ahead, most = min(jobs, total), BATCH_FILES + 3 * CHUNK_FILES * jobs, total // (4 * jobs)
+    else:  # each waiting task holds a whole picture
+        tasks = chain(tasks, (task for entry in gathered.later for task in _tasks(collection, [entry])))
+        ahead, most = 2 * jobs, 1
+    work = chunks(tasks, lambda task: 0 if isinstance(task, Outcome) else bytes_of(task[0]), most)
     if jobs <= 1:
-        yield from (task if isinstance(task, Outcome) else prepare(*task) for task in tasks)
+        yield from chain.from_iterable(map(step, work))
         return
-    pending: deque[Future[Any] | Outcome] = deque()
-
-    def oldest() -> Any:
-        return first if isinstance(first := pending.popleft(), Outcome) else first.result()
-
-    pool = ThreadPoolExecutor(jobs, "seenit-add")
+    pending: deque[Future[list[Any]]] = deque()
+    pool, waiting = ThreadPoolExecutor(jobs, "seenit-add"), 0
     try:
-        for task in tasks:
-            pending.append(task if isinstance(task, Outcome) else pool.submit(prepare, *task))
-            if len(pending) >= ahead:
-                yield oldest()
+        for chunk in work:
+            pending.append(pool.submit(step, chunk))
+            waiting += len(chunk)
+            while waiting >= ahead:
+                yield from (oldest := pending.popleft().result())
+                waiting -= len(oldest)
         while pending:
-            yield oldest()
+            yield from pending.popleft().result()
     finally:
-        prepare.meter.stop()
+        stop()
         pool.shutdown(cancel_futures=True)
 
 

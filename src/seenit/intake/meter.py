@@ -13,10 +13,16 @@ _QUIET_S = 0.2  # between two reports from within videos
 class Meter:
     def __init__(self, total: int, progress: Callable[[Progress], None] | None) -> None:
         self._done, self._total, self._progress = 0, total, progress
-        self._shares: dict[str | None, float] = {}  # of the videos that are not yet counted, by source
+        self._efforts: dict[str | None, float] = {}  # of the files that are not yet counted, by source
+        self._all_effort = self._spent = 0.0
+        self._shares: dict[str | None, float] = {}  # of the videos that are not yet counted
         self._lock = threading.RLock()
         self._stopped = False
         self.tell()
+
+    def weigh(self, efforts: dict[str | None, float]) -> None:
+        """Say what each file will take. Otherwise all count the same."""
+        self._efforts, self._all_effort = efforts, sum(efforts.values())
 
     def count(self, outcomes: tuple[Outcome, ...]) -> None:
         with self._lock:
@@ -24,6 +30,7 @@ class Meter:
             self._total = max(self._total, self._done)
             for outcome in outcomes:
                 self._shares.pop(outcome.source, None)
+                self._spent += self._efforts.pop(outcome.source, 0)
             self.tell(outcomes)
 
     def watch(self, source: str | None, share: float) -> None:
@@ -38,7 +45,13 @@ class Meter:
     def tell(self, outcomes: tuple[Outcome, ...] = ()) -> None:
         self._told = time.monotonic()
         if self._progress:
-            self._progress(Progress(self._done, self._total, outcomes, sum(self._shares.values())))
+            self._progress(Progress(self._done, self._total, outcomes, self._share()))
 
     def stop(self) -> None:
         self._stopped = True
+
+    def _share(self) -> float:
+        if not self._all_effort or self._done == self._total:
+            return min((self._done + sum(self._shares.values())) / max(self._total, 1), 1.0)
+        underway = sum(share * self._efforts.get(source, 0) for source, share in self._shares.items())
+        return min((self._spent + underway) / self._all_effort, 1.0)

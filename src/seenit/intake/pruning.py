@@ -1,76 +1,66 @@
 """Removing the items whose files are gone, without mistaking an absent disk for deleted files."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seenit.errors import InputError
-from seenit.media.files import path_of, source_of
+from seenit.intake.disks import absent_disk, left_of
+from seenit.media.files import source_of
 from seenit.records import Outcome
 
 if TYPE_CHECKING:
     from seenit.api import BaseCollection
 
 _REMOVED_AT_ONCE = 500
+_UNMOUNTED = "{} is not mounted, so its items ({:,}) were kept: use `remove` if the disk has gone for good."
+_EMPTY = (
+    "{} is empty, as if its disk were not mounted, so its items ({:,}) were kept: "
+    "delete the folder if they should be pruned."
+)
 
 
 def prune(
     collection: "BaseCollection", places: Mapping[Path, range], outcomes: Sequence[Outcome]
 ) -> Iterator[tuple[Outcome, ...]]:
     """Prune the folders and lists whose files have just had these `outcomes`. Yield each batch removed."""
-    held = {outcome.id for outcome in outcomes}
-    roots = [root for place, rows in places.items() for root in _roots(place, [outcomes[i] for i in rows])]
-    prefixes = tuple(root.rstrip(os.sep) + os.sep for root in roots)
+    held, prefix = {outcome.id for outcome in outcomes}, collection.source_prefix
+    roots = [
+        prefix + root
+        for place, rows in places.items()
+        for root in _roots(place, [outcomes[row] for row in rows], prefix)
+    ]
+    inside = tuple(root.rstrip(os.sep) + os.sep for root in roots)
     missing: dict[Path, list[int]] = {}  # by the nearest folder that is still there
+    unmounted: Counter[Path] = Counter()
     for item in collection.items(text=roots[0] if len(roots) == 1 else None):
-        if (
-            item.id not in held
-            and (item.source or "").startswith(prefixes)
-            and (left := _left_of(item.source))
-        ):
-            missing.setdefault(left, []).append(item.id)
+        if item.id not in held and (item.source or "").startswith(inside) and (left := left_of(item, prefix)):
+            if disk := absent_disk(item):
+                unmounted[disk] += 1
+            else:
+                missing.setdefault(left, []).append(item.id)
     empty = [folder for folder in missing if folder.is_dir() and not any(folder.iterdir())]
-    if empty:
-        yield tuple(_spared(folder, len(missing.pop(folder))) for folder in empty)
+    spared = [_spared(disk, n_items, _UNMOUNTED, prefix) for disk, n_items in unmounted.items()]
+    spared += [_spared(folder, len(missing.pop(folder)), _EMPTY, prefix) for folder in empty]
+    if spared:
+        yield tuple(spared)
     gone = sorted(chain.from_iterable(missing.values()))
     for start in range(0, len(gone), _REMOVED_AT_ONCE):
         still_there = collection.lookup(ids=gone[start : start + _REMOVED_AT_ONCE])
         yield tuple(Outcome.of("pruned", item) for item in collection.remove(*still_there))
 
 
-def is_gone(source: str | None) -> bool:
-    """Tell whether a file is known not to exist. Behind a broken link or a locked folder, it may."""
-    return _left_of(source) is not None
+def _spared(folder: Path, n_items: int, cause: str, prefix: str) -> Outcome:
+    return Outcome("skipped", prefix + source_of(folder), cause=cause.format(source_of(folder), n_items))
 
 
-def _left_of(source: str | None) -> Path | None:
-    """Return the part of a file's path that still exists, if the file is known not to."""
-    if source is None or not (path := path_of(source)).is_absolute():
-        return None
-    for nearest in (path, *path.parents):
-        try:
-            nearest.lstat()
-            return nearest if nearest is not path and nearest.exists() else None
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except (OSError, ValueError):
-            return None
-    return None  # not even its drive is there
-
-
-def _spared(folder: Path, n_items: int) -> Outcome:
-    cause = (
-        f"{source_of(folder)} is empty, as if its disk were not mounted, so its items ({n_items:,}) were "
-        "kept: delete the folder if they should be pruned."
-    )
-    return Outcome("skipped", source_of(folder), cause=cause)
-
-
-def _roots(place: Path, outcomes: Sequence[Outcome]) -> list[str]:
+def _roots(place: Path, outcomes: Sequence[Outcome], prefix: str) -> list[str]:
     """Return the folders that a named folder or list speaks for."""
-    folders = {str(Path(outcome.source).parent) for outcome in outcomes if outcome.id and outcome.source}
+    sources = (outcome.source for outcome in outcomes if outcome.id and outcome.source)
+    folders = {str(Path(source.removeprefix(prefix)).parent) for source in sources}
     if not folders:
         raise InputError(
             f"{place} gives no photo at all, as if its disk were not mounted, so nothing was pruned: "

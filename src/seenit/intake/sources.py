@@ -3,15 +3,17 @@
 import hashlib
 import io
 import os
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from seenit.errors import InputError
-from seenit.media.files import printable, source_of, stamp_of, unreadable
+from seenit.intake.disks import stamper
+from seenit.media.files import printable, source_of, unreadable
 from seenit.media.formats import photo_format, starts_video
 from seenit.media.listing import Entry, LabelFrom, expand, is_list, is_video
 from seenit.options import checked_label, checked_metadata, checked_position, checked_text
@@ -33,12 +35,14 @@ class Gathered:
     alone: bool  # one photo was given, so its error is raised, not reported
 
 
-def gather(sources: Any, defaults: Upload, label_from: LabelFrom | None) -> Gathered:
+def gather(sources: Any, defaults: Upload, label_from: LabelFrom | None, prefix: str) -> Gathered:
     """List the files first, so that a list with a bad row fails before any photo is added."""
     single = str | bytes | bytearray | memoryview | np.ndarray | io.IOBase
     several = isinstance(sources, Iterable) and not isinstance(sources, single)
     origins: dict[Path, range] = {}
-    stream = _entries(sources if several else [sources], checked(defaults), label_from, origins)
+    defaults = checked(defaults)
+    listed = partial(_listed, defaults=defaults, label_from=label_from, prefix=prefix)
+    stream = _entries(sources if several else [sources], defaults, listed, origins)
     entries = []
     for entry in stream:
         entries.append(entry)
@@ -48,14 +52,17 @@ def gather(sources: Any, defaults: Upload, label_from: LabelFrom | None) -> Gath
 
 
 def _entries(
-    sources: Iterable[Any], defaults: Upload, label_from: LabelFrom | None, origins: dict[Path, range]
+    sources: Iterable[Any],
+    defaults: Upload,
+    listed: Callable[[Path], Iterable[Upload | Outcome]],
+    origins: dict[Path, range],
 ) -> Iterator[Upload | Outcome]:
     count = 0
     for source in sources:
         if isinstance(source, str | os.PathLike):
             if not (name := os.fspath(source)) or "\0" in name:  # Path takes "" for the current folder
                 raise InputError(f"{name!r} is not a path.")
-            entries = list(_listed(path := Path(source), defaults, label_from))
+            entries = list(listed(path := Path(source)))
             if os.path.isdir(path) or is_list(path):  # noqa: PTH112 (Path.is_dir can raise)
                 origins[path] = range(count, count + len(entries))
         else:  # None would mean "keep the content", so read_photo is given something that it refuses
@@ -64,9 +71,11 @@ def _entries(
         yield from entries
 
 
-def _listed(path: Path, defaults: Upload, label_from: LabelFrom | None) -> Iterator[Upload | Outcome]:
+def _listed(
+    path: Path, defaults: Upload, label_from: LabelFrom | None, prefix: str
+) -> Iterator[Upload | Outcome]:
     for found in expand([path], None if defaults.label else label_from):
-        source = source_of(found.path)
+        source = prefix + source_of(found.path)
         if not isinstance(found, Entry):
             yield Outcome("skipped", source, cause=printable(found.cause))
             continue
@@ -75,9 +84,9 @@ def _listed(path: Path, defaults: Upload, label_from: LabelFrom | None) -> Itera
         yield Upload(found.path, source, label, metadata, found.position or defaults.position)
 
 
-def upload_of(photo: "PhotoSource") -> Upload:
+def upload_of(photo: "PhotoSource", prefix: str) -> Upload:
     if isinstance(photo, str | os.PathLike):
-        return with_digest(Upload(photo, source_of(photo), stamp=stamp_of(photo)))
+        return with_digest(Upload(photo, prefix + source_of(photo), stamp=stamper()(photo)))
     return Upload(photo)
 
 
@@ -107,12 +116,13 @@ def with_digest(upload: Upload) -> Upload:
         return replace(upload, digest=hashlib.sha256(photo).hexdigest())
     if upload.digest is None and isinstance(photo, str | os.PathLike):
         try:
-            with Path(photo).open("rb") as file:
+            with open(photo, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more than a small file)
                 # What is neither photo nor video will be refused, and may be huge.
                 if not (photo_format(head := file.read(_HEAD_BYTES)) or starts_video(head)):
                     return upload
-                file.seek(0)
-                return replace(upload, digest=hashlib.file_digest(file, "sha256").hexdigest())
+                return replace(
+                    upload, digest=hashlib.file_digest(file, lambda: hashlib.sha256(head)).hexdigest()
+                )
         except OSError as error:
             raise unreadable(photo, error) from None
     return upload

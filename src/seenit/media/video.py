@@ -84,6 +84,7 @@ class Video:
     name: str
     duration_s: float | None  # None if the file does not say
     frame_rate: float  # frames a second, on average
+    megapixels: float  # of a frame
     damage: str | None  # set by `frames`: a sentence on what could not be read
     reached_s: float = 0.0  # when the last frame that was decoded ends
 
@@ -158,9 +159,9 @@ class Video:
                 f"{self.name} is not a video that seenit reads, or its index is missing."
             ) from error
         self._stream = self._main_stream()
-        megapixels = math.ceil(self._stream.width * self._stream.height / 10**6)
+        self.megapixels = self._stream.width * self._stream.height / 10**6
         self._stream.thread_type = "AUTO"
-        self._stream.thread_count = self._threads or min(megapixels, usable_cores())
+        self._stream.thread_count = self._threads or min(math.ceil(self.megapixels), usable_cores())
         self._at_start = True
         return self._container
 

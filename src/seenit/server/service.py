@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 
 from seenit.api import BaseCollection
+from seenit.intake.disks import machine_name
 from seenit.options import SearchRequest
 from seenit.search.results import Result
 from seenit.server.keys import Keys
@@ -37,14 +38,16 @@ class Service:
         self.collection = collection
         self.run_search: RunSearch = run_search or collection.run_search
         self.settings = settings
+        self.machine = machine_name()
         self.admission = Admission(settings.max_waiting)
         self.metrics = Metrics()
         self.metrics.waiting.set_function(lambda: self.admission.waiting)
         self.metrics.items.set_function(collection.__len__)
-        jobs = settings.jobs or usable_cores()
+        self.jobs = jobs = settings.jobs or usable_cores()
         # Two pools, so that no search queues behind a long import or waits for the writer's lock.
         self._searching = ThreadPoolExecutor(jobs, "seenit-search")
         self.adding = ThreadPoolExecutor(jobs, "seenit-add")
+        self.preparer = collection.preparer(jobs)
 
     async def compute(
         self, function: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -63,3 +66,4 @@ class Service:
     def close(self) -> None:
         self._searching.shutdown(cancel_futures=True)
         self.adding.shutdown(cancel_futures=True)
+        self.preparer.close()

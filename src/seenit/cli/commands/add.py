@@ -54,6 +54,12 @@ def add(
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove items whose files have left these folders.")
     ] = False,
+    moved: Annotated[
+        bool,
+        typer.Option(
+            "--moved", help="Also follow files from another machine, or a disk that is not mounted."
+        ),
+    ] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Save each file's outcome, rating and duplicate.")
     ] = None,
@@ -81,7 +87,7 @@ def add(
         with output.progress("Adding") as advance:
             show = partial(_show, advance=advance, as_json=as_json)
             done = collection.add(
-                paths, label_from=label_from, prune=prune, jobs=jobs, progress=show, **shared
+                paths, label_from=label_from, prune=prune, moved=moved, jobs=jobs, progress=show, **shared
             )
         holding = f"{db} holds {output.count(len(collection), 'item')}"
     if not as_json:
@@ -107,8 +113,8 @@ def _check_something_is_named(paths: list[Path]) -> None:
     raise InputError(cause or f"There are no files to add in {paths[0]}.")
 
 
-def _show(progress: Progress, advance: Callable[[float, int], None], as_json: bool) -> None:
-    advance(progress.done + progress.underway, progress.total)
+def _show(progress: Progress, advance: Callable[..., None], as_json: bool) -> None:
+    advance(progress.done, progress.total, progress.share)
     for outcome in progress.outcomes:
         if as_json:
             output.print_json(outcome)

@@ -54,7 +54,7 @@ def list_items(
     with open_collection(db) as collection:
         items = collection.items(text=text, **filters(where, near, radius))
         if as_csv:
-            _print_list(list(items))
+            _print_list(list(items), collection.source_prefix)
         elif not _print_items(items, as_json) and not as_json:
             output.note("No item passes these filters." if len(collection) else f"{db} is empty.")
 
@@ -117,11 +117,13 @@ def _row(item: Item) -> list[object]:
     return [item.id, item.label, output.short(item.source), rating, position, metadata_text(item.metadata)]
 
 
-def _print_list(items: list[Item]) -> None:
+def _print_list(items: list[Item], prefix: str) -> None:
     from seenit.media.listing import Entry, write_list
 
     entries = [
-        Entry(Path(item.source), item.label, item.position, item.metadata) for item in items if item.source
+        Entry(Path(item.source.removeprefix(prefix)), item.label, item.position, item.metadata)
+        for item in items
+        if item.source
     ]
     write_list(output.csv_stream(), entries)
     if len(entries) < len(items):

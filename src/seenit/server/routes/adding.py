@@ -2,13 +2,15 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Annotated, Any
 
 from fastapi import File, Form, UploadFile
 from pydantic import Json
 
-from seenit.errors import InputError, NotFoundError
+from seenit.errors import InputError
 from seenit.intake.batches import commit_batch
+from seenit.intake.preparing import chunks
 from seenit.options import numbers
 from seenit.records import Outcome, Position, Upload
 from seenit.server.limits import MAX_JSON_BYTES
@@ -85,14 +87,15 @@ def add_batch(
             upload = replace(upload, source=upload_name(digest, entry.filename), digest=digest)
         return replace(upload, photo=content)
 
-    def prepare(entry: BatchEntry) -> Any:
-        try:
-            return collection.prepare(upload_of(entry))
-        except (InputError, NotFoundError) as error:
-            return Outcome("skipped", entry.source, label=entry.label, cause=str(error))
+    def prepare(chunk: list[BatchEntry]) -> list[Any]:
+        return service.preparer.prepare_all([upload_of(entry) for entry in chunk])
+
+    def size_of(entry: BatchEntry) -> int:
+        return 0 if entry.photo is None else files[entry.photo].size or 0
 
     if strict:
         return [service.adding.submit(collection.put, upload_of(entry)).result() for entry in entries]
-    outcomes = commit_batch(collection, list(service.adding.map(prepare, entries)))
+    prepared = service.adding.map(prepare, chunks(entries, size_of, most=len(entries) // service.jobs))
+    outcomes = commit_batch(collection, list(chain.from_iterable(prepared)))
     collection.settle()
     return list(outcomes)

@@ -18,12 +18,13 @@ _COOKIE_LIFE_S = 30 * 24 * 3600
 class Session:
     name: str  # of the collection
     role: Role
+    machine: str  # the server's. A client with another name puts that before the paths of its files
 
 
 @routes.search.get("/session")
 async def session(service: Served, request: Request) -> Session:
     """Tell what the caller's key allows."""
-    return Session(service.settings.name, request.state.role)
+    return Session(service.settings.name, request.state.role, service.machine)
 
 
 @routes.search.post("/session", openapi_extra={"x-max-bytes": 1_000_000, "security": []})
@@ -38,4 +39,4 @@ async def sign_in(
     secure = request.url.scheme == "https"
     name = cookie_name(request)
     response.set_cookie(name, key, _COOKIE_LIFE_S, secure=secure, httponly=True, samesite="strict")
-    return Session(service.settings.name, role)
+    return Session(service.settings.name, role, service.machine)

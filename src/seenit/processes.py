@@ -1,0 +1,69 @@
+"""Worker processes, for work at whose Python threads would take turns.
+
+A worker is `python -m MODULE`, so the caller's script is not run again and needs no `__main__` guard. A
+message is a line of lengths and then that many parts. A worker ends with its input, so none outlives the
+process that started it, however that stops.
+"""
+
+import contextlib
+import itertools
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, cast
+
+from seenit.errors import RemoteError
+
+Message = Sequence[bytes]
+
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+
+
+class Worker:
+    """A process whose module calls `serve`. It is for one thread at a time."""
+
+    def __init__(self, module: str) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            process_group=0,  # so that Ctrl+C reaches only its parent, which then finishes in good order
+        )
+        self._jobs, self._replies = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
+
+    def ask(self, job: Message) -> Message:
+        with contextlib.suppress(OSError):  # a worker that has stopped gives no reply either
+            _write(self._jobs, job)
+        if (reply := _read(self._replies)) is None:
+            raise RemoteError(f"A worker process stopped, with status {self.process.wait()}: try again.")
+        return reply
+
+    def close(self) -> None:
+        """Let it finish, and wait for it."""
+        self.process.communicate()
+
+
+def serve(work: Callable[[Iterator[Message]], Iterator[Message]]) -> None:
+    """Be a worker. `work` yields a reply to each job."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not pass for a reply
+    with contextlib.suppress(BrokenPipeError), replies:
+        for reply in work(iter(lambda: _read(sys.stdin.buffer), None)):
+            _write(replies, reply)
+
+
+def _write(pipe: IO[bytes], message: Message) -> None:
+    lengths = b" ".join(b"%d" % len(part) for part in message)
+    pipe.write(b"".join([lengths, b"\n", *message]))
+    pipe.flush()
+
+
+def _read(pipe: IO[bytes]) -> Message | None:
+    """Return the next message, or None if the other end has stopped."""
+    if not (line := pipe.readline()).endswith(b"\n"):
+        return None
+    bounds = list(itertools.accumulate(map(int, line.split()), initial=0))
+    body = pipe.read(bounds[-1])
+    return [body[start:end] for start, end in itertools.pairwise(bounds)] if len(body) == bounds[-1] else None
