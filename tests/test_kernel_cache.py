@@ -13,7 +13,7 @@ from seenit.kernels import kernel
 def double(number):
     return 2 * number
 
-print(double(2), len(double.stats.cache_hits))
+print(double(2), len(double.dispatcher.stats.cache_hits))
 """
 
 

@@ -1,26 +1,20 @@
-"""How numba kernels are compiled and cached, and the intrinsics that they share."""
+"""Declaring kernels. numba is slow to import, so that waits until one of them is called."""
 
 import functools
 import hashlib
-import logging
-import os
-import tempfile
+import importlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
-import numba
 import numpy as np
-from numba.core import event
-from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These let LLVM fuse and reorder arithmetic, which vectorises sums, but leave NaN and infinity alone.
 _REORDERING = {"contract", "reassoc", "nsz", "arcp"}
-_INTRINSICS = __file__, str(Path(__file__).with_name("lanes.py"))
 _CONSTANT = int | float | np.generic | np.dtype | np.ndarray
+_SHARED_FILES = [Path(__file__).with_name(name) for name in ("kernels.py", "lanes.py", "intrinsics.py")]
 
 
 @overload
@@ -50,53 +44,68 @@ def kernel(
     }
     if borrows or not inline:  # left out, it follows the caller
         options["_nrt"] = not borrows
-    # numba notices changes in a kernel's own file only, but it names the cache after `__qualname__`.
-    function.__qualname__ += "_" + _imports_digest(function)
-    with suppress(RuntimeError):  # if neither the install nor the user's cache folder is writable
-        return numba.njit(cache=True, **options)(function)
-    with suppress(RuntimeError, OSError):
-        numba.config.CACHE_DIR = _private_temporary_folder()  # type: ignore[attr-defined]
-        return numba.njit(cache=True, **options)(function)
-    _CompileNotice.outlook = "To keep them for next time, name a writable folder in NUMBA_CACHE_DIR."
-    return numba.njit(**options)(function)
+    return _Kernel(function, options)
 
 
-def _private_temporary_folder() -> str:
-    """A cache holds code, so one that another user made, or could write to, is refused."""
-    user = os.getuid() if os.name == "posix" else 0  # on Windows, each user has a temporary folder
-    folder = Path(tempfile.gettempdir(), f"seenit-kernels-{user}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    status = folder.lstat()
-    if os.name == "posix" and (status.st_uid != user or status.st_mode & 0o077):
-        raise PermissionError(folder)
-    return str(folder)
+class _Kernel:
+    """Stands for numba's dispatcher of a function, both in Python and in other kernels."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        functools.update_wrapper(self, function)
+        self.function, self._options = function, options
+        # numba notices changes in a kernel's own file only, but it names the cache after `__qualname__`.
+        function.__qualname__ += "_" + _sources_digest(function)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.dispatcher(*arguments, **named)
+
+    @property
+    def dispatcher(self) -> Any:
+        """Of threads that race, all get the first one made. A lock could cross with numba's own."""
+        if "_made" not in self.__dict__:
+            self.__dict__.setdefault("_made", _compiling().dispatcher_of(self.function, self._options))
+        return self.__dict__["_made"]
+
+    @property
+    def _numba_type_(self) -> Any:
+        return _compiling().type_of(self.dispatcher)
 
 
-def _imports_digest(function: Callable[..., Any]) -> str:
-    """Hash what other files may give to a kernel: intrinsics, constants, and kernels with their own."""
-    digest = hashlib.sha256(b"".join(map(_digest, _INTRINSICS)))
+class Intrinsic:
+    """Stands for the function of this name in `seenit.intrinsics`."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError(f"{self._name} can be called only inside a kernel")
+
+    @property
+    def _numba_type_(self) -> Any:
+        return _compiling().type_of_intrinsic(self._name)
+
+
+def _compiling() -> Any:
+    return importlib.import_module("seenit.compiling")
+
+
+def _sources_digest(function: Callable[..., Any]) -> str:
+    """Hash what makes a kernel, as it is on import: its file, intrinsics, constants and other kernels."""
+    digest = hashlib.sha256(b"".join(map(_digest, [function.__code__.co_filename, *_SHARED_FILES])))
     for name, value in function.__globals__.items():
         if name.isupper() and isinstance(value, _CONSTANT):
             digest.update(value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode())
-        elif numba.extending.is_jitted(value) and (callee := value.py_func).__module__ != function.__module__:
-            digest.update(_digest(callee.__code__.co_filename) + callee.__qualname__.encode())
+        elif isinstance(value, _Kernel) and value.function.__module__ != function.__module__:
+            digest.update(value.function.__qualname__.encode())
     return digest.hexdigest()[:8]
 
 
 @functools.cache
-def _digest(path: str) -> bytes:
+def _digest(path: str | Path) -> bytes:
     return hashlib.sha256(Path(path).read_bytes()).digest()
 
 
-@intrinsic
-def _popcount(typing_context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return word(word), generate
-
-
-popcount = cast(Callable[[Any], Any], _popcount)
+popcount = Intrinsic("popcount")
 """Count the set bits of an integer inside a kernel, keeping its type. LLVM vectorises loops over it."""
 
 
@@ -104,21 +113,3 @@ popcount = cast(Callable[[Any], Any], _popcount)
 def lowest_bit(bits: int) -> int:
     """Return the place of the lowest set bit. `bits &= bits - 1` then clears it."""
     return popcount((bits & -bits) - 1)
-
-
-class _CompileNotice(event.Listener):
-    """Explains the pause, once, when a kernel of ours is not in the cache."""
-
-    announced = False
-    outlook = "This happens once."
-
-    def on_start(self, compiling: event.Event) -> None:
-        if not self.announced and compiling.data["dispatcher"].py_func.__module__.startswith("seenit."):
-            self.announced = True
-            logging.getLogger("seenit").warning("Compiling seenit's kernels for this CPU. %s", self.outlook)
-
-    def on_end(self, compiling: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())

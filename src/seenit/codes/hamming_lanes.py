@@ -13,8 +13,8 @@ from numba import types
 from numba.core import cgutils
 
 from seenit.arrays import U64
+from seenit.intrinsics import emit_call, emit_prefetch, emit_shuffle, emit_spread, intrinsic
 from seenit.kernels import kernel
-from seenit.lanes import emit_call, emit_prefetch, emit_shuffle, emit_spread, intrinsic
 
 LANES = 64  # codes in a block
 LINE_BYTES = 64  # of the cache

@@ -10,8 +10,9 @@ from numba.extending import intrinsic
 
 from seenit.arrays import F32, I64, U32, read_only
 from seenit.codes.revv import CELL_BITS, CELLS_AT, N_CELLS, REVV
+from seenit.intrinsics import emit_call, emit_spread
 from seenit.kernels import kernel
-from seenit.lanes import WIDTH, Lanes, emit_call, emit_spread, load, prefetch, splat, store
+from seenit.lanes import WIDTH, Lanes, load, prefetch, splat, store
 from seenit.search.shelf import Part
 from seenit.search.shortlist import Candidate
 
