@@ -8,9 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-import numpy as np
-
-from seenit.features.geometry import carry_points
 from seenit.search.finding import verify_candidates
 from seenit.search.query import Query
 from seenit.search.scoring import candidates_for
@@ -18,7 +15,8 @@ from seenit.search.shelf import Shelf
 from seenit.search.shortlist import Candidate
 from seenit.search.verify import Match, Verifier
 from seenit.store.snapshots import StoredShelf
-from seenit.video.overlays import on_rim, under
+from seenit.video.other_footage import shares_only_overlays
+from seenit.video.overlays import under
 from seenit.video.records import Keyframe
 from seenit.video.storage import is_cut_between, keyframes_among, keyframes_from, read_video_record
 
@@ -27,7 +25,6 @@ _GAP_S = 1.5  # the longest that a thing may be hidden or blurred within one app
 _PATIENCE = 8  # failures in a row, once something has been found: weak appearances lie far down a shortlist
 _STANDS_OUT = 2.0  # times the score of chance, which is the last of a full shortlist
 _EXPLAINED_PATIENCE = 2
-_RIM_COVERAGE = 0.4  # a match with less, all of it on the rim, may be an overlay that was not noticed
 
 
 def examine(
@@ -129,14 +126,6 @@ class _AppearanceSearch:
             if record and record.overlays:
                 codes = codes[~under(codes.keypoints.xy / codes.size, record.overlays)]
             matches = self._verifier.verify(replace(reference, codes=codes))
-            self._tried[view_id] = next((match for match in matches if not self._only_on_rim(match)), None)
+            real = (match for match in matches if not shares_only_overlays(match, self._query))
+            self._tried[view_id] = next(real, None)
         return self._tried[view_id]
-
-    def _only_on_rim(self, match: Match) -> bool:
-        """Say whether the query would cover the frame's middle, and yet agrees with nothing there."""
-        codes = match.reference.codes
-        if match.coverage >= _RIM_COVERAGE:
-            return False
-        middle = carry_points(np.array([codes.size]) / 2, match.query_from_item)
-        matched = codes.keypoints.xy[match.item_rows] / codes.size
-        return bool(under(middle, [self._query.region])[0] and on_rim(matched).mean() > 0.9)

@@ -1,0 +1,72 @@
+"""Telling a still of other footage, which shares only a logo or a banner, from a thing that is really there.
+
+A fixed camera never shows that its overlays are overlays: in its keyframes, a logo looks like a poster. The
+query tells them apart. A picture of a poster shows the poster, whereas a still of another programme lies on
+the frame as a frame does, agrees along its top or bottom, and shows something else in the middle.
+"""
+
+import numpy as np
+
+from seenit.arrays import F64, I64, Bool
+from seenit.features.geometry import carry_points
+from seenit.search.query import Query
+from seenit.search.verify import Match
+from seenit.video.overlays import on_rim, under
+
+_NEARLY_ALL, _MOST = 0.9, 0.8
+_RIM_COVERAGE = 0.4  # with less, a match that lies on any side of the rim has left out the picture
+_BAND = 1 / 3  # of the frame's height, at its top and bottom, where logos and banners are put
+_FEWEST_EXPECTED, _AGREEING = 4, 0.1  # pairs that the middle should have had, and the share that it must have
+_TURN, _STRAY = 0.02, 0.003  # a copy's pairs fit a shift and a zoom within these radians and frame widths
+_SAMPLES = (np.indices((8, 8)).reshape(2, -1).T + 0.5) / 8  # spread over a picture, in shares of its sides
+
+
+def shares_only_overlays(match: Match, query: Query) -> bool:
+    """Say whether the query shows a frame, or a part of one, whose picture is not the keyframe's."""
+    codes = match.reference.codes
+    stored = codes.keypoints.xy / codes.size
+    matched = stored[match.item_rows]
+    in_bands = _in_bands(matched).mean() > _NEARLY_ALL
+    if not in_bands and not (match.coverage < _RIM_COVERAGE and on_rim(matched).mean() > _NEARLY_ALL):
+        return False
+    if _in_query(_SAMPLES, match, query).mean() < _MOST and not _is_crop(match, query):
+        return False
+    if not in_bands:
+        return bool(_in_query(np.array([[0.5, 0.5]]), match, query)[0])
+    xy = query.keypoints.xy * (-1, 1) + (query.size[0], 0) if query.mirrored else query.keypoints.xy
+    asked = _in_frame(xy, match)
+    strong = np.arange(len(xy)) <= np.median(match.query_rows)  # a keyframe may not have kept the weaker ones
+    by_frame = _expected_in_middle(stored, _in_query(stored, match, query), match.item_rows)
+    by_query = _expected_in_middle(asked, strong & under(asked, [(0, 0, 1, 1)]), match.query_rows)
+    return max(by_frame, by_query) >= _FEWEST_EXPECTED and (~_in_bands(matched)).sum() <= _AGREEING * by_frame
+
+
+def _in_bands(shares: np.ndarray) -> Bool:
+    return np.abs(shares[:, 1] - 0.5) > 0.5 - _BAND
+
+
+def _in_query(shares: np.ndarray, match: Match, query: Query) -> Bool:
+    """Tell which (N, 2) points, in shares of the frame's sides, the query covers."""
+    return under(carry_points(shares * match.reference.codes.size, match.query_from_item), [query.region])
+
+
+def _in_frame(xy: np.ndarray, match: Match) -> F64:
+    """Carry (N, 2) pixels of the query to shares of the frame's sides."""
+    return carry_points(xy, np.linalg.inv(match.query_from_item)) / match.reference.codes.size
+
+
+def _is_crop(match: Match, query: Query) -> bool:
+    """Say whether the query lies within the frame, only shifted and zoomed, as no photo of a thing does."""
+    codes = match.reference.codes
+    pairs = query.keypoints.xy[match.query_rows], codes.keypoints.xy[match.item_rows]
+    source, target = ((xy - xy.mean(0)) @ np.array([1, 1j]) for xy in pairs)
+    zoom = np.vdot(source, target) / np.vdot(source, source)
+    upright = abs(np.angle(zoom)) < _TURN and np.median(abs(zoom * source - target)) < _STRAY * codes.size[0]
+    spread = _in_frame(_SAMPLES * query.region[2:] + query.region[:2], match)
+    return bool(upright and under(spread, [(0, 0, 1, 1)]).mean() > _NEARLY_ALL)
+
+
+def _expected_in_middle(shares: np.ndarray, counted: Bool, paired: I64) -> float:
+    """Return how many of the `counted` features would be paired between the bands, at the rate in them."""
+    in_bands = counted & _in_bands(shares)
+    return float((counted & ~in_bands).sum() * in_bands[paired].sum() / max(in_bands.sum(), 1))
