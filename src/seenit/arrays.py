@@ -22,7 +22,8 @@ def aligned_floats(count: int) -> F32:
 
 def for_kernel(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """Return `array`, or a copy, as C-ordered, writable `dtype`: numba compiles anew for any other kind."""
-    return np.require(array, dtype, ["C", "W"])
+    array = np.asarray(array, dtype, "C")
+    return array if array.flags.writeable else array.copy()
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ class Vocabulary:
         self._mean = part["mean"].astype(np.float32)
         self._projection, self._mirror = aligned(part["projection"]), aligned(part["mirror"])
         self._kind_marks = part.get("kind_marks")  # (2, 64), along an axis that descriptors leave free
-        self._hashing = aligned(part["hashing"])
+        self._hashing = aligned(np.stack(np.hsplit(part["hashing"], HASH_BITS // BLOCK)))
         self._centroids = aligned(part["words"].reshape(-1, VECTOR_SIZE))
         self._centroids *= _CENTROID_UNIT
         self._spreads = part["spreads"].astype(np.float32)
@@ -99,7 +99,9 @@ class Vocabulary:
 
     def hash(self, vectors: F32) -> U64:
         """Return ITQ codes for matching by brute force, as (HASH_BITS / 64, N) planes."""
-        return np.ascontiguousarray(_sign_bits(multiply(vectors, self._hashing)).T)
+        if vectors.shape[1:] != (VECTOR_SIZE,):
+            raise ValueError(f"cannot hash {vectors.shape} vectors")
+        return _hash(for_kernel(vectors, np.float32), self._hashing)
 
 
 def _checked_sizes(part: Mapping[str, np.ndarray]) -> tuple[int, int]:
@@ -191,10 +193,29 @@ def _subtract(vectors: F32, words: U16, centroids: F32, offsets: F32) -> None:
 
 @kernel
 def _sign_bits(values: F32) -> U64:
-    bits = np.empty((len(values), values.shape[1] // 64), np.uint64)
-    quarters = bits.view(np.uint16).ravel()
-    for quarter in range(len(quarters)):
-        quarters[quarter] = greater(load(values, quarter * WIDTH), splat(0))
+    bits = np.empty(len(values), np.uint64)
+    for row in range(len(values)):
+        bits[row] = _signs_of(values, row)
+    return bits
+
+
+@kernel
+def _hash(vectors: F32, planes: F32) -> U64:
+    """Each of `planes` is contiguous: as columns of one matrix, they would evict each other from the cache."""
+    bits, products = np.empty((len(planes), len(vectors)), np.uint64), np.empty((2, BLOCK), np.float32)
+    for plane in range(len(planes)):
+        for first in range(0, len(vectors), 2):
+            second = min(first + 1, len(vectors) - 1)
+            multiply_pair(vectors, (first, second), planes[plane], 0, products, (0, 1))
+            bits[plane, first], bits[plane, second] = _signs_of(products, 0), _signs_of(products, 1)
+    return bits
+
+
+@kernel(inline=True, borrows=True)
+def _signs_of(values: F32, row: int) -> int:
+    bits = 0
+    for at in range(0, 64, WIDTH):
+        bits |= greater(load(values, row * 64 + at), splat(0)) << at
     return bits
 
 

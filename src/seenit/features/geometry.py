@@ -16,8 +16,8 @@ def corners_of(box: tuple[float, float, float, float]) -> F64:
 
 def carry_points(points: np.ndarray, homography: np.ndarray) -> F64:
     """Move (N, 2) points."""
-    moved = points @ homography[:, :2].T + homography[:, 2]
-    return moved[:, :2] / moved[:, 2:]
+    moved = homography[:, :2] @ points.T + homography[:, 2:]  # numpy is slow along a short last axis
+    return (moved[:2] / moved[2]).T
 
 
 def for_opencv(homography: F64) -> F64:

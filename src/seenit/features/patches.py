@@ -39,8 +39,9 @@ MIRROR = np.arange(DIMENSIONS).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
 
 def frames_of(keypoints: Keypoints) -> F32:
     """Return the (N, 6) frames of round keypoints."""
-    ux, uy = keypoints.scale * np.cos(keypoints.angle), keypoints.scale * np.sin(keypoints.angle)
-    return np.column_stack([keypoints.xy, ux, uy, -uy, ux])
+    x, y, scale, angle = keypoints.table.T.copy()  # numpy is quick only on contiguous columns
+    ux, uy = scale * np.cos(angle), scale * np.sin(angle)
+    return np.array([x, y, ux, uy, -uy, ux]).T.copy()
 
 
 def orient(pyramid: Pyramid, frames: F32) -> F32:
