@@ -6,6 +6,7 @@ import numpy as np
 
 from seenit.arrays import F32
 from seenit.features.extract import Features
+from seenit.features.pyramid import STEPS, Pyramid
 
 _COARSE = 0.04  # of the diagonal: blobs of this scale outlast distance and blur
 _BOLD, _CLEAR = 200, 3  # responses that outlast dim light and noise, and that are more than noise
@@ -41,10 +42,16 @@ def _weakness(features: Features, size: tuple[int, int]) -> str:
         return "too small: add a larger picture"
     if not len(responses):
         return "blank: there is nothing to recognise"
-    if responses[fine].max(initial=0) < 0.15 * responses.max():
+    if responses[fine].max(initial=0) < 0.15 * responses.max() and not _has_sharp_edge(features.pyramid):
         return "blurred: add a sharper picture"
     if responses.max() < 25:
         return "faint: add a picture with more light or contrast"
     if np.count_nonzero(responses > 10) < 150:
         return "plain: it has few distinct details, so show it large and head-on"
     return "only fine or repeated detail, which is lost at a distance"
+
+
+def _has_sharp_edge(pyramid: Pyramid) -> bool:
+    """Twice the blur halves a sharp edge's slope, and leaves a soft one's nearly as it was."""
+    fine, coarse = (np.hypot(*np.gradient(pyramid.level(0, step))).max() for step in (0, STEPS))
+    return bool(fine > 1.4 * coarse)
