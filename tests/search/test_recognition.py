@@ -1,6 +1,7 @@
 """What users photograph, and what they must be told."""
 
 import io
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,6 +10,10 @@ from PIL import ExifTags, Image
 
 import seenit
 from seenit.evaluation.scenes import cluttered_scene
+from seenit.media.photos import read_photo
+from seenit.search.engine import recognise
+from seenit.search.finding import verify_candidates
+from seenit.search.query import Query
 from tests.pictures import cover, sample
 
 
@@ -148,6 +153,23 @@ def test_nine_cards_two_of_them_the_same_are_nine_outlines(shop, seed):
         )
 
 
+def test_a_closer_look_keeps_the_weak_matches_of_the_first(shop):
+    def all_but_one_sure(*arguments):
+        return [
+            replace(match, strength=min(match.strength, 1.2))
+            if match.reference.hit.label == "cover-11"
+            else match
+            for match in verify_candidates(*arguments)
+        ]
+
+    photo = scene(*map(cover, range(10, 19)), size=(1600, 1200))
+    with shop.shelf() as shelf:
+        query = Query.from_photo(read_photo(photo.rgb), shop.model)
+        result = recognise(query, shelf, examine=all_but_one_sure)
+
+    assert sorted(labels(result)) == [f"cover-{card}" for card in range(10, 19)]
+
+
 def test_a_selfie_matches_and_is_flagged(shop):
     photo = scene(cover(6))
 
@@ -207,6 +229,12 @@ def test_a_transparent_sticker_is_found_on_black_and_on_white(db, background):
     stuck = np.where(alpha[..., None], cover(1, (300, 300)), np.uint8(background))
 
     assert labels(db.search(scene(stuck).rgb)) == ["sticker"]
+
+
+def test_flat_shapes_with_sharp_edges_are_plain_and_not_blurred(db):
+    db.add(cv2.circle(np.full((480, 400), 240, np.uint8), (200, 240), 60, 40, -1, cv2.LINE_AA))
+
+    assert next(iter(db)).rating_reason.startswith("plain")
 
 
 def test_ratings_name_what_is_wrong_with_a_picture(db):

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -118,23 +118,24 @@ def _from_closer(first: Findings, shelf: Shelf, wanted: int, examine: Examine) -
     found, tried = Findings(plain, first.candidates, []), set()
     unexplained = np.ones(len(plain.keypoints), np.bool_)
 
-    def try_once(candidates: Sequence[Candidate], patience: int) -> None:
+    def try_once(candidates: Sequence[Candidate], patience: int, least_strength: float) -> None:
         fresh = [candidate for candidate in candidates if candidate.view_id not in tried]
-        for match in examine(query, shelf, fresh, wanted, patience) if fresh else ():
+        rows = np.flatnonzero(unexplained)
+        for match in examine(query[rows], shelf, fresh, wanted, patience) if fresh else ():
             tried.add(match.reference.hit.view)
-            if match.strength >= _SURE_STRENGTH:  # so many tries would let chance through a lower bar
-                found.attempts.append(match)
+            if match.strength >= least_strength:
+                found.attempts.append(replace(match, query_rows=rows[match.query_rows]))
                 covered = lie_on(plain.keypoints.xy, match.query_from_item, match.reference.codes.size)
                 unexplained[covered] = False
 
     views = dict.fromkeys(match.reference.hit.view or 0 for match in matches)
-    try_once([Candidate(view, 1) for view in views], len(views))
+    try_once([Candidate(view, 1) for view in views], len(views), 1)
     places = (plain.keypoints.xy - photo.region[:2]) / photo.region[2:]
     for centre in itertools.product(_TILE_CENTRES, repeat=2):
-        rows = unexplained & (np.abs(places - centre) < _TILE_REACH).all(1)
-        tile = query[rows]
+        tile = query[unexplained & (np.abs(places - centre) < _TILE_REACH).all(1)]
         candidates = _shortlist(tile, shelf, wanted)
-        try_once([each for each in candidates[:5] if each.score > _STANDS_OUT * _chance(candidates)], 2)
+        promising = [each for each in candidates[:5] if each.score > _STANDS_OUT * _chance(candidates)]
+        try_once(promising, 2, _SURE_STRENGTH)  # so many tries would let chance through a lower bar
     return found if found.matches else None
 
 
