@@ -201,7 +201,7 @@ def _sign_bits(values: F32) -> U64:
 
 @kernel
 def _hash(vectors: F32, planes: F32) -> U64:
-    """Each of `planes` is contiguous: as columns of one matrix, they would evict each other from the cache."""
+    """The `planes` lie apart: as columns of one matrix, they would evict each other from the cache."""
     bits, products = np.empty((len(planes), len(vectors)), np.uint64), np.empty((2, BLOCK), np.float32)
     for plane in range(len(planes)):
         for first in range(0, len(vectors), 2):
