@@ -61,6 +61,6 @@ def test_what_stands_still_in_view_is_found_when_it_is_asked_for(filmed):
     db, elsewhere = filmed[0], cv2.resize(picture(5), (480, 400))
     elsewhere[80:320, 80:400] = POSTER
 
-    for query in (POSTER, elsewhere, photographed(elsewhere), picture(77)):
+    for query in (POSTER, elsewhere, photographed(elsewhere)[100:-100, 100:-100], picture(77)):
         assert db.search(query)
     assert db.search(studio(2), box=(492, 20, 128, 96))
