@@ -37,7 +37,7 @@ gives a line with `query` and `error`. Coordinates are pixels of the full pictur
 | Variable | Effect |
 |---|---|
 | `SEENIT_KEY` | The key for a server that asks for one. |
-| `SEENIT_CACHE` | Where up to 100 MB of models and landmark codebooks from servers are kept. By default, `seenit` in the user's cache folder. |
+| `SEENIT_CACHE` | Where servers' models and codebooks are kept; by default, in the user's cache folder. |
 | `SEENIT_DEBUG` | Shows the traceback of an unexpected error. |
 | `NO_COLOR` | Turns colours off. |
 """

@@ -26,7 +26,9 @@ def cost_of(result: LandmarkResult) -> str:
     """Say what a landmark search sent and used."""
     if result.step == "position":
         return f"No geotagged photo lies within {REACH_M:,.0f} m"
-    more = " and some features" if result.step == "features" else ""
+    more = {"features": " and some features", "picture": ", features and a small picture"}.get(
+        result.step, ""
+    )
     used = f"{result.codebook_bits:,} bits of codebook"
     return f"A code of {result.code_bits} bits{more}, {result.sent_bytes:,} bytes up in all; {used}"
 

@@ -1,15 +1,19 @@
 """Codebooks and messages as bytes."""
 
 import contextlib
+import io
 
 import numpy as np
 import pytest
+from PIL import Image
+from skimage import data
 
 from seenit.codes.model import Model
 from seenit.errors import InputError
 from seenit.wire import landmarks as messages
 from seenit.wire.bits import BitReader, BitWriter
 from seenit.wire.codebooks import Layer, PoolBook, WordBook, decode_codebook, encode_codebook, n_terms
+from seenit.wire.pictures import decode_picture, encode_picture
 
 MODEL = Model.shipped()
 TERMS = n_terms(MODEL)
@@ -95,6 +99,22 @@ def test_a_position_takes_nine_bytes_and_is_right_to_a_few_metres(position):
     heard = messages.decode_message(packet, MODEL, None).position
     assert len(packet) == 9
     assert np.abs((np.subtract(heard, position) + 180) % 360 - 180).max() < 2.2e-5
+
+
+def test_a_picture_is_the_best_that_fits_or_is_not_sent():
+    picture = encode_picture(data.camera(), 4000)
+    assert 3000 < len(picture) <= 4000
+    expected = np.asarray(Image.fromarray(data.camera()).resize((400, 400)), float)
+    assert np.abs(decode_picture(picture).grey - expected).mean() < 7
+    assert encode_picture(data.camera(), 100) is None
+    assert encode_picture(np.zeros((20, 640), np.uint8), 4000) is None
+
+
+def test_a_picture_that_is_large_or_damaged_is_refused():
+    Image.new("L", (2000, 100)).save(large := io.BytesIO(), "WEBP")
+    for picture in (large.getvalue(), b"", encode_picture(data.camera()[:64, :64], 4000)[:-50]):
+        with pytest.raises(InputError):
+            decode_picture(picture).grey  # noqa: B018
 
 
 def test_a_codebook_under_another_tag_is_refused():

@@ -8,7 +8,7 @@ from PIL import ExifTags, Image
 
 import seenit
 from seenit.errors import CollectionError, InputError, NotFoundError
-from seenit.landmarks import facade, partition
+from seenit.landmarks import answering, facade, partition
 from seenit.search.results import Hit, Result
 from tests.landmarks.town import CENTRE, at, put_up, shot, street
 
@@ -37,7 +37,7 @@ def test_a_short_code_names_a_building_and_a_stranger_is_refused(town, db):
     assert (again.fetched_bytes, again.position_bits, again.sent_bytes) == (0, 0, first.sent_bytes - 9)
 
     stranger = db.landmarks.search(shot(STRANGER, 5), CENTRE)
-    assert (stranger.verdict, stranger.step, stranger.position) == ("none", "features", None)
+    assert (stranger.verdict, stranger.step, stranger.position) == ("none", "picture", None)
     far = db.landmarks.search(shot(2, 5), at(2500))
     assert (far.verdict, far.region, far.sent_bytes) == ("none", None, 9)
     assert [(region.photos, region.landmarks) for region in db.landmarks.regions()] == [(8, 4)] * 2
@@ -62,6 +62,18 @@ def test_doubt_ends_in_a_verified_match(town):
     result = town.landmarks.search(np.rot90(shot(1, 5)).copy(), CENTRE)
     assert (*named(result), result.step) == ("match", "house 1", "features")
     assert town.landmarks.search(shot(1, 5), CENTRE, codebook_bits=6000).codebook_bits == 6000
+
+
+def test_a_picture_confirms_what_features_could_not_and_outlines_the_full_photo(town, db, monkeypatch):
+    monkeypatch.setattr(answering, "STEPS", (("features", 64), ("picture", 4000)))
+    photo = np.rot90(shot(1, 5)).repeat(3, 0).repeat(3, 1)
+    result, full = db.landmarks.search(photo, CENTRE), db.search(photo)
+    assert (*named(result), result.step) == ("match", "house 1", "picture")
+    assert result.sent_bytes < 4200
+    outlines = {hit.id: hit.outline for hit in full.hits}
+    assert np.abs(np.subtract(result.hits[0].outline, outlines[result.hits[0].id])).max() < 20
+    private = db.landmarks.search(photo, CENTRE, picture=False)
+    assert (*named(private), private.step) == ("match", "house 1", "features")
 
 
 def test_a_building_over_a_border_and_the_meridian_is_found(local):

@@ -8,7 +8,7 @@ from seenit.codes.model import Model
 
 
 def model_with(digests: dict[str, str], transport: Transport) -> Model:
-    """Return the model whose parts have these `digests`: the shipped one, a kept one, or else the server's."""
+    """Return the model whose parts have these `digests`: the shipped one, a kept one, or the server's."""
     if digests == Model.shipped().digests:
         return Model.shipped()
     if kept := downloads.recall(_name_of(digests)):

@@ -10,20 +10,29 @@ from seenit.arrays import F64
 from seenit.codes.model import Model
 from seenit.errors import NotFoundError
 from seenit.landmarks import decoding, storage
-from seenit.landmarks.records import Reply
+from seenit.landmarks.records import Reply, Step
 from seenit.landmarks.survey import Survey
 from seenit.options import Filter, SearchRequest
+from seenit.records import Position
 from seenit.search.query import Query
 from seenit.search.results import Hit, Result
 from seenit.store.views import read_references
 from seenit.wire.codebooks import Codebook, PoolBook, decode_codebook
-from seenit.wire.landmarks import CodesMessage, FeaturesMessage, PositionMessage, decode_message
+from seenit.wire.landmarks import (
+    CodesMessage,
+    FeaturesMessage,
+    PictureMessage,
+    PositionMessage,
+    decode_message,
+)
+from seenit.wire.pictures import decode_picture
 from seenit.wire.queries import decode_query
 
 Recognise = Callable[[Query, SearchRequest], Result]
 
 SURE = 0.97  # the confidence at which a short code is answer enough
-BUDGETS = (250, 700, 2000)  # bytes of features, asked for in turn
+# What is asked for after that, in turn, and in how many bytes. More features confirm far less than pixels.
+STEPS: tuple[tuple[Step, int], ...] = (("features", 250), ("features", 700), ("picture", 4000))
 _MOST_HITS = 1000
 
 
@@ -43,7 +52,9 @@ class Answerer:
             return self._direct(message)
         if isinstance(message, CodesMessage):
             return self._decode(message)
-        return self._verify(message, recognise)
+        if isinstance(message, FeaturesMessage):
+            return self._verify_features(message, recognise)
+        return self._verify_picture(message, recognise)
 
     def _codebook(self, tag: int, form: str) -> Codebook:
         self._stored[tag] = storage.read_codebooks(self._connection, tag)
@@ -58,7 +69,7 @@ class Answerer:
             tags = tuple(self._survey.tags[region] for region in regions)
             return Reply(tags=tags, region=regions[0], outdated=changed)
         if changed:  # the only photos here are too new to have a region
-            return Reply(wants="features", budget=BUDGETS[1], outdated=True)
+            return Reply(wants="features", budget=STEPS[1][1], outdated=True)
         return Reply(Result("none", 0.0))
 
     def _decode(self, message: CodesMessage) -> Reply:
@@ -74,7 +85,7 @@ class Answerer:
         if confidence >= SURE and not outdated:
             return Reply(Result("likely", confidence, self._hits(ranking[:1])))
         if message.longest or outdated:
-            return Reply(wants="features", budget=BUDGETS[0], outdated=outdated)
+            return Reply(wants="features", budget=STEPS[0][1], outdated=outdated)
         return Reply(wants="longer code")
 
     def _evidence(self, tag: int, book: Codebook, code: np.ndarray) -> F64:
@@ -99,15 +110,29 @@ class Answerer:
         pairs = zip(references, scored, strict=True)
         return tuple(replace(reference.hit, score=round(chance, 4)) for reference, (_, chance) in pairs)
 
-    def _verify(self, message: FeaturesMessage, recognise: Recognise) -> Reply:
-        nearby = Filter(near=message.position, radius_m=self._survey.radius_at(message.position))
-        query = decode_query(message.query, self._model)
+    def _verify_features(self, message: FeaturesMessage, recognise: Recognise) -> Reply:
+        reply = self._verify(decode_query(message.query, self._model), message.position, recognise)
+        larger = [(step, budget) for step, budget in STEPS if budget > message.budget]
+        if not larger or (reply.result and reply.result.verdict == "match"):
+            return reply
+        return replace(reply, wants=larger[0][0], budget=larger[0][1])
+
+    def _verify_picture(self, message: PictureMessage, recognise: Recognise) -> Reply:
+        """Without its `photo`, a query is not asked for the colour and detail that this one lacks."""
+        query = replace(Query.from_photo(decode_picture(message.picture), self._model), photo=None)
+        reply = self._verify(query, message.position, recognise)
+        if not reply.result:
+            return reply
+        hits = tuple(_enlarged(hit, np.divide(message.size, query.size)) for hit in reply.result.hits)
+        return replace(reply, result=replace(reply.result, hits=hits, query_size=message.size))
+
+    def _verify(self, query: Query, position: Position, recognise: Recognise) -> Reply:
+        nearby = Filter(near=position, radius_m=self._survey.radius_at(position))
         result = recognise(query, SearchRequest(top=self._top, filter=nearby))
-        if result.verdict == "likely":  # these features were picked to suit a guess, so only geometry counts
+        if result.verdict == "likely":  # features are picked to suit a guess, so only geometry counts
             result = Result("none", 0.0, complete=result.complete)
-        larger = next((budget for budget in BUDGETS if budget > message.budget), 0)
-        if result.verdict == "match" or not larger:
-            return Reply(result, outdated=self._survey.changed_at(message.position))
-        return Reply(
-            result, wants="features", budget=larger, outdated=self._survey.changed_at(message.position)
-        )
+        return Reply(result, outdated=self._survey.changed_at(position))
+
+
+def _enlarged(hit: Hit, zoom: F64) -> Hit:
+    return replace(hit, outline=hit.outline and tuple(map(tuple, (hit.outline * zoom).round(1).tolist())))

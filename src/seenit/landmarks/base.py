@@ -40,7 +40,7 @@ class BaseLandmarks(ABC):
     ) -> LandmarkResult:
         """Name the landmark in a photo taken `near` a latitude and longitude, by default those of its EXIF.
 
-        The photo stays in this process. The options are the fields of `LandmarkOptions`.
+        The photo is described in this process. The options are the fields of `LandmarkOptions`.
         """
         return self.device.search(photo, checked_position(near), LandmarkOptions(**options))
 

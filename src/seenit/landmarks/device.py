@@ -21,11 +21,12 @@ from seenit.search.results import Result
 from seenit.wire import landmarks as messages
 from seenit.wire.codebooks import Codebook, decode_codebook
 from seenit.wire.features import capacity
+from seenit.wire.pictures import encode_picture
 from seenit.wire.queries import encode_query
 
 _CACHED = 64  # codebooks, and positions
 _ATTEMPTS = 3
-_CHOICE = 2  # times the features that fit a budget, from which its encoder chooses
+_CHOICE = 4  # times the features that fit a budget, from which its encoder chooses
 _PATCH_RADIUS = 5.0  # in a feature's scales
 _MOST_PATCHES = 64
 
@@ -88,11 +89,9 @@ class _Conversation:
     def run(self) -> LandmarkResult:
         reply = self._short_codes()
         budget = 0
-        while reply.wants == "features" and reply.budget > budget and self._options.escalate:
-            query = encode_query(self._telling_features(budget := reply.budget), self._model, budget)
-            reply = self._send(
-                "features", messages.encode_features(self._position, budget, query, self._model)
-            )
+        while reply.budget > budget and self._options.escalate:
+            budget = reply.budget
+            reply = (reply.wants == "picture" and self._send_picture(budget)) or self._send_features(budget)
         answer = Result("none", 0.0) if reply.result is None else reply.result
         return LandmarkResult(
             **vars(replace(answer, sent_bytes=self._sent_bytes, query_size=self._query.size)),
@@ -146,6 +145,17 @@ class _Conversation:
         )
         self._code_bits = max(self._code_bits, code_bits)
         return self._send(step, packet)
+
+    def _send_features(self, budget: int) -> Reply:
+        query = encode_query(self._telling_features(budget), self._model, budget)
+        return self._send("features", messages.encode_features(self._position, budget, query, self._model))
+
+    def _send_picture(self, budget: int) -> Reply | None:
+        """Send nothing if no picture may go up, or none fits."""
+        photo = self._query.photo
+        if not (self._options.picture and photo and (picture := encode_picture(photo.grey, budget))):
+            return None
+        return self._send("picture", messages.encode_pixels(self._position, photo.size, picture, self._model))
 
     def _send(self, step: Step, packet: bytes) -> Reply:
         self._step = step

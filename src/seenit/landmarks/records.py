@@ -9,7 +9,7 @@ from seenit.records import Position
 from seenit.search.results import Result
 
 Form = Literal["pools", "words"]
-Step = Literal["position", "code", "longer code", "features"]
+Step = Literal["position", "code", "longer code", "features", "picture"]
 Bounds = tuple[float, float, float, float]  # south, west, north, east; west exceeds east across 180°
 
 REACH_M = DEFAULT_RADIUS_M  # a position further than this from every photo is in no region
@@ -29,6 +29,7 @@ class LandmarkOptions:
     codebook_bits: int | None = None  # fetch only this much of each codebook
     top: int = 10
     patches: bool = False  # say where the codebook's words fired
+    picture: bool = True  # if false, features go up in place of the small picture that is the last resort
 
     def __post_init__(self) -> None:
         if not MIN_CODE_BITS <= self.bits <= MAX_CODE_BITS:
@@ -72,8 +73,8 @@ class Reply:
     result: Result | None = None  # the best answer so far
     tags: tuple[int, ...] = ()  # after a position: the codebooks of the regions there, nearest first
     region: int | None = None  # after a position: the nearest
-    wants: Literal["position", "longer code", "features"] | None = None  # "position": a codebook was stale
-    budget: int = 0  # bytes, for the features
+    wants: Step | None = None  # "position": a codebook was stale
+    budget: int = 0  # bytes, for the features or the picture
     outdated: bool = False
 
 

@@ -1,22 +1,22 @@
-"""What a device sends to name a landmark: its position, short codes and, if need be, a few features."""
+"""What a device sends to name a landmark: its position, short codes and, if need be, features or pixels."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from seenit.arrays import F32
 from seenit.codes.model import Model
-from seenit.errors import InputError
 from seenit.records import Position
 from seenit.wire.bits import BitReader, BitWriter
 from seenit.wire.codebooks import TAG_BITS, Codebook, PoolBook, WordBook
-from seenit.wire.header import Kind, read_header, write_header
+from seenit.wire.header import Kind, read_header, read_size, write_header, write_size
 
 MAX_REGIONS = 4  # whose codes one message holds
 POSITION_BITS = 45
 _LATITUDE_BITS, _LONGITUDE_BITS = 22, 23  # steps of under 5 m
-_POSITION, _CODES, _FEATURES = range(3)
+_POSITION, _CODES, _FEATURES, _PICTURE = range(4)
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,16 @@ class FeaturesMessage:
     position: Position
     budget: int  # the bytes that were asked for
     query: bytes  # a budgeted query of no more
+
+
+@dataclass(frozen=True)
+class PictureMessage:
+    position: Position
+    size: tuple[int, int]  # of the full photo
+    picture: bytes
+
+
+Message: TypeAlias = PositionMessage | CodesMessage | FeaturesMessage | PictureMessage
 
 
 def encode_position(position: Position, model: Model) -> bytes:
@@ -69,13 +79,19 @@ def encode_features(position: Position, budget: int, query: bytes, model: Model)
     return writer.to_bytes()
 
 
-def decode_message(
-    packet: bytes, model: Model, codebook: Callable[[int, str], Codebook]
-) -> PositionMessage | CodesMessage | FeaturesMessage:
-    """Read any of the three. `codebook` looks one up by its tag and form, and raises if it is stale."""
+def encode_pixels(position: Position, size: tuple[int, int], picture: bytes, model: Model) -> bytes:
+    writer = _begun(_PICTURE, model)
+    _write_position(writer, position)
+    write_size(writer, size)
+    writer.data(picture)
+    return writer.to_bytes()
+
+
+def decode_message(packet: bytes, model: Model, codebook: Callable[[int, str], Codebook]) -> Message:
+    """Read any of the four. `codebook` looks one up by its tag and form, and raises if it is stale."""
     reader = BitReader(packet)
     read_header(reader, Kind.LANDMARK_CODE, model)
-    message: PositionMessage | CodesMessage | FeaturesMessage
+    message: Message
     if (step := reader.field(2)) == _POSITION:
         message = PositionMessage(_read_position(reader))
     elif step == _CODES:
@@ -83,7 +99,7 @@ def decode_message(
     elif step == _FEATURES:
         message = FeaturesMessage(_read_position(reader), reader.field(14), reader.data())
     else:
-        raise InputError("The packet is damaged: it is none of the landmark messages.")
+        message = PictureMessage(_read_position(reader), read_size(reader), reader.data())
     reader.finish()
     return message
 

@@ -73,6 +73,9 @@ def search(
     no_escalate: Annotated[
         bool, typer.Option("--no-escalate", help="Answer from one short code, whatever doubt is left.")
     ] = False,
+    no_picture: Annotated[
+        bool, typer.Option("--no-picture", help="Never send pixels, even if features leave doubt.")
+    ] = False,
     codebook: Annotated[
         Form, typer.Option(help="Pooled words in 8 KB, or single ones in 1,500 bits, as published.")
     ] = "pools",
@@ -85,11 +88,13 @@ def search(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Name the landmark in a photo. The photo stays here: only its position and a short code are sent."""
+    """Name the landmark in a photo. A short code goes up and, in doubt, features or a small grey picture."""
     from seenit.evaluation.queries import search_all
     from seenit.media.listing import Entry, expand
 
-    options = LandmarkOptions(bits, not no_escalate, codebook, codebook_bits, top, patches=draw is not None)
+    options = LandmarkOptions(
+        bits, not no_escalate, codebook, codebook_bits, top, patches=draw is not None, picture=not no_picture
+    )
     position = checked_position(numbers(near, "--near", "LAT,LON"))
     if not (queries := list(expand(paths))):
         raise InputError(f"{paths[0]} holds no photos.")

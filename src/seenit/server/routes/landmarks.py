@@ -38,7 +38,7 @@ class Tiles:
 async def exchange_landmark_message(
     service: Served, request: Request, top: Top = LandmarkOptions.top
 ) -> Reply:
-    """Answer a device's position, short codes or features. docs/landmarks.md gives their bits."""
+    """Answer a device's position, short codes, features or picture. docs/landmarks.md gives their bits."""
     return await service.compute(service.collection.landmarks.exchange, await request.body(), top)
 
 
@@ -66,9 +66,10 @@ async def search_landmarks(
     codebook: Form = "pools",
     top: Top = LandmarkOptions.top,
     patches: Annotated[bool, Query(description="Say where the codebook's words fired")] = False,
+    picture: Annotated[bool, Query(description="Allow a small picture as the last step")] = True,
 ) -> LandmarkResult:
     """Play the device's part too, for a caller that cannot describe a photo. Sizes are what it would send."""
-    options = LandmarkOptions(bits, escalate, codebook, top=top, patches=patches)
+    options = LandmarkOptions(bits, escalate, codebook, top=top, patches=patches, picture=picture)
     position = numbers(near, "`near`", "LAT,LON")
     return await service.search(service.collection.landmarks.search, photo, position, **vars(options))
 

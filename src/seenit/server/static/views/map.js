@@ -220,11 +220,13 @@ class MapView {
   }
 }
 
+const THEN = { features: ", then some features", picture: ", then features and a small picture" };
+
 function costOf({ step, code_bits, sent_bytes, codebook_bits }) {
   if (!step) return {};
   if (step === "position") return { region: "No geotagged photo lies within 1 km of your position." };
   return {
-    code: count(code_bits, "bit") + (step === "features" ? ", then some features" : ""),
+    code: count(code_bits, "bit") + (THEN[step] ?? ""),
     "up, in all": count(sent_bytes, "byte"),
     "codebook down": count(codebook_bits / 8, "byte"),
   };
