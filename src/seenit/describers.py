@@ -1,12 +1,13 @@
 """Describing the photos of a long `add` in worker processes.
 
 About a millisecond of each photo is Python between kernels, and threads hand the GIL over some 40 times in
-it. A worker takes most of a second to start, so threads carry on until it is ready, and whatever it fails at
-is done here again: a worker only ever saves time.
+it. A worker takes most of a second to start, so this process carries on until it is ready. Whatever a worker
+fails at is done here again, so it only ever saves time.
 """
 
 import gc
 import json
+import logging
 import os
 import sys
 import threading
@@ -35,8 +36,8 @@ Seen = tuple[View, Position | None]  # what is stored of a photo, and where it s
 
 LONG_RUN = 300  # photos: workers start once this many have been described, or sooner if as many are expected
 IDLE_S = 30.0  # after which they end
-_PROOF = 16  # photos: they show that the kernels are compiled, and that the run is more than a look at stamps
-_MOST_WORKERS = 15  # one writer cannot keep up with more
+_PROOF = 16  # photos: they show that a run is more than a look at unchanged files
+_MOST_WORKERS = 7  # each holds its own copy of numba and of the model
 _TINY_BYTES = 4000  # such a file is nearly all Python, so two threads are slower than one
 
 
@@ -55,21 +56,21 @@ class Describers(Preparer):
         can_start = bool(sys.executable) and not getattr(sys, "frozen", False)  # or it is not Python
         self._count = min(jobs - 1, _MOST_WORKERS) * can_start
         self._enough = _PROOF if expected >= LONG_RUN else LONG_RUN
-        self._described = 0
+        self._described, self._starting = 0, False
         self._workers: list[Worker] = []
         self._idle: deque[Worker] = deque()
         self._keeper: threading.Thread | None = None
         self._closed = threading.Event()
-        self._lock, self._tiny_lock = threading.Lock(), threading.Lock()
+        self._lock, self._turn = threading.Lock(), threading.Lock()
 
     def prepare_all(self, chunk: Sequence[Upload | Outcome]) -> list[Any]:
         uploads = [each for each in chunk if isinstance(each, Upload) and _can_be_sent(each)]
-        seen = dict(zip(uploads, self._ask_a_worker(uploads), strict=False)) if uploads else {}
-        tiny = not seen and sum(map(bytes_of, uploads)) < _TINY_BYTES * len(uploads)
-        with self._tiny_lock if tiny else nullcontext():
-            prepared = [attempt(partial(self._prepare, seen), each) for each in chunk]
         self._count_in(len(uploads))
-        return prepared
+        seen = dict(zip(uploads, self._ask_a_worker(uploads), strict=False)) if uploads else {}
+        tiny = sum(map(bytes_of, uploads)) < _TINY_BYTES * len(uploads)
+        in_turn = uploads and not seen and (tiny or self._starting)  # the other cores are the workers'
+        with self._turn if in_turn else nullcontext():
+            return [attempt(partial(self._prepare, seen), each) for each in chunk]
 
     def close(self) -> None:
         with self._lock:
@@ -98,7 +99,7 @@ class Describers(Preparer):
             self._described += photos
             due = self._count and self._described >= self._enough
             if due and self._keeper is None and not self._closed.is_set():
-                before = len(self._workers)
+                before, self._starting = len(self._workers), True
                 with suppress(OSError):
                     self._workers.extend(Worker(__name__) for _ in range(self._count))
                 self._keeper = threading.Thread(target=self._keep, args=[self._workers[before:]], daemon=True)
@@ -111,7 +112,7 @@ class Describers(Preparer):
             with suppress(RemoteError):
                 worker.ask([model])
                 self._idle.append(worker)
-        before = None
+        before, self._starting = None, False
         while before != self._described:
             before = self._described
             self._closed.wait(IDLE_S)
@@ -170,4 +171,5 @@ def _work(jobs: Iterator[Message]) -> Iterator[Message]:
 
 
 if __name__ == "__main__":
+    logging.disable()  # its parent says the same
     serve(_work)

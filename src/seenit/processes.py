@@ -17,6 +17,7 @@ from seenit.errors import RemoteError
 
 Message = Sequence[bytes]
 
+_PIPE_BYTES = 2**20
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 
@@ -32,6 +33,8 @@ class Worker:
             process_group=0,  # so that Ctrl+C reaches only its parent, which then finishes in good order
         )
         self._jobs, self._replies = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
+        for pipe in (self._jobs, self._replies):
+            _widen(pipe)
 
     def ask(self, job: Message) -> Message:
         with contextlib.suppress(OSError):  # a worker that has stopped gives no reply either
@@ -52,6 +55,15 @@ def serve(work: Callable[[Iterator[Message]], Iterator[Message]]) -> None:
     with contextlib.suppress(BrokenPipeError), replies:
         for reply in work(iter(lambda: _read(sys.stdin.buffer), None)):
             _write(replies, reply)
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    """Let a message pass in one go, and not 64 KB at a time with a change of process for each."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # past the user's quota
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def _write(pipe: IO[bytes], message: Message) -> None:

@@ -1,5 +1,6 @@
 """Who gets in. Every request and WebSocket passes here first, before its body is read."""
 
+import functools
 import ipaddress
 from collections.abc import Collection
 
@@ -12,9 +13,10 @@ from seenit.server.problems import refusal
 
 API_PREFIX = "/v1"
 _KEYLESS = {("GET", f"{API_PREFIX}/health"), ("POST", f"{API_PREFIX}/session")}
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
+_PROXY_HEADERS = {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"}
 
 
+@functools.lru_cache(maxsize=16)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
@@ -97,7 +99,7 @@ def _is_local(connection: HTTPConnection) -> bool:
         # A site can point its own name at 127.0.0.1 and so become our origin. It cannot know a key, though.
         is_loopback(host if host.endswith("]") else host.rsplit(":", 1)[0])
         and (client is None or is_loopback(client.host.removeprefix("::ffff:")))
-        and not any(name in connection.headers for name in _PROXY_HEADERS)
+        and _PROXY_HEADERS.isdisjoint(connection.headers)
     )
 
 

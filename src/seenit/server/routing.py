@@ -14,13 +14,12 @@ import json
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from starlette.datastructures import UploadFile
 from starlette.requests import HTTPConnection
 
 from seenit.errors import InputError
-from seenit.options import Filter, SearchRequest, numbers
 from seenit.server.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from seenit.server.problems import Problem
 from seenit.server.service import Service
@@ -94,7 +93,7 @@ async def _service(connection: HTTPConnection) -> Service:
     return connection.app.state.service
 
 
-async def _photo(request: Request) -> bytes:
+async def read_photo_body(request: Request) -> bytes:
     if not request.headers.get("content-type", "").startswith("multipart/form-data"):
         return await request.body()
     async with request.form() as form:
@@ -103,35 +102,5 @@ async def _photo(request: Request) -> bytes:
         return await file.read()
 
 
-async def _filter(
-    where: Annotated[
-        list[str] | None,
-        Query(description="`KEY=VALUE`, or a JSON object, that the label or metadata must match"),
-    ] = None,
-    near: Annotated[str | None, Query(description="`LAT,LON`: leave out items that lie elsewhere")] = None,
-    radius: Annotated[float | None, Query(description="Metres from `near`; 1,000 by default")] = None,
-) -> Filter:
-    wanted: dict[str, list[Any]] = {}
-    for condition in where or ():
-        key, equals, value = condition.partition("=")
-        given = {key: value} if equals and not key.startswith("{") else json_object(condition, "where")
-        for key, values in given.items():
-            wanted.setdefault(key, []).extend(values if isinstance(values, list) else [values])
-    return Filter.of(wanted, numbers(near, "`near`", "LAT,LON"), radius)
-
-
-async def _search_request(
-    filter: Annotated[Filter, Depends(_filter)],
-    box: Annotated[str | None, Query(description="`X,Y,W,H` in pixels: search this region only")] = None,
-    top: Annotated[int, Query(description="The most hits to return")] = SearchRequest.top,
-    unverified: Annotated[bool, Query(description="Append the best of the other candidates")] = False,
-    similar: Annotated[bool, Query(description="Rank by overall look")] = False,
-    points: Annotated[bool, Query(description="Add the matched points to each hit")] = False,
-) -> SearchRequest:
-    return SearchRequest(numbers(box, "`box`", "X,Y,W,H"), top, unverified, similar, points, filter)
-
-
 Served = Annotated[Service, Depends(_service)]
-PhotoBody = Annotated[bytes, Depends(_photo)]  # the body itself, or the file `photo` of a form
-Filtered = Annotated[Filter, Depends(_filter)]
-Searching = Annotated[SearchRequest, Depends(_search_request)]
+PhotoBody = Annotated[bytes, Depends(read_photo_body)]  # the body itself, or the file `photo` of a form

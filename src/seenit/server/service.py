@@ -1,7 +1,7 @@
 """What routes work with: the collection, the settings and the threads."""
 
 import asyncio
-import functools
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 Found = TypeVar("Found", bound=Result)
 RunSearch = Callable[[bytes, SearchRequest], Result]
+
+_QUIET_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,14 @@ class Service:
         self._searching = ThreadPoolExecutor(jobs, "seenit-search")
         self.adding = ThreadPoolExecutor(jobs, "seenit-add")
         self.preparer = collection.preparer(jobs)
+        self._settling = threading.Timer(_QUIET_S, collection.settle)
+        self._settling_lock = threading.Lock()
 
     async def compute(
         self, function: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Answer:
         """Run a search, or other work that keeps a core busy, when one of the threads is free."""
-        return await asyncio.wrap_future(self._searching.submit(functools.partial(function, *args, **kwargs)))
+        return await asyncio.wrap_future(self._searching.submit(function, *args, **kwargs))
 
     async def search(
         self, function: Callable[Arguments, Found], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -63,7 +67,18 @@ class Service:
         self.metrics.verdicts.labels(result.verdict).inc()
         return result
 
+    def settle_soon(self) -> None:
+        """Tidy up once the batches stop. To do so after each would write the same segments over and over."""
+        with self._settling_lock:
+            self._settling.cancel()
+            self._settling = threading.Timer(_QUIET_S, self.collection.settle)
+            self._settling.start()
+
     def close(self) -> None:
         self._searching.shutdown(cancel_futures=True)
         self.adding.shutdown(cancel_futures=True)
         self.preparer.close()
+        if self._settling.is_alive():
+            self._settling.cancel()
+            self._settling.join()
+            self.collection.settle()

@@ -97,5 +97,5 @@ def add_batch(
         return [service.adding.submit(collection.put, upload_of(entry)).result() for entry in entries]
     prepared = service.adding.map(prepare, chunks(entries, size_of, most=len(entries) // service.jobs))
     outcomes = commit_batch(collection, list(chain.from_iterable(prepared)))
-    collection.settle()
+    service.settle_soon()
     return list(outcomes)

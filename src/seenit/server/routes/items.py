@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict
 
 from seenit.options import Kind, PageRequest
 from seenit.records import Item, Page, Position
-from seenit.server.routing import Filtered, Routes, Served, binary
+from seenit.server.parameters import Filtered
+from seenit.server.routing import Routes, Served, binary
 
 routes = Routes("items")
 

@@ -9,8 +9,9 @@ from fastapi import Request, WebSocket, WebSocketDisconnect
 
 from seenit.errors import InputError, SeenitError
 from seenit.search.results import Result
+from seenit.server.parameters import Filtered, Searching
 from seenit.server.problems import Problem
-from seenit.server.routing import RAW_BODY, Filtered, Routes, Searching, Served
+from seenit.server.routing import RAW_BODY, Routes, Served
 from seenit.server.service import Service
 
 if TYPE_CHECKING:

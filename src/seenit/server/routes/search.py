@@ -1,29 +1,31 @@
 """Searching by photo."""
 
 from functools import partial
-from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Request, Response
+from pydantic import Field
 
 from seenit.media.photos import read_photo, thumbnail
 from seenit.search.results import Result
-from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Searching, Served, binary
+from seenit.server.parameters import SearchQuery, documented, read_query
+from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, read_photo_body
 
 routes = Routes("search")
 
 _PREVIEW_SIDE = 1600
 
 
-@routes.search.post("/search", openapi_extra=RAW_BODY)
-async def search(
-    service: Served,
-    photo: PhotoBody,
-    request: Searching,
-    budget: Annotated[int | None, Query(description="Answer as if to a packet of this many bytes")] = None,
-) -> Result:
+class PhotoQuery(SearchQuery):
+    budget: int | None = Field(None, description="Answer as if to a packet of this many bytes")
+
+
+@routes.search.post("/search", openapi_extra=RAW_BODY | documented(PhotoQuery))
+async def search(request: Request) -> Result:
     """Find the items that a photo shows. Send its file as the body, or as `photo` in a form."""
-    run = service.run_search if budget is None else partial(service.collection.run_within, budget)
-    return await service.search(run, photo, request)
+    service, photo = request.app.state.service, await read_photo_body(request)
+    query = read_query(PhotoQuery, request.query_params)
+    run = service.run_search if query.budget is None else partial(service.collection.run_within, query.budget)
+    return await service.search(run, photo, query.request())
 
 
 @routes.search.post(

@@ -13,7 +13,8 @@ from seenit.media.photos import frame_pixels, read_photo, thumbnail
 from seenit.options import numbers
 from seenit.records import Outcome, Upload
 from seenit.search.results import Result
-from seenit.server.routing import Routes, Searching, Served, binary, body_limit, json_object, upload_name
+from seenit.server.parameters import Searching
+from seenit.server.routing import Routes, Served, binary, body_limit, json_object, upload_name
 from seenit.video.records import Timeline
 from seenit.video.storage import original_of
 
