@@ -75,6 +75,18 @@ def test_different_files_at_one_path_are_different_items(on, home, first, second
         assert [db.search(picture(seed)).hits[0].id for seed in (0, 1)] == [1, 2]
 
 
+def test_places_and_tracks_at_one_path_are_kept_apart_too(on, home):
+    for seed, name in enumerate(["desk", "laptop", "laptop"]):
+        with on(name) as db:
+            db.places.learn(save(home / "0.jpg", seed), place=name)
+            (home / "gt.csv").write_text(f"id,time,x,y\n1,0,0,0\n1,1,5,{seed}\n1,2,9,9\n")
+            (recording,) = db.tracks.add(home / "gt.csv")
+            assert db.tracks.get(home / "gt.csv").id == recording.id
+    with on("desk") as db:
+        assert [(place.name, place.pictures) for place in db.places.list()] == [("desk", 1), ("laptop", 1)]
+        assert [each.name for each in db.tracks.list()] == ["gt.csv", "gt.csv"]
+
+
 def test_an_exported_list_is_read_back_on_the_machine_that_added_its_files(on, home, url, cli):
     with on("desk") as db:
         db.add(save(home / "0.jpg", 0), label="Dune")

@@ -33,6 +33,10 @@ class RemotePlaces(BasePlaces):
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
+    @property
+    def source_prefix(self) -> str:
+        return self._transport.source_prefix
+
     def _post(self, answer: Any, path: str, **options: Any) -> Any:
         """Send a request that may have to wait for the index of places to be rebuilt."""
         return self._transport.call(answer, "POST", f"places/{path}", timeout=SLOW_ANSWER, **options)

@@ -5,7 +5,7 @@ import operator
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -25,13 +25,9 @@ if TYPE_CHECKING:
     from seenit.client.live import SocketLink
     from seenit.client.places import RemotePlaces
     from seenit.client.tracks import RemoteTracks
+    from seenit.client.vectors import RemoteVectors
     from seenit.codes.model import Model
     from seenit.media.photos import PhotoSource
-
-
-@dataclass(frozen=True)
-class _Session:
-    machine: str
 
 
 class RemoteCollection(BaseCollection):
@@ -70,12 +66,15 @@ class RemoteCollection(BaseCollection):
 
         return RemoteTracks(self.transport)
 
-    @cached_property
-    def source_prefix(self) -> str:
-        from seenit.intake.disks import machine_name
+    @property
+    def vectors(self) -> "RemoteVectors":
+        from seenit.client.vectors import RemoteVectors
 
-        own, session = machine_name(), self.transport.call(_Session, "GET", "session")
-        return "" if session.machine == own else f"{own}:"
+        return RemoteVectors(self.transport)
+
+    @property
+    def source_prefix(self) -> str:
+        return self.transport.source_prefix
 
     def prepare(self, upload: Upload) -> "Parcel | Outcome":
         from seenit.client.batches import Parcel

@@ -5,6 +5,7 @@ import contextlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from seenit.client.transport import SLOW_ANSWER, Transport
@@ -20,8 +21,13 @@ class RemoteTracks(BaseTracks):
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
+    @property
+    def source_prefix(self) -> str:
+        return self._transport.source_prefix
+
     def put(self, files: Sequence[TrackFile], options: ReadOptions) -> Recording:
-        form = {"reading": _json(options), "sources": [file.source for file in files]}
+        sources = [self.source_prefix * isinstance(file.content, Path) + file.source for file in files]
+        form = {"reading": _json(options), "sources": sources}
         with contextlib.ExitStack() as stack:
             parts = [("files", ("tracks", stack.enter_context(file.open()))) for file in files]
             return self._transport.call(

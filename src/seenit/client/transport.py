@@ -7,6 +7,7 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx
@@ -27,6 +28,11 @@ _BROKEN_OFF = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 _GATEWAY_FAILED = (502, 503, 504)
 
 _adapter: Callable[[Any], TypeAdapter] = functools.cache(TypeAdapter)
+
+
+@dataclass(frozen=True)
+class _Session:
+    machine: str
 
 
 class Transport:
@@ -52,6 +58,14 @@ class Transport:
             # A transport of our own ignores proxies, which cannot reach this machine's loopback.
             transport=httpx.HTTPTransport() if address.host in THIS_MACHINE else None,
         )
+
+    @functools.cached_property
+    def source_prefix(self) -> str:
+        """What precedes the paths of this machine's files on the server, lest they pass for another's."""
+        from seenit.intake.disks import machine_name
+
+        own, session = machine_name(), self.call(_Session, "GET", "session")
+        return "" if session.machine == own else f"{own}:"
 
     def call(self, answer: type[Answer], method: str, path: str, **options: Any) -> Answer:
         """Like `send`, but read the reply as an `answer`: any dataclass, or a list of them."""

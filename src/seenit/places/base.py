@@ -53,7 +53,7 @@ class BasePlaces(ABC):
         """
         from seenit.places.gathering import Gathering
 
-        gathering = Gathering(sources, checked_label(place), route, self.list())
+        gathering = Gathering(sources, checked_label(place), route, self.list(), self.source_prefix)
         self.configure(_changed(self.settings(), method, normalisation, neural))
         stamps, places, counts = self.stamps(gathering.sources), set(), {"learned": 0, "unchanged": 0}
         examples, done = gathering.examples(stamps), 0
@@ -110,6 +110,11 @@ class BasePlaces(ABC):
     def warm(self) -> None:
         """Load the index and all that the first query would otherwise wait for."""
         self.tuning()
+
+    @property
+    def source_prefix(self) -> str:
+        """See `BaseCollection.source_prefix`."""
+        return ""
 
     # What a folder and a server each provide.
 

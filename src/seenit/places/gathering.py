@@ -25,11 +25,13 @@ _NEW_VIEW = 0.9  # a video's frame is learned once it correlates less than this 
 class Gathering:
     """The work of one `learn`. Lists are read at once, so that a bad row fails before anything is stored."""
 
-    def __init__(self, sources: Any, place: str | None, route: bool | None, known: Sequence[Place]) -> None:
+    def __init__(
+        self, sources: Any, place: str | None, route: bool | None, known: Sequence[Place], prefix: str
+    ) -> None:
         several = isinstance(sources, Iterable) and not isinstance(sources, str | bytes | np.ndarray)
         given = list(sources) if several else [sources]
         self.skipped: list[str] = []
-        self._place, self._route, self._known = place, route, known
+        self._place, self._route, self._known, self._prefix = place, route, known, prefix
         self._alone = len(given) == 1
         self._pictures: list[Example] = []
         self._videos: list[Entry] = []
@@ -46,7 +48,7 @@ class Gathering:
         self.sources = [example.source for example in self._pictures if example.source]
         self.size = None if self._videos else len(self._pictures)
         routes = [example.route for example in self._pictures if example.route]
-        routes += [source_of(video.path) for video in self._videos if route is not False]
+        routes += [prefix + source_of(video.path) for video in self._videos if route is not False]
         self.routes = tuple(dict.fromkeys(routes))
 
     def examples(self, stamps: dict[str, str]) -> Iterator[Example]:
@@ -78,12 +80,12 @@ class Gathering:
         on_route = self._is_route(entries, kind, flat) if self._route is None else self._route
         if on_route and flat and not self._place and self._alone:
             entries = [replace(entry, label=None) for entry in entries]
-        route = source_of(paths[0]) if on_route else None
+        route = self._prefix + source_of(paths[0]) if on_route else None
         return [
             Example(
                 entry.path,
                 printable(name),
-                source_of(entry.path),
+                self._prefix + source_of(entry.path),
                 None,
                 stamp_of(entry.path),
                 route,
@@ -114,7 +116,7 @@ class Gathering:
     def _frames(self, entry: Entry) -> Iterator[Example]:
         from seenit.media.video import Video
 
-        source, stamp, last = source_of(entry.path), stamp_of(entry.path), None
+        source, stamp, last = self._prefix + source_of(entry.path), stamp_of(entry.path), None
         route = None if self._route is False else source
         with Video(entry.path) as video:
             for step, frame in enumerate(video.frames()):

@@ -94,7 +94,7 @@ class BaseTracks(ABC):
         """Return the recording with this id, name or file."""
         if not isinstance(recording, int) and os.path.isfile(recording):  # noqa: PTH113 (Path.is_file can raise)
             try:
-                return self.find(source_of(recording))
+                return self.find(self.source_prefix + source_of(recording))
             except NotFoundError:
                 pass
         return self.find(recording if isinstance(recording, int) else os.fspath(recording))
@@ -105,6 +105,11 @@ class BaseTracks(ABC):
 
     def warm(self) -> None:  # noqa: B027 (a server sees to this itself)
         """Load now whatever the first search would have to."""
+
+    @property
+    def source_prefix(self) -> str:
+        """See `BaseCollection.source_prefix`."""
+        return ""
 
     # What a folder and a server each provide.
 

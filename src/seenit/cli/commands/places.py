@@ -191,9 +191,8 @@ def remove(
     with open_collection(db) as collection:
         places = collection.places.list()
         known, routes = {place.name for place in places}, {place.route for place in places}
-        meant = [
-            source_of(name) if name not in known and source_of(name) in routes else name for name in names
-        ]
+        sources = {name: collection.source_prefix + source_of(name) for name in names}
+        meant = [sources[name] if name not in known and sources[name] in routes else name for name in names]
         removed = collection.places.remove(*meant)
     if as_json:
         output.print_json({"removed": meant, "pictures": removed})
