@@ -40,7 +40,9 @@ SECTIONS = {
         places.records:Place places.records:LearnReport places.records:Tuning evaluate_places""",
     "Tracks": """tracks.base:BaseTracks tracks.files:ReadOptions tracks.records:TrackOptions Track TrackQuery
         Selection tracks.records:Recording tracks.records:TrackResult tracks.records:TrackHit hosvd Tucker""",
-    "Vectors": "ITQ HammingIndex",
+    "Vectors": """ITQ HammingIndex vectors.base:BaseVectors vectors.records:VectorOptions
+        vectors.records:Neighbours vectors.records:VectorSet vectors.records:VectorsAdded
+        vectors.records:VectorsRemoved""",
     "Errors": "SeenitError InputError LimitError NotFoundError CollectionError RemoteError",
 }
 

@@ -184,6 +184,8 @@ class Info:
     place_pictures: int = 0
     recordings: int = 0  # of tracks
     track_points: int = 0
+    vector_sets: int = 0
+    vector_codes: int = 0
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,11 @@ def test_add_search_and_remove(vectors):
     assert [line["ids"] for line in vectors("search db queries.npy --radius 10")[1]] == [[], [1200]]
     assert vectors("add db queries.npy")[1][0]["first_id"] == 1300
     assert vectors("remove db --ids ids.npy")[1][0]["codes"] == 2
+    assert vectors("search db --like 1301 --top 1")[1] == [{"query": 1301, "ids": [1301], "distances": [0]}]
     np.save("opposite.npy", -np.load("queries.npy"))
     assert vectors("search db opposite.npy --radius 10")[0] == 1
+    assert vectors("drop db default")[1][0]["codes"] == 2
+    assert vectors("list db")[1] == []
 
 
 def test_codes_are_those_of_the_library(vectors):
@@ -53,7 +56,7 @@ def test_codes_are_those_of_the_library(vectors):
 
 def test_ready_made_codes(vectors):
     vectors("add db packed.npy --codes")
-    assert vectors("info db")[1] == [{"codes": 50, "bits": 72, "dimensions": None}]
+    assert vectors("list db")[1] == [{"name": "default", "codes": 50, "bits": 72, "dimensions": None}]
     assert vectors("search db packed.npy --top 1")[1][7] == {"query": 7, "ids": [7], "distances": [0]}
 
 
@@ -69,19 +72,21 @@ def test_any_type_and_order_gives_the_same_results(vectors, dtype):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("add new packed.npy", "with --codes or with --bits"),
+        ("add new packed.npy", "say that they are codes"),
         ("add new rows.npy --codes", "uint8"),
         ("add new absent.npy", "does not exist"),
         ("add new objects.npy", "plain array"),
         ("add new short.npy", "not a whole .npy"),
         ("add rows.npy queries.npy", "is a file"),
-        ("add db rows.npy --bits 64", "shape a new index"),
+        ("add db rows.npy --bits 64", "shape a new set"),
         ("add db queries.npy --ids ids.npy", "2 codes but 300 ids"),
         ("search db packed.npy", "9 dimensions, but 100"),
         ("search db rows.npy --rerank --radius 3", "does not go with"),
-        ("search absent rows.npy", "no vector index"),
+        ("search absent rows.npy", "no collection"),
+        ("search db rows.npy --set other", "only 'default'"),
         ("remove db 777", "none of these ids"),
         ("encode db rows.npy rows.npy", "destroy"),
+        ("encode db queries.npy rows.npy", "is kept"),
     ],
 )
 def test_mistakes_are_explained_and_lose_nothing(vectors, tmp_path, line, message):
@@ -91,4 +96,4 @@ def test_mistakes_are_explained_and_lose_nothing(vectors, tmp_path, line, messag
     status, _, error = vectors(line)
     assert status == 2
     assert message in error
-    assert vectors("info db")[1][0]["codes"] == 300
+    assert vectors("list db")[1][0]["codes"] == 300

@@ -167,7 +167,7 @@ def test_too_many_results_are_refused(monkeypatch, count):
     monkeypatch.setattr(hamming_index, "MAX_RESULTS", 1000)
     index, queries = index_of(random_codes(count, 64)), random_codes(5, 64)
     with pytest.raises(LimitError, match="radius"):
-        index.search_radius(queries, 64)
+        index.search_radius(queries, 64, max_results=1000)
     with pytest.raises(LimitError, match="fewer queries"):
         index.search(queries, 300)
 

@@ -23,7 +23,7 @@ from seenit.codes.vector_checks import (
     checked_vectors,
     finite_chunks,
 )
-from seenit.errors import InputError, LimitError, NotFoundError
+from seenit.errors import LimitError, NotFoundError
 from seenit.threads import usable_cores
 
 MAX_RESULTS = 200_000_000  # of one call: 2.4 GB of distances and ids
@@ -65,9 +65,7 @@ class HammingIndex:
         """Add (N, bits / 8) uint8 codes and return their ids, which by default count on from the largest."""
         rows = checked_codes(codes, self.bits)
         with self._writing:
-            new_ids = _next_ids(self._table, len(rows)) if ids is None else _unused(self._table, ids)
-            if len(new_ids) != len(rows):
-                raise InputError(f"There are {len(rows):,} codes but {len(new_ids):,} ids.")
+            new_ids = self._table.ids_for(len(rows), None if ids is None else checked_ids(ids))
             if len(rows):
                 self._table = self._table.extended(rows, new_ids)
         return new_ids
@@ -101,7 +99,7 @@ class HammingIndex:
         return distances, table.ids.take(positions)
 
     def search_radius(
-        self, queries: ArrayLike, radius: int, threads: int | None = None
+        self, queries: ArrayLike, radius: int, threads: int | None = None, max_results: int = MAX_RESULTS
     ) -> tuple[list[I32], list[I64]]:
         """Return, for each query, the distances and ids of all codes up to and including `radius` bits."""
         table = self._table
@@ -110,14 +108,14 @@ class HammingIndex:
         threads = _useful_threads(table, words, threads)
         distances: list[I32] = []
         ids: list[I64] = []
-        room = MAX_RESULTS
+        room = max_results
         for start in range(0, len(words), threads * _BATCH_QUERIES):
             batches = _batches(words[start : start + threads * _BATCH_QUERIES], threads)
             tasks = [(blocks, 0, table.count, batch, table.count + 1, radius, room) for batch in batches]
             for offsets, found, positions in _run(scan, tasks, threads):
                 room -= len(found)
                 if len(offsets) == 1 or room < 0:
-                    raise LimitError(f"That radius gives over {MAX_RESULTS:,} results: use a smaller one.")
+                    raise LimitError(f"That radius gives over {max_results:,} results: use a smaller one.")
                 found_ids, spans = table.ids[positions], list(itertools.pairwise(offsets.tolist()))
                 distances += [found[first:end] for first, end in spans]
                 ids += [found_ids[first:end] for first, end in spans]
@@ -152,27 +150,13 @@ class HammingIndex:
     @classmethod
     def load(cls, path: str | os.PathLike[str], mmap: bool = True) -> "HammingIndex":
         """Open a saved index at once by mapping it, or read it into memory. Only `save` changes the file."""
-        index = cls()
-        index._table = CodeTable.load(path, mmap)
+        return cls.of(CodeTable.load(path, mmap))
+
+    @classmethod
+    def of(cls, table: CodeTable) -> "HammingIndex":
+        index = cls.__new__(cls)
+        index._table, index._writing = table, threading.Lock()
         return index
-
-
-def _next_ids(table: CodeTable, count: int) -> I64:
-    if table.largest_id + count > _UNLIMITED:
-        raise InputError(f"No ids are left after {table.largest_id}: give the new codes ids of your own.")
-    return table.largest_id + np.arange(1, count + 1)
-
-
-def _unused(table: CodeTable, ids: ArrayLike) -> I64:
-    new_ids = checked_ids(ids)
-    ordered = np.sort(new_ids)
-    if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
-        raise InputError(f"The id {repeated[0]} is given twice.")
-    if len(ordered) and ordered[0] <= table.largest_id:
-        present = table.ids[: table.count]
-        if len(taken := present[np.isin(present, ordered)]):
-            raise InputError(f"The id {taken[0]} is already in the index: remove it first.")
-    return new_ids
 
 
 def _nearest(table: CodeTable, queries: U8, k: int, threads: int | None) -> tuple[I32, I64]:

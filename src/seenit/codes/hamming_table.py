@@ -52,6 +52,23 @@ class CodeTable:
             raise _damaged(self.stored[0])
         return read_only(self.blocks)
 
+    def ids_for(self, count: int, given: I64 | None) -> I64:
+        """Return the ids of `count` new codes: the `given` ones if they are free, or else the next ones."""
+        if given is None:
+            if self.largest_id + count > np.iinfo(np.int64).max:
+                raise InputError(f"No ids are left after {self.largest_id}: give the codes ids of your own.")
+            return self.largest_id + np.arange(1, count + 1)
+        ordered = np.sort(given)
+        if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+            raise InputError(f"The id {repeated[0]} is given twice.")
+        if len(ordered) and ordered[0] <= self.largest_id:
+            present = self.ids[: self.count]
+            if len(taken := present[np.isin(present, ordered)]):
+                raise InputError(f"The id {taken[0]} is already in the index: remove it first.")
+        if len(given) != count:
+            raise InputError(f"There are {count:,} codes but {len(given):,} ids.")
+        return given
+
     def extended(self, codes: U8, ids: I64) -> "CodeTable":
         """Return a table with these (N, n_bytes) codes at its end. Room grows by half when it runs out."""
         count, table = self.count + len(codes), self

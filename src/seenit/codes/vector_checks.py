@@ -30,7 +30,7 @@ def checked_bits(bits: Any) -> int:
 
 def checked_codes(codes: ArrayLike, bits: int) -> U8:
     """Return (N, bits / 8) packed codes. A single code becomes one row."""
-    rows = _as_array(codes, "Codes")
+    rows = as_array(codes, "Codes")
     if rows.dtype != np.uint8 or rows.ndim not in (1, 2) or rows.shape[-1] != bits // 8:
         raise InputError(
             f"Codes of {bits} bits are a uint8 array of shape (N, {bits // 8}), as ITQ.encode or "
@@ -41,7 +41,7 @@ def checked_codes(codes: ArrayLike, bits: int) -> U8:
 
 def checked_ids(ids: ArrayLike) -> I64:
     """Return (N,) ids. A single id becomes one row."""
-    values = np.atleast_1d(_as_array(list(ids) if isinstance(ids, set | frozenset) else ids, "Ids"))
+    values = np.atleast_1d(as_array(list(ids) if isinstance(ids, set | frozenset) else ids, "Ids"))
     if values.ndim != 1 or (values.size and values.dtype.kind not in "iu"):
         raise InputError(f"Ids must be a list of integers, not {values.dtype} of shape {values.shape}.")
     if values.size and values.max() > np.iinfo(np.int64).max:
@@ -52,7 +52,7 @@ def checked_ids(ids: ArrayLike) -> I64:
 def checked_vectors(vectors: ArrayLike, dimensions: int | None = None) -> Any:
     """Return (N, d) rows without reading them, so that arrays on disk stay there. One vector is one row."""
     on_disk = isinstance(getattr(vectors, "dtype", None), np.dtype) and getattr(vectors, "ndim", 0) == 2
-    rows: Any = vectors if on_disk else np.atleast_2d(_as_array(vectors, "Vectors"))
+    rows: Any = vectors if on_disk else np.atleast_2d(as_array(vectors, "Vectors"))
     if rows.ndim != 2 or rows.dtype.kind not in "buif" or hasattr(rows, "toarray"):
         raise InputError(
             f"Vectors must be a dense array of real numbers of shape (N, d), not {type(vectors).__name__} "
@@ -76,7 +76,7 @@ def finite_chunks(rows: Any) -> Iterator[tuple[slice, F32]]:
         yield span, chunk
 
 
-def _as_array(values: Any, name: str) -> np.ndarray:
+def as_array(values: Any, name: str) -> np.ndarray:
     try:
         return np.asarray(values)
     except ValueError as error:

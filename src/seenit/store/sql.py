@@ -26,6 +26,10 @@ def scalar(connection: Connection, query: str, parameters: Sequence[Any] = ()) -
     return None if row is None else row[0]
 
 
+def has_table(connection: Connection, name: str) -> bool:
+    return scalar(connection, "SELECT 1 FROM sqlite_master WHERE name = ?", [name]) is not None
+
+
 def integers(connection: Connection, query: str, parameters: Sequence[Any] = ()) -> I64:
     """Return a query's one column, sorted. It travels as one text, ten times faster than as rows."""
     joined = scalar(connection, f"WITH rows (n) AS ({query}) SELECT group_concat(n) FROM rows", parameters)

@@ -9,6 +9,7 @@ MODULES = [
     "landmarks",
     "places",
     "tracks",
+    "vectors",
     "upkeep",
     "session",
 ]

@@ -22,9 +22,11 @@ async function loadView(name) {
   };
 }
 
-/** A collection of only places or tracks has nothing for the search view to find. */
-function homeOf({ items, places, recordings }) {
-  return (!items && ((places && "places") || (recordings && "tracks"))) || "search";
+/** A collection of only places, tracks or vectors has nothing for the search view to find. */
+function homeOf({ items, places, recordings, vector_sets }) {
+  return (
+    (!items && ((places && "places") || (recordings && "tracks") || (vector_sets && "vectors"))) || "search"
+  );
 }
 
 function route(views) {

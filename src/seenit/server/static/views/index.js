@@ -1,3 +1,3 @@
 // The views, in the order of their tabs. Each is views/NAME.js, which exports `title`, `symbol` (an icon's path)
 // and `mount(root)`. That is called when the view is first shown, and may return `{enter(query), leave()}`.
-export const VIEWS = ["search", "camera", "video", "map", "places", "tracks", "collection"];
+export const VIEWS = ["search", "camera", "video", "map", "places", "tracks", "vectors", "collection"];

@@ -1,0 +1,36 @@
+"""The arrays that users give: in memory, or as .npy files."""
+
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from seenit.codes.vector_checks import as_array
+from seenit.errors import InputError
+from seenit.media.files import unreadable
+
+ArraySource: TypeAlias = ArrayLike | str | os.PathLike[str]
+
+
+def array_of(source: ArraySource, what: str) -> np.ndarray:
+    """Return an array of numbers or text. `what` starts a sentence about it."""
+    array = read_array(Path(source)) if isinstance(source, str | os.PathLike) else as_array(source, what)
+    if array.dtype.kind == "O" and all(isinstance(value, str) for value in array.flat):  # as pandas has text
+        return array.astype(str)
+    if array.dtype.kind in "OV":
+        raise InputError(f"{what} must be a plain array, of text or of numbers of up to 64 bits.")
+    return array
+
+
+def read_array(path: Path, name: str | None = None) -> np.ndarray:
+    """Map a .npy file, so that it may be larger than memory. One that needs pickle is refused."""
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise unreadable(name or path, error) from error
+    except Exception as error:  # a damaged header raises errors of many kinds
+        raise InputError(
+            f"{name or path} is not a whole .npy file of a plain array, as numpy.save writes."
+        ) from error
