@@ -65,7 +65,8 @@ def test_doubt_ends_in_a_verified_match(town):
 
 
 def test_a_picture_confirms_what_features_could_not_and_outlines_the_full_photo(town, db, monkeypatch):
-    monkeypatch.setattr(answering, "STEPS", (("features", 64), ("picture", 4000)))
+    monkeypatch.setattr(answering, "FEW_FEATURES", 64)
+    monkeypatch.setattr(answering, "MORE_FEATURES", 64)
     photo = np.rot90(shot(1, 5)).repeat(3, 0).repeat(3, 1)
     result, full = db.landmarks.search(photo, CENTRE), db.search(photo)
     assert (*named(result), result.step) == ("match", "house 1", "picture")
@@ -74,6 +75,14 @@ def test_a_picture_confirms_what_features_could_not_and_outlines_the_full_photo(
     assert np.abs(np.subtract(result.hits[0].outline, outlines[result.hits[0].id])).max() < 20
     private = db.landmarks.search(photo, CENTRE, picture=False)
     assert (*named(private), private.step) == ("match", "house 1", "features")
+
+
+@pytest.mark.parametrize(("confidence", "pictures"), [(0.0, 1), (0.2, 2)])
+def test_a_sharper_picture_is_asked_for_once_and_only_after_a_near_miss(town, confidence, pictures):
+    asked = []
+    town.landmarks._recognise = lambda query, request: asked.append(query) or Result("none", confidence)
+    assert not town.landmarks.search(shot(STRANGER, 5), CENTRE)
+    assert [query.pyramid is not None for query in asked] == [False, False] + [True] * pictures
 
 
 def test_a_building_over_a_border_and_the_meridian_is_found(local):

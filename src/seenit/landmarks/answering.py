@@ -10,7 +10,7 @@ from seenit.arrays import F64
 from seenit.codes.model import Model
 from seenit.errors import NotFoundError
 from seenit.landmarks import decoding, storage
-from seenit.landmarks.records import Reply, Step
+from seenit.landmarks.records import Reply
 from seenit.landmarks.survey import Survey
 from seenit.options import Filter, SearchRequest
 from seenit.records import Position
@@ -31,8 +31,8 @@ from seenit.wire.queries import decode_query
 Recognise = Callable[[Query, SearchRequest], Result]
 
 SURE = 0.97  # the confidence at which a short code is answer enough
-# What is asked for after that, in turn, and in how many bytes. More features confirm far less than pixels.
-STEPS: tuple[tuple[Step, int], ...] = (("features", 250), ("features", 700), ("picture", 4000))
+# The bytes that are asked for after that, in turn. More features would confirm far less than pixels do.
+FEW_FEATURES, MORE_FEATURES, SMALL_PICTURE, SHARP_PICTURE = 250, 700, 4000, 12_000
 _MOST_HITS = 1000
 
 
@@ -69,7 +69,7 @@ class Answerer:
             tags = tuple(self._survey.tags[region] for region in regions)
             return Reply(tags=tags, region=regions[0], outdated=changed)
         if changed:  # the only photos here are too new to have a region
-            return Reply(wants="features", budget=STEPS[1][1], outdated=True)
+            return Reply(wants="features", budget=MORE_FEATURES, outdated=True)
         return Reply(Result("none", 0.0))
 
     def _decode(self, message: CodesMessage) -> Reply:
@@ -85,7 +85,7 @@ class Answerer:
         if confidence >= SURE and not outdated:
             return Reply(Result("likely", confidence, self._hits(ranking[:1])))
         if message.longest or outdated:
-            return Reply(wants="features", budget=STEPS[0][1], outdated=outdated)
+            return Reply(wants="features", budget=FEW_FEATURES, outdated=outdated)
         return Reply(wants="longer code")
 
     def _evidence(self, tag: int, book: Codebook, code: np.ndarray) -> F64:
@@ -111,27 +111,32 @@ class Answerer:
         return tuple(replace(reference.hit, score=round(chance, 4)) for reference, (_, chance) in pairs)
 
     def _verify_features(self, message: FeaturesMessage, recognise: Recognise) -> Reply:
-        reply = self._verify(decode_query(message.query, self._model), message.position, recognise)
-        larger = [(step, budget) for step, budget in STEPS if budget > message.budget]
-        if not larger or (reply.result and reply.result.verdict == "match"):
+        result = self._verify(decode_query(message.query, self._model), message.position, recognise)
+        reply = Reply(result, outdated=self._survey.changed_at(message.position))
+        if result.verdict == "match" or message.budget >= SMALL_PICTURE:
             return reply
-        return replace(reply, wants=larger[0][0], budget=larger[0][1])
+        if message.budget < MORE_FEATURES:
+            return replace(reply, wants="features", budget=MORE_FEATURES)
+        return replace(reply, wants="picture", budget=SMALL_PICTURE)
 
     def _verify_picture(self, message: PictureMessage, recognise: Recognise) -> Reply:
         """Without its `photo`, a query is not asked for the colour and detail that this one lacks."""
         query = replace(Query.from_photo(decode_picture(message.picture), self._model), photo=None)
-        reply = self._verify(query, message.position, recognise)
-        if not reply.result:
-            return reply
-        hits = tuple(_enlarged(hit, np.divide(message.size, query.size)) for hit in reply.result.hits)
-        return replace(reply, result=replace(reply.result, hits=hits, query_size=message.size))
+        result = self._verify(query, message.position, recognise)
+        hits = tuple(_enlarged(hit, np.divide(message.size, query.size)) for hit in result.hits)
+        result = replace(result, hits=hits, query_size=message.size)
+        reply = Reply(result, outdated=self._survey.changed_at(message.position))
+        came_close = not result and result.confidence > 0  # some view could be placed, but not confirmed
+        if came_close and len(message.picture) <= SMALL_PICTURE:
+            return replace(reply, wants="picture", budget=SHARP_PICTURE)
+        return reply
 
-    def _verify(self, query: Query, position: Position, recognise: Recognise) -> Reply:
+    def _verify(self, query: Query, position: Position, recognise: Recognise) -> Result:
         nearby = Filter(near=position, radius_m=self._survey.radius_at(position))
         result = recognise(query, SearchRequest(top=self._top, filter=nearby))
         if result.verdict == "likely":  # features are picked to suit a guess, so only geometry counts
-            result = Result("none", 0.0, complete=result.complete)
-        return Reply(result, outdated=self._survey.changed_at(position))
+            return Result("none", 0.0, complete=result.complete)
+        return result
 
 
 def _enlarged(hit: Hit, zoom: F64) -> Hit:

@@ -3,6 +3,7 @@
 import bisect
 import functools
 import io
+import math
 
 from PIL import Image
 
@@ -12,7 +13,7 @@ from seenit.media import pixels
 from seenit.media.formats import MIN_SIDE, decoding
 from seenit.media.photos import MAX_SIDE, Photo, read_photo
 
-_SIDE = 400  # in the same bytes, 512 pixels verified no more
+_SIDE_PER_ROOT_BYTE = 400 / math.sqrt(4000)  # more pixels in the same bytes verified no more
 _QUALITIES = range(60, -1, -4)
 _FORMATS = ("AVIF", "WEBP", "JPEG")  # a device may lack an encoder for the first
 _NAME = "The packet's picture"
@@ -20,7 +21,8 @@ _NAME = "The packet's picture"
 
 def encode_picture(grey: U8, budget: int) -> bytes | None:
     """Return the best AVIF that fits `budget` bytes, or None if none does or the picture is too narrow."""
-    image = Image.fromarray(pixels.reduce(grey, pixels.fit(grey.shape[::-1], _SIDE)))
+    size = pixels.fit(grey.shape[::-1], min(round(_SIDE_PER_ROOT_BYTE * math.sqrt(budget)), MAX_SIDE))
+    image = Image.fromarray(pixels.reduce(grey, size))
     if min(image.size) < MIN_SIDE:
         return None
 
