@@ -34,3 +34,14 @@ def test_the_cache_follows_a_constant_through_other_files(tmp_path):
     assert run_with(1) == 2
     assert any((tmp_path / "cache").rglob("*.nbc"))
     assert run_with(5) == 10
+
+
+def test_compiling_is_announced_once_and_only_when_it_happens(tmp_path):
+    program = "import numpy; from seenit.kernels import lowest_bit as low; print(low(8), low(numpy.int32(1)))"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
+        for _ in range(2)
+    )
+    assert first.stdout == second.stdout == "3 0\n"
+    assert (first.stderr.count("Compiling"), second.stderr) == (1, "")

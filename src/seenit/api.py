@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from seenit.media.photos import Box, PhotoSource
     from seenit.places.base import BasePlaces
     from seenit.tracks.base import BaseTracks
+    from seenit.vectors.base import BaseVectors
     from seenit.video.records import Timeline
 
 Sources: TypeAlias = "PhotoSource | Iterable[PhotoSource]"
@@ -87,8 +88,8 @@ class BaseCollection(ABC):
         """What precedes the paths of this machine's files in sources: its name, if a server is elsewhere."""
         return ""
 
-    def warm(self) -> None:  # noqa: B027
-        """Load now whatever the first search would have to."""
+    def warm(self, similar: bool = False) -> None:  # noqa: B027
+        """Load now whatever the first search would have to, or only what one with `similar` would."""
 
     def settle(self) -> None:  # noqa: B027 (a server sees to this itself)
         """Tidy up after a run of commits."""
@@ -250,6 +251,11 @@ class BaseCollection(ABC):
     @abstractmethod
     def tracks(self) -> "BaseTracks":
         """Its recordings of how things moved."""
+
+    @property
+    @abstractmethod
+    def vectors(self) -> "BaseVectors":
+        """Its sets of your own vectors."""
 
     @abstractmethod
     def prepare(self, upload: Upload) -> Any:

@@ -1,7 +1,8 @@
-"""A collection in a folder."""
+"""A collection in a folder. Methods import what they need, so that listing it loads not even numpy."""
+
+from __future__ import annotations
 
 import os
-import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -10,39 +11,34 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TypeVar, Unpack
 
-import numpy as np
-
 from seenit.api import BaseCollection
-from seenit.codes.model import Model
 from seenit.errors import CollectionError, InputError, NotFoundError
 from seenit.media.moments import Moment
-from seenit.media.photos import PhotoSource, read_photo
 from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
 from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
-from seenit.search.engine import SearchOptions, recognise
-from seenit.search.query import Query
-from seenit.search.results import Hit, Result
-from seenit.search.seals import BrokenSealError
-from seenit.search.shelf import MemoryShelf
-from seenit.search.views import View, describe
-from seenit.store import items, views
+from seenit.search.results import Result
+from seenit.store import items
 from seenit.store.database import Database
-from seenit.store.snapshots import Snapshots, StoredShelf
 from seenit.store.summary import read_info, read_model, write_model
-from seenit.store.upkeep import Upkeep
-from seenit.store.uploads import Described, store_upload
-from seenit.video.appearances import examine
-from seenit.video.records import Timeline
-from seenit.video.storage import read_timeline
+from seenit.threads import Lazy
 
 if TYPE_CHECKING:
+    from seenit.codes.model import Model
     from seenit.describers import Seen
     from seenit.intake.preparing import Preparer
     from seenit.landmarks.facade import Landmarks
     from seenit.live.links import LocalLink
+    from seenit.media.photos import PhotoSource
     from seenit.places.facade import Places
+    from seenit.search.query import Query
+    from seenit.search.views import View
+    from seenit.store.snapshots import Snapshots, StoredShelf
+    from seenit.store.upkeep import Upkeep
+    from seenit.store.uploads import Described
     from seenit.tracks.facade import Tracks
+    from seenit.vectors.facade import Vectors
     from seenit.video.keyframes import KeyframeReader
+    from seenit.video.records import Timeline
 
 _MOST_REBUILDS = 8  # in one search
 Found = TypeVar("Found")
@@ -60,12 +56,10 @@ class Collection(BaseCollection):
         create: bool = True,
         model: Model | str | os.PathLike[str] | None = None,
     ) -> None:
-        wanted = model if isinstance(model, Model | None) else Model.load(model)
-        self.database = Database(folder, create, lambda new: write_model(new, wanted or Model.shipped()))
-        self._model: Model | None = None
-        self._model_lock = threading.Lock()
-        self._upkeep = Upkeep(self.database, lambda: self.model.n_words)
-        self._snapshots = Snapshots(self.database, lambda: self.model, self._upkeep)
+        wanted = None if model is None else _loaded(model)
+        self.database = Database(folder, create, lambda new: write_model(new, wanted or _loaded(None)))
+        self._model = Lazy(lambda: read_model(self.database))
+        self._upkeep, self._snapshots = Lazy(self._make_upkeep), Lazy(self._make_snapshots)
         if wanted is not None and wanted.digests != self.model.digests:
             self.close()
             raise InputError(f"{folder} was made with another model: use a new collection for this one.")
@@ -75,37 +69,51 @@ class Collection(BaseCollection):
 
     @property
     def model(self) -> Model:
-        with self._model_lock:
-            if self._model is None:
-                self._model = read_model(self.database)
-            return self._model
+        return self._model()
+
+    def _make_upkeep(self) -> Upkeep:
+        from seenit.store.upkeep import Upkeep
+
+        return Upkeep(self.database, lambda: self.model.n_words)
+
+    def _make_snapshots(self) -> Snapshots:
+        from seenit.store.snapshots import Snapshots
+
+        return Snapshots(self.database, self._model, self._upkeep())
 
     @cached_property
-    def landmarks(self) -> "Landmarks":
+    def landmarks(self) -> Landmarks:
         from seenit.landmarks.facade import Landmarks
 
-        return Landmarks(self.database, lambda: self.model, self.recognise)
+        return Landmarks(self.database, self._model, self.recognise)
 
     @cached_property
-    def places(self) -> "Places":
+    def places(self) -> Places:
         from seenit.places.facade import Places
 
-        return Places(self.database, lambda: self.model)
+        return Places(self.database, self._model)
 
     @cached_property
-    def tracks(self) -> "Tracks":
+    def tracks(self) -> Tracks:
         from seenit.tracks.facade import Tracks
 
         return Tracks(self.database)
 
-    def preparer(self, jobs: int, expected: int = 0) -> "Preparer":
+    @cached_property
+    def vectors(self) -> Vectors:
+        from seenit.vectors.facade import Vectors
+
+        return Vectors(self.database)
+
+    def preparer(self, jobs: int, expected: int = 0) -> Preparer:
         from seenit.describers import Describers
 
         return Describers(self, jobs, expected)
 
-    def prepare(self, upload: Upload, seen: "Seen | None" = None) -> Described | Outcome:
+    def prepare(self, upload: Upload, seen: Seen | None = None) -> Described | Outcome:
         """`seen` is the photo as a worker process has described it."""
         from seenit.intake.sources import checked, holds_video, with_digest
+        from seenit.store.uploads import Described
 
         self.database.require_writable()
         upload = with_digest(checked(upload))
@@ -113,9 +121,13 @@ class Collection(BaseCollection):
             from seenit.video.indexing import add_video
 
             outcome = add_video(
-                self.database, self.model, upload, lambda: self._upkeep.catch_up(busy=True), self._open_reader
+                self.database,
+                self.model,
+                upload,
+                lambda: self._upkeep().catch_up(busy=True),
+                self._open_reader,
             )
-            self._upkeep.catch_up()
+            self._upkeep().catch_up()
             return outcome
         if upload.photo is None:
             return Described(upload, None)
@@ -124,20 +136,22 @@ class Collection(BaseCollection):
 
     # The two slow parts of adding, which a cluster does on its workers.
 
-    def _describe(self, photo: PhotoSource, digest: str | None) -> "Seen":
+    def _describe(self, photo: PhotoSource, digest: str | None) -> Seen:
         from seenit.describers import describe_photo
 
         return describe_photo(self.model, photo)
 
     def _open_reader(
         self, source: str | os.PathLike[str] | BinaryIO, name: str | None, threads: int, model: Model
-    ) -> "KeyframeReader":
+    ) -> KeyframeReader:
         from seenit.video.keyframes import KeyframeReader
 
         return KeyframeReader(source, name, threads, model)
 
     def commit(self, prepared: Sequence[Described]) -> list[Outcome]:
         """Store uploads in one transaction. This is also the bulk path, for views described elsewhere."""
+        from seenit.store.uploads import store_upload
+
         model, outcomes = self.model, []
         with self.database.write() as connection:
             for described in prepared:
@@ -145,34 +159,41 @@ class Collection(BaseCollection):
                     outcomes.append(store_upload(connection, described, model))
                 except (InputError, NotFoundError) as error:
                     outcomes.append(Outcome("skipped", described.upload.source, cause=str(error)))
-        self._upkeep.catch_up(busy=len(prepared) > _FEW)
+        self._upkeep().catch_up(busy=len(prepared) > _FEW)
         return outcomes
 
     def put(self, upload: Upload) -> Outcome:
+        from seenit.store.uploads import store_upload
+
         described, model = self.prepare(upload), self.model
         if isinstance(described, Outcome):
             return described
         with self.database.write() as connection:
             outcome = store_upload(connection, described, model)
-        self._upkeep.catch_up()
+        self._upkeep().catch_up()
         return outcome
 
     def append_views(self, item_id: int, more: Iterable[View]) -> list[int]:
         """Give an item more views in one transaction, such as a video's next keyframes. Return their ids."""
+        from seenit.store import views
+
         model = self.model
         with self.database.write() as connection:
             items.require_items(connection, [item_id])
             ids = views.insert_views(connection, item_id, more, model)
-        self._upkeep.catch_up(busy=True)
+        self._upkeep().catch_up(busy=True)
         return ids
 
     def settle(self, wait: bool = False) -> None:
         """Write the last commits into segments. `wait` also waits for the merges that follow."""
-        self._upkeep.catch_up()
+        self._upkeep().catch_up()
         if wait:
-            self._upkeep.wait()
+            self._upkeep().wait()
 
     def run_search(self, photo: PhotoSource, request: SearchRequest) -> Result:
+        from seenit.media.photos import read_photo
+        from seenit.search.query import Query
+
         started = time.perf_counter()
         opened = read_photo(photo, box=request.box)
         query = Query.without_features(opened) if request.similar else Query.from_photo(opened, self.model)
@@ -185,12 +206,17 @@ class Collection(BaseCollection):
         return self._with_shelf(request.filter, lambda shelf: self._recognise_on(shelf, query, request))
 
     def _with_shelf(self, wanted: Filter, work: Callable[[StoredShelf], Found]) -> Found:
+        from seenit.search.seals import BrokenSealError
+
         for _ in range(_MOST_REBUILDS):  # a segment that proves damaged is rebuilt for the next shelf
             with suppress(BrokenSealError), self.shelf(wanted) as shelf:
                 return work(shelf)
         raise BrokenSealError
 
     def _recognise_on(self, shelf: StoredShelf, query: Query, request: SearchRequest) -> Result:
+        from seenit.search.engine import SearchOptions, recognise
+        from seenit.video.appearances import examine
+
         options = SearchOptions(request.top, request.unverified, request.similar, request.points)
         return recognise(query, shelf, options, examine)
 
@@ -201,7 +227,7 @@ class Collection(BaseCollection):
         result = self.recognise(decode_query(packet, self.model), request)
         return replace(result, sent_bytes=len(packet), ms=1000 * (time.perf_counter() - started))
 
-    def link(self, wanted: Filter) -> "LocalLink":
+    def link(self, wanted: Filter) -> LocalLink:
         from seenit.live.links import LocalLink
         from seenit.live.responder import Responder
 
@@ -216,21 +242,21 @@ class Collection(BaseCollection):
         return replace(result, query=str(Moment(item_id, time_s)), ms=1000 * (time.perf_counter() - started))
 
     def timeline(self, item_id: int) -> Timeline:
+        from seenit.video.storage import read_timeline
+
         with self.database.read() as connection:
             return read_timeline(connection, *items.require_items(connection, [item_id]))
 
-    def warm(self) -> None:
-        """Load the kernels, the model and the index now, so that no real search has to."""
-        blocks = np.random.default_rng(0).integers(0, 256, (30, 40), np.uint8)
-        photo = read_photo(blocks.repeat(8, axis=0).repeat(8, axis=1))
-        query = Query.from_photo(photo, self.model)
-        itself = MemoryShelf(self.model, [(Hit(0, None, None), describe(photo, self.model))])
-        recognise(query, itself, SearchOptions())
-        self.recognise(query, SearchRequest())
+    def warm(self, similar: bool = False) -> None:
+        from seenit.search.rehearsal import find_itself, made_up_picture
+
+        if not similar:
+            find_itself(self.model)
+        self.run_search(made_up_picture()[:32, :32], SearchRequest(similar=similar))  # few features
 
     def shelf(self, wanted: Filter | None = None) -> AbstractContextManager[StoredShelf]:
         """Lend what a search reads, as of now. Keep it briefly: it holds a snapshot of the database."""
-        return self._snapshots.shelf(wanted or Filter())
+        return self._snapshots().shelf(wanted or Filter())
 
     def lookup(
         self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
@@ -256,11 +282,13 @@ class Collection(BaseCollection):
         with self.database.write() as connection:
             removed = items.require_items(connection, ids)
             items.delete_items(connection, removed)
-        self._upkeep.give_back_space()
-        self._upkeep.catch_up()
+        self._upkeep().give_back_space()
+        self._upkeep().catch_up()
         return removed
 
     def thumbnail(self, item_id: int, view: int | None = None) -> bytes:
+        from seenit.store import views
+
         with self.database.read() as connection:
             (item,) = items.require_items(connection, [item_id])
             view = (item.view or 0) if view is None else view
@@ -276,12 +304,12 @@ class Collection(BaseCollection):
     def check(self) -> CheckReport:
         from seenit.store.checking import check
 
-        report = check(self.database, self._upkeep)
+        report = check(self.database, self._upkeep())
         try:
             self.tracks.list()
         except CollectionError as error:
             report = replace(report, problems=report.problems or (str(error),))
-        return self.landmarks.check(self.places.check(report)) if report else report
+        return self.vectors.check(self.landmarks.check(self.places.check(report))) if report else report
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
         from seenit.store.backup import back_up
@@ -290,9 +318,17 @@ class Collection(BaseCollection):
 
     def close(self) -> None:
         """Finish any merge that this process has begun, and release the files."""
-        self._upkeep.wait()
-        self._snapshots.release()
+        if self._upkeep.made:
+            self._upkeep().wait()
+        if self._snapshots.made:
+            self._snapshots().release()
         self.database.close()
+
+
+def _loaded(model: Model | str | os.PathLike[str] | None) -> Model:
+    from seenit.codes.model import Model
+
+    return Model.shipped() if model is None else model if isinstance(model, Model) else Model.load(model)
 
 
 def _file_bytes(photo: PhotoSource) -> int:

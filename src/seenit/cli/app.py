@@ -1,5 +1,6 @@
 """The `seenit` command. A command parses, calls the library and prints; errors are translated here."""
 
+import atexit
 import contextlib
 import gc
 import importlib
@@ -15,24 +16,24 @@ import typer
 from seenit.cli.output import complain
 from seenit.errors import SeenitError
 
-# Modules of seenit.cli.commands, in the order of --help. Each has `register(app)`, and imports the library
-# inside its commands only, so that --help is instant.
-COMMAND_MODULES = [
-    "add",
-    "search",
-    "watch",
-    "items",
-    "shots",
-    "upkeep",
-    "evaluate",
-    "train",
-    "serve",
-    "demo",
-    "landmarks",
-    "places",
-    "tracks",
-    "vectors",
-]
+# Modules of seenit.cli.commands, in the order of --help, and their commands. Each has `register(app)`, and
+# imports the library inside its commands only, so that --help is instant.
+COMMAND_MODULES = {
+    "add": ["add"],
+    "search": ["search", "compare"],
+    "watch": ["watch"],
+    "items": ["list", "edit", "remove"],
+    "shots": ["shots"],
+    "upkeep": ["info", "check", "backup"],
+    "evaluate": ["eval"],
+    "train": ["train"],
+    "serve": ["serve"],
+    "demo": ["demo"],
+    "landmarks": ["landmarks"],
+    "places": ["places"],
+    "tracks": ["tracks"],
+    "vectors": ["vectors"],
+}
 
 _READER_LEFT = 141  # as a shell reports a program that SIGPIPE ended
 _HELP = """Visual search on a plain CPU: what is this, where is it, and when does it appear?
@@ -46,7 +47,8 @@ _EPILOG = (
 )
 
 
-def build_app() -> typer.Typer:
+def build_app(command: str | None = None) -> typer.Typer:
+    """If `command` is one of ours, the modules of the others are left out."""
     app = typer.Typer(
         name="seenit",
         help=_HELP,
@@ -56,7 +58,8 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.callback(invoke_without_command=True)(_before_any_command)
-    for name in COMMAND_MODULES:
+    needed = [name for name, commands in COMMAND_MODULES.items() if command in commands]
+    for name in needed or COMMAND_MODULES:
         importlib.import_module(f"seenit.cli.commands.{name}").register(app)
     return app
 
@@ -64,7 +67,8 @@ def build_app() -> typer.Typer:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, by default the process's own, and return its exit status."""
     try:
-        status = typer.main.get_command(build_app()).main(arguments, "seenit", standalone_mode=False)
+        app = build_app(next(iter(sys.argv[1:] if arguments is None else arguments), None))
+        status = typer.main.get_command(app).main(arguments, "seenit", standalone_mode=False)
         sys.stdout.flush()  # now, so that a failure shows in the status
         return status or 0
     except (BrokenPipeError, SystemExit) as error:  # Typer and Rich turn one into the other, with status 1
@@ -95,11 +99,19 @@ def main() -> None:
     sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 (it is None if it was closed)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(200_000)  # importing numba makes many objects and little garbage
-    status = run()
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # its optional command line, slow to import
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)  # first, so that it runs after the libraries' own handlers
+    statuses.append(run())
     with contextlib.suppress(OSError):  # or Python would report output that could not be written once more
         sys.stdout.close()
-    gc.freeze()  # spares the interpreter a last sweep of them
-    sys.exit(status)
+    sys.exit(*statuses)
+
+
+def _leave(statuses: list[int]) -> None:
+    """Threads have ended and files are closed. Spare Python taking a thousand modules apart."""
+    if statuses:
+        os._exit(*statuses)
 
 
 def _before_any_command(

@@ -50,20 +50,34 @@ def print_failure(query: object, message: str, as_json: bool) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
     """Print aligned columns, and return the number of rows. None is an empty cell."""
+    rows, printed = iter(rows), 0
+    while some := list(itertools.islice(rows, _TABLE_ROWS)):
+        cells = [["" if cell is None else escaped(cell) for cell in row] for row in some]
+        (_print_folded if sys.stdout.isatty() else _print_whole)(header, cells)
+        printed += len(some)
+    return printed
+
+
+def _print_folded(header: Sequence[str], rows: list[list[str]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    console = Console(width=None if sys.stdout.isatty() else 10_000)  # a pipe gets whole lines
-    rows, printed = iter(rows), 0
-    while some := list(itertools.islice(rows, _TABLE_ROWS)):
-        columns = (Column(heading, overflow="fold") for heading in header)
-        table = Table(*columns, box=None, pad_edge=False, show_header=any(header))
-        for row in some:
-            table.add_row(*(Text("" if cell is None else escaped(cell)) for cell in row))
-        console.print(table)
-        printed += len(some)
-    return printed
+    columns = (Column(heading, overflow="fold") for heading in header)
+    table = Table(*columns, box=None, pad_edge=False, show_header=any(header))
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console().print(table)
+
+
+def _print_whole(header: Sequence[str], rows: list[list[str]]) -> None:
+    """A pipe gets whole lines, and may get very many: Rich lays out only 3,000 a second."""
+    from rich.cells import cell_len, set_cell_size
+
+    lines = [list(map(escaped, header)), *rows] if any(header) else rows
+    widths = [max(map(cell_len, column)) for column in itertools.zip_longest(*lines, fillvalue="")]
+    for line in lines:
+        print("  ".join(map(set_cell_size, line, widths)).rstrip())
 
 
 def csv_stream() -> TextIO:

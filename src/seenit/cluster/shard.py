@@ -64,8 +64,8 @@ class Shard(Collection):
             if (mark := read_mark(connection)) != update.since:
                 return mark
             write_update(connection, update)
-        self._upkeep.give_back_space()
-        self._upkeep.catch_up(busy=update.more)
+        self._upkeep().give_back_space()
+        self._upkeep().catch_up(busy=update.more)
         return update.until
 
     def poll(self, poll: Poll) -> list[Votes]:

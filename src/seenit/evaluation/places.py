@@ -7,21 +7,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from seenit.errors import InputError
 from seenit.media.listing import Entry, Skipped, expand, is_video
-from seenit.media.photos import PhotoSource
 from seenit.places.base import BasePlaces
 from seenit.places.records import Location, Place
+
+if TYPE_CHECKING:
+    from seenit.media.photos import PhotoSource
 
 Answer = tuple[Entry | Skipped, Location | InputError]
 
 
 def locate_all(
-    locate: Callable[[PhotoSource], Location], queries: Iterable[Entry | Skipped]
+    locate: Callable[["PhotoSource"], Location], queries: Iterable[Entry | Skipped]
 ) -> Iterator[Answer]:
     """Yield an answer for each photo and each frame of each video, or the reason why it has none."""
     for query in queries:

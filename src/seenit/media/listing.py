@@ -9,14 +9,16 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, TextIO
+from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from seenit.errors import InputError
 from seenit.folders import DATABASE_FILE
 from seenit.media.files import path_of, printable, unreadable
 from seenit.media.formats import starts_video
 from seenit.media.moments import Moment
-from seenit.media.tables import Batch, open_table, write_table
+
+if TYPE_CHECKING:  # tables bring numpy, which sending a photo to a server does not need
+    from seenit.media.tables import Batch
 
 LabelFrom = Literal["name", "folder"]
 
@@ -87,6 +89,8 @@ def read_list(path: Path) -> Iterator[Entry | Skipped]:
     """Yield the rows of a CSV list. Its files are relative to the list's own folder."""
     if path.suffix.lower() in _SPREADSHEET_SUFFIXES:
         raise InputError(f'{path} is a workbook: save its sheet as "CSV UTF-8" and give that file.')
+    from seenit.media.tables import open_table
+
     with open_table(path, _COLUMNS, required=["file"]) as table:
         keys = [heading.removeprefix(_METADATA_PREFIX) for heading in table.others]
         for batch in table:
@@ -103,6 +107,8 @@ def read_list(path: Path) -> Iterator[Entry | Skipped]:
 
 def write_list(target: str | os.PathLike[str] | TextIO, entries: Sequence[Entry]) -> None:
     """Write a list that `read_list` reads back. Metadata that is not text is written as JSON."""
+    from seenit.media.tables import write_table
+
     keys = list(dict.fromkeys(key for entry in entries for key in entry.metadata))
     header = [*_COLUMNS, *(_METADATA_PREFIX * _needs_prefix(key) + key for key in keys)]
     rows = (
@@ -121,7 +127,7 @@ def _cell(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list | dict) else value
 
 
-def _positions(batch: Batch) -> Iterator[tuple[float, float] | None]:
+def _positions(batch: "Batch") -> Iterator[tuple[float, float] | None]:
     latitudes = batch.numbers("lat", optional=True, limit=90).tolist()
     longitudes = batch.numbers("lon", optional=True, limit=180).tolist()
     for line, latitude, longitude in zip(batch.lines, latitudes, longitudes, strict=True):

@@ -10,7 +10,6 @@ from typing import Any
 from seenit.errors import NotFoundError
 from seenit.options import MAX_TEXT_CHARACTERS, PageRequest, texts_of
 from seenit.records import Item, Page
-from seenit.store.positions import near_condition
 from seenit.store.sql import AMONG, as_list, checksum_of, scalar
 
 _WRITTEN = (
@@ -110,6 +109,8 @@ def _conditions(connection: Connection, request: PageRequest) -> tuple[str, list
         conditions.append(f"items.id IN (SELECT item FROM tags WHERE key = ? AND value {AMONG})")
         parameters += [key, as_list(values)]
     if request.filter.near is not None:
+        from seenit.store.positions import near_condition  # brings numpy
+
         condition, bounds = near_condition(connection, request.filter.near, request.filter.radius_m)
         conditions.append(condition)
         parameters += bounds

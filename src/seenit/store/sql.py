@@ -6,11 +6,10 @@ import struct
 import zlib
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from seenit.arrays import I64
+if TYPE_CHECKING:
+    from seenit.arrays import I64
 
 AMONG = "IN (SELECT value FROM json_each(?))"  # takes a list of any length, made by `as_list`
 LAST_ID = 2**63 - 1
@@ -30,8 +29,10 @@ def has_table(connection: Connection, name: str) -> bool:
     return scalar(connection, "SELECT 1 FROM sqlite_master WHERE name = ?", [name]) is not None
 
 
-def integers(connection: Connection, query: str, parameters: Sequence[Any] = ()) -> I64:
+def integers(connection: Connection, query: str, parameters: Sequence[Any] = ()) -> "I64":
     """Return a query's one column, sorted. It travels as one text, ten times faster than as rows."""
+    import numpy as np
+
     joined = scalar(connection, f"WITH rows (n) AS ({query}) SELECT group_concat(n) FROM rows", parameters)
     return np.sort(np.fromstring(joined or "", np.int64, sep=","))
 

@@ -4,20 +4,25 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
-from seenit.codes.model import Model
 from seenit.errors import CollectionError
 from seenit.records import Info
 from seenit.store.database import Database
-from seenit.store.sql import scalar
+from seenit.store.sql import has_table, scalar
+
+if TYPE_CHECKING:
+    from seenit.codes.model import Model
 
 
-def write_model(connection: Connection, model: Model) -> None:
+def write_model(connection: Connection, model: "Model") -> None:
     data = model.to_bytes()
     connection.execute("INSERT INTO model VALUES (?, ?)", (zlib.crc32(data), data))
 
 
-def read_model(database: Database) -> Model:
+def read_model(database: Database) -> "Model":
+    from seenit.codes.model import Model
+
     with database.read() as connection:
         checksum, data = connection.execute("SELECT checksum, data FROM model").fetchone()
     if zlib.crc32(data) != checksum:
@@ -25,11 +30,15 @@ def read_model(database: Database) -> Model:
     return Model.from_bytes(data)
 
 
-def read_info(database: Database, model: Model) -> Info:
+def read_info(database: Database, model: "Model") -> Info:
     with database.read() as connection:
         items, views, thumbnails = connection.execute(
             "SELECT items, views, thumbnail_bytes FROM state"
         ).fetchone()
+        query = "SELECT count(*), total(count) FROM vector_sets"
+        vector_sets, vector_codes = (
+            connection.execute(query).fetchone() if has_table(connection, "vector_sets") else (0, 0)
+        )
         return Info(
             items=items,
             views=views,
@@ -46,6 +55,8 @@ def read_info(database: Database, model: Model) -> Info:
             place_pictures=scalar(connection, "SELECT count(*) FROM place_pictures"),
             recordings=scalar(connection, "SELECT count(*) FROM recordings"),
             track_points=scalar(connection, "SELECT coalesce(sum(points), 0) FROM recordings"),
+            vector_sets=vector_sets,
+            vector_codes=int(vector_codes),
         )
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from seenit.cli import output
+from seenit.cli.app import run
 from seenit.cli.arguments import examples
 
 
@@ -15,7 +16,6 @@ def register(app: typer.Typer) -> None:
 
 
 def demo(
-    context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to put its files.")] = Path(
         "seenit-demo"
     ),
@@ -25,18 +25,18 @@ def demo(
     from seenit.evaluation.demo import write_demo
 
     files, db = write_demo(folder), folder / "collection"
-    _step(context, "Add six sample photos to a new collection", "add", db, files.catalogue)
+    _step("Add six sample photos to a new collection", "add", db, files.catalogue)
     drawing = ["--draw", folder / "result.png", "--jobs", 1]
-    _step(context, "Look for them in cluttered, slanted views", "search", db, files.queries, *drawing)
+    _step("Look for them in cluttered, slanted views", "search", db, files.queries, *drawing)
     if serve:
-        _step(context, f"Try it in a browser, with the photos in {folder / 'queries'}", "serve", db)
+        _step(f"Try it in a browser, with the photos in {folder / 'queries'}", "serve", db)
 
 
-def _step(context: typer.Context, title: str, *arguments: object) -> None:
+def _step(title: str, *arguments: object) -> None:
     """Show a command as a user would type it, and run it."""
     words = [str(argument) for argument in arguments]
     output.say()
     output.say((title, "bold"))
     output.say((f"$ seenit {shlex.join(words)}", "cyan"))
-    if status := context.find_root().command.main(words, "seenit", standalone_mode=False):
+    if status := run(words):
         raise typer.Exit(status)

@@ -89,7 +89,7 @@ def search(
     if not (queries := list(expand(paths))):
         raise InputError(f"{paths[0]} holds no photos.")
     with open_collection(db) as collection:
-        collection.warm()  # so that `ms` is the search's time, not the start-up's
+        collection.warm(similar)  # so that `ms` is the search's time, not the start-up's
         ask = partial(
             collection.search,
             box=region,

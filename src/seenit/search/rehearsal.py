@@ -1,0 +1,24 @@
+"""A search for a made-up picture, which loads the kernels that real ones need."""
+
+import numpy as np
+
+from seenit.arrays import U8
+from seenit.codes.model import Model
+from seenit.media.photos import read_photo
+from seenit.search.engine import recognise
+from seenit.search.query import Query
+from seenit.search.results import Hit
+from seenit.search.shelf import MemoryShelf
+from seenit.search.views import describe
+
+
+def made_up_picture() -> U8:
+    blocks = (np.arange(12 * 16) ** 3 % 251).astype(np.uint8).reshape(12, 16)
+    return blocks.repeat(8, axis=0).repeat(8, axis=1)
+
+
+def find_itself(model: Model) -> bool:
+    """Only a search that matches goes through every step."""
+    photo = read_photo(made_up_picture())
+    shelf = MemoryShelf(model, [(Hit(0, None, None), describe(photo, model))])
+    return bool(recognise(Query.from_photo(photo, model), shelf))
