@@ -44,6 +44,21 @@ async function send(batch) {
   return api("POST", "batches", { body });
 }
 
+/** A browser's own lazy loading looks so far ahead that it would fetch a picture for every file added. */
+const inSight = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) {
+    if (!isIntersecting) continue;
+    target.src = thumbnailUrl(target.dataset.item);
+    inSight.unobserve(target);
+  }
+});
+
+function thumbnailOf(item) {
+  const image = h("img", { "data-item": item, alt: "" });
+  inSight.observe(image);
+  return image;
+}
+
 export class Importer {
   element = h("section", { class: "card stack importer", "aria-label": "Adding", hidden: true });
   #jobs = []; // {file, label}, waiting
@@ -147,7 +162,7 @@ export class Importer {
     const row = h(
       "li",
       null,
-      outcome.id ? h("img", { src: thumbnailUrl(outcome.id), alt: "", loading: "lazy" }) : h("span"),
+      outcome.id ? thumbnailOf(outcome.id) : h("span"),
       h("div", null, h("p", { class: "clipped" }, file.path), note && h("p", { class: "muted small" }, note)),
       status === "added"
         ? ratingBadge(outcome)
