@@ -1,4 +1,3 @@
-import math
 import random
 import shutil
 
@@ -84,17 +83,28 @@ def test_any_history_leaves_what_a_dictionary_would_hold(folder, seed):
         collection.close()
 
 
-def test_segments_stay_few_and_views_are_rewritten_rarely():
-    records, rewritten, flushes = [], 0, 4000
-    for _ in range(flushes):
-        records.append(SegmentRecord(0, 0, 0, 256, 0, 0, 0, 0, str(_)))
-        while run := merge_policy.next_merge(records):
+@pytest.mark.parametrize(("busy", "most_segments", "most_rewrites"), [(True, 14, 12), (False, 9, 26)])
+def test_segments_stay_few_and_views_are_rewritten_rarely(busy, most_segments, most_rewrites):
+    def record(views, name):
+        return SegmentRecord(0, 0, 0, views, 0, 0, 10_000 * views, 0, name)
+
+    def merge_all(busy):
+        rewritten = 0
+        while run := merge_policy.next_merge(records, busy):
             start, views = records.index(run[0]), sum(each.views for each in run)
-            records[start : start + len(run)] = [SegmentRecord(0, 0, 0, views, 0, 0, 0, 0, run[0].layout)]
+            records[start : start + len(run)] = [record(views, run[0].layout)]
             rewritten += views
-        assert len(records) <= 14
-    assert max(each.views for each in records) <= merge_policy.MAX_SEGMENT_VIEWS
-    assert rewritten / (256 * flushes) <= math.log2(flushes)
+        return rewritten
+
+    records, rewritten, flushes = [], 0, 4000
+    for number in range(flushes):
+        records.append(record(256, str(number)))
+        rewritten += merge_all(busy)
+        assert len(records) <= most_segments
+    assert rewritten / (256 * flushes) <= most_rewrites
+    merge_all(busy=False)
+    assert len(records) <= 7  # four of them as large as can be
+    assert max(each.size for each in records) <= merge_policy.MAX_SEGMENT_BYTES
 
 
 def test_a_single_add_writes_no_segment(collection, folder):

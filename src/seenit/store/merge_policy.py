@@ -2,27 +2,37 @@
 
 from collections.abc import Sequence
 
+from seenit.search.postings import MAX_VIEWS
 from seenit.store.segment_files import SegmentRecord
 
-# A search pays for each segment, and a merge for each view that it rewrites. With each segment larger
-# than all newer ones together, N views lie in at most log2(N) segments and are rewritten as many times.
-MAX_SEGMENT_VIEWS = 262_144  # about 3 GB, which bounds the time and spare disk that one merge needs
+MAX_SEGMENT_BYTES = 3 * 2**30  # bounds the time and spare disk that one merge needs
 MAX_MERGED_SEGMENTS = 64  # each is an open file
 MAX_REMOVED_SHARE = 0.2
-# Each segment costs a search about as much as a thousand views do, and a small merge takes milliseconds.
-_EAGER_VIEWS, _EAGER_GROWTH = 4096, 1.125
+# A search pays for each segment, and a merge for each view that it rewrites. A segment takes in all newer
+# ones once they are this share of it, which leaves N views in about log(N) / log(1 + 1 / share) segments.
+_SHARE_AT_REST, _SHARE_WHEN_BUSY = 0.125, 1.0
+_QUICK_VIEWS = 4096  # merging so few takes milliseconds
 
 
-def next_merge(records: Sequence[SegmentRecord]) -> Sequence[SegmentRecord]:
-    """Return the neighbouring segments to rewrite as one, or none if all is in order."""
+def next_merge(records: Sequence[SegmentRecord], busy: bool) -> Sequence[SegmentRecord]:
+    """Return the neighbouring segments to rewrite as one, or none if all is in order.
+
+    When `busy`, more views are on their way, and would soon undo the work of a thorough merge.
+    """
     for start, oldest in enumerate(records):
-        stop, total = start + 1, oldest.live
-        while (
-            stop < min(len(records), start + MAX_MERGED_SEGMENTS)
-            and total + records[stop].live <= MAX_SEGMENT_VIEWS
-        ):
-            total += records[stop].live
-            stop += 1
-        if stop > start + 1 and total >= (_EAGER_GROWTH if total <= _EAGER_VIEWS else 2) * oldest.live:
-            return records[start:stop]
+        run = _fitting(records[start : start + MAX_MERGED_SEGMENTS])
+        newer = sum(record.live for record in run[1:])
+        share = _SHARE_WHEN_BUSY if busy and oldest.live + newer > _QUICK_VIEWS else _SHARE_AT_REST
+        if len(run) > 1 and newer >= share * oldest.live:
+            return run
     return [record for record in records if record.removed > MAX_REMOVED_SHARE * record.views][:1]
+
+
+def _fitting(records: Sequence[SegmentRecord]) -> Sequence[SegmentRecord]:
+    """Return as many of the first records as one segment can hold."""
+    size = views = 0
+    for count, record in enumerate(records):
+        size, views = size + record.live_bytes, views + record.live
+        if size > MAX_SEGMENT_BYTES or views > MAX_VIEWS:
+            return records[:count]
+    return records

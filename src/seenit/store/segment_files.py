@@ -50,6 +50,10 @@ class SegmentRecord:
     def live(self) -> int:
         return self.views - self.removed
 
+    @property
+    def live_bytes(self) -> int:
+        return self.size * self.live // self.views
+
 
 def read_records(connection: Connection) -> list[SegmentRecord]:
     return [SegmentRecord(*row) for row in connection.execute("SELECT * FROM segments ORDER BY first_view")]

@@ -49,12 +49,14 @@ class Upkeep:
         self._merging = FolderLock(database.folder / "merge.lock")
         self._merger: threading.Thread | None = None
         self._merger_lock = threading.Lock()
+        self._busy = False
         self._last_failure: str | None = None
 
     def catch_up(self, busy: bool = False) -> None:
         """Follow a commit: index what waits, then merge in the background. A failure here loses nothing."""
         if self._database.read_only:
             return
+        self._busy = busy
         with self._warning():
             self._index(BUSY_TAIL_VIEWS if busy else TAIL_VIEWS, timeout_s=0)
             self._start_merging()
@@ -122,8 +124,9 @@ class Upkeep:
 
     def _planned(self) -> Sequence[SegmentRecord]:
         with self._database.read() as connection:
-            run = next(filter(None, map(next_merge, _unbroken_runs(connection))), [])
-            needed = sum(record.size * record.live // record.views for record in run)
+            merges = (next_merge(records, self._busy) for records in _unbroken_runs(connection))
+            run = next(filter(None, merges), [])
+            needed = sum(record.live_bytes for record in run)
             # A merge can wait. One that filled the disk would make other writers fail.
             return run if run and needed <= 0.9 * shutil.disk_usage(self._database.folder).free else []
 
