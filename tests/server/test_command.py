@@ -11,12 +11,14 @@ from dataclasses import replace
 
 import pytest
 import uvicorn
+from pydantic import TypeAdapter
 
 import seenit
 from seenit.cli.app import run
 from seenit.client import transport
 from seenit.errors import LimitError, RemoteError
 from seenit.options import SearchRequest
+from seenit.search.results import Result
 from seenit.server import running
 from seenit.server.certificates import self_signed
 from seenit.server.keys import Keys
@@ -72,9 +74,8 @@ def test_a_worker_answers_as_the_folder_does_and_is_replaced_if_it_dies(local):
         worker.process.kill()
         worker.process.wait()
 
-        assert replace(workers.run_search(jpeg(0), request), ms=0) == replace(
-            local.run_search(jpeg(0), request), ms=0
-        )
+        answered = TypeAdapter(Result).validate_json(workers.run_search(jpeg(0), request).json)
+        assert replace(answered, ms=0) == replace(local.run_search(jpeg(0), request), ms=0)
 
 
 def test_phones_get_https_keys_and_a_qr_code_and_any_other_address_gets_keys(tmp_path, monkeypatch, capsys):

@@ -14,12 +14,13 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from seenit.api import BaseCollection
+from seenit.server.answers import RunSearch
 from seenit.server.guard import API_PREFIX, Guard
 from seenit.server.limits import StreamLimit
 from seenit.server.metrics import Measured
 from seenit.server.problems import explain_errors
 from seenit.server.routes import MODULES
-from seenit.server.service import RunSearch, Service, Settings
+from seenit.server.service import Service, Settings
 from seenit.server.tiles import tile_origin
 
 _STATIC = Path(__file__).parent / "static"

@@ -5,12 +5,13 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 from seenit.api import BaseCollection
 from seenit.intake.disks import machine_name
-from seenit.options import SearchRequest
 from seenit.search.results import Result
+from seenit.server.answers import Answered, RunSearch
 from seenit.server.keys import Keys
 from seenit.server.limits import MAX_WAITING, Admission
 from seenit.server.metrics import Metrics
@@ -18,8 +19,7 @@ from seenit.threads import usable_cores
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
-Found = TypeVar("Found", bound=Result)
-RunSearch = Callable[[bytes, SearchRequest], Result]
+Found = TypeVar("Found", bound=Result | Answered)
 
 _QUIET_S = 1.0
 
@@ -38,7 +38,7 @@ class Settings:
 class Service:
     def __init__(self, collection: BaseCollection, settings: Settings, run_search: RunSearch | None) -> None:
         self.collection = collection
-        self.run_search: RunSearch = run_search or collection.run_search
+        self.run_search: RunSearch = run_search or partial(Answered.by, collection.run_search)
         self.settings = settings
         self.machine = machine_name()
         self.admission = Admission(settings.max_waiting)

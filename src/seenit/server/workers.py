@@ -10,7 +10,6 @@ import queue
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -19,20 +18,11 @@ from seenit.collection import Collection
 from seenit.errors import KINDS, SeenitError, kind_of
 from seenit.options import SearchRequest
 from seenit.processes import Message, Worker, serve
-from seenit.search.results import Result
+from seenit.server.answers import Answered
 from seenit.threads import usable_cores
 
 _MOST_BY_DEFAULT = 8  # each holds its own copy of numba and of the model
-
-
-@dataclass(frozen=True)
-class _Reply:
-    result: Result | None = None
-    kind: str = ""  # or else the name of an error, and its message
-    message: str = ""
-
-
-_REQUEST, _REPLY = TypeAdapter(SearchRequest), TypeAdapter(_Reply)
+_REQUEST = TypeAdapter(SearchRequest)
 
 
 class SearchWorkers:
@@ -46,17 +36,17 @@ class SearchWorkers:
             for worker in pool.map(self._warmed, [Worker(__name__) for _ in range(count)]):
                 self._idle.put(worker)
 
-    def run_search(self, photo: bytes, request: SearchRequest) -> Result:
+    def run_search(self, photo: bytes, request: SearchRequest) -> Answered:
         worker = self._idle.get()
         try:
             if worker.process.poll() is not None:
                 worker = self._warmed(Worker(__name__))
-            (answer,) = worker.ask([_REQUEST.dump_json(request), photo])
+            word, body = worker.ask([_REQUEST.dump_json(request), photo])
         finally:
             self._idle.put(worker)
-        if (reply := _REPLY.validate_json(answer)).result is None:
-            raise KINDS[reply.kind](reply.message)
-        return reply.result
+        if (name := word.decode()) in KINDS:
+            raise KINDS[name](body.decode())
+        return Answered(name, body)
 
     def close(self) -> None:
         while not self._idle.empty():
@@ -75,17 +65,19 @@ def _work(jobs: Iterator[Message]) -> Iterator[Message]:
             gc.freeze()
             yield []
             for request, photo in jobs:
-                yield [_REPLY.dump_json(_answer(collection, photo, _REQUEST.validate_json(request)))]
+                yield _answer(collection, photo, _REQUEST.validate_json(request))
 
 
-def _answer(collection: Collection, photo: bytes, request: SearchRequest) -> _Reply:
+def _answer(collection: Collection, photo: bytes, request: SearchRequest) -> Message:
+    """Return the verdict and the result, or else the kind of an error and its message."""
     try:
-        return _Reply(collection.run_search(photo, request))
+        verdict, result = Answered.by(collection.run_search, photo, request)
+        return verdict.encode(), result
     except SeenitError as error:
-        return _Reply(kind=kind_of(error), message=str(error))
+        return kind_of(error).encode(), str(error).encode(errors="backslashreplace")
     except Exception:
         traceback.print_exc()
-        return _Reply(kind="RemoteError", message="The search failed: the server's log has the details.")
+        return b"RemoteError", b"The search failed: the server's log has the details."
 
 
 if __name__ == "__main__":

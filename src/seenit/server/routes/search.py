@@ -7,6 +7,7 @@ from pydantic import Field
 
 from seenit.media.photos import read_photo, thumbnail
 from seenit.search.results import Result
+from seenit.server.answers import Answered
 from seenit.server.parameters import SearchQuery, documented, read_query
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, read_photo_body
 
@@ -19,13 +20,16 @@ class PhotoQuery(SearchQuery):
     budget: int | None = Field(None, description="Answer as if to a packet of this many bytes")
 
 
-@routes.search.post("/search", openapi_extra=RAW_BODY | documented(PhotoQuery))
-async def search(request: Request) -> Result:
+@routes.search.post("/search", openapi_extra=RAW_BODY | documented(PhotoQuery), response_model=Result)
+async def search(request: Request) -> Response:
     """Find the items that a photo shows. Send its file as the body, or as `photo` in a form."""
     service, photo = request.app.state.service, await read_photo_body(request)
     query = read_query(PhotoQuery, request.query_params)
-    run = service.run_search if query.budget is None else partial(service.collection.run_within, query.budget)
-    return await service.search(run, photo, query.request())
+    run = service.run_search
+    if query.budget is not None:
+        run = partial(Answered.by, partial(service.collection.run_within, query.budget))
+    answered = await service.search(run, photo, query.request())
+    return Response(answered.json, media_type="application/json")
 
 
 @routes.search.post(
