@@ -41,6 +41,12 @@ def test_search_equals_brute_force_with_ties_in_order_of_adding(bits, count, k):
     assert np.array_equal(hamming_distances(queries[0], codes), slow_distances(queries[:1], codes)[0])
 
 
+def test_queries_of_any_layout_give_the_same_results():
+    codes, queries = random_codes(300, 72), random_codes(6, 144, 1)
+    for some in (queries[::-2, ::2], np.asfortranarray(queries[:, :9]), np.broadcast_to(codes[0], (2, 9))):
+        assert_exact(index_of(codes, -np.arange(300)), codes, -np.arange(300), some, 5)
+
+
 @pytest.mark.parametrize("n_queries", [0, 1, 5, 600])
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("k", [7, 400])
@@ -165,6 +171,7 @@ def test_an_unknown_id_is_named():
 @pytest.mark.parametrize("count", [300, 20_000])
 def test_too_many_results_are_refused(monkeypatch, count):
     monkeypatch.setattr(hamming_index, "MAX_RESULTS", 1000)
+    monkeypatch.setattr(hamming_index, "_WORDS_PER_THREAD", 1)  # a small search is never near the real limit
     index, queries = index_of(random_codes(count, 64)), random_codes(5, 64)
     with pytest.raises(LimitError, match="radius"):
         index.search_radius(queries, 64, max_results=1000)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from seenit.arrays import F32, I32, I64, U8, U64
 from seenit.codes.hamming import as_words, pack_signs, weighted_distances
 from seenit.codes.hamming_lanes import LANES
-from seenit.codes.hamming_scan import scan
+from seenit.codes.hamming_scan import UNLIMITED, nearest, scan
 from seenit.codes.hamming_table import CodeTable
 from seenit.codes.vector_checks import (
     checked_bits,
@@ -30,7 +30,7 @@ MAX_RESULTS = 200_000_000  # of one call: 2.4 GB of distances and ids
 _BATCH_QUERIES = 256  # share one pass over the codes
 _WORDS_PER_THREAD = 2_000_000  # fewer comparisons take less time than starting a thread
 _RERANK_BITS = 1 << 22  # are unpacked at a time
-_UNLIMITED = np.iinfo(np.int64).max
+_INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
 Answer = TypeVar("Answer")
 
@@ -95,7 +95,15 @@ class HammingIndex:
         A smaller index gives fewer columns. By default a large search uses every core.
         """
         table = self._table
-        distances, positions = _nearest(table, checked_codes(queries, table.bits), k, threads)
+        rows = checked_codes(queries, table.bits)
+        if _is_small(table.count, rows, k, threads):
+            shape = len(rows), k
+            distances, ids = np.empty(shape, _INT32), np.empty(shape, _INT64)
+            nearest.dispatcher(
+                table.read_only_blocks, table.read_only_ids, table.count, rows.tobytes(), distances, ids
+            )
+            return distances, ids
+        distances, positions = _nearest(table, rows, k, threads)
         return distances, table.ids.take(positions)
 
     def search_radius(
@@ -159,6 +167,17 @@ class HammingIndex:
         return index
 
 
+def _is_small(count: int, queries: U8, k: int, threads: int | None) -> bool:
+    """Say whether a search is so small that its checks would outweigh it, and plainly valid without them."""
+    return (
+        type(k) is int
+        and 0 < k <= count
+        and 0 < len(queries) <= _BATCH_QUERIES
+        and count * queries.size < _WORDS_PER_THREAD
+        and (threads is None or (type(threads) is int and threads > 0))
+    )
+
+
 def _nearest(table: CodeTable, queries: U8, k: int, threads: int | None) -> tuple[I32, I64]:
     """Return (Q, k) distances and positions. Threads share the queries or, if those are few, the codes."""
     shape = _result_shape(table, len(queries), checked_count(k, "k"))
@@ -181,7 +200,7 @@ def _nearest(table: CodeTable, queries: U8, k: int, threads: int | None) -> tupl
 
 
 def _scan_span(table: CodeTable, words: U64, k: int, first: int, end: int) -> tuple[I32, I64]:
-    _, distances, positions = scan(table.read_only_blocks, first, end, words, k, table.bits, _UNLIMITED)
+    _, distances, positions = scan(table.read_only_blocks, first, end, words, k, table.bits, UNLIMITED)
     return distances.reshape(len(words), -1), positions.reshape(len(words), -1)
 
 

@@ -10,6 +10,7 @@ from seenit.arrays import I32, I64, U64
 from seenit.codes.hamming_lanes import LANES, lanes_below
 from seenit.kernels import kernel, popcount
 
+UNLIMITED = 2**63 - 1
 _TILE_WORDS = 48  # 24 KB of blocks, which every query reads while they are in the first-level cache
 _POSITION_BITS = 40  # a candidate is slot << 40 | position, where slot = query * (radius + 1) + distance
 
@@ -29,6 +30,9 @@ def scan(
     if first + LANES <= end:
         for query in range(n_queries):
             limits[query] = _first_limit(blocks, first // LANES, queries, query, k, levels)
+        levels = 1
+        for limit in limits:
+            levels = max(levels, limit)
     histogram = np.full(n_queries * levels, 0)
     found, n_found = np.empty(2 * tile * LANES, np.int64), 0
     for start in range(first // LANES, n_blocks, tile):
@@ -59,6 +63,27 @@ def scan(
 
 
 @kernel
+def nearest(blocks: U64, ids: I64, end: int, packed: bytes, distances: I32, found: I64) -> None:
+    """Fill (Q, k) `distances` and `found` ids for the Q codes in `packed`. `end` must be k or more.
+
+    This is all of a small search in one call, as each step in Python would cost more than the scan.
+    """
+    n_queries, k = distances.shape
+    n_bytes = len(packed) // n_queries
+    queries = np.zeros((n_queries, blocks.shape[1]), np.uint64)
+    for query in range(n_queries):
+        for byte in range(n_bytes):
+            queries[query, byte >> 3] |= np.uint64(packed[query * n_bytes + byte]) << np.uint64(
+                8 * (byte & 7)
+            )
+    _, near, positions = scan(blocks, np.int64(0), end, queries, k, 8 * n_bytes, np.int64(UNLIMITED))
+    for query in range(n_queries):
+        for rank in range(k):
+            distances[query, rank] = near[query * k + rank]
+            found[query, rank] = ids[positions[query * k + rank]]
+
+
+@kernel(borrows=True)
 def _first_limit(blocks: U64, block: int, queries: U64, query: int, k: int, limit: int) -> int:
     """Lower `limit` as far as leaves `k` codes of one full block below it, which spares many candidates."""
     too_low = 0
@@ -80,21 +105,20 @@ def _doubled(found: I64) -> I64:
 @kernel
 def _sorted(found: I64, histogram: I64, levels: int, k: int) -> tuple[I64, I32, I64]:
     """Sort the candidates by counting, and keep each query's first `k`. Uses up the histogram."""
-    offsets, places = np.full(len(histogram) // levels + 1, 0), np.empty(len(histogram), np.int64)
+    offsets = np.full(len(histogram) // levels + 1, 0)
     for query in range(len(offsets) - 1):
         place = offsets[query]
         for slot in range(query * levels, (query + 1) * levels):
-            places[slot] = place
-            if histogram[slot]:  # from here on: how many of the slot's places are free
-                histogram[slot] = min(histogram[slot], offsets[query] + k - place)
-                place += histogram[slot]
+            if histogram[slot]:  # from here on: the slot's next place, and how many of its places are free
+                free = min(histogram[slot], offsets[query] + k - place)
+                histogram[slot] = place << 32 | free
+                place += free
         offsets[query + 1] = place
     distances, positions = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int64)
     for candidate in found:
         slot = candidate >> _POSITION_BITS
-        if histogram[slot]:
-            distances[places[slot]] = slot % levels
-            positions[places[slot]] = candidate & ((1 << _POSITION_BITS) - 1)
-            places[slot] += 1
-            histogram[slot] -= 1
+        if histogram[slot] & 0xFFFFFFFF:
+            place = histogram[slot] >> 32
+            distances[place], positions[place] = slot % levels, candidate & ((1 << _POSITION_BITS) - 1)
+            histogram[slot] += (1 << 32) - 1
     return offsets, distances, positions

@@ -52,6 +52,10 @@ class CodeTable:
             raise _damaged(self.stored[0])
         return read_only(self.blocks)
 
+    @functools.cached_property
+    def read_only_ids(self) -> I64:
+        return read_only(self.ids)
+
     def ids_for(self, count: int, given: I64 | None) -> I64:
         """Return the ids of `count` new codes: the `given` ones if they are free, or else the next ones."""
         if given is None:

@@ -10,6 +10,7 @@ from seenit.arrays import F32, I64, U8
 from seenit.errors import InputError, LimitError
 
 MAX_BITS = 65_536
+_BYTE = np.dtype(np.uint8)  # comparing with the type would convert it each time
 _INTEGERS = (int, np.integer)
 _CHUNK_VALUES = 1 << 20  # 4 MB of float32 at a time
 
@@ -30,8 +31,8 @@ def checked_bits(bits: Any) -> int:
 
 def checked_codes(codes: ArrayLike, bits: int) -> U8:
     """Return (N, bits / 8) packed codes. A single code becomes one row."""
-    rows = as_array(codes, "Codes")
-    if rows.dtype != np.uint8 or rows.ndim not in (1, 2) or rows.shape[-1] != bits // 8:
+    rows = codes if type(codes) is np.ndarray else as_array(codes, "Codes")
+    if rows.dtype != _BYTE or rows.ndim not in (1, 2) or rows.shape[-1] != bits // 8:
         raise InputError(
             f"Codes of {bits} bits are a uint8 array of shape (N, {bits // 8}), as ITQ.encode or "
             f"numpy.packbits makes them, not {rows.dtype} of shape {rows.shape}."
