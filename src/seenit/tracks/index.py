@@ -49,7 +49,7 @@ class Part:
 
     def __init__(self, recordings: Sequence[Loaded]) -> None:
         self.layout = layout = recordings[0].layout
-        self.names = [name for recording in recordings for name in recording.names]
+        self.names = np.fromiter((name for recording in recordings for name in recording.names), object)
         samples = np.concatenate([recording.samples for recording in recordings])
         bounds = sampling.bounds_of(np.concatenate([np.diff(each.bounds) for each in recordings]))
         self.n_points = len(samples)

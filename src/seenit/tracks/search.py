@@ -13,7 +13,7 @@ from seenit.tracks.globe import metres_a_unit, on_plane
 from seenit.tracks.index import Part
 from seenit.tracks.matching import Matches, Probe, match_by_route, match_by_time
 from seenit.tracks.pruning import SLACK
-from seenit.tracks.records import Pairing, TrackHit, TrackOptions, TrackQuery, qualified
+from seenit.tracks.records import Pairing, TrackHit, TrackName, TrackOptions, TrackQuery, qualified
 from seenit.tracks.sampling import bounds_of
 
 WARP_FACTOR = 2.0  # where both kinds of match compete, a warped one counts as this many times as far
@@ -29,22 +29,29 @@ class Ranking(NamedTuple):
 
 
 def search(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> tuple[TrackHit, ...]:
+    """Each hit is made whole for the query's first track, which is most often its only one."""
     matches, owners = rank(parts, query, options)
-    tables = [parts[owner].names for owner in owners.tolist()]
-    spans = matches.starts_s.round(6).tolist(), matches.ends_s.round(6).tolist()
-    firsts = [table[track] for table, track in zip(tables, matches.tracks[:, 0].tolist(), strict=True)]
-    hits = tuple(
-        TrackHit(first.recording, first.source, {}, {}, start_s, end_s, distance, warped, [])
-        for first, start_s, end_s, distance, warped in zip(
-            firsts, *spans, matches.distances.tolist(), matches.warped.tolist(), strict=True
-        )
-    )
-    for ours, tracks in zip(query.tracks, matches.tracks.T.tolist(), strict=True):
-        for hit, table, track in zip(hits, tables, tracks, strict=True):
-            _, _, name, camera, source = table[track]
+    firsts, *others = _names_of(parts, owners, matches.tracks)
+    numbers = matches.starts_s.round(6), matches.ends_s.round(6), matches.distances, matches.warped
+    who, where = query.tracks[0].object, query.tracks[0].camera
+    hits = []
+    for first, start_s, end_s, distance, warped in zip(firsts, *map(np.ndarray.tolist, numbers), strict=True):
+        recording, _, name, camera, source = first
+        objects, cameras, pairs = {who: name}, {where: camera}, [Pairing(who, where, name, camera, source)]
+        hits.append(TrackHit(recording, source, objects, cameras, start_s, end_s, distance, warped, pairs))
+    for ours, names in zip(query.tracks[1:], others, strict=True):
+        for hit, (_, _, name, camera, source) in zip(hits, names, strict=True):
             hit.objects[ours.object], hit.cameras[ours.camera] = name, camera
             hit.pairs.append(Pairing(ours.object, ours.camera, name, camera, source))
-    return hits
+    return tuple(hits)
+
+
+def _names_of(parts: Sequence[Part], owners: I64, tracks: I64) -> list[list[TrackName]]:
+    """Look up (H, T) stored tracks, and return a list for each of the query's T."""
+    names = np.empty(tracks.shape, object)
+    for owner in set(owners.tolist()):
+        names[owners == owner] = parts[owner].names[tracks[owners == owner]]
+    return names.T.tolist()
 
 
 def rank(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> Ranking:
