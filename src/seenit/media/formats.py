@@ -62,8 +62,8 @@ def identify(head: bytes, name: str) -> str:
     return kind
 
 
-def decode(data: bytes, kind: str, name: str) -> Image.Image:
-    """Decode the first picture in a file."""
+def opened(data: bytes, kind: str, name: str) -> Image.Image:
+    """Read the header of the first picture in a file."""
     _, module, decoder = _FORMATS[kind]
     with decoding(name, kind):
         try:
@@ -73,6 +73,11 @@ def decode(data: bytes, kind: str, name: str) -> Image.Image:
                 return _unusual_tiff(data, name)
             raise
         check_size(image.size, name)
+    return image
+
+
+def decoded(image: Image.Image, kind: str, name: str) -> Image.Image:
+    with decoding(name, kind):
         _load_what_is_there(image)
     return image
 

@@ -1,5 +1,6 @@
 """Photos as a viewer shows them, decoded no larger and in no more colour than is asked for."""
 
+import contextlib
 import io
 import math
 import os
@@ -14,7 +15,7 @@ from seenit.arrays import U8
 from seenit.errors import InputError
 from seenit.media import pixels
 from seenit.media.files import UNNAMED, unreadable
-from seenit.media.formats import HEAD_BYTES, MIN_SIDE, decode, identify
+from seenit.media.formats import HEAD_BYTES, MIN_SIDE, decoded, identify, opened
 from seenit.media.moments import Moment
 from seenit.media.pictures import Decoded, Jpeg, Stored, from_decoder
 from seenit.media.pixels import Box, Size
@@ -100,11 +101,11 @@ def read_photo(source: PhotoSource, max_side: int = MAX_SIDE, box: Box | None = 
             return Photo(Decoded(frame_pixels(moment), name), name, max_side, box)
         try:
             with Path(name).open("rb") as file:
-                return Photo(_opened(file, name), name, max_side, box)
+                return Photo(_stored(file, name), name, max_side, box)
         except OSError as error:
             raise unreadable(name, error) from error
     if isinstance(source, bytes | bytearray | memoryview):
-        return Photo(_opened(io.BytesIO(source), UNNAMED), None, max_side, box)
+        return Photo(_stored(io.BytesIO(source), UNNAMED), None, max_side, box)
     if isinstance(source, Image.Image | np.ndarray):
         return Photo(Decoded(source, UNNAMED), None, max_side, box)
     raise InputError(f"A photo is a path, bytes, a Pillow image or an array, not {type(source).__name__}.")
@@ -129,11 +130,19 @@ def thumbnail(photo: Photo, max_side: int = 256, quality: int = 78) -> bytes:
     return jpeg.tobytes()
 
 
-def _opened(file: BinaryIO, name: str) -> Stored:
+def _stored(file: BinaryIO, name: str) -> Stored:
     head = file.read(HEAD_BYTES)
     kind = identify(head, name)  # before reading on, as what is no photo may be huge
     data = head + file.read()
-    return Jpeg(data, name) if kind == "JPEG" else from_decoder(decode(data, kind, name), name)
+    if kind == "JPEG":
+        return Jpeg(data, name)
+    image = opened(data, kind, name)
+    if kind == "HEIC" and "tiling" in image.info:
+        from seenit.media.tiles import Tiled
+
+        with contextlib.suppress(Exception):  # libheif reads the unusual files, and names any damage
+            return Tiled(data, image)
+    return from_decoder(decoded(image, kind, name), name)
 
 
 def clipped_box(box: Box, size: Size) -> Box:

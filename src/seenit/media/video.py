@@ -37,7 +37,8 @@ _OPTIONS = {
 }
 _ORIENTATIONS = {0: 1, 1: 8, 2: 3, 3: 6}  # quarter turns anticlockwise -> EXIF orientation
 _LUMA_FIRST = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12"}  # 8 bits a sample
-_FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG; otherwise black is 16 and white 235
+HALF_CHROMA = {"yuv420p", "yuvj420p"}
+FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG; otherwise black is 16 and white 235
 _POSITION = re.compile(r"([+-]\d\d(?:\.\d+)?)([+-]\d{1,3}(?:\.\d+)?)(?![\d.])")  # ISO 6709, in degrees
 _CLOCK_SLACK_S = 1e-3  # so that a time printed to the millisecond names its own frame
 
@@ -57,22 +58,37 @@ class Frame:
         """Return the frame upright and with square pixels. Its `grey` needs no colour conversion."""
         return Photo(self, None, max_side, box)
 
-    def position(self) -> None:
+    def position(self) -> tuple[float, float] | None:
         return None
 
     def sample(self, window: Box, size: Size, colour: bool) -> U8:
         frame = self._frame
         stretch = self.size[0] / frame.width
         window = (window[0] / stretch, window[1], window[2] / stretch, window[3])
+        if colour and frame.format.name in HALF_CHROMA and 4 * math.prod(size) <= frame.width * frame.height:
+            return _reduced_colours(frame, window, size)
         if colour or frame.format.name not in _LUMA_FIRST:
             picture = frame.to_ndarray(format="rgb24" if colour else "gray")
             return pixels.reduce(picture, size, window)  # type: ignore[arg-type]
-        plane = frame.planes[0]
-        luma = np.ndarray((frame.height, frame.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
-        small = pixels.reduce(luma, size, window)
-        if frame.color_range == _FULL_RANGE:
+        small = pixels.reduce(plane_of(frame, 0), size, window)
+        if frame.color_range == FULL_RANGE:
             return small
         return cv2.addWeighted(small, 255 / 219, small, 0, -16 * 255 / 219)  # type: ignore[return-value]
+
+
+def plane_of(frame: av.VideoFrame, number: int) -> U8:
+    """Return a plane of 8-bit samples, without copying it."""
+    plane = frame.planes[number]
+    return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
+
+
+def _reduced_colours(frame: av.VideoFrame, window: Box, size: Size) -> U8:
+    """Reduce the planes first, so that there is less to convert."""
+    half = (window[0] / 2, window[1] / 2, window[2] / 2, window[3] / 2)
+    planes = [pixels.reduce(plane_of(frame, n), size, part) for n, part in enumerate([window, half, half])]
+    small = av.VideoFrame.from_ndarray(np.stack(planes), "yuv444p")
+    small.colorspace, small.color_range = frame.colorspace, frame.color_range
+    return np.ascontiguousarray(small.to_ndarray(format="rgb24"), np.uint8)
 
 
 class Video:
