@@ -1,10 +1,14 @@
 import { request } from "./api.js";
 import { h } from "./dom.js";
 
-async function decoded(blob) {
-  const image = h("img", { src: URL.createObjectURL(blob), alt: "Your photo" });
+/** Not `image.decode()`: that waits for every pixel, where painting decodes only as many as it shows. */
+async function loaded(blob) {
+  const image = h("img", { src: URL.createObjectURL(blob), alt: "Your photo", decoding: "async" });
   try {
-    await image.decode();
+    await new Promise((resolve, reject) => {
+      image.onload = resolve;
+      image.onerror = () => reject(new Error("This browser cannot show the photo."));
+    });
     return image;
   } finally {
     URL.revokeObjectURL(image.src);
@@ -17,12 +21,12 @@ async function decoded(blob) {
  */
 export async function openPhoto(file, signal) {
   try {
-    const image = await decoded(file);
+    const image = await loaded(file);
     return { image, size: [image.naturalWidth, image.naturalHeight] };
   } catch {
     const response = await request("POST", "preview", { body: file, signal });
     return {
-      image: await decoded(await response.blob()),
+      image: await loaded(await response.blob()),
       size: response.headers.get("Photo-Size").split(",").map(Number),
     };
   }

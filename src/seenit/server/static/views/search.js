@@ -25,6 +25,7 @@ export const mount = (root) => new SearchView(root);
 
 class SearchView {
   photo = null; // the Blob on show
+  onShow = null; // resolves once it is
   opened = false; // a photo is on show or on its way, which the welcome must not cover
   hits = [];
   cards = [];
@@ -123,23 +124,26 @@ class SearchView {
 
   open = latestOnly(
     async (signal, file) => {
-      Object.assign(this, { photo: null, opened: true });
+      Object.assign(this, { photo: file, opened: true });
       put(this.root, busyState("Opening the photo"));
-      const { image, size } = await openPhoto(file, signal);
-      signal.throwIfAborted();
-      this.photo = file;
-      this.stage.show(image, size);
+      put(this.answers, busyState("Looking", "A large photo takes a moment to send."));
       this.picker.set(null);
       this.lines.join(null);
-      put(this.answers, busyState("Looking", "A large photo takes a moment to send."));
-      put(this.root, this.workspace);
-      this.search();
+      this.onShow = openPhoto(file, signal).then(({ image, size }) => {
+        signal.throwIfAborted();
+        this.stage.show(image, size);
+        put(this.root, this.workspace);
+      });
+      this.search(); // meanwhile
+      await this.onShow;
     },
-    (error) =>
+    (error) => {
+      this.photo = null;
       put(
         this.root,
         errorState(error, () => this.choose()),
-      ),
+      );
+    },
   );
 
   search = latestOnly(
@@ -156,6 +160,8 @@ class SearchView {
         where: this.filter.query.where,
       };
       const result = await api("POST", "search", { body: photo, query, signal });
+      await this.onShow;
+      signal.throwIfAborted();
       if (photo === this.photo) this.show(result);
     },
     (error) =>
