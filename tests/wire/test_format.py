@@ -79,6 +79,8 @@ def test_the_page_shows_what_is_written():
     page, model = PAGE.read_text(), Model.shipped()
     for text in [*primitives(), *(message.hex() for message in messages(model)), best_feature(model)]:
         assert text in page
+    for part in ("local", "revv"):
+        assert f"`{model.digest(part)[:4]}` for `{part}`" in page
 
 
 def test_the_example_packet_decodes_as_the_page_says():
