@@ -12,9 +12,10 @@ import numpy as np
 
 from seenit.arrays import F32, F64, I64, Bool
 from seenit.kernels import kernel
-from seenit.lanes import WIDTH, Lanes, add_up, greater, load, signs, splat, store
+from seenit.lanes import WIDTH, Lanes, add_up, greater, load, splat, store
 from seenit.tracks.pruning import SLACK, bounding_boxes, box_bound, quarter_means, replace_worst
 from seenit.tracks.sampling import by_distance
+from seenit.tracks.warp_lanes import cheapest_of_three
 from seenit.tracks.windows import LANE_NUMBERS
 
 MAX_PATH_POINTS = 16_384
@@ -88,9 +89,9 @@ def nearest_passes(
     path: Path, routes: Routes, allowed: Bool, once: bool, prune: bool, passes: Passes
 ) -> Passes:
     """Fill `passes` from the `allowed` routes, (R,). Unless `once`, a route may pass along the path often."""
-    # Two rows, each of costs and origins, after a margin of infinities. Rows are rounded up to whole
-    # vectors and so run into the next route, which cannot affect the cells before it.
-    table = np.full((2, 2, (routes.longest // WIDTH + 2) * WIDTH), np.inf, np.float32)
+    # Two rows, each of costs and origins. Rows are rounded up to whole vectors and so run into the next
+    # route, which cannot affect the cells before it.
+    table = np.full((2, 2, (routes.longest // WIDTH + 1) * WIDTH), np.inf, np.float32)
     _scan(path, routes, allowed, once, prune, table, passes, np.arange(len(passes.costs)))
     used = passes.routes >= 0
     return Passes(
@@ -122,22 +123,19 @@ def _warp(
     n_points, width = points.shape[1], table.shape[2]
     above = n_points % 2 * 2 * width
     for j in range(0, count, WIDTH):
-        store(table, above + WIDTH + j, splat(0.0))
-        store(table, above + width + WIDTH + j, load(LANE_NUMBERS, 0) + splat(j))
+        store(table, above + j, splat(0.0))
+        store(table, above + width + j, load(LANE_NUMBERS, 0) + splat(j))
     for i in range(n_points):
         at_x, at_y = splat(points[0, i] + x), splat(points[1, i] + y)
         row, least = 2 * width - above, splat(np.inf)
+        left = splat(np.inf), splat(0.0)
         for j in range(0, count, WIDTH):
-            cell = above + WIDTH + j
-            costs, origins = load(table, cell), load(table, cell + width)
-            for back in range(1, 3 if i else 1):
-                earlier = load(table, cell - back)
-                sign = signs(greater(costs, earlier))  # origins are never negative, so this selects
-                origins = max(load(table, cell + width - back) * sign, origins * (splat(0.0) - sign))
-                costs = min(costs, earlier)
+            here = load(table, above + j), load(table, above + width + j)
+            costs, origins = cheapest_of_three(left, here)
+            left = here
             costs += _project(at_x, at_y, segments, first + j)[1]
-            store(table, row + WIDTH + j, costs)
-            store(table, row + width + WIDTH + j, origins)
+            store(table, row + j, costs)
+            store(table, row + width + j, origins)
             least = min(least, costs)
         if not greater(splat(budget), least):
             return False
@@ -174,11 +172,11 @@ def _collect(
     while True:
         last, cost = 0, np.inf
         for j in range(count):
-            if table[0, 0, WIDTH + j] < cost:
-                last, cost = j, table[0, 0, WIDTH + j]
+            if table[0, 0, j] < cost:
+                last, cost = j, table[0, 0, j]
         if cost >= passes.costs[heap[0]]:
             return
-        start = int(table[0, 1, WIDTH + last])
+        start = int(table[0, 1, last])
         start_s = _time_near(path.points[0, 0] + x, path.points[1, 0] + y, routes, first + start)
         end_s = max(_time_near(path.points[0, -1] + x, path.points[1, -1] + y, routes, first + last), start_s)
         if path.duration_s > 0:
@@ -192,8 +190,8 @@ def _collect(
             return
         margin = path.points.shape[1] // 2  # a pass that merely adjoins this one is its shoulder
         for j in range(max(start - margin, 0), count):
-            if table[0, 1, WIDTH + j] <= last + margin // 2:
-                table[0, 0, WIDTH + j] = np.inf
+            if table[0, 1, j] <= last + margin // 2:
+                table[0, 0, j] = np.inf
 
 
 @kernel(inline=True)
