@@ -20,6 +20,22 @@ from settings import STEP
 def stepped(value):
     return value + STEP
 """
+SUMMING = """
+import sys
+import numpy as np
+from seenit.kernels import kernel
+
+@kernel
+def total(count):
+    return np.ones(count).sum()
+
+print(total(3))
+try:
+    total(-1)
+except ValueError:
+    print("refused")
+print(bool({"numba.np.arrayobj", "scipy.linalg"} & set(sys.modules)))
+"""
 
 
 def test_the_cache_follows_a_constant_through_other_files(tmp_path):
@@ -45,3 +61,11 @@ def test_compiling_is_announced_once_and_only_when_it_happens(tmp_path):
     )
     assert first.stdout == second.stdout == "3 0\n"
     assert (first.stderr.count("Compiling"), second.stderr) == (1, "")
+
+
+def test_a_cached_kernel_needs_none_of_the_modules_that_compiled_it(tmp_path):
+    (tmp_path / "program.py").write_text(SUMMING)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    command = [sys.executable, "-B", tmp_path / "program.py"]
+    answers = [subprocess.check_output(command, env=environment).split() for _ in range(2)]
+    assert answers == [[b"3.0", b"refused", b"True"], [b"3.0", b"refused", b"False"]]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, event, registry, runtime
+from numba.core import caching, environment, event, registry, runtime
 
 from seenit import intrinsics
 
@@ -33,11 +33,30 @@ def type_of_intrinsic(name: str) -> Any:
     return type_of(getattr(intrinsics, name))
 
 
+class _Saving(caching.CompileResultCacheImpl):
+    """Loading a kernel imports the module of each function in it. numba's are large, and not needed."""
+
+    def reduce(self, cres: Any) -> tuple[Any, ...]:
+        *rest, environments = super().reduce(cres)
+        return *rest, tuple(map(_without_module, environments))
+
+
+def _without_module(original: Any) -> Any:
+    """Only numba's object mode reads the globals of an environment."""
+    if not original.globals["__name__"].startswith("numba."):
+        return original
+    bare = environment.Environment(vars(numba))
+    bare.env_name, bare.consts[:] = original.env_name, original.consts
+    return bare
+
+
 class _Cache(caching.FunctionCache):
     """numba's own first loads all that it can compile, and SciPy's BLAS, which takes a third of a second.
 
     Machine code needs only the runtime. On a miss, the compiler loads the rest by itself.
     """
+
+    _impl_class = _Saving
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         runtime.rtsys.initialize(target_context)
