@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 import seenit
 from benchmarks.interface_inputs import MANY, Inputs
 from benchmarks.interface_page import Visitor
 from seenit.client.remote import joined
 from seenit.media.photos import read_photo
+from seenit.vectors.records import DEFAULT_SET
 
 _BUDGET = 2048  # bytes
 _SKETCH = [(10, 110), (180, 115), (240, 200)]
@@ -26,7 +25,6 @@ class Job:
     command: Sequence[object]
     visit: Callable[[Visitor], float] | None = None
     undo: Callable[[], object] = lambda: None  # follows each run, untimed
-    served: bool = True
 
 
 def usual_jobs(inputs: Inputs, db: seenit.Collection) -> Iterator[Job]:
@@ -46,7 +44,7 @@ def usual_jobs(inputs: Inputs, db: seenit.Collection) -> Iterator[Job]:
     yield from (_add_tracks(db, name, file) for name, file in inputs.tracks.items())
     yield _sketch(db, next(iter(inputs.tracks)))
     for name, file in inputs.vectors.items():
-        yield from _vectors(db.database.folder.with_name(file.stem), name, file, inputs.vector_queries)
+        yield from _vectors(db, name, file, inputs.vector_queries)
 
 
 def tiny_jobs(inputs: Inputs, db: seenit.Collection) -> Iterator[Job]:
@@ -175,24 +173,22 @@ def _sketch(db: seenit.Collection, name: str) -> Job:
     return Job("tracks search", name, lambda db: db.tracks.search(query).hits, command, Visitor.sketch)
 
 
-def _vectors(folder: Path, name: str, file: Path, queries: Path) -> Iterator[Job]:
-    """The search uses what the last add made."""
-    made = []
-
-    def add(_: object) -> int:
-        rows = np.load(file, mmap_mode="r")
-        made[:] = itq, index = seenit.ITQ(bits=128).fit(rows), seenit.HammingIndex(bits=128)
-        return len(index.add(itq.encode(rows)))
-
-    def search(_: object) -> object:
-        itq, index = made
-        return index.search(itq.encode(np.load(queries)), k=10)
-
-    def set_aside() -> None:
-        if folder.exists():
-            shutil.copytree(folder, kept, dirs_exist_ok=True)
-            shutil.rmtree(folder)
-
-    kept = folder.with_suffix(".kept")
-    yield Job("vectors add", name, add, ["vectors", "add", folder, file], undo=set_aside, served=False)
-    yield Job("vectors search", f"100 in {name}", search, ["vectors", "search", kept, queries], served=False)
+def _vectors(db: seenit.Collection, name: str, file: Path, queries: Path) -> Iterator[Job]:
+    folder = db.database.folder
+    yield Job(
+        "vectors add",
+        name,
+        lambda db: db.vectors.add(file).added,
+        ["vectors", "add", folder, file],
+        lambda page: page.add_vectors(file),
+        lambda: db.vectors.drop(DEFAULT_SET),
+    )
+    db.vectors.add(file)
+    yield Job(
+        "vectors search",
+        f"100 in {name}",
+        lambda db: db.vectors.search(queries),
+        ["vectors", "search", folder, queries],
+        lambda page: page.search_vectors(queries),
+    )
+    db.vectors.drop(DEFAULT_SET)

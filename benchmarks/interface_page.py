@@ -80,6 +80,15 @@ class Visitor:
         self._open("tracks", ".backdrop path")
         return self._until(".moment", self._drag(".backdrop", (0.1, 0.5), (0.8, 0.5)))
 
+    def add_vectors(self, file: Path) -> float:
+        self._open("vectors", ".invitation")
+        self._chooser("Add vectors", file)()
+        return self._until(".asking", self._button("Add"))
+
+    def search_vectors(self, file: Path) -> float:
+        self._open("vectors", ".asking")
+        return self._until(".neighbours", self._chooser("Search by file", file))
+
     def _open(self, view: str, ready: str) -> None:
         self._page.goto(f"{self._url}/?{time.time_ns()}#/{view}")  # a new query, or it would not load again
         self._page.locator(ready).first.wait_for(state="attached")

@@ -50,7 +50,7 @@ def row_of(
         job.input,
         best_run(job, lambda: call_ms(job, local)),
         best_run(job, lambda: command_ms(job, cache)),
-        best_run(job, lambda: call_ms(job, remote)) if job.served else "–",
+        best_run(job, lambda: call_ms(job, remote)),
         best_run(job, lambda: job.visit(visitor)) if job.visit else "–",
     ]
     print(*row, sep="\t", file=sys.stderr)  # progress

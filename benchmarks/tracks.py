@@ -55,11 +55,12 @@ def vehicles(data: Path, scratch: Path, quick: bool) -> None:
         relevant = [classes[name] == classes[track.object] for name in ranked if name != track.object]
         return average_precision(relevant, list(classes.values()).count(classes[track.object]) - 1)
 
-    ours, theirs, times = [], [], []
+    ours, theirs, times, counts = [], [], [], []
     for number, track in enumerate(tracks):
         query = TrackQuery([track])
         result = store.search(query, top=len(tracks))
         ours.append(precision(track, [hit.pairs[0].object for hit in result.hits]))
+        counts.append(len(result.hits))
         if number % (15 if quick else 1) == 0:
             rank_ms = timed(lambda: rank(parts, query, everything))[1]  # noqa: B023
             top_ms = store.search(query).ms
@@ -81,6 +82,7 @@ def vehicles(data: Path, scratch: Path, quick: bool) -> None:
             for name, score, ms in rows
         ),
     )
+    print(f"Hits a query: {np.mean(counts):.0f}. Median ms as hits: {np.median(times, axis=0)[3]:.2f}.\n")
 
 
 def many_vehicles(data: Path, scratch: Path, quick: bool) -> None:
