@@ -76,7 +76,8 @@ def nearest(blocks: U64, ids: I64, end: int, packed: bytes, distances: I32, foun
             queries[query, byte >> 3] |= np.uint64(packed[query * n_bytes + byte]) << np.uint64(
                 8 * (byte & 7)
             )
-    _, near, positions = scan(blocks, np.int64(0), end, queries, k, 8 * n_bytes, np.int64(UNLIMITED))
+    first, most = np.int64(0), np.int64(UNLIMITED)  # numba would compile `scan` again for literals
+    _, near, positions = scan(blocks, first, end, queries, k, 8 * n_bytes, most)  # type: ignore[arg-type]
     for query in range(n_queries):
         for rank in range(k):
             distances[query, rank] = near[query * k + rank]
