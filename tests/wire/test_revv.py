@@ -8,7 +8,7 @@ from seenit.errors import InputError
 from seenit.features.warps import random_view
 from seenit.media.photos import read_photo
 from seenit.search.query import Query
-from seenit.search.signatures import correlate, nearest_signatures
+from seenit.search.signatures import best_correlated, nearest_signatures
 from seenit.wire.bits import BitReader, BitWriter
 from seenit.wire.signatures import is_same_frame, read_propagated, write_propagated, write_signature
 from tests.pictures import picture
@@ -28,6 +28,22 @@ def slow_score(a, b, weights):
 
 def signature_of(pixels, model):
     return Revv.of(model).sign(Query.from_photo(read_photo(pixels), model).vectors)
+
+
+def correlate(signature, plane, weights):
+    rows, scores = best_correlated(signature, plane, np.ones(len(plane), bool), weights, len(plane))
+    return np.bincount(rows, scores, len(plane))
+
+
+def test_the_best_allowed_views_are_kept_across_blocks():
+    rng, weights = np.random.default_rng(0), Revv.of(Model.shipped()).weights
+    kinds, picks, allowed = signatures(rng, 41), rng.integers(3, 41, 131_077), rng.random(131_077) < 0.9
+    picks[[7, 131_071, 131_072, -1]], allowed[[7, 131_071, 131_072, -1]] = 0, (False, True, True, True)
+    plane = np.asfortranarray(plane_of(kinds.view(np.uint8)).T[:, picks].T)
+    expected = np.array([slow_score(kinds[0], each, weights) for each in kinds])[picks] * allowed
+    rows, scores = best_correlated(kinds[0], plane, allowed, weights, 10)
+    assert rows.tolist() == np.argsort(-expected, kind="stable")[:10].tolist()
+    assert scores == pytest.approx(expected[rows], 1e-4)
 
 
 @pytest.mark.parametrize("count", [1, 15, 16, 70])

@@ -8,16 +8,15 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from seenit.arrays import F32, I64, U32, read_only
+from seenit.arrays import F32, I64, U32, Bool, aligned_floats, read_only
 from seenit.codes.revv import CELL_BITS, CELLS_AT, N_CELLS, REVV
 from seenit.intrinsics import emit_call, emit_spread
 from seenit.kernels import kernel
-from seenit.lanes import WIDTH, Lanes, load, prefetch, splat, store
+from seenit.lanes import WIDTH, Lanes, greater, load, prefetch, splat, store
 from seenit.search.shelf import Part
 from seenit.search.shortlist import Candidate
 
 _BLOCK = 131_072  # views, whose sums stay in the cache
-_SAMPLED = 256  # one view in this many tells what score the best must have
 _AHEAD = 1024  # views
 
 
@@ -25,56 +24,74 @@ def nearest_signatures(signature: U32, parts: Sequence[Part], weights: F32, coun
     """Return up to `count` views, best first. `signature` is cut to its level's cells."""
     candidates: list[Candidate] = []
     for part in (part for part in parts if REVV in part.planes):
-        scores = correlate(signature, part.planes[REVV], weights)
-        sample = np.sort(scores[::_SAMPLED] * part.allowed[::_SAMPLED])  # spares sorting all the others
-        rows = np.flatnonzero(scores >= max(sample[-count] if len(sample) >= count else 0, 1e-9))
-        rows = rows[part.allowed[rows]]
-        if len(rows) > count:
-            rows = rows[np.argpartition(-scores[rows], count)[:count]]
-        candidates += map(Candidate, part.postings.view_ids[rows].tolist(), scores[rows].tolist())
+        rows, scores = best_correlated(signature, part.planes[REVV], part.allowed, weights, count)
+        candidates += map(Candidate, part.postings.view_ids[rows].tolist(), scores.tolist())
     return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.view_id))[:count]
 
 
-def correlate(signature: U32, plane: U32, weights: F32) -> F32:
-    """Return the (V,) weighted correlations of a signature with those in a `plane_of` V views, at its level.
+def best_correlated(signature: U32, plane: U32, allowed: Bool, weights: F32, count: int) -> tuple[I64, F32]:
+    """Return the rows and correlations, above 0, of the best `count` of a `plane_of` V views, best first.
 
     A cell that both visit adds w(H)(32 - 2H), if their codes are H < 16 bits apart. The sum is divided by 32
-    times the geometric mean of the numbers of cells that each visits.
+    times the geometric mean of the numbers of cells that each visits at the signature's level.
     """
     levels = [level for level, n_cells in CELLS_AT.items() if signature.shape == (n_cells,)]
-    if not levels or plane.shape[1:] != (N_CELLS + 1,) or weights.shape != (WIDTH,):
-        raise ValueError(f"cannot compare a signature of {signature.shape} with a plane of {plane.shape}")
+    if not levels or plane.shape != (len(allowed), N_CELLS + 1) or weights.shape != (WIDTH,) or count < 1:
+        raise ValueError(f"cannot find {count} signatures of {signature.shape} in a plane of {plane.shape}")
     if len(plane) < WIDTH:
-        return correlate(signature, np.pad(plane, ((0, WIDTH), (0, 0))), weights)[: len(plane)]
+        plane, allowed = np.pad(plane, ((0, WIDTH), (0, 0))), np.pad(allowed, (0, WIDTH))
     columns = read_only(np.ascontiguousarray(plane.T, np.uint32))
     cells = np.flatnonzero(signature)
-    gains = weights * (1 - 2 * np.arange(WIDTH) / CELL_BITS) / np.sqrt(max(len(cells), 1))
-    return _correlate(cells, signature[cells].astype(np.uint32), levels[0], columns, gains.astype(np.float32))
+    codes = signature[cells].astype(np.uint32)
+    gains = (weights * (1 - 2 * np.arange(WIDTH) / CELL_BITS) / np.sqrt(max(len(cells), 1))).astype(
+        np.float32
+    )
+    rows, scores = np.zeros(min(count, len(plane)), np.int64), np.zeros(min(count, len(plane)), np.float32)
+    block = aligned_floats(min(_BLOCK, len(plane)) + WIDTH)
+    for start in range(0, len(plane), _BLOCK):
+        _correlate(cells, codes, levels[0], columns, gains, start, block)
+        _keep_best(block, read_only(allowed), start, rows, scores)
+    return rows[scores > 0], scores[scores > 0]
 
 
-@kernel
-def _correlate(cells: I64, codes: U32, level: int, columns: U32, gains: F32) -> F32:
+@kernel(borrows=True)
+def _correlate(cells: I64, codes: U32, level: int, columns: U32, gains: F32, start: int, block: F32) -> None:
+    """Fill `block` with the correlations of the views from `start` on."""
     n_views, table = columns.shape[1], load(gains, 0)
-    scores, sums = np.empty(n_views, np.float32), np.empty(_BLOCK + WIDTH, np.float32)
-    for start in range(0, n_views, _BLOCK):
-        count = min(_BLOCK, n_views - start)
-        sums[:] = 0
-        for first in range(0, len(cells), 2):  # two columns at once keep the memory busiest
-            second = min(first + 1, len(cells) - 1)
-            second_table = table * splat(second - first)
-            a, b = cells[first] * n_views + start, cells[second] * n_views + start
-            code_a, code_b = codes[first], codes[second]
-            for row in range(0, count, WIDTH):  # the last lanes may run on into the next column
-                prefetch(columns, a + row + _AHEAD)
-                prefetch(columns, b + row + _AHEAD)
-                gain: Lanes = _gains(code_a, columns, a + row, table) + _gains(
-                    code_b, columns, b + row, second_table
-                )
-                store(sums, row, load(sums, row) + gain)
-        counts, block = columns[N_CELLS, start : start + count], scores[start : start + count]
-        for row in range(count):
-            block[row] = sums[row] / np.sqrt(np.float32(max(counts[row] >> 8 * level & 255, 1)))
-    return scores
+    count = min(_BLOCK, n_views - start)
+    for row in range(len(block)):
+        block[row] = 0
+    for first in range(0, len(cells), 2):  # two columns at once keep the memory busiest
+        second = min(first + 1, len(cells) - 1)
+        second_table = table * splat(second - first)
+        a, b = cells[first] * n_views + start, cells[second] * n_views + start
+        code_a, code_b = codes[first], codes[second]
+        for row in range(0, count, WIDTH):  # the last lanes may run on into the next column
+            prefetch(columns, a + row + _AHEAD)
+            prefetch(columns, b + row + _AHEAD)
+            gain: Lanes = _gains(code_a, columns, a + row, table) + _gains(
+                code_b, columns, b + row, second_table
+            )
+            store(block, row, load(block, row) + gain)
+    counts = columns[N_CELLS, start : start + count]
+    for row in range(count):
+        block[row] /= np.sqrt(np.float32(max(np.int32(counts[row] >> 8 * level & 255), np.int32(1))))
+
+
+@kernel(borrows=True)
+def _keep_best(block: F32, allowed: Bool, start: int, rows: I64, scores: F32) -> None:
+    """Insert a block's views among the best so far, whose `scores` descend. Soon few beat the last."""
+    count = min(_BLOCK, len(allowed) - start)
+    for first in range(0, count, WIDTH):
+        if not greater(load(block, first), splat(scores[-1])):
+            continue
+        for row in range(first, min(first + WIDTH, count)):
+            if block[row] > scores[-1] and allowed[start + row]:
+                place = len(scores) - 1
+                while place and scores[place - 1] < block[row]:
+                    rows[place], scores[place] = rows[place - 1], scores[place - 1]
+                    place -= 1
+                rows[place], scores[place] = start + row, block[row]
 
 
 @intrinsic
