@@ -4,21 +4,23 @@ import json
 import statistics
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 import seenit
-from benchmarks.common import arguments, print_table, standard_collection
+from benchmarks.common import Labelled, arguments, print_table, standard_collection, standard_queries
 from seenit.live.device import Device, Watched
-from seenit.media.photos import Photo
+from seenit.media.photos import Photo, read_photo
 from seenit.media.video import Video
 from seenit.options import Filter
 from seenit.wire.stream import Style
 
 CLIPS = {"book": "clip.mp4", "tabletop": "clip.mov"}
 PUBLISHED = ("independent", "scp", "sfp", "sfp-local")
+_STEP, _FRAMES_EACH = 16, 20  # pixels a frame, and frames from one photo to the next
 
 
 def fill(db: seenit.BaseCollection, data: Path) -> None:
@@ -58,10 +60,11 @@ def score(watched: Sequence[Watched], truth: dict[str, dict[str, set[int]]]) -> 
     shown = {
         label: {w.frame for w in watched if any(hit.label == label for hit in w.hits)} for label in truth
     }
-    clear = {label: kinds["clear"] for label, kinds in truth.items() if kinds["clear"]}
+    times = {w.frame: w.time_s for w in watched}
+    clear = {label: kinds["clear"] & times.keys() for label, kinds in truth.items() if kinds["clear"]}
     found = [label for label in clear if shown[label] & clear[label]]
     delays = [
-        watched[min(shown[label] & clear[label])].time_s - watched[min(clear[label])].time_s
+        min(times[n] for n in shown[label] & clear[label]) - min(times[n] for n in clear[label])
         for label in found
     ]
     false = [w for w in watched if any(w.frame not in truth.get(h.label, {}).get("any", ()) for h in w.hits)]
@@ -88,6 +91,45 @@ def compare_codings(db: seenit.BaseCollection, data: Path, clip: str, styles: Se
         rows.append([style.coding, "" if style.coding == "auto" else style.level, *rates, *seen])
     header = ["Level", "Up, kbps", "Saving", "Down, kbps", "Clear views", "Found", "Delay, s", "False alarms"]
     print_table([f"`{clip}`", *header], rows)
+
+
+def compare_starts(db: seenit.BaseCollection, data: Path) -> None:
+    """Which frames the device looks at decides which features go up, so one run may be lucky."""
+    frames, rows = decoded(data, "tabletop"), []
+    truth = truth_of(data, "tabletop", len(frames))
+    for name, film in (("forwards", frames), ("backwards", frames[::-1])):
+        scores = []
+        for start in range(1, 10, 2):
+            shown = [(n, abs(time_s - film[start][1]), photo) for n, time_s, photo in film[start:]]
+            scores.append(score(stream(db, shown, Style()), truth))
+        spans = (sorted(each[key] for each in scores) for key in ("right", "up", "down", "found", "false"))
+        rows.append([name, *(f"{span[0]:.3g} to {span[-1]:.3g}" for span in spans)])
+    print_table(["5 starts", "Clear views, %", "Up, kbps", "Down, kbps", "Found", "False alarms, %"], rows)
+
+
+def panned(photos: Sequence[Labelled]) -> Iterator[tuple[int, float, Photo]]:
+    """Pass along a row of photos at 10 frames a second. Each is wholly in view for 2 s."""
+    row = np.full((360, _STEP * _FRAMES_EACH * (len(photos) + 4)), 128, np.uint8)
+    for number, photo in enumerate(photos, 2):
+        grey, left = read_photo(photo.path, _STEP * _FRAMES_EACH).grey, _STEP * _FRAMES_EACH * number
+        row[20 : 20 + grey.shape[0], left : left + grey.shape[1]] = grey
+    for number, left in enumerate(range(0, row.shape[1] - 640, _STEP)):
+        yield number, number / 10, read_photo(row[:, left : left + 640].copy())
+
+
+def pass_by_photos(db: seenit.BaseCollection, data: Path) -> None:
+    """Other objects than the clips', small and one straight after another."""
+    labels = {str(each.path): each.label for each in standard_collection(data)}
+    photos = [each for each in standard_queries(data) if each.label][::4]
+    photos = [photos[row] for row in np.random.default_rng(0).permutation(len(photos))]
+    device, named = Device(db.model, Style(), db.link(Filter()), patient=True), set()
+    bits = np.zeros(2)
+    for frame in panned(photos):
+        watched = device.step(*frame)
+        named |= {labels.get(hit.source) for hit in watched.hits}
+        bits += watched.up_bits, watched.down_bits
+    found, (up, down) = sum(each.label in named for each in photos), bits / watched.time_s / 1000
+    print(f"Passing {len(photos)} photos: {found} named, at {up:.2f} kbps up and {down:.0f} down.\n")
 
 
 def compare_speed(db: seenit.BaseCollection, data: Path, repeats: int = 3) -> None:
@@ -120,6 +162,9 @@ def main() -> None:
         published = [Style(coding, level) for level in (1, 2, 3) for coding in PUBLISHED]
         for clip in CLIPS if options.only != "speed" else ():
             compare_codings(db, options.data, clip, [Style(), *([] if options.only == "auto" else published)])
+        if options.only in (None, "auto"):
+            compare_starts(db, options.data)
+            pass_by_photos(db, options.data)
         if options.only in (None, "speed"):
             compare_speed(db, options.data)
 

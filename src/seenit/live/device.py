@@ -70,7 +70,7 @@ class Device:
         own, *others = (flow[start:end] for start, end in itertools.pairwise(ends))
         self._urgent |= not self._spotter.follow(others)
         if abs(time_s - self._looked_s) >= (_LOOK_SOON_S if self._urgent else _LOOK_EVERY_S):
-            observation.known = self._spotter.look(observation.query, self._suggested, time_s)
+            observation.explained = self._spotter.look(observation.query, self._suggested, time_s)
             self._suggested, self._looked_s, self._urgent = [], time_s, False
         observation.inliers = max((len(track.match.query_rows) for track in self._spotter.tracks), default=0)
         if self._connection is None or self._unanswered >= _MAX_UNANSWERED:

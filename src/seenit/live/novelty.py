@@ -2,8 +2,10 @@
 
 The device remembers what it has sent. A feature that it sees again is a *mark*, which makes its surroundings
 less worth asking about. A new object has no marks, so it goes first; a scene full of marks is worth nothing.
+A new object also brings a crowd of unexplained features. Lone ones are the rims and shadows of known items.
 """
 
+import cv2
 import numpy as np
 
 from seenit.arrays import F32, I64, Bool
@@ -24,9 +26,10 @@ _RANGE = 25  # a dim scene has faint features this many times weaker than its st
 _CONTRAST = 0.1  # merit for each e-fold of response
 _AIM = 2.0
 _WORTH_ASKING = 2.1  # merit
-_MARK, _MARK_RADIUS = 0.6, 0.05  # merit that a mark takes away, and its reach as a share of the frame's side
+_MARK, _MARK_RADIUS = 0.4, 0.05  # merit that a mark takes away, and its reach as a share of the frame's side
 _BOREDOM, _MOST_BORED = 0.025, 1.3  # merit that each mark in view takes from everything, and all of them
-_OUTLINED = 0.2  # merit lost inside an outline, where only something that lies on top can be new
+_CROWD = 25  # features about one, below which it loses 1 of merit for each e-fold
+_GRID, _CROWD_CELLS = 64, 3.2  # cells along the frame's side, and the deviation of "about" in those
 _MEMORY_S, _MEMORY = 120.0, 512  # seconds and features; after them, what went unrecognised gets another try
 _SAME = 0.8  # cosine from which a feature is one that was sent before
 
@@ -47,11 +50,11 @@ class NoveltyCoder:
     def code(self, observation: Observation, flow: Flow) -> list[ReportWriter]:
         self._paid_s = max(self._paid_s, observation.time_s - _BURST / _RATE)
         affordable = min(int((observation.time_s - self._paid_s) * _RATE / _FEATURE_BITS), _MOST)
-        if observation.known is None or affordable < _FEWEST:
+        if observation.explained is None or affordable < _FEWEST:
             return []
         recent = np.flatnonzero(observation.time_s - self._sent_s < _MEMORY_S)[-_MEMORY:]
         self._sent, self._sent_s = self._sent[recent], self._sent_s[recent]
-        new = self._newest(observation, *observation.known, affordable)
+        new = self._newest(observation, observation.explained, affordable)
         if len(new.vectors) < _FEWEST:
             return []
         self._sent = np.vstack([self._sent, new.vectors])
@@ -61,7 +64,7 @@ class NoveltyCoder:
         self._paid_s += 8 * len(report.to_bytes([])) / _RATE
         return [report]
 
-    def _newest(self, observation: Observation, explained: Bool, outlined: Bool, count: int) -> Query:
+    def _newest(self, observation: Observation, explained: Bool, count: int) -> Query:
         """Return up to `count` of the frame's features that are worth asking about."""
         responses = observation.features.responses
         faint = np.clip(np.sort(responses)[-20:].sum() / 20 / _RANGE, _NOISE, _FAINT)
@@ -69,7 +72,7 @@ class NoveltyCoder:
         pool = observation.query[rows]
         marks = self._marks(pool)
         merits = merits_of(pool.keypoints, pool.vectors, pool.region, self._model.vocabulary, _AIM)
-        merits += _CONTRAST * np.log(responses[rows] / faint) - _OUTLINED * outlined[rows]
+        merits += _CONTRAST * np.log(responses[rows] / faint) + np.log(np.minimum(_crowds(pool) / _CROWD, 1))
         x, y = pool.keypoints.xy.T / np.float32(_MARK_RADIUS * max(pool.size))
         merits -= _MARK * np.exp(-((x[:, None] - x[marks]) ** 2) - (y[:, None] - y[marks]) ** 2).sum(1)
         merits[marks] = -np.inf
@@ -83,3 +86,13 @@ class NoveltyCoder:
             return np.zeros(0, np.int64)
         cosines = self._sent @ pool.vectors.T
         return cosines.argmax(1)[cosines.max(1) > _SAME]
+
+
+def _crowds(pool: Query) -> F32:
+    """Count the features about each of a pool's, itself included, with a Gaussian weight."""
+    cells = tuple((pool.keypoints.xy.T * (_GRID / max(pool.size))).astype(np.intp))
+    counts = np.zeros((_GRID + 1, _GRID + 1), np.float32)
+    np.add.at(counts, cells, 2 * np.pi * _CROWD_CELLS**2)
+    return np.asarray(
+        cv2.GaussianBlur(counts, (0, 0), _CROWD_CELLS, borderType=cv2.BORDER_CONSTANT), np.float32
+    )[cells]

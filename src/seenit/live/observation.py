@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from seenit.arrays import Bool
 from seenit.codes.model import Model
@@ -12,13 +11,6 @@ from seenit.search.query import Query
 from seenit.search.views import features_of
 
 
-class Known(NamedTuple):
-    """What the items in view account for, among a frame's N features."""
-
-    explained: Bool  # (N,) beside a matched feature
-    outlined: Bool  # (N,) inside an outline
-
-
 @dataclass(eq=False)
 class Observation:
     """Features are extracted when first used, which on most frames is never."""
@@ -26,7 +18,7 @@ class Observation:
     photo: Photo
     time_s: float
     model: Model
-    known: Known | None = None  # if the device has looked for items in this frame
+    explained: Bool | None = None  # (N,) the features beside a matched one, if the device has looked
     inliers: int = 0  # the most that any item in view had, when it was last verified
 
     @cached_property

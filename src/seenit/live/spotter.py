@@ -11,7 +11,6 @@ from seenit.codes.model import Model
 from seenit.features.geometry import lie_on
 from seenit.features.tracking import Flow
 from seenit.live.cache import Cache
-from seenit.live.observation import Known
 from seenit.search.decide import decide
 from seenit.search.engine import hit_of
 from seenit.search.query import Query
@@ -52,11 +51,8 @@ class Track:
         same = a.id == b.id or (a.label is not None and a.label == b.label)
         return same and (other.holds_most(self.xy) or self.holds_most(other.xy))
 
-    def holds(self, points: F32) -> Bool:
-        return lie_on(points, self.match.query_from_item, self.match.reference.codes.size)
-
     def holds_most(self, points: F32) -> bool:
-        return bool(self.holds(points).mean() > 0.5)
+        return bool(lie_on(points, self.match.query_from_item, self.match.reference.codes.size).mean() > 0.5)
 
 
 class Spotter:
@@ -79,8 +75,11 @@ class Spotter:
     def hits(self) -> tuple[Hit, ...]:
         return tuple(hit_of(track.match, track.query) for track in self.tracks)
 
-    def look(self, query: Query, suggested: Iterable[int], time_s: float) -> Known:
-        """Verify what is followed, then look for the `suggested` and other cached views in what is left."""
+    def look(self, query: Query, suggested: Iterable[int], time_s: float) -> Bool:
+        """Verify what is followed, then look for the `suggested` and other cached views in what is left.
+
+        Return which of the query's features the items in view explain.
+        """
         verifier = Verifier(query, self._model.vocabulary)
         followed = dict.fromkeys(track.view for track in self.tracks if track.view in self._cache)
         attempts = [match for view in followed for match in verifier.verify(self._cache[view])]
@@ -99,10 +98,7 @@ class Spotter:
             if track.view in self._cache and not any(map(track.repeats, self.tracks)):
                 self.tracks.append(track)
                 self._cache.use(track.view)
-        outlined = np.zeros(len(query.keypoints), np.bool_)
-        for track in self.tracks:
-            outlined |= track.holds(query.keypoints.xy)
-        return Known(_explained(query, standing), outlined)
+        return _explained(query, standing)
 
 
 def _trusted(match: Match, query: Query, tracks: Sequence[Track]) -> Match:
