@@ -99,7 +99,7 @@ class HammingIndex:
         if _is_small(table.count, rows, k, threads):
             shape = len(rows), k
             distances, ids = np.empty(shape, _INT32), np.empty(shape, _INT64)
-            nearest.dispatcher(
+            nearest.dispatcher(  # type: ignore[attr-defined]
                 table.read_only_blocks, table.read_only_ids, table.count, rows.tobytes(), distances, ids
             )
             return distances, ids

@@ -20,7 +20,7 @@ def array_of(source: ArraySource, what: str) -> np.ndarray:
     if array.dtype.kind == "O" and all(isinstance(value, str) for value in array.flat):  # as pandas has text
         return array.astype(str)
     if array.dtype.kind in "OV":
-        raise InputError(f"{what} must be a plain array, of text or of numbers of up to 64 bits.")
+        raise InputError(f"{what} must be a plain array, without objects, records or numbers beyond 64 bits.")
     return array
 
 
