@@ -45,13 +45,16 @@ def nine_covers(db: BaseCollection, data: Path, rng: np.random.Generator) -> Ite
     covers = photo_set(data, "objects", "refs")
     for size in ((1600, 1200), (960, 720)):
         whole = wrong = 0
+        missed: Counter[str | None] = Counter()
         for _ in range(60):
             chosen = [covers[row] for row in rng.choice(len(covers), 9, replace=False)]
             scene = cluttered_scene([read_photo(cover.path).rgb for cover in chosen], rng, size)
             found = {hit.label for hit in db.search(scene.rgb).hits}
             whole += found >= {cover.label for cover in chosen}
             wrong += len(found - {cover.label for cover in chosen})
-        yield f"Nine covers in a {size[0]}×{size[1]} scene", f"all found in {whole} of 60; {wrong} wrong hits"
+            missed.update({cover.label for cover in chosen} - found)
+        result = f"all found in {whole} of 60; {wrong} wrong hits; missed: {dict(missed)}"
+        yield f"Nine covers in a {size[0]}×{size[1]} scene", result
 
 
 def mirrors(db: BaseCollection, data: Path, rng: np.random.Generator) -> Iterator[tuple[str, str]]:

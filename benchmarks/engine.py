@@ -68,7 +68,7 @@ def add_all(
     totals = defaultdict(float, {SEENIT: timed(partial(db.add, listing, jobs=1))[1]})
     with seenit.open(scratch / "second") as second:
         two_cores = timed(partial(second.add, listing, jobs=2))[1]
-    print(f"seenit adds {totals[SEENIT] / two_cores:.2f} times faster on two threads than on one.\n")
+    print(f"seenit adds {totals[SEENIT] / two_cores:.2f} times faster on two cores than on one.\n")
     for reference in references if others else ():
         sift, extracting = timed(partial(peers.read_sift, reference.path))
         for name, peer in others.items():
