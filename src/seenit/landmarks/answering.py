@@ -30,7 +30,7 @@ from seenit.wire.queries import decode_query
 
 Recognise = Callable[[Query, SearchRequest], Result]
 
-SURE = 0.97  # the confidence at which a short code is answer enough
+SURE = 0.98  # the confidence at which a short code is answer enough
 # The bytes that are asked for after that, in turn. More features would confirm far less than pixels do.
 FEW_FEATURES, MORE_FEATURES, SMALL_PICTURE, SHARP_PICTURE = 250, 700, 4000, 12_000
 _MOST_HITS = 1000

@@ -13,9 +13,9 @@ from seenit.arrays import F32, I64
 from seenit.landmarks.records import MAX_CODE_BITS
 from seenit.wire.codebooks import WordBook, flag_bits
 
-# How a term's chance of firing depends on its weight in the landmark, the region and all terms. Fitted by
-# likelihood to warps of held-out photos.
-_OWN, _REGION, _ANY = 0.25, 0.14, 1.0
+# How a term's chance of firing depends on its weight in the landmark, the region and all terms.
+# `python -m benchmarks.landmark_calibration` fits them.
+FIRING = _OWN, _REGION, _ANY = 0.33, 0.06, 1.49
 _CANDIDATES = 768
 _PSEUDO_QUERIES = 256
 _FIRST_LOSS, _LAST_LOSS = 0.5, 0.02  # bounds on the chance of error, at which a first code and the book end
@@ -31,7 +31,7 @@ def learn_words(bags: F32, landmarks: I64, means: F32, capacity: int) -> tuple[W
 
     Return the codebook, and `weights_of` its terms.
     """
-    candidates = _candidates(means)
+    candidates = candidate_terms(means)
     weights = weights_of(means, candidates)
     rows = np.linspace(0, len(bags) - 1, min(len(bags), _PSEUDO_QUERIES)).astype(np.int64)
     asked = firing(bags[np.ix_(rows, candidates)], weights[-1])
@@ -75,7 +75,7 @@ def boost(asked: F32, right: I64, known: F32, capacity: int) -> tuple[I64, F32]:
     return np.array(chosen, np.int64), np.array(losses, np.float32)
 
 
-def _candidates(means: F32) -> I64:
+def candidate_terms(means: F32) -> I64:
     """Return the terms that stand out most in each landmark."""
     usual = means.mean(0)
     floor, count = usual.mean(), _CANDIDATES // len(means)

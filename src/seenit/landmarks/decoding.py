@@ -11,23 +11,24 @@ from seenit.landmarks.records import FOLDS
 UNKNOWN = 0.2  # the chance, before any code, that a photo shows none of the landmarks
 _CLARITIES = (0.3, 1.0, 2.0)  # a photo may show its landmark's words much less, or more, than is usual
 
-# Slopes and offsets that turn scores into log likelihood ratios. Fitted by likelihood to warps of held-out
-# photos, of landmarks both in and out of the region.
-_WORD_SLOPE, _WORD_OFFSET = 0.59, -0.4
-_POOL_SLOPE, _POOL_OFFSET = 1.4, -1.6
+# The slope and offset that turn each form's scores into log likelihood ratios.
+# `python -m benchmarks.landmark_calibration` fits them.
+Line = tuple[float, float]
+WORD_LINE: Line = 0.50, -0.67
+POOL_LINE: Line = 1.51, -2.29
 
 
-def word_evidence(fired: Bool, weights: F32) -> F64:
+def word_evidence(fired: Bool, weights: F32, line: Line = WORD_LINE) -> F64:
     """Return (L,) log likelihood ratios against an unknown building. See `weights_of` for `weights`."""
     means, clutter = weights[:-1, : len(fired)], weights[-1, : len(fired)]
     chances = firing(np.multiply.outer((0, *_CLARITIES), means), clutter)
     unknown, *known = np.log(np.where(fired, chances, 1 - chances)).sum(-1)
-    return _WORD_SLOPE * (np.logaddexp.reduce(known) - np.log(len(known)) - unknown) + _WORD_OFFSET
+    return line[0] * (np.logaddexp.reduce(known) - np.log(len(known)) - unknown) + line[1]
 
 
-def pool_evidence(scores: F64, owners: I64) -> F64:
+def pool_evidence(scores: F64, owners: I64, line: Line = POOL_LINE) -> F64:
     """Return the same from the pools' scores, if any, and their landmarks. All aspects are equally likely."""
-    ratios = np.exp(_POOL_SLOPE * (scores if len(scores) else np.zeros(len(owners))) + _POOL_OFFSET)
+    ratios = np.exp(line[0] * (scores if len(scores) else np.zeros(len(owners))) + line[1])
     return np.log(np.bincount(owners, ratios) * (owners.max() + 1) / len(owners))
 
 
