@@ -47,6 +47,18 @@ def test_an_unknown_scene_is_asked_about_and_then_left_alone(stocked):
     assert sum(each.up_bits for each in watched[120:]) == 0
 
 
+def test_scattered_scraps_leave_the_link_free_for_a_new_object(stocked):
+    table = np.full((640, 640), 120, np.uint8)
+    for row, column in np.ndindex(6, 6):
+        scrap = PICTURES[50][30 * row :, 30 * column :][:20, :20]
+        table[60 + 100 * row :, 60 + 100 * column :][:20, :20] = scrap
+    entered = table.copy()
+    entered[200:440, 200:400] = PICTURES[0]
+    watched = list(stocked.watch([table] * 30 + [entered] * 20))
+    assert sum(each.up_bits for each in watched[:30]) < 3000  # of the 5,500 that it may spend
+    assert labels(watched[-1]) == ["0"]
+
+
 def test_a_filter_holds_in_a_stream(db, stocked):
     *_, last = db.watch([frame({0: 10, 1: 250})] * 30, where={"shelf": 1})
     assert labels(last) == ["1"]
