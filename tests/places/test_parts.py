@@ -39,7 +39,7 @@ def test_a_codebook_finds_the_nearest_centroid():
     assert chosen == pytest.approx(distances.min(axis=2), abs=2e-5)
 
 
-def slow_agreement(query, other):
+def slow_peaks(query, other):
     top, left = (np.subtract(query.shape, other.shape) // 2).tolist()
     nearness = np.zeros((7, 17, *query.shape))
     for dy, dx, y, x in itertools.product(range(7), range(17), *(range(0, n, 2) for n in query.shape)):
@@ -47,8 +47,8 @@ def slow_agreement(query, other):
         if 0 <= row < other.shape[0] and 0 <= column < other.shape[1] and query[y, x] and other[row, column]:
             nearness[dy, dx, y, x] = max(0, 28 - int(query[y, x] ^ other[row, column]).bit_count())
     corners = itertools.product(*(range(0, n, 6) for n in query.shape))
-    loose = sum(nearness[..., y : y + 6, x : x + 6].sum(axis=(2, 3)).max() for y, x in corners)
-    return (loose + nearness.sum(axis=(2, 3)).max()) / (56 * query[::2, ::2].size)
+    blocks = np.array([nearness[..., y : y + 6, x : x + 6].sum(axis=(2, 3)).ravel() for y, x in corners])
+    return blocks.max(axis=1) + blocks[:, blocks.sum(axis=0).argmax()] - 2 * blocks.mean(axis=1)
 
 
 def test_layouts_of_any_shape_agree_as_the_slow_search_says():
@@ -60,7 +60,9 @@ def test_layouts_of_any_shape_agree_as_the_slow_search_says():
 
     found = Layouts.of(layouts).agreement(query, np.tile(np.arange(3), 25))  # more than one batch
 
-    assert found == pytest.approx([slow_agreement(query, layout) for layout in layouts] * 25, abs=1e-6)
+    peaks = np.array([slow_peaks(query, layout) for layout in layouts] * 25)
+    weighed = peaks @ (1 / (peaks.std(axis=0) + 10))
+    assert found == pytest.approx(weighed / weighed.sum() * peaks.sum() / (56 * 4 * 7), abs=1e-5)
     assert found[0] > 0.4 > 0.1 > found[1]
 
 

@@ -14,9 +14,9 @@ from seenit.places.records import Method
 
 _SHORTLIST = 128  # pictures whose layouts are compared
 _POSTINGS = 1_000_000  # read at most, to make the shortlist
-_UNRELATED = 0.085  # the usual agreement of unrelated layouts
-_STEADYING = 8  # such layouts join every shortlist, so that a short one has a median too
-_GRAPH_WEIGHT = 0.03  # of one standard deviation of the graph's likelihood, in a match
+_UNRELATED = np.linspace(0.043, 0.083, 8)  # usual agreements: they join every shortlist, to steady a short one
+_DEVIATIONS = 0.007, 0.022  # of unrelated layouts' agreement; beyond these, the shortlist is full of matches
+_GRAPH_WEIGHT = 0.08  # of one standard deviation of the graph's likelihood, in a match
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Scale:
     """What scores mean in one atlas."""
 
     blend: float = 1.0  # the weight of a picture's match beside its place's readout
-    threshold: float = 1.0  # the least score of a known place
-    typical: float = 0.5  # the best score of a place that was never learned: its median
-    spread: float = 0.25  # and its standard deviation
+    threshold: float = 1.2  # the least score of a known place
+    typical: float = 0.78  # the best score of a place that was never learned: its median
+    spread: float = 0.2  # and its standard deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +61,8 @@ class Atlas:
     ) -> F32:
         """Return (N,) how far each picture stands out as a view of the same things as the query.
 
-        About 0 is unrelated, and 1 is a layout that agrees twice as well as most. Pictures that are not
-        `allowed` get -inf, and the `expected` ones are compared even if their graphs are unlikely.
+        About 0 is unrelated, and 1 is a layout that agrees four standard deviations better than most.
+        Pictures that are not `allowed` get -inf, and the `expected` ones are compared however unlikely.
         """
         rows = np.arange(len(self.ids)) if allowed is None else np.flatnonzero(allowed)
         matches = np.full(len(self.ids), -np.inf, np.float32)
@@ -80,8 +80,9 @@ class Atlas:
         likeliest = rows[best_of(hints, _SHORTLIST)]
         compared = likeliest if expected is None else np.append(likeliest, np.setdiff1d(expected, likeliest))
         agreement = self.layouts.agreement(layout, compared)
-        usual = np.median(np.append(agreement[: len(likeliest)], np.full(_STEADYING, _UNRELATED)))
-        matches[compared] += np.maximum(agreement - usual, 0) / ((usual + _UNRELATED) / 2)
+        # In other light all agreements shrink, the right one's too, so each query is its own yardstick.
+        low, usual, high = np.quantile(np.append(agreement[: len(likeliest)], _UNRELATED), [0.16, 0.5, 0.84])
+        matches[compared] += np.maximum(agreement - usual, 0) / (4 * np.clip((high - low) / 2, *_DEVIATIONS))
         return matches
 
     def readout(self, shares: Graph) -> F32:

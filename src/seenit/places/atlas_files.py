@@ -22,7 +22,7 @@ from seenit.places.layout import Layouts
 from seenit.places.records import Settings, Tuning
 
 FOLDER_NAME = "places"
-_VERSION = 1  # of these files; others are rebuilt
+_VERSION = 2  # of these files; others are rebuilt
 _OWN = "ids", "places", "routes", "signatures", "readout_places", "readout_table"
 
 

@@ -2,6 +2,8 @@
 
 The query's layout slides over each candidate's. The score adds the agreement at the best single shift to that
 of blocks which each take their own best shift, as near and far things do when the camera moves sideways.
+The mean agreement over all shifts is taken off both, since a floor, a hedge or the sky agrees at any shift.
+A block that agrees strongly with many candidates, like the end of a corridor, is given less weight.
 """
 
 from collections.abc import Sequence
@@ -10,12 +12,13 @@ from typing import Self
 
 import numpy as np
 
-from seenit.arrays import F32, I64, U64, read_only
+from seenit.arrays import F32, I64, U8, U64, read_only
 from seenit.kernels import kernel, popcount
 
 _REACH_X, _REACH_Y = 8, 3  # cells of 8 pixels: about a fifth of the width and an eighth of the height
 _BLOCK = 6  # cells a side, of which every second is compared: neighbours overlap by three quarters
 _RADIUS = 28  # of 64 bits; codes that differ in more are no nearer than chance
+_STEADIEST = 10  # added to the deviation of a block's peaks, so that a nearly blank one weighs no more
 _BATCH = 64  # candidates laid side by side, so that the innermost loop is over them and vectorises
 
 
@@ -37,14 +40,15 @@ class Layouts:
         return self.codes[start : start + rows * columns].reshape(rows, columns)
 
     def agreement(self, query: U64, pictures: I64) -> F32:
-        """Return how well the (h, w) `query` agrees with each of `pictures`: 1 for a copy, 0 if blank."""
+        """Return how the (h, w) `query` agrees with each of `pictures`: near 1 for a copy, 0 if blank."""
         query, codes = np.array(query, np.uint64), read_only(self.codes)
-        scores = np.zeros(len(pictures), np.float32)
+        height, width, batches = len(query) + 2 * _REACH_Y, query.shape[1] + 2 * _REACH_X, []
         for start in range(0, len(pictures), _BATCH):
             batch = self.table[pictures[start : start + _BATCH]]
-            canvas = _side_by_side(codes, batch, len(query) + 2 * _REACH_Y, query.shape[1] + 2 * _REACH_X)
-            scores[start : start + _BATCH] = _slide(query, canvas)[: len(batch)]
-        return scores / np.float32(2 * _RADIUS * query[::2, ::2].size)
+            batches.append(_peaks(_slide(query, _side_by_side(codes, batch, height, width)))[:, : len(batch)])
+        peaks = np.hstack(batches)
+        weighed = (peaks / (peaks.std(axis=1, keepdims=True) + _STEADIEST)).sum(axis=0)
+        return weighed * (peaks.sum() / max(weighed.sum(), 1e-6) / (2 * _RADIUS * query[::2, ::2].size))
 
 
 @kernel
@@ -62,28 +66,30 @@ def _side_by_side(codes: U64, table: I64, height: int, width: int) -> U64:
 
 
 @kernel
-def _slide(query: U64, canvas: U64) -> I64:
+def _slide(query: U64, canvas: U64) -> U8:
+    """Return (blocks, shifts, _BATCH) how near each block of the query is to what lies under it."""
     count, across = canvas.shape[2], 2 * _REACH_X + 1
-    rigid = np.zeros(((2 * _REACH_Y + 1) * across, count), np.int64)
-    loose, best, block = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count, np.int64)
-    for top in range(0, query.shape[0], _BLOCK):
-        for left in range(0, query.shape[1], _BLOCK):
-            for shift in range(len(rigid)):
-                for y in range(top, min(top + _BLOCK, query.shape[0]), 2):
-                    for x in range(left, min(left + _BLOCK, query.shape[1]), 2):
-                        code, row, column = query[y, x], y + shift // across, x + shift % across
-                        for picture in range(count if code else 0):
-                            other = canvas[row, column, picture]
-                            nearness = max(0, _RADIUS - np.int64(popcount(code ^ other)))
-                            block[picture] += nearness if other else 0
-                for picture in range(count):
-                    rigid[shift, picture] += block[picture]
-                    best[picture] = max(best[picture], block[picture])
-                    block[picture] = 0
+    rows, columns = -(-query.shape[0] // _BLOCK), -(-query.shape[1] // _BLOCK)
+    blocks = np.empty((rows * columns, (2 * _REACH_Y + 1) * across, count), np.uint8)
+    sums = np.zeros(count, np.int64)
+    for block in range(len(blocks)):
+        top, left = block // columns * _BLOCK, block % columns * _BLOCK
+        for shift in range(blocks.shape[1]):
+            for y in range(top, min(top + _BLOCK, query.shape[0]), 2):
+                for x in range(left, min(left + _BLOCK, query.shape[1]), 2):
+                    code, row, column = query[y, x], y + shift // across, x + shift % across
+                    for picture in range(count if code else 0):
+                        other = canvas[row, column, picture]
+                        nearness = max(0, _RADIUS - np.int64(popcount(code ^ other)))
+                        sums[picture] += nearness if other else 0
             for picture in range(count):
-                loose[picture] += best[picture]
-                best[picture] = 0
-    for shift in range(len(rigid)):
-        for picture in range(count):
-            best[picture] = max(best[picture], rigid[shift, picture])
-    return loose + best
+                blocks[block, shift, picture] = sums[picture]  # 9 cells of up to 28 fit a byte
+                sums[picture] = 0
+    return blocks
+
+
+def _peaks(blocks: U8) -> F32:
+    """Return (blocks, pictures) how far nearness peaks: at a block's best shift, and at the picture's."""
+    rigid = blocks.sum(axis=0, dtype=np.uint16).argmax(axis=0)
+    means = blocks.sum(axis=1, dtype=np.uint16) / np.float32(blocks.shape[1])
+    return (blocks.max(axis=1) - means) + (blocks[:, rigid, np.arange(len(rigid))] - means)

@@ -10,7 +10,7 @@ import numpy as np
 
 from seenit.arrays import F32, F64, I64
 from seenit.errors import InputError
-from seenit.places.atlas import Atlas, best_of
+from seenit.places.atlas import Atlas, Scale, best_of
 
 NEAR_FRAMES = 2  # each way, over which the probability of "here" is summed
 _SPEEDS = np.arange(-5, 6)  # frames of the route for each frame of the camera
@@ -76,14 +76,9 @@ class Belief:
         """Weigh in a frame's (N,) scores, if it shows anything. Return (N,) chances and the trail."""
         states = self._moved + np.outer(self._anywhere, _ANY_SPEED).astype(np.float32)
         if scores is not None:
-            scale, best = self._atlas.scale, np.full(len(scores), -np.inf, np.float32)
+            best = np.full(len(scores), -np.inf, np.float32)
             np.maximum.at(best, self._nodes, scores)
-            # Frames that agree with each other need less evidence each than one that stands alone.
-            level = min(scale.threshold, scale.typical)
-            odds = (best - level) / scale.spread
-            bounded = _SUREST * np.tanh(odds / _SUREST)
-            behind = np.minimum(odds.max() - odds, _FINEST)
-            states *= np.exp(np.minimum(bounded, bounded.max() - behind))[:, None]
+            states *= _likelihoods(best, self._atlas.scale)
         total = states.sum() + self._unknown
         chances = states.sum(axis=1, dtype=np.float64) / total
         rows = best_of(chances, _REMEMBERED)
@@ -92,6 +87,20 @@ class Belief:
         trail["picture"][1:], trail["speed"][1:] = self._atlas.ids[rows[row]], speed
         trail["chance"] = np.append(self._unknown, states[rows[row], speed]) / total
         return chances, base64.urlsafe_b64encode(trail.tobytes()).decode()
+
+
+def _likelihoods(scores: F32, scale: Scale) -> F32:
+    """Return (N, speeds) how much likelier each state makes a frame's (N,) `scores` than "unknown" does.
+
+    Frames that match one picture after another need less evidence each than a frame that stands alone. Those
+    that keep matching the same picture only repeat themselves, as a look-alike of it would, and need as much.
+    """
+    levels = np.array([min(scale.threshold, scale.typical), scale.threshold], np.float32)
+    odds = (scores - levels[:, None]) / scale.spread  # moving, and standing still
+    bounded = _SUREST * np.tanh(odds / _SUREST)
+    behind = np.minimum(odds.max(axis=1, keepdims=True) - odds, _FINEST)
+    likelihoods = np.exp(np.minimum(bounded, bounded.max(axis=1, keepdims=True) - behind))
+    return likelihoods[(_SPEEDS == 0).astype(int)].T
 
 
 def _sound(states: np.ndarray) -> bool:
