@@ -1,14 +1,17 @@
 """Places: accuracy on `scenes` and `walk`, unknown places, and speed beside DINOv2-small.
 
-Parts: scenes, methods, walk, buildings, speed, scale. `--neural` adds DINOv2 to scenes and walk.
+Parts: scenes, methods, walk, buildings, growth, speed, scale. `--neural` adds DINOv2 to scenes and walk.
 """
 
+import hashlib
 import itertools
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -21,13 +24,14 @@ from seenit.media.photos import read_photo
 from seenit.options import DINOV2
 from seenit.places import locating
 from seenit.places.atlas import Atlas
+from seenit.places.atlas_files import FOLDER_NAME
 from seenit.places.base import BasePlaces
 from seenit.places.building import build_atlas
 from seenit.places.corpus import Corpus
 from seenit.places.describing import Describer, Description
 from seenit.places.graph import SETS, STARTS, Graph
 from seenit.places.layout import Layouts
-from seenit.places.records import LocateOptions, Location, Settings
+from seenit.places.records import Example, LocateOptions, Location, Settings
 
 WITHIN = 3  # frames, as is usual for this data set
 GROUP = 5
@@ -81,6 +85,36 @@ def buildings(data: Path) -> None:
                     [name, "graph" if fast else "fused", *shares, f"{marks.refused} of {marks.unknown}"]
                 )
     print_table(["set", "query", "likeliest is right", "answered and right", "unknowns refused"], rows)
+
+
+def growth(data: Path) -> None:
+    """Learn the last few references one at a time, and compare with tuning and indexing all of them."""
+    rows = []
+    for name in ("stockholm", "scenes"):
+        references, queries = photo_set(data, name, "refs"), [data / name / "queries.csv"]
+        runs = _groups(references, len(references))
+        # Whole buildings, which are then new places; or a few pictures of each kind of scene.
+        late = [each for run in runs[::13] for each in run] if name == "stockholm" else references[::13]
+        with tempfile.TemporaryDirectory() as folder:
+            with seenit.open(folder) as collection:
+                places = collection.places
+                places.put([Example(each.path, each.label) for each in references if each not in late])
+                places.tuning()
+                ms = np.median(
+                    [timed(partial(places.learn, each.path, place=each.label))[1] for each in late]
+                )
+                grown = evaluate_places(places, queries)
+            shutil.rmtree(Path(folder, FOLDER_NAME))
+            with seenit.open(folder) as collection:
+                whole_ms, whole = (
+                    timed(collection.places.tuning)[1],
+                    evaluate_places(collection.places, queries),
+                )
+        shares = (percent(each.best, each.known) for each in (grown, whole))
+        rows.append([name, f"{len(late)} of {len(references)}", f"{ms:.0f}", f"{whole_ms:.0f}", *shares])
+    print_table(
+        ["set", "learned singly", "ms each", "ms to index all", "likeliest is right", "indexed"], rows
+    )
 
 
 def atlas_of(
@@ -231,6 +265,18 @@ def scale(data: Path) -> None:
     print_table(["pictures", "median ms a query", "seconds to tune and index"], rows)
 
 
+def remembering(run: Callable[[str, np.ndarray], np.ndarray]) -> Callable[[str, np.ndarray], np.ndarray]:
+    """Show each picture to the network once: `walk` asks about every frame a dozen times."""
+    tokens: dict[bytes, np.ndarray] = {}
+
+    def run_once(location: str, pixels: np.ndarray) -> np.ndarray:
+        if (key := hashlib.sha256(pixels.tobytes()).digest()) not in tokens:
+            tokens[key] = run(location, pixels)
+        return tokens[key]
+
+    return run_once
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("parts", nargs="*", default=["scenes", "methods", "walk"])
@@ -238,9 +284,10 @@ def main() -> None:
     options = parser.parse_args()
     for part in options.parts:
         if part in ("scenes", "walk"):
-            {"scenes": scenes, "walk": walk}[part](options.data, options.neural)
+            with patch.object(neural, "run_network", remembering(neural.run_network)):
+                {"scenes": scenes, "walk": walk}[part](options.data, options.neural)
         else:
-            {"methods": methods, "buildings": buildings, "speed": speed, "scale": scale}[part](options.data)
+            {each.__name__: each for each in (methods, buildings, growth, speed, scale)}[part](options.data)
 
 
 if __name__ == "__main__":

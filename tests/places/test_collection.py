@@ -131,7 +131,7 @@ def test_a_backup_holds_the_places(db, tmp_path):
 
 def test_check_rebuilds_the_index_and_names_a_damaged_picture(local):
     local.places.learn(picture(0), place="hall")
-    (gains,) = (local.database.folder / "places").glob("*gains.npy")
+    (gains,) = (local.database.folder / "places").glob("*-gains.npy")
     with gains.open("r+b") as file:
         file.seek(-8, 2)
         file.write(b"12345678")

@@ -104,18 +104,18 @@ def test_a_groups_log_likelihood_is_the_sum_of_its_pictures():
     assert log_likelihoods(corpus, group, names) == pytest.approx(apart, abs=1e-4)
 
 
-@pytest.mark.parametrize("budget", [None, 150])
+@pytest.mark.parametrize("budget", [1500, 150])
 def test_postings_give_the_scores_of_the_dense_formula(budget):
     rng = np.random.default_rng(1)
     documents = (rng.poisson(2, (30, 50)) * (rng.random((30, 50)) < rng.random(50))).astype(np.float32)
     documents[:, 0] = 0  # an event that the collection lacks is skipped
     query, holders = rng.integers(1, 5, 50).astype(np.float32), (documents > 0).sum(axis=0)
-    limit = max(n for n in range(32) if budget is None or holders[holders < n].sum() <= budget)
+    limit = max(n for n in range(32) if holders[holders < n].sum() <= budget)
     used = (holders > 0) & (holders < limit)
     own, overall = documents / documents.sum(1, keepdims=True), documents.sum(0) / documents.sum()
 
     model = LanguageModel.of([(Estimates.joint(csc_array(documents)), 0.3, 2.0)])
-    found = model.log_ratios(Graph(np.arange(50, dtype=np.int32), query), 30, budget)
+    found = model.log_ratios(model.rarest(Graph(np.arange(50, dtype=np.int32), query), budget), 30)
 
     assert found == pytest.approx(
         2 * np.log(0.7 * own[:, used] / overall[used] + 0.3) @ query[used], abs=1e-3

@@ -14,9 +14,12 @@ from seenit.places.records import Method
 
 _SHORTLIST = 128  # pictures whose layouts are compared
 _POSTINGS = 1_000_000  # read at most, to make the shortlist
-_UNRELATED = np.linspace(0.043, 0.083, 8)  # usual agreements: they join every shortlist, to steady a short one
+_UNRELATED = np.linspace(0.043, 0.083, 8)  # usual agreements, which join a shortlist to steady it
 _DEVIATIONS = 0.007, 0.022  # of unrelated layouts' agreement; beyond these, the shortlist is full of matches
 _GRAPH_WEIGHT = 0.08  # of one standard deviation of the graph's likelihood, in a match
+_MOST_READOUTS = 500  # places; a sample holds too few pictures of each beyond this
+LEAST_PICTURES = 3  # from which what is typical of a place can be learned
+RIDGE = 0.3  # of the readout's regression
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,25 @@ class Scale:
     threshold: float = 1.2  # the least score of a known place
     typical: float = 0.78  # the best score of a place that was never learned: its median
     spread: float = 0.2  # and its standard deviation
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What tuning and indexing found, as far as it takes to add a few pictures without them."""
+
+    totals: F32  # (events,) the counts of all indexed pictures
+    smoothing: F32  # (sets,)
+    weights: F32  # (sets,) in the language model
+    readout_weights: F32  # (sets,)
+    mean_gains: F32  # (dense events,)
+
+
+@dataclass(frozen=True, eq=False)
+class Recent:
+    """The K pictures that were learned since the rest were indexed."""
+
+    rows: I64  # (K,) ascending
+    gains: F32  # (events, K) times their set's weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +66,22 @@ class Atlas:
     readout_places: I64  # (C,)
     readout_table: F32  # (dense events + 1, C)
     scale: Scale
+    fit: Fit
+    recent: Recent | None = None
 
     def likelihoods(self, shares: Graph) -> F32:
         """Return (N,) log-likelihood ratios of a query for each picture, or for its place as a whole."""
         if self.method == "places":
             return self.language.log_ratios(shares, len(self.names))[self.places]
-        return self.language.log_ratios(shares, len(self.ids), _POSTINGS if self.method == "auto" else None)
+        if self.method == "auto":
+            shares = self.language.rarest(shares, _POSTINGS)
+        ratios = self.language.log_ratios(shares, len(self.ids))
+        if self.recent is None:
+            return ratios
+        rows, count = self.recent.rows, len(self.recent.rows)
+        # The last documents have no postings, and so hold the penalty that all pictures share.
+        added = ratios[-count:] + shares.counts @ self.recent.gains[shares.events]
+        return np.insert(ratios[:-count], rows - np.arange(count), added)
 
     def matches(
         self,
@@ -109,6 +141,13 @@ class Atlas:
         groups = np.where(self.routes >= 0, self.routes, -1 - self.places)
         _, first, group, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
         return np.stack([first[group], first[group] + (sizes[group] - 1) * (self.routes >= 0)])
+
+
+def readout_places(places: I64, routes: I64) -> I64:
+    """Return the places that get a column: all but a route's single frames, or none if that cannot help."""
+    typical = np.flatnonzero(np.bincount(places) >= LEAST_PICTURES)
+    columns = np.union1d(typical, places[routes < 0])
+    return columns if len(typical) > 1 and len(columns) <= _MOST_READOUTS else columns[:0]
 
 
 def best_of(scores: np.ndarray, count: int) -> I64:

@@ -130,7 +130,7 @@ class BasePlaces(ABC):
 
     @abstractmethod
     def tuning(self) -> Tuning:
-        """Return what cross-validation chose, after running it if the places have changed."""
+        """Return what cross-validation chose, after bringing the index up to date."""
 
     @abstractmethod
     def thumbnail(self, picture: int) -> bytes:
@@ -150,7 +150,7 @@ class BasePlaces(ABC):
 
     @abstractmethod
     def remove_names(self, names: Sequence[str]) -> int:
-        """`remove`, which leaves the index to be rebuilt by the next query."""
+        """`remove`, which leaves the index to be brought up to date by the next query."""
 
 
 def _changed(

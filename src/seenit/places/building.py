@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from seenit.arrays import I64, U8
-from seenit.places.atlas import Atlas, Scale
+from seenit.places.atlas import Atlas, Fit, Scale, readout_places
 from seenit.places.calibration import calibrate
 from seenit.places.corpus import Corpus, ranks_within
 from seenit.places.graph import SETS
 from seenit.places.layout import Layouts
-from seenit.places.readout import fit_readout, readout_places
+from seenit.places.readout import fit_readout
 from seenit.places.records import Settings, Tuning
-from seenit.places.tuning import tune
+from seenit.places.tuning import Mixture, tune
 
 _SAMPLE = 1500  # pictures at most for cross-validation and the readout, whose cost is cubic
 _PROBES = 240  # of those, that are asked as queries
@@ -32,8 +32,9 @@ def build_atlas(
         documents = corpus.merged(len(names))
         rivals = corpus[np.setdiff1d(corpus.rows, sample.rows[asked])].merged(len(names))
     mixture = tune(rivals, sample[asked], settings.normalisation)
-    columns = readout_places(corpus) if settings.method == "auto" else corpus.places[:0]
+    columns = readout_places(corpus.places, corpus.routes) if settings.method == "auto" else corpus.places[:0]
     readout = fit_readout(sample, mixture.smoothing, columns)
+    smoothing, weights = mixture.smoothing.astype(np.float32), mixture.weights.astype(np.float32)
     atlas = Atlas(
         names,
         ids,
@@ -46,12 +47,17 @@ def build_atlas(
         columns,
         readout.table,
         Scale() if settings.method == "auto" else Scale(threshold=0, typical=-0.1, spread=0.05),
+        Fit(corpus.counts.sum(axis=0), smoothing, weights, readout.weights, readout.mean_gains),
     )
     trial = atlas
     if settings.method == "places":
         trial = replace(atlas, language=mixture.index(rivals, settings.normalisation))
     scale, accuracy = calibrate(trial, corpus, sample[asked], readout.held_out[asked], readout.unseen[asked])
+    return replace(atlas, scale=scale), _tuning(mixture, scale, accuracy)
+
+
+def _tuning(mixture: Mixture, scale: Scale, accuracy: float | None) -> Tuning:
     used = {SETS[number].name: number for number in np.flatnonzero(mixture.weights)}
     smoothing = {name: float(mixture.smoothing[number]) for name, number in used.items()}
     weights = {name: float(mixture.weights[number]) for name, number in used.items()}
-    return replace(atlas, scale=scale), Tuning(scale.threshold, smoothing, weights, accuracy)
+    return Tuning(scale.threshold, smoothing, weights, accuracy)

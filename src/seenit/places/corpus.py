@@ -7,13 +7,13 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from seenit.arrays import F32, I64, Bool
+from seenit.places.atlas import LEAST_PICTURES
 from seenit.places.graph import N_EVENTS, SETS, STARTS, Graph
 from seenit.places.language import Estimates
 from seenit.places.records import Normalisation
 
 _NEAR_FRAMES = 2
 STRETCH = 10  # frames that are sampled together, so that each keeps its neighbours
-LEAST_PICTURES = 3  # from which what is typical of a place can be learned
 _DENSE_EVENTS = 4096  # sets up to this size are multiplied as dense matrices
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from sqlite3 import Connection
 
 from seenit.codes import neural
 from seenit.codes.local import LocalCodes
@@ -46,6 +47,7 @@ class Places(BasePlaces):
         self._lock = threading.Lock()
         self._describers: dict[str | None, Describer] = {}
         self._built: tuple[str, Atlas, Tuning] | None = None  # with the revision that it is of
+        self._mapped: tuple[str, Atlas, Tuning] | None = None  # the saved atlas, with its files' prefix
 
     def _describer(self, settings: Settings) -> Describer:
         if settings.neural not in self._describers:
@@ -125,14 +127,35 @@ class Places(BasePlaces):
         with self._lock, self._database.read() as connection:
             revision, settings = storage.read_state(connection)
             if self._built is None or self._built[0] != revision:
-                self._built, files = None, atlas_files.AtlasFiles(self._database.folder, revision)
-                if (built := files.load()) is None:
-                    built = atlas_files.build(connection, settings)
-                    with suppress(InputError, OSError):  # read-only or full: it still works from memory
-                        files.save(*built)
-                        built = files.load() or built
-                self._built = revision, *built
+                self._built = None  # so that its memory is free meanwhile
+                self._built = revision, *self._up_to_date(connection, settings)
             return *self._built[1:], settings
+
+    def _up_to_date(self, connection: Connection, settings: Settings) -> tuple[Atlas, Tuning]:
+        """Add the latest pictures to the saved atlas or, if more has changed, build and save another."""
+        if not (order := storage.read_order(connection)):
+            raise NotFoundError("This collection has no places yet: `seenit places learn` adds some.")
+        saved = self._load(atlas_files.AtlasFiles.find(self._database.folder, order, settings))
+        if saved and (atlas := atlas_files.extend(connection, order, settings, saved[0])):
+            return atlas, saved[1]
+        saved = self._mapped = None
+        files = atlas_files.AtlasFiles(self._database.folder, order, settings)
+        built = atlas_files.build(connection, order, settings)
+        with suppress(InputError, OSError):  # read-only or full: it still works from memory
+            files.save(*built)
+        return self._load(files) or built
+
+    def _load(self, files: atlas_files.AtlasFiles | None) -> tuple[Atlas, Tuning] | None:
+        if files is None:
+            return None
+        if self._mapped is None or self._mapped[0] != files.prefix:
+            loaded = files.load()
+            self._mapped = None if loaded is None else (files.prefix, *loaded)
+        return None if self._mapped is None else self._mapped[1:]
+
+    def _saved(self, connection: Connection) -> atlas_files.AtlasFiles | None:
+        order, settings = storage.read_order(connection), storage.read_state(connection)[1]
+        return atlas_files.AtlasFiles.find(self._database.folder, order, settings)
 
     def tuning(self) -> Tuning:
         return self._current()[1]
@@ -170,7 +193,8 @@ class Places(BasePlaces):
     def remove_names(self, names: Sequence[str]) -> int:
         with self._database.write() as connection:
             removed = storage.remove(connection, [checked_text(name, "A name") for name in names])
-        atlas_files.AtlasFiles(self._database.folder, "").delete()
+            untouched = self._saved(connection)
+        atlas_files.delete(self._database.folder, keep=untouched)
         self._database.give_back_space()
         return removed
 
@@ -184,14 +208,14 @@ class Places(BasePlaces):
         """Add the damage to places, or its repair, to what a check of the rest found."""
         with self._database.read() as connection:
             problems = (*report.problems, *dict.fromkeys(storage.damage(connection)))
-            files = atlas_files.AtlasFiles(self._database.folder, storage.read_state(connection)[0])
-        if problems or not files.exist() or files.load():
+            files = self._saved(connection)
+        if problems or not files or files.load():
             return replace(report, problems=problems)
         if self._database.read_only:
             return replace(report, problems=("The index of places is damaged, and was left as it is.",))
-        files.delete()
+        atlas_files.delete(self._database.folder)
         with self._lock:
-            self._built = None
+            self._built = self._mapped = None
         self.tuning()
         return replace(
             report, repairs=(*report.repairs, "The index of places was damaged, and has been rebuilt.")

@@ -44,8 +44,12 @@ class Estimates:
     def gains(self, smoothing: float) -> "csc_array":
         """Return the (N, E) gains for λ = `smoothing`."""
         background = np.repeat(self.collection.astype(np.float32), np.diff(self.documents.indptr))
-        odds = np.float32((1 - smoothing) / smoothing)
-        return _refilled(self.documents, np.log1p(odds * self.documents.data / background))
+        return _refilled(self.documents, gain(self.documents.data, background, smoothing))
+
+
+def gain(document: F32, collection: F32, smoothing: float | F32) -> F32:
+    """Return the gains of events with these P_d and P_D."""
+    return np.log1p(np.float32((1 - smoothing) / smoothing) * document / collection)
 
 
 def _refilled(matrix: "csc_array", values: F32) -> "csc_array":
@@ -75,17 +79,17 @@ class LanguageModel:
         lengths, *arrays = (np.concatenate(column) for column in zip(*columns, strict=True))
         return cls(np.append(0, np.cumsum(lengths, dtype=np.int64)), *arrays)
 
-    def log_ratios(self, query: Graph, n_documents: int, budget: int | None = None) -> F32:
-        """Return log P(query|d) - log P(query|D) for each document, summed over sets with their weights.
+    def rarest(self, query: Graph, budget: int) -> Graph:
+        """Leave out the commonest events, which tell least, so as to read at most `budget` postings."""
+        lengths = self.starts[query.events + 1] - self.starts[query.events]
+        if lengths.sum() <= budget:
+            return query
+        ascending = np.sort(lengths)
+        return query[lengths < ascending[np.searchsorted(np.cumsum(ascending), budget, "right")]]
 
-        With a `budget`, the commonest events, which tell least, are left out so as to read no more postings.
-        """
+    def log_ratios(self, query: Graph, n_documents: int) -> F32:
+        """Return log P(query|d) - log P(query|D) for each document, summed over sets with their weights."""
         events, counts = query.events, query.counts
-        lengths = self.starts[events + 1] - self.starts[events]
-        if budget is not None and lengths.sum() > budget:
-            ascending = np.sort(lengths)
-            rare = lengths < ascending[np.searchsorted(np.cumsum(ascending), budget, "right")]
-            events, counts = events[rare], counts[rare]
         ratios = np.zeros(1 << 16, np.float32)  # room for any 16 bits, even those of a damaged file
         starts, documents, gains = read_only(self.starts), read_only(self.documents), read_only(self.gains)
         _add_gains(events, counts, starts, documents, gains, ratios)

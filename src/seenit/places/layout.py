@@ -39,6 +39,11 @@ class Layouts:
         start, rows, columns = self.table[picture]
         return self.codes[start : start + rows * columns].reshape(rows, columns)
 
+    def joined(self, other: "Layouts", order: I64) -> "Layouts":
+        """Return these layouts and then the `other` ones, rearranged into `order`."""
+        table = np.vstack([self.table, other.table + np.array([len(self.codes), 0, 0])])
+        return Layouts(np.append(self.codes, other.codes), table[order])
+
     def agreement(self, query: U64, pictures: I64) -> F32:
         """Return how the (h, w) `query` agrees with each of `pictures`: near 1 for a copy, 0 if blank."""
         query, codes = np.array(query, np.uint64), read_only(self.codes)

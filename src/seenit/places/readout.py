@@ -10,12 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from seenit.arrays import F32, F64, I64
-from seenit.places.corpus import LEAST_PICTURES, Corpus, summed_gains
-from seenit.places.graph import N_DENSE_SETS, STARTS
+from seenit.places.atlas import RIDGE
+from seenit.places.corpus import Corpus, summed_gains
+from seenit.places.graph import N_DENSE_SETS, SETS, STARTS
 from seenit.places.language import Estimates
-
-_MOST_PLACES = 500  # a sample holds too few pictures of each beyond this
-_RIDGE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,35 +23,33 @@ class Readout:
     table: F32  # (dense events + 1, C); the last row is the constant
     held_out: F32  # (N, C) each picture's scores, had it not been learned
     unseen: F32  # (N, C) and had its whole place not been
-
-
-def readout_places(corpus: Corpus) -> I64:
-    """Return the places that get a column: all but a route's single frames, or none if that cannot help."""
-    typical = np.flatnonzero(np.bincount(corpus.places) >= LEAST_PICTURES)
-    places = np.union1d(typical, corpus.places[corpus.routes < 0])
-    return places if len(typical) > 1 and len(places) <= _MOST_PLACES else places[:0]
+    weights: F32  # (sets,) of each set's kernel
+    mean_gains: F32  # (dense events,) of all pictures
 
 
 def fit_readout(corpus: Corpus, smoothing: F64, places: I64) -> Readout:
     """Fit on N pictures, with each set's λ, for the C `places`."""
     table = np.zeros((STARTS[N_DENSE_SETS] + 1, len(places)), np.float32)
     targets = (corpus.places[:, None] == places).astype(np.float32)
+    weights, mean_gains = np.zeros(len(SETS), np.float32), np.zeros(len(table) - 1, np.float32)
     if not len(places):
-        return Readout(table, targets, targets)
+        return Readout(table, targets, targets, weights, mean_gains)
     sets = {n: each for n, each in enumerate(corpus.estimates()) if n < N_DENSE_SETS and each.documents.nnz}
     kernels = [_kernel(each, smoothing[number]) for number, each in sets.items()]
-    weights, inverse = _weigh(kernels, targets)
+    weights[list(sets)], inverse = _weigh(kernels, targets)
     coefficients = inverse @ targets
-    for weight, (number, each) in zip(weights, sets.items(), strict=True):
-        gains = each.gains(smoothing[number]).T @ (coefficients - coefficients.mean(axis=0))
+    for number, each in sets.items():
+        events, gains = slice(*STARTS[number : number + 2]), each.gains(smoothing[number])
+        rows = gains.T @ (coefficients - coefficients.mean(axis=0))
         # A query's shares sum to 1, so this centres it. One that lacks the set then counts as average.
-        table[STARTS[number] : STARTS[number + 1]] = weight * (gains - _mean_shares(each) @ gains)
+        table[events] = weights[number] * (rows - _mean_shares(each) @ rows)
+        mean_gains[events] = gains.mean(axis=0)
     table[-1] = coefficients.sum(axis=0)
     held_out = targets - coefficients / np.diag(inverse)[:, None]
     unseen = held_out.copy()
     for own in map(np.flatnonzero, targets.T):
         unseen[own] = targets[own] - np.linalg.solve(inverse[np.ix_(own, own)], coefficients[own])
-    return Readout(table, held_out, unseen)
+    return Readout(table, held_out, unseen, weights, mean_gains)
 
 
 def _mean_shares(estimates: Estimates) -> F32:
@@ -87,5 +83,5 @@ def _weigh(kernels: list[F32], targets: F32) -> tuple[F32, F32]:
 
 def _error(kernel: F32, targets: F32) -> tuple[float, F32]:
     """Return ridge regression's leave-one-out squared error, in closed form, and its inverse matrix."""
-    inverse = np.linalg.inv(kernel + 1 + np.diag(np.full(len(kernel), _RIDGE, np.float32)))
+    inverse = np.linalg.inv(kernel + 1 + np.diag(np.full(len(kernel), RIDGE, np.float32)))
     return float(((inverse @ targets / np.diag(inverse)[:, None]) ** 2).sum()), inverse

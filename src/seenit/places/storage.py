@@ -15,6 +15,8 @@ from seenit.store.sql import AMONG, as_list, scalar
 _BLOBS = "signature, graph, layout, local, thumbnail"
 _JOINED = "place_pictures JOIN place_codes ON picture = id"
 
+Row = tuple[int, str, str | None, int]  # a picture's id, place and route, and the checksum of its codes
+
 
 @dataclass(frozen=True)
 class Codes:
@@ -90,18 +92,19 @@ def _damage(connection: Connection, picture: int) -> str:
 
 
 def damage(connection: Connection) -> Iterator[str]:
-    for picture, _, _ in read_order(connection):
+    for picture, *_ in read_order(connection):
         try:
             next(read_codes(connection, [picture]))
         except CollectionError as error:
             yield str(error)
 
 
-def read_order(connection: Connection) -> list[tuple[int, str, str | None]]:
-    """Return each picture's id, place and route, with a route's frames and a place's pictures together."""
-    query = (
-        f"SELECT id, place, route FROM {_JOINED} ORDER BY route, iif(route IS NULL, place, step), source, id"
-    )
+def read_order(connection: Connection) -> list[Row]:
+    """Return all pictures, with a route's frames and a place's pictures together."""
+    query = f"""
+        SELECT id, place, route, checksum FROM {_JOINED}
+        ORDER BY route, iif(route IS NULL, place, step), source, id
+    """
     return connection.execute(query).fetchall()
 
 
