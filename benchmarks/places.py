@@ -177,20 +177,20 @@ def _svm(graphs: Sequence[Graph], labels: Sequence[str], truth: Sequence[str], r
     return percent(np.sum(svm.fit(kernel[:n, :n], labels).predict(kernel[n:, :n]) == truth), len(truth))
 
 
-def walk(data: Path, with_neural: bool) -> None:
+def walk(data: Path, with_neural: bool, mapped: str) -> None:
     """Queries are given as bytes, so that their names cannot tell."""
     frames = {
         name: sorted((data / "walk" / name).glob("*.jpg"))
         for name in ("day_right", "day_left", "night_right")
     }
-    lights = [[path.read_bytes() for path in frames[name]] for name in ("day_left", "night_right")]
-    names = [path.name for path in frames["day_right"]]
+    lights = [[path.read_bytes() for path in paths] for name, paths in frames.items() if name != mapped]
+    names = [path.name for path in frames[mapped]]
 
     def marked(places: BasePlaces, locate: object, order: Sequence[int], photos: Sequence[bytes]):
         return mark([(names[frame], locate(photos[frame])) for frame in order], places.list(), WITHIN)
 
     rows = []
-    with learned(data / "walk" / "day_right", neural=with_neural) as places:
+    with learned(data / "walk" / mapped, neural=with_neural) as places:
         askers = {"single frames": lambda: places.locate}
         askers["single frames, fast"] = lambda: partial(places.locate, fast=True)
         askers |= dict.fromkeys(WALKS, places.follow)
@@ -202,7 +202,7 @@ def walk(data: Path, with_neural: bool) -> None:
     print_table(["walk", "day: likeliest", "answered", "night: likeliest", "answered"], rows)
     rows = []
     for first in (0, 100):
-        with learned(frames["day_right"][first : first + 100], neural=with_neural) as places:
+        with learned(frames[mapped][first : first + 100], neural=with_neural) as places:
             for name, locate in (("single frames", places.locate), ("sequence", places.follow())):
                 marks = marked(places, locate, range(200), lights[0])
                 shares = percent(marks.placed, marks.known), percent(marks.refused, marks.unknown)
@@ -281,11 +281,14 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("parts", nargs="*", default=["scenes", "methods", "walk"])
     parser.add_argument("--neural", action="store_true")
+    parser.add_argument("--map", choices=["day_right", "day_left"], default="day_right", help="of `walk`")
     options = parser.parse_args()
     for part in options.parts:
         if part in ("scenes", "walk"):
             with patch.object(neural, "run_network", remembering(neural.run_network)):
-                {"scenes": scenes, "walk": walk}[part](options.data, options.neural)
+                {"scenes": scenes, "walk": partial(walk, mapped=options.map)}[part](
+                    options.data, options.neural
+                )
         else:
             {each.__name__: each for each in (methods, buildings, growth, speed, scale)}[part](options.data)
 

@@ -6,6 +6,7 @@ import pytest
 import seenit
 from seenit.errors import InputError
 from seenit.evaluation.places import evaluate_places
+from seenit.places.sequence import Belief
 from tests.pictures import write_video
 from tests.places.inputs import at_night, walk, write_frames
 
@@ -68,6 +69,16 @@ def test_a_sequence_rides_out_a_covered_lens_and_notices_leaving_the_map(campus,
     away = [locate(frame) for frame in walk(8, seed=50)]
     assert frame_of(covered) == 16
     assert not any(away[-3:])
+
+
+@pytest.mark.parametrize(("step", "placed"), [(1, True), (0, False)], ids=["moving", "stuck"])
+def test_weak_matches_add_up_only_while_they_move_along_the_route(campus, step, placed):
+    atlas, trail = campus._current()[0], ""
+    for frame in range(20):
+        scores = np.zeros(FRAMES, np.float32)
+        scores[5 + step * frame] = atlas.scale.typical + atlas.scale.spread
+        chances, trail = Belief(atlas, trail).update(scores)
+    assert (chances.max() > 0.5) == placed
 
 
 @pytest.mark.parametrize("trail", ["x", "AAAA", "////////////"])

@@ -1,7 +1,7 @@
 """A few more pictures in an atlas, without tuning or indexing the others again.
 
 They are matched like any other. Only what moves slowly stays as it was: each set's λ and weight, the
-threshold, and the older pictures' gains and share in the readout.
+threshold, the older pictures' gains, and the readout of places that have one.
 """
 
 from dataclasses import replace
@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from seenit.arrays import F32, I64, U8, Bool
-from seenit.places.atlas import LEAST_PICTURES, RIDGE, Atlas, Recent, readout_places
+from seenit.places.atlas import LEAST_PICTURES, RIDGE, Atlas, Fit, Recent, readout_places
 from seenit.places.graph import N_DENSE_SETS, N_EVENTS, STARTS, Graph
 from seenit.places.language import gain
 from seenit.places.layout import Layouts
@@ -50,8 +50,12 @@ def extended(indexed: Atlas, names: list[str], ids: I64, places: I64, routes: I6
     columns, numbers = readout_places(places, routes), np.zeros(len(indexed.names), np.int64)
     numbers[indexed.places] = places[~recent]
     table = np.zeros((len(indexed.readout_table), len(columns)), np.float32)
+    fitted = np.isin(columns, numbers[indexed.readout_places])
     table[:, np.searchsorted(columns, numbers[indexed.readout_places])] = indexed.readout_table
-    atlas = replace(
+    if not fitted.all():
+        targets = places[recent, None] == columns[~fitted]
+        table[:-1, ~fitted] = _new_columns(fit, shares, gains, background, targets)
+    return replace(
         indexed,
         names=names,
         ids=ids,
@@ -63,18 +67,16 @@ def extended(indexed: Atlas, names: list[str], ids: I64, places: I64, routes: I6
         readout_table=table,
         recent=Recent(np.flatnonzero(recent), np.repeat(fit.weights, _SIZES)[:, None] * gains),
     )
-    if len(columns):
-        table[:-1] += _correction(atlas, shares, places[recent], gains, background)
-    return atlas
 
 
-def _correction(atlas: Atlas, shares: list[Graph], places: I64, gains: F32, background: F32) -> F32:
-    """Return (dense events, C) the regression of what the readout gets wrong about K pictures of `places`."""
-    starts, sizes, dense = STARTS[:N_DENSE_SETS], _SIZES[:N_DENSE_SETS], len(atlas.fit.mean_gains)
-    weights = np.repeat(atlas.fit.readout_weights, _SIZES)[:dense, None]
-    centred = weights * (gains[:dense] - atlas.fit.mean_gains[:, None])
+def _new_columns(fit: Fit, shares: list[Graph], gains: F32, background: F32, targets: Bool) -> F32:
+    """Return (dense events, C) a readout for C new places, from the (K, C) `targets` of K recent pictures.
+
+    The other places' columns are left alone: correcting them from so few pictures does more harm than good.
+    """
+    starts, sizes, dense = STARTS[:N_DENSE_SETS], _SIZES[:N_DENSE_SETS], len(fit.mean_gains)
+    centred = np.repeat(fit.readout_weights, _SIZES)[:dense, None] * (gains[:dense] - fit.mean_gains[:, None])
     centred -= np.repeat(np.add.reduceat(background[:dense, None] * centred, starts), sizes, axis=0)
-    graphs = [each[each.events < dense] for each in shares]
+    graphs = (each[each.events < dense] for each in shares)
     kernel = np.array([each.counts @ centred[each.events] for each in graphs])
-    errors = (places[:, None] == atlas.readout_places) - np.array([atlas.readout(each) for each in graphs])
-    return centred @ np.linalg.solve(kernel + RIDGE * np.eye(len(kernel)), errors).astype(np.float32)
+    return centred @ np.linalg.solve(kernel + RIDGE * np.eye(len(kernel)), targets).astype(np.float32)
