@@ -129,3 +129,15 @@ def vectors(db, files):
     codes = itq.encode(np.load(files / "vectors.npy"))
     distances, ids = index.search(codes, k=5)
     return {"codes": codes.tobytes().hex(), "distances": distances.tolist(), "ids": ids.tolist()}
+
+
+@question
+def vector_sets(db, files):
+    found = [
+        *db.vectors.search(files / "vectors.npy", "clips", top=5),
+        *db.vectors.search(like=[3], name="hashes", top=5),
+    ]
+    return {
+        "found": [[list(map(int, near.ids)), list(map(int, near.distances))] for near in found],
+        "listed": [_fields(each, "name codes bits dimensions") for each in db.vectors.list()],
+    }

@@ -46,7 +46,7 @@ def main():
             add_places(db.places)
             add_tracks(db.tracks, files)
             write_queries(files, db.model)
-        write_vectors(files)
+            write_vectors(files, db.vectors)
         with seenit.open(shutil.copytree(folder / "collection", asked)) as db:
             answers = {name: ask(db, files) for name, ask in QUESTIONS.items()}
         (folder / "answers.json").write_text(json.dumps(answers, indent=1))
@@ -129,7 +129,7 @@ def write_queries(files, model):
     (files / "newest.packet").write_bytes(seenit.encode(files / "newest.jpg", 2048, model=model))
 
 
-def write_vectors(files):
+def write_vectors(files, sets):
     vectors = np.random.default_rng(0).normal(size=(500, 48)).astype(np.float32)
     itq, index = seenit.ITQ(bits=32).fit(vectors), seenit.HammingIndex(bits=32)
     index.add(itq.encode(vectors), ids=1000 + 3 * np.arange(len(vectors)))
@@ -137,6 +137,9 @@ def write_vectors(files):
     index.save(files / "codes.index")
     clear = np.abs(itq.project(vectors)).min(axis=1) > 0.01  # so that no CPU's rounding can flip a bit
     np.save(files / "vectors.npy", vectors[clear][:4])
+    sets.add(vectors, "clips", bits=32)
+    sets.add(itq.encode(vectors[:50]), "hashes", codes=True)
+    sets.remove([7], "clips")
 
 
 if __name__ == "__main__":

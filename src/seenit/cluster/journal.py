@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from seenit.records import Item
 from seenit.store.items import delete_items, find_items, insert_item, update_item
-from seenit.store.sql import AMONG, as_list, scalar
+from seenit.store.sql import AMONG, as_list, has_table, scalar
 
 _STEPS_AT_ONCE = 512  # a photo takes two
 _TRIGGERS = {
@@ -50,7 +50,7 @@ class Update:
 
 def start_journal(connection: Connection) -> None:
     """Begin the journal, unless there is one, with all that the collection holds."""
-    if scalar(connection, "SELECT 1 FROM sqlite_master WHERE name = 'journal'"):
+    if has_table(connection, "journal"):
         return
     connection.execute(
         "CREATE TABLE journal (step INTEGER PRIMARY KEY, token INTEGER DEFAULT (random()), item, view)"
