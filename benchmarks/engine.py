@@ -118,12 +118,14 @@ def print_results(
     adding: dict[str, float], answers: dict[str, list[Answer]], large: dict[str, list[Answer]]
 ) -> None:
     def times(name: str) -> list[float]:
-        groups = (
-            [each for each in answers[name] if bool(each.query.label) == known] for known in (True, False)
+        known, unknown = (
+            [each for each in answers[name] if bool(each.query.label) == labelled]
+            for labelled in (True, False)
         )
+        groups = answers[name], known, unknown, large[name]
         return [
             adding[name],
-            *(statistics.mean(each.ms for each in group) for group in (*groups, large[name])),
+            *(statistics.mean(each.ms for each in group) for group in groups),
         ]
 
     rows = []
@@ -146,7 +148,7 @@ def print_results(
         ]
         rows.append([name, *(f"{share:.1%}" for share in right), f"{wrong} of {len(unknowns)}", *cells])
     header = ["System", *(f"`{name}`" for name in PHOTO_SETS), "Unknowns with a wrong hit"]
-    print_table([*header, "Add, ms", "Known query, ms", "Unknown, ms", "12 MP query, ms"], rows)
+    print_table([*header, "Add, ms", "Query, ms", "Known, ms", "Unknown, ms", "12 MP query, ms"], rows)
 
 
 def print_strangers(db: BaseCollection, references: list[Labelled]) -> None:

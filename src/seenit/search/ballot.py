@@ -22,6 +22,8 @@ from seenit.search.query import Query
 
 SAME = 0.8  # the cosine between an offset and its own signs
 _WORDS = 6  # read for each of the query's features
+_WORDS_AMONG_FEW, _FEW_POSTINGS = 4, 2**21  # against so few rivals, more words find no more views
+_FEW_FEATURES = 500  # a query with fewer has no chance to spare, and reads more for each
 _CELLS = 3  # of the vocabulary, in which those are looked for
 _MAX_DISTANCE = 23  # bits in which residuals may differ
 LEAST = 0.25  # cosine between residuals at which a vote starts to count
@@ -33,7 +35,6 @@ _FLOOR_STEP = 0.027  # and this is added for each doubling
 _PRICE = 0.38  # of reading a usual list, in chances that a feature's match lies in its nearest word
 _PRICE_GROWTH = 0.47  # the power of the collection's size by which that grows
 _EASING = 4  # doublings over which it rises from nothing, while there is time to spare
-_FEW_FEATURES = 500  # a query with fewer pays less, and so reads as much in all
 _RANK_DECAY = 1.3  # the power of a word's rank by which the chance of a match falls
 _CROWDING = 1.0  # the logarithm of a list's length grows by this for each unit of its word's commonness
 _STEADINESS = 18.0  # log odds that a match keeps a sign, for each unit of the offset's coordinate
@@ -54,7 +55,9 @@ class Ballot:
     @classmethod
     def of(cls, query: Query, vocabulary: Vocabulary, n_postings: int = 0) -> "Ballot":
         """Plan the search of a collection that has `n_postings` in all."""
-        nearest = vocabulary.nearest_words(query.vectors, _WORDS, _CELLS)
+        easy = n_postings < _FEW_POSTINGS and len(query.vectors) >= _FEW_FEATURES
+        n_words = _WORDS_AMONG_FEW if easy else _WORDS
+        nearest = vocabulary.nearest_words(query.vectors, n_words, _CELLS)
         residuals, offsets = vocabulary.residuals(query.vectors, nearest)
         trusted, floor = np.zeros(nearest.size, np.int64), LEAST
         if n_postings >= UNSPLIT:
@@ -63,7 +66,7 @@ class Ballot:
             floor = _FLOOR + _FLOOR_STEP * doublings
         kept = slice(None) if trusted.min(initial=0) >= 0 else np.flatnonzero(trusted >= 0)
         return cls(
-            np.repeat(np.arange(len(nearest), dtype=np.int32), _WORDS)[kept],
+            np.repeat(np.arange(len(nearest), dtype=np.int32), n_words)[kept],
             nearest.ravel()[kept],
             residuals.ravel()[kept],
             offsets.reshape(-1, VECTOR_SIZE)[kept],
@@ -81,7 +84,7 @@ class Ballot:
 def _trusted_bits(offsets: F32, commonness: F32, doublings: float) -> I64:
     """Return a mask for each of (N, k) words, in a row, or -1 for one that is not worth reading at all."""
     price = _PRICE * 2 ** (_PRICE_GROWTH * doublings) * min(1, doublings / _EASING)
-    price *= min(1, len(offsets) / _FEW_FEATURES)
+    price *= min(1, len(offsets) / _FEW_FEATURES)  # a short query thus reads as much in all
     prices = price * np.exp(_CROWDING * commonness) * np.arange(1, _WORDS + 1) ** _RANK_DECAY
     losses = 1 / (1 + np.exp(_STEADINESS * np.abs(offsets[..., :MAX_SPLIT_BITS])))
     return _bargain(losses.reshape(-1, MAX_SPLIT_BITS).view(np.int32), prices.ravel())
