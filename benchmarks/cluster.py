@@ -64,7 +64,7 @@ def adding(client: Client, plain: seenit.BaseCollection, folder: Path, listing: 
     (first, began), (last, ended) = marks.items()
     spread_ms, items = 1000 * (ended - began) / (last - first), "the same" if same else "OTHER"
     return {
-        "Adding, ms a photo: two threads, two workers": f"{plain_ms:.1f}, {spread_ms:.1f}",
+        "Adding, ms a photo: two cores, two workers": f"{plain_ms:.1f}, {spread_ms:.1f}",
         "After a worker is killed during `add`": f"{views} of {total} photos, {items} items",
     }
 

@@ -1,4 +1,4 @@
-"""What storing costs: adding on one and two threads, bytes a photo, and whether small jobs stay small.
+"""What storing costs: adding on one and two cores, bytes a photo, and whether small jobs stay small.
 
 python -m benchmarks.storage DATA_FOLDER
 """
@@ -30,7 +30,7 @@ def add_all(folder: Path, photos: list[Path], jobs: int) -> None:
 
 def adding(scratch: Path, photos: list[Path]) -> None:
     rows = []
-    for name, folder, jobs in (("one thread", "one", 1), ("two threads", "two", 2), ("a rerun", "two", 2)):
+    for name, folder, jobs in (("one thread", "one", 1), ("two cores", "two", 2), ("a rerun", "two", 2)):
         cpu_s = time.process_time()
         _, ms = common.timed(lambda: add_all(scratch / folder, photos, jobs))  # noqa: B023
         rows.append(
