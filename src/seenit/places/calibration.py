@@ -7,6 +7,7 @@ hidden, as an unknown one.
 from dataclasses import astuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from seenit.arrays import F32, F64, Bool
 from seenit.places.atlas import Atlas, Scale
@@ -88,6 +89,13 @@ def _threshold(hits: F64, strangers: F64) -> tuple[float, float]:
     """
     highest = np.quantile(strangers, _REFUSED) + 1e-6
     levels = np.unique(np.append(hits[np.isfinite(hits) & (hits < highest)], highest))[::-1]
-    kept = (hits >= levels[:, None]).sum(axis=1) / max(len(hits), 1)
-    merits = _KNOWN_ODDS * kept + (strangers < levels[:, None]).mean(axis=1)
-    return float(levels[merits.argmax()]), float(merits.max())
+    leads, shortfalls = hits - levels[:, None], levels[:, None] - strangers
+    # Plain counts peak beside any chance gap in the scores, so the level is chosen from blurred ones.
+    blur = 1.06 * strangers.std() * len(strangers) ** -0.2 + 1e-9  # Silverman's rule
+    level = levels[_merits(ndtr(leads / blur), ndtr(shortfalls / blur)).argmax()]
+    return float(level), float(_merits(leads >= 0, shortfalls > 0).max())
+
+
+def _merits(kept: np.ndarray, refused: np.ndarray) -> F64:
+    """Weigh each level by how far it keeps each known probe, and refuses each unknown one."""
+    return _KNOWN_ODDS * kept.sum(axis=1) / max(kept.shape[1], 1) + refused.mean(axis=1)
