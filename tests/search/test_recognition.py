@@ -14,6 +14,7 @@ from seenit.media.photos import read_photo
 from seenit.search.engine import recognise
 from seenit.search.finding import verify_candidates
 from seenit.search.query import Query
+from seenit.search.rehearsal import find_itself
 from tests.pictures import cover, sample
 
 
@@ -168,6 +169,10 @@ def test_a_closer_look_keeps_the_weak_matches_of_the_first(shop):
         result = recognise(query, shelf, examine=all_but_one_sure)
 
     assert sorted(labels(result)) == [f"cover-{card}" for card in range(10, 19)]
+
+
+def test_the_rehearsal_matches_and_so_loads_every_kernel(shop):
+    assert find_itself(shop.model)
 
 
 def test_a_selfie_matches_and_is_flagged(shop):

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from seenit.errors import InputError
 from seenit.intake.sources import holds_video
+from seenit.media.files import stamped_size
 from seenit.records import Upload
 
 _PHOTO_MS, _PHOTO_MS_A_MEGABYTE = 5.0, 10.0
@@ -19,7 +20,7 @@ def efforts_of(uploads: Iterable[Upload]) -> dict[str | None, float]:
 
 
 def _effort(upload: Upload) -> float:
-    megabytes = int(str(upload.stamp).partition(":")[0]) / 1e6
+    megabytes = (stamped_size(upload.stamp) or 0) / 1e6
     if not (isinstance(upload.photo, os.PathLike) and holds_video(upload)):
         return _PHOTO_MS + _PHOTO_MS_A_MEGABYTE * megabytes
     from seenit.media.video import Video

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from seenit.errors import InputError, NotFoundError
 from seenit.intake.sources import holds_video
-from seenit.media.files import printable
+from seenit.media.files import printable, stamped_size
 from seenit.records import Outcome, Upload
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def bytes_of(upload: Upload) -> int:
         return CHUNK_BYTES
     if isinstance(upload.photo, bytes | None):
         return len(upload.photo or b"")
-    return int(upload.stamp.partition(":")[0]) if upload.stamp else CHUNK_BYTES
+    return CHUNK_BYTES if (size := stamped_size(upload.stamp)) is None else size
 
 
 def chunks(entries: Iterable[Each], size_of: Callable[[Each], int], most: int) -> Iterator[list[Each]]:

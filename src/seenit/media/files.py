@@ -36,6 +36,11 @@ def stamp_of(path: str | os.PathLike[str]) -> str | None:
     return f"{status.st_size}:{status.st_mtime_ns}"
 
 
+def stamped_size(stamp: str | None) -> int | None:
+    """Return the size of the file that `stamp_of` gave this stamp, or None if there is no stamp."""
+    return int(stamp.partition(":")[0]) if stamp else None
+
+
 def printable(text: str) -> str:
     """Escape the bytes of a file name that are not UTF-8, which neither SQLite nor JSON can hold."""
     return text.encode(errors="backslashreplace").decode()

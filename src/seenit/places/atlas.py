@@ -113,8 +113,8 @@ class Atlas:
         compared = likeliest if expected is None else np.append(likeliest, np.setdiff1d(expected, likeliest))
         agreement = self.layouts.agreement(layout, compared)
         # In other light all agreements shrink, the right one's too, so each query is its own yardstick.
-        low, usual, high = np.quantile(np.append(agreement[: len(likeliest)], _UNRELATED), [0.16, 0.5, 0.84])
-        matches[compared] += np.maximum(agreement - usual, 0) / (4 * np.clip((high - low) / 2, *_DEVIATIONS))
+        usual, deviation = median_and_deviation(np.append(agreement[: len(likeliest)], _UNRELATED))
+        matches[compared] += np.maximum(agreement - usual, 0) / (4 * np.clip(deviation, *_DEVIATIONS))
         return matches
 
     def readout(self, shares: Graph) -> F32:
@@ -148,6 +148,12 @@ def readout_places(places: I64, routes: I64) -> I64:
     typical = np.flatnonzero(np.bincount(places) >= LEAST_PICTURES)
     columns = np.union1d(typical, places[routes < 0])
     return columns if len(typical) > 1 and len(columns) <= _MOST_READOUTS else columns[:0]
+
+
+def median_and_deviation(values: np.ndarray) -> tuple[np.float64, np.float64]:
+    """The standard deviation is read from quantiles, so that a few true matches do not move it."""
+    low, median, high = np.quantile(values, [0.16, 0.5, 0.84])
+    return median, (high - low) / 2
 
 
 def best_of(scores: np.ndarray, count: int) -> I64:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from seenit.arrays import F32, F64, Bool
-from seenit.places.atlas import Atlas, Scale
+from seenit.places.atlas import Atlas, Scale, median_and_deviation
 from seenit.places.corpus import STRETCH, Corpus
 
 _BLENDS = (1.0, 0.3, 0.1, 0.03)
@@ -42,8 +42,8 @@ def calibrate(
         return atlas.scale, _accuracy(hits[0])
     thresholds, merits = zip(*map(_threshold, hits, strangers), strict=True)
     best = int(np.argmax(merits))
-    low, typical, high = np.quantile(strangers[best], [0.16, 0.5, 0.84]).tolist()
-    spread = max((high - low) / 2, atlas.scale.spread / 5)
+    typical, deviation = map(float, median_and_deviation(strangers[best]))
+    spread = max(deviation, atlas.scale.spread / 5)
     scale = Scale(blends[best], thresholds[best], typical, spread)
     if atlas.method == "auto" and not len(atlas.readout_places):
         scale = _steadied(scale, atlas.scale, probes)

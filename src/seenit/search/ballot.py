@@ -22,7 +22,7 @@ from seenit.search.query import Query
 
 SAME = 0.8  # the cosine between an offset and its own signs
 _WORDS = 6  # read for each of the query's features
-_WORDS_AMONG_FEW, _FEW_POSTINGS = 4, 2**21  # against so few rivals, more words find no more views
+_WORDS_AMONG_FEW, _FEW_POSTINGS = 4, UNSPLIT // 2  # against so few rivals, more words find no more views
 _FEW_FEATURES = 500  # a query with fewer has no chance to spare, and reads more for each
 _CELLS = 3  # of the vocabulary, in which those are looked for
 _MAX_DISTANCE = 23  # bits in which residuals may differ

@@ -8,7 +8,7 @@ from itertools import groupby
 from sqlite3 import Connection
 
 from seenit.errors import InputError
-from seenit.media.files import path_of, stamp_of
+from seenit.media.files import path_of, stamp_of, stamped_size
 from seenit.media.listing import is_video
 from seenit.media.pixels import Box
 from seenit.records import Item
@@ -106,5 +106,5 @@ def original_of(item: Item) -> str | None:
         or not is_video(path := path_of(item.source))
     ):
         return None
-    then, now = (str(stamp).partition(":")[0] for stamp in (item.stamp, stamp_of(path)))
+    then, now = stamped_size(item.stamp), stamped_size(stamp_of(path))
     return str(path) if then == now or item.digest is None else None  # a copy has the size, not the date
