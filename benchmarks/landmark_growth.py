@@ -61,7 +61,7 @@ def _mixed(landmark: LocalCodes, other: LocalCodes, rng: np.random.Generator) ->
 
 
 def measure_growth(data: Path, folder: Path, sizes: list[int]) -> None:
-    """Each build runs on one thread in a process of its own, whose start is counted."""
+    """Each build runs as one job in a process of its own, whose start is counted. BLAS may use every core."""
     rows = []
     with Collection(folder / "world") as collection:
         synthesiser = Synthesiser.from_photos(source_photos(data)[::10], collection.model)
