@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 
 from seenit.errors import InputError, RemoteError
+from seenit.media.containers import open_container
 from seenit.media.photos import Photo, PhotoSource, read_photo
 from seenit.media.video import Frame, Video
 
@@ -116,7 +117,7 @@ def _stream(url: str) -> Generator[Photo, None, None]:
     if url.partition("://")[0].lower() not in _SCHEMES:
         raise InputError(f"{name} is not a stream that seenit reads: use one of {', '.join(_SCHEMES)}.")
     try:
-        with av.open(url, options={"protocol_whitelist": _PROTOCOLS}, timeout=_SILENCE_S) as container:
+        with open_container(url, options={"protocol_whitelist": _PROTOCOLS}, timeout=_SILENCE_S) as container:
             if not container.streams.video:
                 raise InputError(f"{name} holds no video.")
             yield from _decoded(container)

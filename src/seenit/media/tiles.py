@@ -14,6 +14,7 @@ import av
 from PIL import Image
 
 from seenit.media import exif
+from seenit.media.containers import open_container
 from seenit.media.heif import primary_grid
 from seenit.media.pixels import Size, turned_size
 from seenit.media.video import FULL_RANGE, HALF_CHROMA, Frame, plane_of
@@ -55,7 +56,8 @@ class Tiled(Frame):
 
 def _demultiplexed(data: bytes, items: Sequence[int], options: Options) -> tuple[bytes, Size, list[bytes]]:
     """Return the decoder's setup and the size that the items share, and the code of each."""
-    with av.open(io.BytesIO(data), "r", "mov", options | {"protocol_whitelist": "none"}) as container:
+    options = options | {"protocol_whitelist": "none"}
+    with open_container(io.BytesIO(data), format="mov", options=options) as container:
         by_id = {stream.id: stream for stream in container.streams.video}
         streams = [by_id[item] for item in items]
         ((setup, size),) = {(each.codec_context.extradata, (each.width, each.height)) for each in streams}

@@ -22,6 +22,7 @@ from av.container import InputContainer
 from seenit.arrays import U8
 from seenit.errors import InputError
 from seenit.media import pixels
+from seenit.media.containers import open_container
 from seenit.media.exif import recorded_position
 from seenit.media.files import unreadable
 from seenit.media.formats import check_size
@@ -169,7 +170,7 @@ class Video:
         try:
             self._bytes = self._file.seek(0, os.SEEK_END)
             self._file.seek(0)
-            self._container = av.open(self._file, "r", container_options=_OPTIONS, metadata_errors="replace")
+            self._container = open_container(self._file, container_options=_OPTIONS)
         except (av.FFmpegError, OSError) as error:
             raise InputError(
                 f"{self.name} is not a video that seenit reads, or its index is missing."
