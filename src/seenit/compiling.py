@@ -3,6 +3,7 @@
 import logging
 import os
 import tempfile
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -50,6 +51,30 @@ def _without_module(original: Any) -> Any:
     return bare
 
 
+class _Files(caching.IndexDataCacheFile):
+    """Takes a damaged file, such as a power cut leaves, for a missing one, so that it is written again."""
+
+    def _load_index(self) -> Any:
+        try:
+            return super()._load_index()
+        except Exception:  # numba's decoder may raise anything at all on damaged bytes
+            return {}
+
+    def _dump(self, content: Any) -> bytes:
+        """End each file with a checksum, which numba's decoder never reaches."""
+        data = super()._dump(content)
+        return data + _checksum(data)
+
+    def _load_data(self, name: str) -> Any:
+        """Damaged machine code would load, and then crash the process or give wrong answers."""
+        data = Path(self._data_path(name)).read_bytes()
+        return super()._load_data(name) if data[-4:] == _checksum(data[:-4]) else None
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data, 1).to_bytes(4)  # from 1, so that zeros alone do not pass
+
+
 class _Cache(caching.FunctionCache):
     """numba's own first loads all that it can compile, and SciPy's BLAS, which takes a third of a second.
 
@@ -57,6 +82,15 @@ class _Cache(caching.FunctionCache):
     """
 
     _impl_class = _Saving
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, stamp)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # on a full disk, the kernel still runs
+            super().save_overload(sig, data)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         runtime.rtsys.initialize(target_context)
@@ -91,7 +125,9 @@ class _CompileNotice(event.Listener):
     outlook = "They are kept for next time."
 
     def on_start(self, compiling: event.Event) -> None:
-        if not self.announced and compiling.data["dispatcher"].py_func.__module__.startswith("seenit."):
+        # This hears of everyone's functions, and one that `exec` made has no module.
+        module = getattr(compiling.data["dispatcher"].py_func, "__module__", None) or ""
+        if not self.announced and module.startswith("seenit."):
             self.announced = True
             logging.getLogger("seenit").warning("Compiling the kernels that this job needs. %s", self.outlook)
 
