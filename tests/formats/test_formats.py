@@ -9,10 +9,9 @@ from pathlib import Path
 import pytest
 
 import seenit
-from seenit.store.database import FORMAT_VERSION
 from tests.formats.questions import QUESTIONS
 
-ARCHIVES = [Path(__file__).with_name(f"format-{number}.tar.xz") for number in range(1, FORMAT_VERSION + 1)]
+ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
 PIXELS, SECONDS, STORED = 4.0, 0.25, 1e-6  # how far a float may be from the recorded one
 TOLERANCES = {
     "hits": {"outline": PIXELS, "start_s": SECONDS, "end_s": SECONDS},

@@ -1,6 +1,6 @@
 """Writes the archive of the current format: `python -m tests.formats.write`.
 
-Run it once for each new format. An archive stands for collections that users hold, so it is never rewritten.
+Run it when a format is frozen. An archive stands for collections that users hold, so it is never rewritten.
 All its pictures are made up, and are uploaded under relative names, so that it holds no real path.
 """
 
@@ -18,7 +18,7 @@ from PIL import Image
 import seenit
 from seenit.places.records import Example
 from seenit.records import Upload
-from seenit.store.database import FORMAT_VERSION
+from seenit.store.migrations import FORMAT_VERSION
 from tests.formats.questions import HARBOUR, QUESTIONS, SQUARE
 from tests.landmarks.town import at, shot
 from tests.pictures import picture

@@ -5,26 +5,27 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from seenit.errors import CollectionError, NotFoundError
 from seenit.folders import DATABASE_FILE, sync_folder
 from seenit.media.files import stamp_of
 from seenit.store.locks import FolderLock
+from seenit.store.migrations import FORMAT_VERSION, upgrade
 
 APPLICATION_ID = int.from_bytes(b"SEEN", "big")
-FORMAT_VERSION = 1
 WRITER_TIMEOUT_S = 600.0
 _PAGE_BYTES = 2048  # the default of 4,096 wastes 1.3 KB more a photo at the ends of blobs
 _LONG_LOG_BYTES = 32_000_000
+_OTHERS_CLOSE_S = 5.0  # how long an upgrade waits for other processes to close the file
 
 _SETTINGS = """
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA foreign_keys = ON;
     PRAGMA trusted_schema = OFF;
-    PRAGMA secure_delete = FAST;
+    PRAGMA secure_delete = ON;
     PRAGMA temp_store = MEMORY;
     PRAGMA wal_autocheckpoint = 3000;
     PRAGMA journal_size_limit = 8000000;
@@ -118,13 +119,15 @@ class Database:
     def _locked(self) -> Iterator[sqlite3.Connection]:
         # Checkpoints run under this lock too: before SQLite 3.51.3 one could race with a write.
         self.require_writable()
-        with self._connection() as connection, self._writer.held(WRITER_TIMEOUT_S) as held:
+        with self._turn(), self._connection() as connection:
+            yield connection
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self.explained(), self._writer.held(WRITER_TIMEOUT_S) as held:
             if not held:
                 raise CollectionError(f"Another process has kept {self.folder} locked for ten minutes.")
-            try:
-                yield connection
-            finally:
-                connection.rollback()
+            yield
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -152,12 +155,14 @@ class Database:
             return idle[0]
         return None
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self, timeout_s: float = 60) -> sqlite3.Connection:
         uri = self.path.as_uri()
         if self.read_only:
             # A log means that the owner is writing, or was killed. Without one, SQLite would have to make it.
             uri += "?mode=ro" if self._log.exists() else "?immutable=1"
-        connection = sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            uri, timeout=timeout_s, uri=True, isolation_level=None, check_same_thread=False
+        )
         connection.executescript(_SETTINGS)
         return connection
 
@@ -181,13 +186,42 @@ class Database:
         return NotFoundError(f"There is no collection at {self.folder}: `seenit add` makes one.")
 
     def _open(self, create: bool, on_create: Callable[[sqlite3.Connection], None] | None) -> None:
-        with self.read() as connection:
-            if self._is_made(connection):
-                return
-        if not create:
+        with closing(self._connect()) as connection:
+            connection.execute("BEGIN")
+            version = self._format(connection)
+        if version == 0 and not create:
             raise self._missing()
+        if version == 0:
+            self._make_tables(on_create)
+        elif version < FORMAT_VERSION:
+            self._upgrade(version)
+        with self.read() as connection:  # stays in the pool, so that a newer seenit sees the file in use
+            self._format(connection)
+
+    def _upgrade(self, version: int) -> None:
+        older = f"The collection {self.folder} has the older format {version}"
+        if self.read_only:
+            raise CollectionError(
+                f"{older} and is read-only: upgrade it, or a copy of it, by running `seenit info` on it "
+                "once with the right to write."
+            )
+        with self._turn(), closing(self._connect(_OTHERS_CLOSE_S)) as connection:
+            if self._format(connection) == FORMAT_VERSION:
+                return
+            # An older seenit tests the format only as it opens, and would go on writing the old way.
+            try:
+                connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE; COMMIT;")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                    raise
+                raise CollectionError(
+                    f"{older}, and cannot be upgraded while another program has it open: stop that one first."
+                ) from error
+            upgrade(connection)
+
+    def _make_tables(self, on_create: Callable[[sqlite3.Connection], None] | None) -> None:
         with self._locked() as connection:
-            if self._is_made(connection):
+            if self._format(connection):
                 return
             schemas = sorted((Path(__file__).parent / "schema").glob("*.sql"))
             connection.executescript(
@@ -201,22 +235,22 @@ class Database:
             connection.execute("COMMIT")
         sync_folder(self.folder.parent)
 
-    def _is_made(self, connection: sqlite3.Connection) -> bool:
-        """Tell a collection from a blank file, and refuse anything else."""
+    def _format(self, connection: sqlite3.Connection) -> int:
+        """Return a collection's format, or 0 for a blank file, and refuse anything else."""
         (application,) = connection.execute("PRAGMA application_id").fetchone()
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         if application == 0 and connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None:
             if (self.folder / "segments").exists():
                 raise CollectionError(f"The collection {self.folder} {_DAMAGED.format('its file is empty')}.")
-            return False
-        if application != APPLICATION_ID:
+            return 0
+        if application != APPLICATION_ID or version < 1:
             raise CollectionError(f"{self.folder} is not a seenit collection: another program made its file.")
         if version > FORMAT_VERSION:
             raise CollectionError(
                 f"The collection {self.folder} has format {version}, and this seenit reads up to "
                 f"{FORMAT_VERSION}: upgrade seenit."
             )
-        return True
+        return version
 
 
 def _writable(path: Path) -> bool:

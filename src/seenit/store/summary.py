@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from seenit.errors import CollectionError
 from seenit.records import Info
 from seenit.store.database import Database
-from seenit.store.sql import has_table, scalar
+from seenit.store.sql import scalar
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
@@ -36,9 +36,7 @@ def read_info(database: Database, model: "Model") -> Info:
             "SELECT items, views, thumbnail_bytes FROM state"
         ).fetchone()
         query = "SELECT count(*), total(count) FROM vector_sets"
-        vector_sets, vector_codes = (
-            connection.execute(query).fetchone() if has_table(connection, "vector_sets") else (0, 0)
-        )
+        vector_sets, vector_codes = connection.execute(query).fetchone()
         return Info(
             items=items,
             views=views,

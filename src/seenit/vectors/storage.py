@@ -4,7 +4,6 @@ import json
 import zlib
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
-from importlib.resources import files
 from sqlite3 import Connection
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from seenit.arrays import I64, U8
 from seenit.codes.itq_encoder import ITQ
 from seenit.errors import CollectionError
-from seenit.store.sql import has_table, scalar
+from seenit.store.sql import scalar
 from seenit.vectors.records import VectorSet
 
 _BLOCK_BYTES = 1 << 18  # of codes
@@ -47,15 +46,11 @@ class SetRecord:
 
 def read_sets(connection: Connection) -> Iterator[tuple[SetRecord, bool]]:
     """Yield each set, and whether its row is intact."""
-    if has_table(connection, "vector_sets"):
-        for *values, checksum in connection.execute("SELECT * FROM vector_sets ORDER BY id").fetchall():
-            yield (record := SetRecord(*values)), record.checksum == checksum
+    for *values, checksum in connection.execute("SELECT * FROM vector_sets ORDER BY id").fetchall():
+        yield (record := SetRecord(*values)), record.checksum == checksum
 
 
 def create(connection: Connection, name: str, bits: int, encoder: ITQ | None) -> SetRecord:
-    schema = files("seenit.store").joinpath("schema", "vectors.sql").read_text("utf-8")
-    for statement in schema.split(";\n"):  # `executescript` would end the transaction
-        connection.execute(statement)
     dimensions = None if encoder is None else len(encoder.mean_)
     query = "INSERT INTO vector_sets VALUES (NULL, ?, ?, ?, 0, -1, 0, 0)"
     record = SetRecord(

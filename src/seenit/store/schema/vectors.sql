@@ -1,6 +1,6 @@
--- Sets of the user's own vectors. A collection that lacks these tables gets them with its first set.
+-- Sets of the user's own vectors.
 
-CREATE TABLE IF NOT EXISTS vector_sets (
+CREATE TABLE vector_sets (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE,
     bits INTEGER NOT NULL,
@@ -11,17 +11,17 @@ CREATE TABLE IF NOT EXISTS vector_sets (
     checksum INTEGER NOT NULL  -- CRC-32 of the columns above
 );
 
-CREATE TABLE IF NOT EXISTS vector_encoders (
+CREATE TABLE vector_encoders (
     vector_set INTEGER PRIMARY KEY REFERENCES vector_sets ON DELETE CASCADE,
     checksum INTEGER NOT NULL,
     data BLOB NOT NULL  -- little-endian float32: ITQ's mean, then its projection, row by row
 );
 
-CREATE TABLE IF NOT EXISTS vector_blocks (
+CREATE TABLE vector_blocks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     vector_set INTEGER NOT NULL REFERENCES vector_sets ON DELETE CASCADE,
     checksum INTEGER NOT NULL,  -- CRC-32 of the blobs below, in order
     ids BLOB NOT NULL,  -- little-endian int64
     codes BLOB NOT NULL  -- one after another
 );
-CREATE INDEX IF NOT EXISTS vector_blocks_by_set ON vector_blocks (vector_set);
+CREATE INDEX vector_blocks_by_set ON vector_blocks (vector_set);

@@ -1,0 +1,27 @@
+-- In format 1 these tables came with the first set, so a collection may lack them.
+
+CREATE TABLE IF NOT EXISTS vector_sets (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    bits INTEGER NOT NULL,
+    dimensions INTEGER,  -- NULL for ready-made codes
+    count INTEGER NOT NULL,
+    largest_id INTEGER NOT NULL,  -- of all that were ever added, or -1
+    removals INTEGER NOT NULL,  -- while it stays the same, blocks are only appended
+    checksum INTEGER NOT NULL  -- CRC-32 of the columns above
+);
+
+CREATE TABLE IF NOT EXISTS vector_encoders (
+    vector_set INTEGER PRIMARY KEY REFERENCES vector_sets ON DELETE CASCADE,
+    checksum INTEGER NOT NULL,
+    data BLOB NOT NULL  -- little-endian float32: ITQ's mean, then its projection, row by row
+);
+
+CREATE TABLE IF NOT EXISTS vector_blocks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    vector_set INTEGER NOT NULL REFERENCES vector_sets ON DELETE CASCADE,
+    checksum INTEGER NOT NULL,  -- CRC-32 of the blobs below, in order
+    ids BLOB NOT NULL,  -- little-endian int64
+    codes BLOB NOT NULL  -- one after another
+);
+CREATE INDEX IF NOT EXISTS vector_blocks_by_set ON vector_blocks (vector_set);
