@@ -28,7 +28,7 @@ def running_app(app, tls=None):
 @pytest.fixture
 def local(tmp_path):
     """An empty collection in a folder."""
-    with seenit.open(tmp_path / "shop") as collection:
+    with seenit.open(tmp_path / "shop", create=True) as collection:
         yield collection
 
 

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 import pytest
+import segno
 import uvicorn
 from pydantic import TypeAdapter
 
@@ -78,16 +79,34 @@ def test_a_worker_answers_as_the_folder_does_and_is_replaced_if_it_dies(local):
         assert replace(answered, ms=0) == replace(local.run_search(jpeg(0), request), ms=0)
 
 
-def test_phones_get_https_keys_and_a_qr_code_and_any_other_address_gets_keys(tmp_path, monkeypatch, capsys):
+def test_any_address_but_loopback_gets_keys_a_qr_code_and_https(tmp_path, monkeypatch, capsys):
     listen = running.listen
     monkeypatch.setattr(running, "listen", lambda host, port: listen("127.0.0.1", 0))  # whatever is asked
     monkeypatch.setattr(uvicorn.Server, "run", lambda server, sockets: None)
 
-    for options, scheme in ([], "http"), (["--phone"], "https"), (["--host", "0.0.0.0"], "http"):
+    for options, scheme in ([], "http"), (["--phone"], "https"), (["--host", "0.0.0.0"], "https"):
         assert run(["serve", str(tmp_path / "shop"), "--jobs", "1", *options]) == 0
         printed, keys = capsys.readouterr().out, Keys.kept_in(tmp_path / "shop" / "server")
         assert f"0 items, at {scheme}://" in printed
         assert [shown in printed for shown in (keys.search, keys.manage, "█")] == [bool(options)] * 3
+
+
+def test_behind_a_proxy_there_are_keys_plain_http_and_the_proxys_address(tmp_path, monkeypatch, capsys):
+    listen, make_qr, apps, coded = running.listen, segno.make_qr, [], []
+    monkeypatch.setattr(running, "listen", lambda host, port: listen("127.0.0.1", 0))
+    monkeypatch.setattr(uvicorn.Server, "run", lambda server, sockets: apps.append(server.config.app))
+    monkeypatch.setattr(segno, "make_qr", lambda text: coded.append(text) or make_qr(text))
+    command = ["serve", str(tmp_path / "shop"), "--jobs", "1", "--behind-proxy", "https://shop.example/find/"]
+
+    assert run([*command, "--publish-positions"]) == 0
+    assert run([*command, "--publish-footage", "--host", "0.0.0.0"]) == 0
+
+    assert capsys.readouterr().out.count("0 items, at http://") == 2
+    assert (
+        coded == [f"https://shop.example/find/#key={Keys.kept_in(tmp_path / 'shop' / 'server').search}"] * 2
+    )
+    rights = [app.state.visited.access.rights for app in apps]
+    assert rights == [{"search", "positions"}, {"search", "footage"}]
 
 
 def test_mistakes_are_explained(tmp_path, capsys):
@@ -98,6 +117,7 @@ def test_mistakes_are_explained(tmp_path, capsys):
             (["--port", "0", "--certificate", str(tmp_path / "wrong.pem")], "certificate cannot be used"),
             (["--port", "0", "--certificate", str(tmp_path / "absent.pem")], "absent.pem"),
             (["--allow-origin", "*"], "takes one site"),
+            (["--behind-proxy", "http://shop.example"], "takes an HTTPS address"),
         ]:
             assert run(["serve", str(tmp_path / "shop"), "--jobs", "1", *options]) == 2
             assert explanation in capsys.readouterr().err

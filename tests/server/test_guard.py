@@ -71,7 +71,8 @@ def test_a_named_site_changes_nothing_without_a_key_of_its_own(local, serve, htt
     local.add(jpeg(0))
     site = {"Origin": "https://shop.example"}
     keyless, keyed = serve(origins=(site["Origin"],)), serve(keys=KEYS, origins=(site["Origin"],))
-    http_client.post(f"{keyed}/v1/session", json={"key": KEYS.manage}).raise_for_status()
+    token = http_client.post(f"{keyed}/v1/session", json={"key": KEYS.manage}).json()["token"]
+    http_client.params = {"session": token}
 
     for url in (keyless, keyed):
         assert (
@@ -145,7 +146,7 @@ def test_every_operation_needs_a_key_and_the_search_key_changes_nothing(local, s
         }
         return {name for name, reply in replies.items() if reply.status_code == status}
 
-    assert calls.keys() - refused("wrong", 401) == {"health", "sign_in"}
+    assert calls.keys() - refused("wrong", 401) == {"health", "sign_in", "sign_out"}
     changing = {"add_item", "add_batch", "replace_photo", "edit_item", "remove_item", "remove_items"}
     assert refused(KEYS.search, 403) >= changing | {"backup", "check"}
     with seenit.open(f"{url}/#key={KEYS.search}") as searcher:

@@ -58,7 +58,7 @@ def test_keyframes_stand_in_for_a_file_that_the_browser_cannot_play(page, local,
     local.add(write(tmp_path / "old.avi", programme(), codec="mpeg4"))
     page.goto(f"{serve()}/#/video")
 
-    expect(page.get_by_text("This browser cannot play the file")).to_be_visible()
+    expect(page.get_by_text("The file cannot be played here")).to_be_visible()
     box_the_poster(page)
     expect(page.locator(".player img")).to_have_js_property("naturalWidth", 320)
 

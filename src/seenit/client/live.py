@@ -6,12 +6,12 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from seenit.client.transport import ANSWER_S, CONNECT_S, THIS_MACHINE, Transport, error_in
+from seenit.client.transport import ANSWER_S, CONNECT_S, Transport, error_in
 from seenit.errors import RemoteError, SeenitError
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 3.0  # between attempts to connect again
@@ -75,7 +75,7 @@ class SocketLink:
                 self._address,
                 additional_headers=self._transport.headers,
                 compression=None,
-                proxy=None if urlsplit(self._address).hostname in THIS_MACHINE else True,
+                proxy=self._transport.proxy,
                 open_timeout=CONNECT_S,
                 close_timeout=1,
                 ping_interval=_PING_S,

@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx
+import socksio
 from pydantic import TypeAdapter, ValidationError
 
+from seenit.client.proxies import proxy_for
 from seenit.errors import KINDS, CollectionError, InputError, LimitError, RemoteError, SeenitError
 
 Answer = TypeVar("Answer")
@@ -21,9 +23,8 @@ CONNECT_S = 5.0
 ANSWER_S = 60.0  # the longest silence
 SLOW_ANSWER = httpx.Timeout(3600.0, connect=CONNECT_S)  # the `timeout` of work that grows with the collection
 PAUSES_S = (0.1, 0.4, 1.5)  # before each retry
-THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
-_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _BROKEN_OFF = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 _GATEWAY_FAILED = (502, 503, 504)
 
@@ -51,12 +52,13 @@ class Transport:
             raise InputError("That key holds characters that no key has.")
         self.url = str(address.copy_with(query=None, fragment=None)).rstrip("/")
         self.headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
+        self.proxy = proxy_for(address)
         self._http = httpx.Client(
             base_url=f"{self.url}/v1",
             headers=self.headers,
             timeout=httpx.Timeout(ANSWER_S, connect=CONNECT_S),
-            # A transport of our own ignores proxies, which cannot reach this machine's loopback.
-            transport=httpx.HTTPTransport() if address.host in THIS_MACHINE else None,
+            # Left to itself, httpx sets up every proxy variable, and fails on one that it would never use.
+            transport=httpx.HTTPTransport(proxy=self.proxy),
         )
 
     @functools.cached_property
@@ -107,6 +109,8 @@ class Transport:
                 yield response
         except httpx.InvalidURL:
             raise LimitError("The filter is too long to send to a server: split it.") from None
+        except socksio.SOCKSError:  # httpx lets these through
+            raise RemoteError(f"The proxy for {self.url} does not answer as a SOCKS5 proxy.") from None
         except httpx.HTTPError as error:
             raise self._lost(error, repeatable) from error
 
@@ -137,9 +141,14 @@ class Transport:
             return RemoteError(f"{self.url} has an untrusted certificate: name its file in SSL_CERT_FILE.")
         cause = str(error).rstrip(".") or "timed out"
         if isinstance(error, _NOT_SENT):
-            return RemoteError(f"{self.url} cannot be reached ({cause}): is `seenit serve` running there?")
+            way = " through the proxy" if self.proxy else ""
+            return RemoteError(
+                f"{self.url} cannot be reached{way} ({cause}): is `seenit serve` running there?"
+            )
         doubt = "" if repeatable else ", so the change may or may not have been made"
-        return RemoteError(f"{self.url} did not answer ({cause}){doubt}.")
+        hung_up = isinstance(error, _BROKEN_OFF) and self.url.startswith("http:")
+        advice = ": if it serves HTTPS, write https://" if hung_up and repeatable else ""
+        return RemoteError(f"{self.url} did not answer ({cause}){doubt}{advice}.")
 
 
 def _problem(response: httpx.Response) -> SeenitError | None:

@@ -39,6 +39,7 @@ def _post(transport: Transport, upload: Upload) -> Outcome:
         "position": upload.position and ",".join(map(str, upload.position)),
         "item": upload.item,
         "stamp": upload.stamp,
+        "origin": json.dumps(vars(upload.origin)),
     }
     form = {name: value for name, value in fields.items() if value is not None}
     with upload.video or open_photo(upload.photo or b"") as file:

@@ -1,5 +1,6 @@
 """The collection's end of one stream: it turns a device's reports into candidates to verify."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from seenit.errors import LimitError
 from seenit.options import Filter
 from seenit.search.compact import chance_votes, signature_votes
 from seenit.search.query import Query
+from seenit.search.results import Hit
 from seenit.search.shelf import Part, Reference, Shelf
 from seenit.wire.stream import (
     MAX_HELD,
@@ -45,8 +47,11 @@ class Library(Protocol):
 class Responder:
     """Serves one connection, from one thread at a time. Any message that is not valid raises `InputError`."""
 
-    def __init__(self, library: Library, wanted: Filter) -> None:
-        self._library, self._wanted = library, wanted
+    def __init__(
+        self, library: Library, wanted: Filter, shown: Callable[[Hit], Hit] = lambda hit: hit
+    ) -> None:
+        """`shown` leaves of a hit what this device may know."""
+        self._library, self._wanted, self._shown = library, wanted, shown
         self._style: Style | None = None  # until the hello
         self._held: dict[int, int] = {}  # the stamp of each view in the device's cache
         self._newest = 0  # view in the collection
@@ -75,7 +80,8 @@ class Responder:
     def _changes(self) -> Reply:
         with self._library.shelf(self._wanted) as shelf:
             present = [view for view in self._held if _row_of(view, shelf) is not None]
-            stamps = {each.hit.view: stamp_of_hit(each.hit) for each in shelf.references(present)}
+            hits = [self._shown(each.hit) for each in shelf.references(present)]
+            stamps = {hit.view: stamp_of_hit(hit) for hit in hits}
             newest = max((view for part in shelf.parts for view in part.postings.view_ids[-1:]), default=0)
         stale = [view for view, stamp in self._held.items() if stamps.get(view) != stamp]
         for view in stale:
@@ -98,15 +104,16 @@ class Responder:
     def _reply(self, views: list[int], shelf: Shelf, style: Style) -> Reply:
         reply = Reply(True, named=[view for view in views if view in self._held][:_NAMED])
         for reference in shelf.references([view for view in views if view not in self._held][:_DOWNLOADS]):
-            view = reference.hit.view or 0
+            hit = self._shown(reference.hit)
+            view = hit.view or 0
             if len(self._held) >= MAX_HELD:
                 raise LimitError(
                     f"A device may hold {MAX_HELD:,} views: it must report those that it forgets."
                 )
-            self._held[view] = stamp_of_hit(reference.hit)
+            self._held[view] = stamp_of_hit(hit)
             signature = _signature_of(view, shelf, style.level) if style.coding == "sfp-local" else None
             reply.downloads.append(
-                Download(Reference(reference.hit, reference.codes[:_DOWNLOADED_FEATURES]), signature)
+                Download(Reference(hit, reference.codes[:_DOWNLOADED_FEATURES]), signature)
             )
         return reply
 

@@ -68,7 +68,7 @@ def create_app(
         separate_input_output_schemas=False,
         lifespan=lifespan,
     )
-    app.state.service = service
+    app.state.service, app.state.visited = service, service.for_visitors()
     explain_errors(app)
     for name in MODULES:
         routes = importlib.import_module(f"seenit.server.routes.{name}").routes
@@ -77,7 +77,7 @@ def create_app(
     _add_pages(app)
     image_origins = [tile_origin(settings.tiles)] if settings.tiles else []
     app.add_middleware(StreamLimit)
-    app.add_middleware(Guard, settings.keys, settings.origins, image_origins)
+    app.add_middleware(Guard, settings.keys, service.sessions, settings.origins, image_origins)
     if settings.origins:  # outside the guard, as a browser's preflight request carries no key
         app.add_middleware(CORSMiddleware, settings.origins, allow_methods=["*"], allow_headers=["*"])
     app.add_middleware(Measured, service.metrics)

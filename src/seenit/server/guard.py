@@ -10,9 +10,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seenit.server.keys import Keys, Role
 from seenit.server.problems import refusal
+from seenit.server.sessions import Sessions
 
 API_PREFIX = "/v1"
-_KEYLESS = {("GET", f"{API_PREFIX}/health"), ("POST", f"{API_PREFIX}/session")}
+_KEYLESS = {
+    ("GET", f"{API_PREFIX}/health"),
+    *((method, f"{API_PREFIX}/session") for method in ("POST", "DELETE")),
+}
 _PROXY_HEADERS = {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"}
 
 
@@ -22,11 +26,6 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-
-
-def cookie_name(connection: HTTPConnection) -> str:
-    """Browsers share cookies among a host's ports, so each server names its own."""
-    return f"seenit-key-{connection.scope['server'][1]}"
 
 
 def _safety_headers(image_origins: Collection[str]) -> list[tuple[bytes, bytes]]:
@@ -48,10 +47,16 @@ class Guard:
     """Checks the host, the origin and the key, and leaves the caller's role in `connection.state.role`."""
 
     def __init__(
-        self, app: ASGIApp, keys: Keys | None, origins: Collection[str], image_origins: Collection[str]
+        self,
+        app: ASGIApp,
+        keys: Keys | None,
+        sessions: Sessions | None,
+        origins: Collection[str],
+        image_origins: Collection[str],
     ) -> None:
         self._app = app
         self._keys = keys
+        self._sessions = sessions
         self._origins = origins
         self._headers = _safety_headers(image_origins)
 
@@ -82,13 +87,13 @@ class Guard:
         return None
 
     def _role(self, connection: HTTPConnection, foreign: bool) -> Role | None:
-        """Another site may change the collection only with a key of its own, never with the page's cookie."""
-        if self._keys is None:
+        """Another site may change the collection only with its own key, never with the page's session."""
+        if self._keys is None or self._sessions is None:
             return "search" if foreign else "manage"
         scheme, _, key = connection.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self._keys.role_of(key.strip())
-        role = self._keys.role_of(connection.cookies.get(cookie_name(connection), ""))
+        role = self._sessions.role_of(connection)
         return "search" if role and foreign else role
 
 

@@ -8,21 +8,29 @@
 
 Paths lie below /v1. A plain `def` route runs on a thread of its own, which suits reading and writing.
 A `SeenitError` becomes its status and sentence, and the client raises it again.
+A route on `search` opens to the key to search once `seenit.server.access` lists it, and its answer's fields.
 """
 
+import functools
 import json
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
+from pydantic import TypeAdapter
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.requests import HTTPConnection
 
-from seenit.errors import InputError
+from seenit.errors import InputError, SeenitError
+from seenit.server.access import Access
 from seenit.server.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from seenit.server.problems import Problem
 from seenit.server.service import Service
+
+_QUICK_BYTES = 50_000  # a longer answer is screened on a thread, lest it hold up the others
 
 
 def body_limit(max_bytes: int = MAX_UPLOAD_BYTES) -> dict[str, Any]:
@@ -39,31 +47,62 @@ RAW_BODY = body_limit() | {"requestBody": {"required": True, **binary("applicati
 
 
 class _SearchRoute(APIRoute):
-    """Checks the role and the limits before FastAPI reads a body."""
-
-    roles: tuple[str | None, ...] = (None, "search", "manage")  # the guard lets None reach keyless paths only
+    """Checks the rights and the limits before FastAPI reads a body, and screens what a visitor is told."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         max_bytes = (self.openapi_extra or {}).get("x-max-bytes", MAX_JSON_BYTES)
 
-        async def handle_if_allowed(request: Request) -> Response:
-            if request.state.role not in self.roles:
-                raise HTTPException(403, "This caller may only search: changes need the key to manage.")
+        async def handle_within_limits(request: Request) -> Response:
             if request.method in ("GET", "HEAD"):
                 return await handle(request)
             with request.app.state.service.admission.admit(request, max_bytes) as admitted:
                 return await handle(admitted)
 
+        async def handle_if_allowed(request: Request) -> Response:
+            access = service_for(request).access
+            if access.is_owner:
+                return await handle_within_limits(request)
+            self._admit(access, request)
+            try:
+                response = await handle_within_limits(request)
+            except SeenitError as error:
+                raise access.told(error, await run_in_threadpool(_source_asked_about, request)) from None
+            if response.headers.get("content-type") != "application/json" or response.status_code == 204:
+                return response
+            if len(response.body) < _QUICK_BYTES:
+                return self._screened(response, access)
+            return await run_in_threadpool(self._screened, response, access)
+
         return handle_if_allowed
+
+    def _admit(self, access: Access, request: Request) -> None:
+        access.admit(self.name, request.query_params)
+
+    @functools.cached_property
+    def _answer(self) -> TypeAdapter:
+        return TypeAdapter(self.response_model)
+
+    def _screened(self, response: Response, access: Access) -> Response:
+        """Read the answer back, as some arrive from other processes as JSON."""
+        response.body = self._answer.dump_json(access.shown(self._answer.validate_json(bytes(response.body))))
+        response.headers["content-length"] = str(len(response.body))
+        return response
 
 
 class _ManageRoute(_SearchRoute):
-    roles = ("manage",)
+    def _admit(self, access: Access, request: Request) -> None:
+        access.require("manage")
+
+
+def _source_asked_about(request: Request) -> str | None:
+    with suppress(SeenitError, KeyError, ValueError):
+        return request.app.state.service.collection.get(int(request.path_params["item_id"])).source
+    return None
 
 
 class Routes:
-    """A module's routes: those on `search` (and all WebSockets) take either key, those on `manage` one."""
+    """A module's routes: those on `manage` are the owner's, and `access` may open those on `search`."""
 
     def __init__(self, tag: str) -> None:
         failure: dict[int | str, Any] = {"4XX": {"model": Problem, "description": "Why it was refused"}}
@@ -89,8 +128,16 @@ def json_object(text: str, name: str) -> dict[str, Any]:
     return value
 
 
+def service_for(connection: HTTPConnection) -> Service:
+    state = connection.app.state
+    return state.service if connection.state.role == "manage" else state.visited
+
+
 async def _service(connection: HTTPConnection) -> Service:
-    return connection.app.state.service
+    service = service_for(connection)
+    if connection.scope["type"] == "websocket":  # which no route class sees
+        service.access.admit(connection.scope["route"].name, connection.query_params)
+    return service
 
 
 async def read_photo_body(request: Request) -> bytes:

@@ -1,20 +1,24 @@
 """What routes work with: the collection, the settings and the threads."""
 
 import asyncio
+import copy
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec, Self, TypeVar, cast
 
 from seenit.api import BaseCollection
 from seenit.intake.disks import machine_name
 from seenit.search.results import Result
+from seenit.server.access import Access
 from seenit.server.answers import Answered, RunSearch
-from seenit.server.keys import Keys
+from seenit.server.keys import Keys, Role
 from seenit.server.limits import MAX_WAITING, Admission
 from seenit.server.metrics import Metrics
+from seenit.server.sessions import Sessions
+from seenit.server.visitors import VisitedCollection
 from seenit.threads import usable_cores
 
 Arguments = ParamSpec("Arguments")
@@ -33,6 +37,8 @@ class Settings:
     tiles_credit: str | None = None
     jobs: int | None = None  # searches at once; by default one a core
     max_waiting: int = MAX_WAITING
+    publish_positions: bool = False  # the key to search reads where photos were taken, and uses landmarks
+    publish_footage: bool = False  # the key to search plays and downloads the original videos
 
 
 class Service:
@@ -40,6 +46,8 @@ class Service:
         self.collection = collection
         self.run_search: RunSearch = run_search or partial(Answered.by, collection.run_search)
         self.settings = settings
+        self.sessions = settings.keys and Sessions(settings.keys)
+        self.access = self.access_of("manage")
         self.machine = machine_name()
         self.admission = Admission(settings.max_waiting)
         self.metrics = Metrics()
@@ -52,6 +60,16 @@ class Service:
         self.preparer = collection.preparer(jobs)
         self._settling = threading.Timer(_QUIET_S, collection.settle)
         self._settling_lock = threading.Lock()
+
+    def access_of(self, role: Role | None) -> Access:
+        return Access.of(role, self.settings.publish_positions, self.settings.publish_footage)
+
+    def for_visitors(self) -> Self:
+        """Return a service that shares this one's threads and counts, and has a visitor's rights."""
+        visited = copy.copy(self)
+        visited.access = self.access_of("search")
+        visited.collection = cast(BaseCollection, VisitedCollection(self.collection, visited.access))
+        return visited
 
     async def compute(
         self, function: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from seenit.errors import InputError
 
 if TYPE_CHECKING:
     from seenit.server.keys import Keys
+    from seenit.server.service import Settings
 
 Port = Annotated[
     int | None,
@@ -34,14 +36,15 @@ def register(app: typer.Typer) -> None:
 def serve(
     db: Annotated[str, typer.Argument(metavar="DB", help="The collection's folder, made if it is missing.")],
     host: Annotated[
-        str | None, typer.Option(metavar="H", help="By default 127.0.0.1. Any other network's needs keys.")
+        str | None,
+        typer.Option(metavar="H", help="By default 127.0.0.1. Any other network gets keys and HTTPS."),
     ] = None,
     port: Port = None,
     phone: Annotated[
         bool, typer.Option("--phone", help="Serve your network over HTTPS, with keys and a QR code.")
     ] = False,
     https: Annotated[
-        bool, typer.Option("--https", help="Use HTTPS, with a self-signed certificate.")
+        bool, typer.Option("--https", help="Use HTTPS on 127.0.0.1 too, with a self-signed certificate.")
     ] = False,
     certificate: Annotated[
         Path | None, typer.Option(metavar="PEM", help="Use HTTPS with this certificate instead.")
@@ -49,8 +52,19 @@ def serve(
     private_key: Annotated[
         Path | None, typer.Option(metavar="PEM", help="Its key, if that has a file of its own.")
     ] = None,
-    keys: Annotated[
-        bool, typer.Option("--keys", help="Require keys on 127.0.0.1 too, as behind a proxy.")
+    keys: Annotated[bool, typer.Option("--keys", help="Require keys on 127.0.0.1 too.")] = False,
+    behind_proxy: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="Your proxy serves this https:// address: require keys, and speak HTTP to it."
+        ),
+    ] = None,
+    publish_positions: Annotated[
+        bool,
+        typer.Option("--publish-positions", help="Let the key to search read positions, and use landmarks."),
+    ] = False,
+    publish_footage: Annotated[
+        bool, typer.Option("--publish-footage", help="Let the key to search play and download the videos.")
     ] = False,
     allow_origin: Annotated[
         list[str] | None, typer.Option(metavar="URL", help="Let this site's pages call the API.")
@@ -87,20 +101,33 @@ def serve(
     if private_key and not certificate:
         raise InputError("--private-key belongs to a certificate: give --certificate too.")
     origins = tuple(map(_origin, allow_origin or ()))
+    public = [] if behind_proxy is None else [_proxy_address(behind_proxy)]
     folder, host = Path(db).expanduser().resolve(), host or ("0.0.0.0" if phone else "127.0.0.1")
     hosts = running.reachable_hosts(host)
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(running.listen(host, port))
         with output.progress("Opening") as advance:
             count: Any = shards or ("auto" if cluster else None)
-            collection = seenit.open(folder, model=model, cluster=cluster, shards=count, progress=advance)
+            collection = seenit.open(
+                folder, create=True, model=model, cluster=cluster, shards=count, progress=advance
+            )
             stack.enter_context(collection)
         private = folder / "server"
-        required = Keys.kept_in(private) if keys or phone or not guard.is_loopback(host) else None
+        exposed = phone or not guard.is_loopback(host)
+        required = Keys.kept_in(private) if keys or exposed or public else None
         tls = running.Tls(certificate, private_key) if certificate else None
-        if tls is None and (https or phone):
+        if tls is None and (https or (exposed and not public)):
             tls = running.Tls(*certificates.self_signed(private, [*hosts, "localhost"]))
-        settings = service.Settings(folder.name, required, origins, tiles, tiles_credit, jobs=jobs)
+        settings = service.Settings(
+            folder.name,
+            required,
+            origins,
+            tiles,
+            tiles_credit,
+            jobs=jobs,
+            publish_positions=publish_positions,
+            publish_footage=publish_footage,
+        )
         collection.warm()  # first, so that kernels are compiled once and not by every worker
         run_search = None
         if jobs != 1 and cluster is None:
@@ -113,7 +140,7 @@ def serve(
             output.print_json({"url": urls[0], "keys": required})
         else:
             output.say(f"Serving {db}, {output.count(len(collection), 'item')}, at ", (urls[0], "bold"))
-            _explain(urls, required, tls is not None and not certificate)
+            _explain(urls, (public or urls)[0], settings, tls is not None and not certificate and not public)
         gc.freeze()
         gc.set_threshold(700)  # Python's own, which `main` raises: garbage here may hold whole uploads
         with contextlib.suppress(KeyboardInterrupt):
@@ -127,18 +154,25 @@ def _origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
-def _explain(urls: Sequence[str], keys: "Keys | None", self_signed: bool) -> None:
+def _proxy_address(url: str) -> str:
+    if not re.fullmatch(r"https://[^\s/?#]+(/[^\s?#]*)?", url):
+        raise InputError(f"--behind-proxy takes an HTTPS address, such as https://shop.example, not {url!r}.")
+    return url.rstrip("/")
+
+
+def _explain(urls: Sequence[str], public: str, settings: "Settings", self_signed: bool) -> None:
     for url in urls[1:]:
         output.say(f"  also at {url}")
-    if keys is not None:
-        _show_keys(urls[0], keys)
-        if urls[0].startswith("http:"):
-            output.note(
-                "Without --https, keys and photos travel unencrypted, and phones keep the camera shut."
-            )
+    if public not in urls:
+        output.say("  and through your proxy at ", (public, "bold"))
+    if settings.keys is not None:
+        _show_keys(public, settings.keys)
+        shown = ["labels", "metadata", *["positions"] * settings.publish_positions]
+        shown += ["footage"] * settings.publish_footage
+        output.note(f"The key to search shows {', '.join(shown)} and thumbnails.")
     if self_signed:
         output.note("The certificate is self-signed, so each browser asks once whether to go on.")
-    output.note(f"The API is described at {urls[0]}/docs. Press Ctrl+C to stop.")
+    output.note(f"The API is described at {public}/docs. Press Ctrl+C to stop.")
 
 
 def _show_keys(url: str, keys: "Keys") -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from fastapi import Body, Query, Response
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, StrictInt
 
 from seenit.options import Kind, PageRequest
 from seenit.records import Item, Page, Position
@@ -16,7 +16,7 @@ routes = Routes("items")
 
 @dataclass(frozen=True)
 class Lookup:
-    ids: list[int] = field(default_factory=list)
+    ids: list[StrictInt] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
     digests: list[str] = field(default_factory=list)
 
@@ -35,7 +35,10 @@ class Edit(BaseModel):
 def list_items(
     service: Served,
     filter: Filtered,
-    text: Annotated[str | None, Query(description="Must occur in the label, source or metadata")] = None,
+    text: Annotated[
+        str | None,
+        Query(description="Must occur in the label or metadata or, with the key to manage, the source"),
+    ] = None,
     after: Annotated[int | None, Query(description="The `next` of the page before")] = None,
     limit: int = PageRequest.limit,
     newest_first: bool = False,
@@ -72,12 +75,20 @@ def edit_item(service: Served, item_id: int, edit: Edit) -> Item:
     return service.collection.edit(item_id, **{name: getattr(edit, name) for name in edit.model_fields_set})
 
 
+@routes.manage.post("/edits")
+def edit_items(
+    service: Served, ids: Annotated[list[StrictInt], Body()], changes: Annotated[Edit, Body()]
+) -> list[Item]:
+    """Make one change to several items in one transaction. If one is unknown, none changes."""
+    return service.collection.edit_all(ids, **changes.model_dump(exclude_unset=True))
+
+
 @routes.manage.delete("/items/{item_id}")
 def remove_item(service: Served, item_id: int) -> Item:
     return service.collection.remove_ids([item_id])[0]
 
 
 @routes.manage.post("/removals")
-def remove_items(service: Served, ids: Annotated[list[int], Body(embed=True)]) -> list[Item]:
+def remove_items(service: Served, ids: Annotated[list[StrictInt], Body(embed=True)]) -> list[Item]:
     """Remove several items in one transaction. If one is unknown, none goes."""
     return service.collection.remove(*ids)

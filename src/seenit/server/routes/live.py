@@ -39,7 +39,7 @@ async def stream(socket: WebSocket, service: Served, filter: Filtered) -> None:
         try:
             await _converse(socket, service, await service.compute(service.collection.link, filter))
         except SeenitError as error:
-            await socket.send_json(asdict(Problem.of(error)))
+            await socket.send_json(asdict(Problem.of(service.access.told(error))))
             await socket.close(_REFUSED)
 
 

@@ -9,7 +9,7 @@ from seenit.media.photos import read_photo, thumbnail
 from seenit.search.results import Result
 from seenit.server.answers import Answered
 from seenit.server.parameters import SearchQuery, documented, read_query
-from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, read_photo_body
+from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, read_photo_body, service_for
 
 routes = Routes("search")
 
@@ -23,7 +23,7 @@ class PhotoQuery(SearchQuery):
 @routes.search.post("/search", openapi_extra=RAW_BODY | documented(PhotoQuery), response_model=Result)
 async def search(request: Request) -> Response:
     """Find the items that a photo shows. Send its file as the body, or as `photo` in a form."""
-    service, photo = request.app.state.service, await read_photo_body(request)
+    service, photo = service_for(request), await read_photo_body(request)
     query = read_query(PhotoQuery, request.query_params)
     run = service.run_search
     if query.budget is not None:

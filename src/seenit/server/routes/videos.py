@@ -6,12 +6,14 @@ from typing import Annotated
 
 from fastapi import Form, Query, Response, UploadFile
 from fastapi.responses import FileResponse
+from pydantic import Json
 
 from seenit.errors import NotFoundError
 from seenit.media.moments import Moment
 from seenit.media.photos import frame_pixels, read_photo, thumbnail
+from seenit.media.video import Video
 from seenit.options import numbers
-from seenit.records import Outcome, Upload
+from seenit.records import Origin, Outcome, Upload
 from seenit.search.results import Result
 from seenit.server.parameters import Searching
 from seenit.server.routing import Routes, Served, binary, body_limit, json_object, upload_name
@@ -38,12 +40,15 @@ def add_video(
     ] = None,
     item: Annotated[int | None, Form(description="The item to replace")] = None,
     stamp: Annotated[str | None, Form(description="Any text by which to know the file unchanged")] = None,
+    origin: Annotated[Json[Origin] | None, Form(description="JSON, as in an entry of a batch")] = None,
 ) -> Outcome:
     """Index a video. Only its keyframes are kept. Sending it again carries on where indexing stopped."""
     about = label, json_object(metadata, "metadata"), numbers(position, "`position`", "LAT,LON")
     digest = hashlib.file_digest(video.file, "sha256").hexdigest()  # type: ignore[call-overload]
     name = source or (upload_name(digest, video.filename) if item is None else None)
-    upload = Upload(None, name, *about, item, digest, stamp, uploaded=True, video=video.file)
+    upload = Upload(
+        None, name, *about, item, digest, stamp, uploaded=True, video=video.file, origin=origin or Origin()
+    )
     return service.adding.submit(service.collection.put, upload).result()
 
 
@@ -63,6 +68,10 @@ async def search_from_frame(service: Served, item_id: int, time_s: Seconds, requ
 def play(service: Served, item_id: int) -> Response:
     """Send the file of a video that was added on the server's own machine. `Range` is honoured."""
     path = _original(service, item_id)
+    if "positions" not in service.access.rights:
+        with Video(path) as video:
+            if video.position is not None:  # the file is sent as it is, with its GPS tag
+                service.access.require("positions")
     guessed = mimetypes.guess_type(path)[0] or ""
     return FileResponse(path, media_type=guessed if guessed.startswith("video/") else "video/mp4")
 

@@ -1,12 +1,14 @@
 // The frame of the page: signing in, the tabs, and showing the view that the address names (#/name?query).
 
+import { KEY_ADVICE, accountButton, askAgain } from "./lib/account.js";
 import { icon } from "./lib/controls.js";
 import { h, put } from "./lib/dom.js";
 import { count } from "./lib/format.js";
 import { session } from "./lib/session.js";
 import { signInForm } from "./lib/sign-in.js";
 import { errorState } from "./lib/states.js";
-import { VIEWS } from "./views/index.js";
+import { onTokenChange } from "./lib/token.js";
+import { NEEDS, VIEWS } from "./views/index.js";
 
 const main = document.getElementById("views");
 const keyInAddress = () => new URLSearchParams(location.hash.slice(1)).get("key");
@@ -56,7 +58,10 @@ async function takeKeyFromAddress() {
 
 async function start() {
   await takeKeyFromAddress();
-  const [views] = await Promise.all([Promise.all(VIEWS.map(loadView)), session.refresh()]);
+  const [all] = await Promise.all([Promise.all(VIEWS.map(loadView)), session.refresh()]);
+  const views = all.filter(({ name }) => session.rights.includes(NEEDS[name] ?? "search"));
+  put(document.getElementById("account"), accountButton()).hidden = !session.keyed;
+  addEventListener("signedout", askAgain);
   put(
     document.getElementById("tabs"),
     views.map((view) => view.tab),
@@ -74,13 +79,13 @@ session.addEventListener("change", () => {
 });
 
 addEventListener("hashchange", () => keyInAddress() && location.reload());
+onTokenChange(() => location.reload());
 
 start().catch((error) => {
-  const advice = "Enter one of the keys that seenit serve printed when it started, or scan its QR code.";
   put(
     main,
     error.status === 401
-      ? signInForm("This collection needs a key", advice)
+      ? signInForm("This collection needs a key", KEY_ADVICE)
       : errorState(error, () => location.reload()),
   );
 });

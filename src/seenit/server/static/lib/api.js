@@ -1,5 +1,7 @@
 // Calls to the server. Addresses are relative, so the page also works below a proxy's prefix.
 
+import { storedToken } from "./token.js";
+
 export class ApiError extends Error {
   constructor(message, status) {
     super(message);
@@ -10,7 +12,7 @@ export class ApiError extends Error {
 /** The address of an API path. An array in `query` repeats its name; null and undefined are left out. */
 export function apiUrl(path, query = {}) {
   const url = new URL(`v1/${path}`, document.baseURI);
-  for (const [name, values] of Object.entries(query)) {
+  for (const [name, values] of Object.entries({ ...query, session: storedToken() })) {
     for (const value of [values].flat()) if (value != null) url.searchParams.append(name, value);
   }
   return url.href;
@@ -31,7 +33,10 @@ export async function request(method, path, { query, json, body, signal } = {}) 
   const problem = await response
     .json()
     .catch(() => ({ error: `The server answered with status ${response.status}.` }));
-  throw new ApiError(problem.error, response.status);
+  if (response.status !== 401 || (method === "POST" && path === "session"))
+    throw new ApiError(problem.error, response.status);
+  dispatchEvent(new Event("signedout"));
+  throw new ApiError("You have been signed out: enter a key again.", response.status);
 }
 
 /** Like `request`, but resolves to the answer's JSON. */

@@ -11,10 +11,13 @@ const withPath = (file, path) => Object.assign(file, { path: path || file.name }
 
 /** Open the file chooser. `attributes` are those of the input: accept, multiple, capture, webkitdirectory. */
 export function chooseFiles(attributes, onFiles) {
-  const input = h("input", { type: "file", ...attributes });
+  const input = h("input", { type: "file", class: "chooser", hidden: true, ...attributes });
   input.addEventListener("change", () =>
     onFiles([...input.files].map((file) => withPath(file, file.webkitRelativePath))),
   );
+  // iOS Safari may drop an input that is not in the document, and all outside an open dialog is inert.
+  document.querySelector("input.chooser")?.remove();
+  ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(input);
   input.click();
 }
 

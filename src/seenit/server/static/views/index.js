@@ -1,3 +1,6 @@
 // The views, in the order of their tabs. Each is views/NAME.js, which exports `title`, `symbol` (an icon's path)
 // and `mount(root)`. That is called when the view is first shown, and may return `{enter(query), leave()}`.
 export const VIEWS = ["search", "camera", "video", "map", "places", "tracks", "vectors", "collection"];
+
+// The views that are left out for a key without this right.
+export const NEEDS = { map: "positions" };

@@ -4,6 +4,7 @@ import { apiUrl, thumbnailUrl } from "../../lib/api.js";
 import { button, icon } from "../../lib/controls.js";
 import { h, put } from "../../lib/dom.js";
 import { clock, colourOf, spanOf } from "../../lib/format.js";
+import { session } from "../../lib/session.js";
 import { Stage, clamp } from "../../lib/stage.js";
 
 const [PLAY, PAUSE] = ["M7 5v14l12-7z", "M8 5v14M16 5v14"];
@@ -55,6 +56,8 @@ export class Player {
     this.keyframes = timeline.shots.flatMap((shot) => shot.keyframes);
     this.#slider.max = this.duration;
     if (timeline.playable) this.#useFile();
+    else if (!session.rights.includes("footage"))
+      this.#useKeyframes("The owner has not published the footage, so its keyframes are shown.");
     else this.#useKeyframes("The server does not have the file, so its keyframes are shown.");
     this.seek(this.keyframes[0]?.time_s ?? 0);
   }
@@ -102,7 +105,7 @@ export class Player {
     const video = h("video", { src, playsinline: true, preload: "auto" });
     const giveUp = () => {
       if (video === this.#video)
-        this.#useKeyframes("This browser cannot play the file, so its keyframes are shown.");
+        this.#useKeyframes("The file cannot be played here, so its keyframes are shown.");
     };
     video.addEventListener("error", giveUp);
     video.addEventListener("loadedmetadata", () => video.videoWidth || giveUp());
