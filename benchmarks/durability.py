@@ -1,4 +1,4 @@
-"""Kill `add` and `remove` at random moments, fill the disk, and see whether anything reported is lost.
+"""Kill `add`, `remove` and an upgrade at random moments, fill the disk, and see whether anything is lost.
 
     python -m benchmarks.durability DATA_FOLDER [--kills 50] [--small-disk FOLDER]
 
@@ -11,10 +11,13 @@ import multiprocessing
 import random
 import resource
 import shutil
+import sqlite3
+import tarfile
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,8 +26,10 @@ from benchmarks import common
 from seenit.collection import Collection
 from seenit.errors import CollectionError
 from seenit.records import Progress
+from seenit.store.database import Database
 
 Tell = Callable[[str, Any], None]
+FORMAT_1 = Path(__file__).parents[1] / "tests" / "formats" / "format-1.tar.xz"  # has every kind of content
 
 
 @dataclass
@@ -74,7 +79,7 @@ def add(collection: Collection, photos: Sequence[Path], tell: Tell, jobs: int = 
 
 def churn(folder: Path, photos: Sequence[Path], rng: random.Random, removing: bool, tell: Tell) -> None:
     """Add and remove for ever, in runs of all lengths, so that a kill always meets work."""
-    collection = Collection(folder)
+    collection = Collection(folder, create=True)
     while True:
         if removing:
             tell("doing", "remove")
@@ -139,7 +144,7 @@ def run_kills(
 
 def run_full_disk(folder: Path, photos: Sequence[Path], limit_bytes: int | None) -> tuple[list[str], Ledger]:
     """Add until the disk is full. Return the faults found then, and after making room and adding again."""
-    Collection(folder).close()
+    Collection(folder, create=True).close()
     ballast = folder.with_name("ballast")
     ballast.write_bytes(bytes(0 if limit_bytes else shutil.disk_usage(folder).free * 2 // 3))
     ledger = Ledger()
@@ -150,6 +155,46 @@ def run_full_disk(folder: Path, photos: Sequence[Path], limit_bytes: int | None)
         if collection.add(photos[: len(ledger.present) + 1]).counts["added"] != 1:
             faults.append("a second run did not carry on")
     return faults + ledger.faults(folder), ledger
+
+
+def stored(folder: Path) -> tuple[int, dict[str, list[str]]]:
+    """Return a collection's format and the rows of its tables, without upgrading it."""
+    with closing(sqlite3.connect(folder / "seenit.sqlite")) as connection:
+        tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        rows = {name: sorted(map(repr, connection.execute(f"SELECT * FROM {name}"))) for (name,) in tables}
+        return connection.execute("PRAGMA user_version").fetchone()[0], rows
+
+
+def run_upgrade_kills(scratch: Path, kills: int) -> tuple[list[str], Counter[int]]:
+    """Return the faults found, and how many kills left each format."""
+    with tarfile.open(FORMAT_1) as tar:
+        tar.extractall(scratch, filter="data")
+    original, folder = scratch / "collection", scratch / "killed"
+
+    def upgrade(tell: Tell) -> None:
+        tell("doing", "upgrade")
+        with closing(Database(folder)):
+            time.sleep(60)
+
+    for name in ("warm", "whole"):
+        whole = shutil.copytree(original, scratch / name)
+        _, upgrade_ms = common.timed(lambda: Database(whole).close())  # noqa: B023
+    before, after = stored(original), stored(whole)
+    rng, faults, left = random.Random(0), [], Counter[int]()
+    for kill in range(kills):
+        shutil.copytree(original, folder)
+        watch(Ledger(), upgrade, rng.uniform(0, upgrade_ms / 1000))
+        found = stored(shutil.copytree(folder, scratch / "seen"))  # a copy: reading would recover the log
+        left[found[0]] += 1
+        Database(folder).close()
+        if found not in (before, after) or stored(folder) != after:
+            faults.append(f"kill {kill} changed what was stored")
+        with Collection(folder) as collection:
+            report = collection.check()
+        faults += [*report.problems, *report.repairs]
+        for each in (folder, scratch / "seen"):
+            shutil.rmtree(each)
+    return faults, left
 
 
 def main() -> None:
@@ -174,7 +219,10 @@ def main() -> None:
             Path(scratch, "full"), photos, None if arguments.small_disk else 8_000_000
         )
     print(f"Full disk after {len(ledger.present)} adds: {ledger.error}\nFaults: {full_faults or 'none'}")
-    raise SystemExit(bool(faults or full_faults))
+    with tempfile.TemporaryDirectory() as scratch:
+        upgrade_faults, left = run_upgrade_kills(Path(scratch), arguments.kills)
+    print(f"Kills during an upgrade, by the format left: {dict(left)}\nFaults: {upgrade_faults or 'none'}")
+    raise SystemExit(bool(faults or full_faults or upgrade_faults))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,16 @@
 """Making a collection's folder so that it survives a power cut. A client needs this too, for backups."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from seenit.errors import CollectionError, InputError
 
 DATABASE_FILE = "seenit.sqlite"  # a folder that holds this is a collection
+_UNFINISHED, _IN_USE = ".seenit-unfinished", "in-use.lock"
 
 
 @contextmanager
@@ -19,7 +21,7 @@ def drafted(destination: str | os.PathLike[str]) -> Iterator[Path]:
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise InputError(f"{target} already exists: name a new folder for the backup.")
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
+        with scratch_folder(target.parent, target.name) as scratch:
             draft = Path(scratch, "draft")
             draft.mkdir()
             yield draft
@@ -30,6 +32,47 @@ def drafted(destination: str | os.PathLike[str]) -> Iterator[Path]:
         sync_folder(target.parent)
     except OSError as error:
         raise CollectionError(f"The backup to {target} failed: {error.strerror or error}.") from error
+
+
+@contextmanager
+def scratch_folder(parent: Path, name: str) -> Iterator[Path]:
+    """Lend a private folder. One that a kill leaves is in plain sight, and the next call deletes it."""
+    for other in parent.glob(f"*{_UNFINISHED}"):
+        with suppress(OSError):  # it is another user's, or has just gone
+            is_filled = any(
+                path.name != _IN_USE for path in other.iterdir()
+            )  # else it may be about to be locked
+            if is_filled and not other.is_symlink() and not is_locked(other / _IN_USE):
+                shutil.rmtree(other)
+    scratch = Path(tempfile.mkdtemp(_UNFINISHED, f"{name[:50]}-", parent))
+    try:
+        with locked(scratch / _IN_USE):
+            yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold a lock file of one's own, which tells others that this process is alive."""
+    import filelock  # slow to import
+
+    try:
+        with filelock.FileLock(path, thread_local=False):
+            yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+
+
+def is_locked(path: Path) -> bool:
+    import filelock
+
+    try:
+        with filelock.FileLock(path, timeout=0):
+            return False
+    except filelock.Timeout:
+        return True
 
 
 def sync_folder(folder: Path) -> None:

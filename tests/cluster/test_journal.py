@@ -1,5 +1,6 @@
 """Shards following a collection, without any cluster."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -79,3 +80,38 @@ def test_a_shard_that_was_changed_by_hand_no_longer_follows(followed, tmp_path):
         shard.follow(update)
         shard.remove(1)
         assert shard.follow(replace(update, since=update.until)) is None
+
+
+def test_the_journal_trims_itself_and_only_a_shard_that_missed_steps_begins_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "KEPT_STEPS", 16)
+    monkeypatch.setattr(journal, "_STEPS_AT_ONCE", 3)
+    rng = np.random.default_rng(0)
+
+    def may_follow(shard):
+        with shop.database.read() as connection:
+            return journal.has_mark(connection, shard.mark())
+
+    def catch_up(shard, number=0, count=1):
+        assert may_follow(shard)
+        while update := next_update(shop, shard, number, count):
+            shard.follow(update)
+
+    with ExitStack() as stack:
+        shop = stack.enter_context(seenit.open(tmp_path / "shop", create=True))
+        prompt, idle, late, new = (
+            stack.enter_context(Shard(shop.model, str(tmp_path / name), False)) for name in "abcd"
+        )
+        add_views(shop, range(1, 4))
+        with shop.database.write() as connection:
+            journal.start_journal(connection)
+        catch_up(late)
+        for _ in range(120):
+            change_something(shop, rng)
+            catch_up(prompt)
+            catch_up(idle, 999, 1000)
+        assert not may_follow(late)
+        catch_up(new)
+        assert contents(prompt) == contents(new) == contents(shop)
+        with shop.database.read() as connection:
+            (kept,) = connection.execute("SELECT count(*) FROM journal").fetchone()
+            assert kept < 100 < 200 < journal.last_step(connection)

@@ -1,5 +1,6 @@
 """What is asked of a stored collection. Each answer is plain JSON, in which only floats may vary a little."""
 
+import json
 from dataclasses import asdict
 from hashlib import sha256
 
@@ -16,6 +17,15 @@ def question(ask):
     """Register `ask(db, files)`, where `files` is the folder of queries."""
     QUESTIONS[ask.__name__] = ask
     return ask
+
+
+def recorded_answers(unpacked):
+    """Return an archive's answers, with those corrected that were wrong when it was written."""
+    recorded = json.loads((unpacked / "answers.json").read_text())
+    placed = {item["id"] for item in recorded["listing"]["all"] if item["position"]}
+    near = recorded["listing"]["filtered"][1]
+    near[:] = [item for item in near if item in placed]  # format 1 also listed items without a position
+    return recorded
 
 
 def _fields(record, names):

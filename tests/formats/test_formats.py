@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import seenit
-from tests.formats.questions import QUESTIONS
+from tests.formats.questions import QUESTIONS, recorded_answers
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
 PIXELS, SECONDS, STORED = 4.0, 0.25, 1e-6  # how far a float may be from the recorded one
@@ -40,14 +40,13 @@ def unpacked(archive, tmp_path):
     return tmp_path
 
 
-def test_it_gives_the_recorded_answers(unpacked):
-    recorded = json.loads((unpacked / "answers.json").read_text())
-    segments = set(unpacked.glob("collection/segments/*.segment"))
+def test_it_gives_the_recorded_answers(unpacked, caplog):
+    recorded = recorded_answers(unpacked)
     with seenit.open(unpacked / "collection", create=False) as db:
         for name, expected in recorded.items():
             answer = json.loads(json.dumps(QUESTIONS[name](db, unpacked / "queries")))
             assert answer == roughly(expected), name
-    assert segments and all(path.exists() for path in segments)  # they were read, and not rebuilt
+    assert not caplog.records  # no segment was taken for damaged
 
 
 def test_it_can_still_be_changed(unpacked):

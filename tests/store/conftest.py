@@ -12,7 +12,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def collection(folder):
-    with seenit.open(folder) as collection:
+    with seenit.open(folder, create=True) as collection:
         yield collection
 
 

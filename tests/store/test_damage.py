@@ -4,11 +4,14 @@ import json
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 import seenit
+from seenit.places.records import Example
 from seenit.records import Upload
-from seenit.store import segment_files, snapshots
+from seenit.search.seals import BrokenSealError, Seal, block_checksums
+from seenit.store import segment_files
 from tests.pictures import jpeg, picture
 from tests.store.inputs import found
 
@@ -18,8 +21,7 @@ HERE = (59.0, 18.0)
 @pytest.fixture
 def sealed(folder, monkeypatch, short_tail):
     """Some photos in one segment that counts as large."""
-    for module in (segment_files, snapshots):
-        monkeypatch.setattr(module, "SMALL_BYTES", 0)
+    monkeypatch.setattr(segment_files, "SMALL_BYTES", 0)
     with seenit.open(folder) as collection:
         uploads = [Upload(jpeg(seed), None, f"cover {seed}", {"shelf": "A"}, HERE) for seed in range(24)]
         collection.commit([collection.prepare(upload) for upload in uploads])
@@ -44,7 +46,7 @@ def wipe(folder, array, byte=b"\0"):
     [
         "items",
         "positions",
-        "seal.sums",
+        "seal.checksums",
         *(f"postings.{name}" for name in ("view_ids", "starts", "residuals", "entries")),
     ],
 )
@@ -145,3 +147,41 @@ def test_damage_to_a_path_or_to_the_list_of_recordings_is_named(folder):
     path.write_bytes(sound.replace(b'"space"', b'"spice"'))
     with seenit.open(folder) as collection:
         assert "recordings is damaged" in collection.check().problems[0]
+
+
+def test_check_goes_on_to_every_capability_after_damage_to_the_items(folder):
+    with seenit.open(folder) as collection:
+        collection.add(jpeg(0))
+        collection.tracks.add_arrays("walk", [seenit.Track(1, [[0, 0, 0], [1, 5, 5]])])
+        collection.places.put([Example(picture(1), "hall")])
+        collection.vectors.add(np.eye(8, dtype=np.uint8), "hashes", codes=True)
+    with closing(sqlite3.connect(folder / "seenit.sqlite")) as connection, connection:
+        connection.execute("UPDATE items SET metadata = '['")
+        for table in ("thumbnails", "track_samples", "place_codes", "vector_blocks"):
+            connection.execute(f"UPDATE {table} SET checksum = checksum + 1")
+    with seenit.open(folder) as collection:
+        problems = " ".join(collection.check().problems)
+    assert [name for name in ("Item 1", "walk", "hall", "hashes") if name not in problems] == []
+
+
+def test_swapped_words_break_a_seal():
+    words = np.random.default_rng(0).integers(0, 2**64, 1024, np.uint64)
+    words[5], words[600:700] = words[261] ^ np.uint64(1 << 63), np.arange(100)
+    checksums = block_checksums(words)
+    Seal(words, checksums).verify_whole(words)
+    for pair in ([0, 1], [5, 261], [600, 601], [601, 699], [3, 515]):
+        swapped = words.copy()
+        swapped[pair] = words[pair[::-1]]
+        with pytest.raises(BrokenSealError):
+            Seal(swapped, checksums).verify_whole(swapped)
+
+
+def test_a_large_segment_of_format_1_is_verified_whole(sealed, caplog):
+    with closing(sqlite3.connect(sealed / "seenit.sqlite")) as connection, connection:
+        connection.execute("UPDATE segments SET layout = replace(layout, 'seal.checksums', 'seal.sums')")
+    with seenit.open(sealed) as collection:
+        assert found(collection, 2) == [3]
+    assert "Rebuilding" not in caplog.text
+    damaged = wipe(sealed, "plane.revv", b"\x55")
+    with seenit.open(sealed) as collection, collection.shelf():
+        assert not damaged.exists()

@@ -52,7 +52,7 @@ def test_what_is_not_a_collection_is_refused_and_left_alone(folder, photos):
     [("PRAGMA user_version = 99", "upgrade seenit"), ("PRAGMA application_id = 1", "another program")],
 )
 def test_a_newer_or_foreign_file_is_refused(folder, statement, message):
-    seenit.open(folder).close()
+    seenit.open(folder, create=True).close()
     run_sql(folder, statement)
     with pytest.raises(CollectionError, match=message):
         seenit.open(folder)
@@ -108,7 +108,7 @@ def test_a_read_only_folder_is_searched_and_never_written(folder, short_tail, mo
 
 
 def test_a_reader_of_a_read_only_folder_sees_what_its_owner_adds_later(folder, monkeypatch):
-    seenit.open(folder).close()
+    seenit.open(folder, create=True).close()
     with monkeypatch.context() as patch:
         patch.setattr(database, "_writable", lambda path: False)
         reader = seenit.open(folder)

@@ -9,7 +9,7 @@ from seenit.codes.local import LocalCodes
 from seenit.options import Filter
 from seenit.records import Upload
 from seenit.search.postings import Postings
-from seenit.store import merge_policy, snapshots
+from seenit.store import merge_policy
 from seenit.store.segment_files import SegmentRecord
 from seenit.store.segments import Segment
 from seenit.store.uploads import Described
@@ -40,7 +40,7 @@ def assert_holds_exactly(collection, seeds):
 @pytest.mark.parametrize("seed", range(3))
 def test_any_history_leaves_what_a_dictionary_would_hold(folder, seed):
     rng = random.Random(seed)
-    handles = [seenit.open(folder), seenit.open(folder)]
+    handles = [seenit.open(folder, create=True), seenit.open(folder)]
     seeds, shelves, places = {}, {}, {}
     for _ in range(70):
         collection = rng.choice(handles)
@@ -76,7 +76,8 @@ def test_any_history_leaves_what_a_dictionary_would_hold(folder, seed):
         passing = [each for each in sorted(seeds) if shelves[each] == "a" and places[each] != THERE]
         assert searchable(reader) == sorted(seeds)
         assert searchable(reader, Filter.of({"shelf": "a"}, HERE)) == passing
-        assert [each.id for each in reader.items(where={"shelf": "a"}, near=HERE)] == passing
+        listed = [each.id for each in reader.items(where={"shelf": "a"}, near=HERE)]
+        assert listed == [each for each in passing if places[each]]
     for collection in handles:
         assert_holds_exactly(collection, seeds)
         assert collection.check()
@@ -160,14 +161,12 @@ DAMAGE = [flip_a_byte, lambda path: path.write_bytes(b""), lambda path: shutil.r
 
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("repair", ["search", "check", "merge"])
-def test_a_damaged_segment_is_rebuilt(folder, monkeypatch, damage, repair):
+def test_a_damaged_segment_is_rebuilt(folder, damage, repair):
     with seenit.open(folder) as collection:
         seeds = dict(zip(add_views(collection, range(5)), range(5), strict=True))
     damage(next(folder.glob("segments/*")))
 
     with seenit.open(folder) as collection:
-        if repair != "search":
-            monkeypatch.setattr(snapshots, "SMALL_BYTES", 0)
         if repair == "check":
             report = collection.check()
             assert (bool(report), len(report.repairs)) == (True, 1)

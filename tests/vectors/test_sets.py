@@ -183,3 +183,11 @@ def test_the_key_to_search_changes_nothing(local, serve):
         for change in (lambda: vectors.add(ROWS), lambda: vectors.remove(1), lambda: vectors.drop("default")):
             with pytest.raises(seenit.RemoteError, match="only search"):
                 change()
+
+
+def test_what_only_numpy_would_take_for_an_id_removes_nothing(local):
+    local.vectors.add(np.eye(8, dtype=np.uint8), codes=True)
+    for mistake in (True, [True, False], [2, True], {True, 2}, b"\x02", bytearray(b"\x02"), 2.0):
+        with pytest.raises(seenit.InputError):
+            local.vectors.remove(mistake)
+    assert local.vectors.list()[0].codes == 8

@@ -35,7 +35,7 @@ from seenit.search.shortlist import Candidate, count_postings, elect
 from seenit.search.views import View
 from seenit.store.snapshots import StoredShelf
 from seenit.store.views import removed_among
-from seenit.threads import usable_cores
+from seenit.threads import Lazy, usable_cores
 from seenit.video.keyframes import KeyframeReader
 
 MAX_SHARDS = 1024
@@ -81,36 +81,47 @@ class ClusterCollection(Collection):
         cluster: str | Client,
         shards: int | Literal["auto"] | None = None,
         *,
-        create: bool = True,
+        create: bool | None = None,
         model: Model | str | os.PathLike[str] | None = None,
         progress: Callable[[float, float], None] | None = None,
     ) -> None:
         cores = max(usable_cores(), 2)
         n_local = min(_checked_count(shards), cores) if shards not in (None, "auto") else cores
         self.shards: Shards | None = None
-        with ExitStack() as held:
-            client = held.enter_context(connect(cluster, n_local))  # first, lest a typo leave a new folder
-            super().__init__(folder, create=create, model=model)
-            held.callback(super().close)
-            self._workers = Workers(client, self.model)
+        self._held = ExitStack()
+
+        def start() -> Workers:
+            workers = Workers(client, self.model)
             if shards is not None:
-                count = len(self._workers.wait_for_any()) if shards == "auto" else shards
-                self.shards = Shards(self.database, self._workers, count, beside=cluster == LOCAL)
-                held.callback(self.shards.close)
+                count = len(workers.wait_for_any()) if shards == "auto" else shards
+                self.shards = Shards(self.database, workers, count, beside=cluster == LOCAL)
+                self._held.callback(self.shards.close)
                 self.shards.wait(progress)
-            self._held = held.pop_all()
+            return workers
+
+        self._workers = Lazy(start)  # they need the model, which a collection has only once it is made
+        try:
+            client = self._held.enter_context(connect(cluster, n_local))  # first, lest a typo leave a folder
+            super().__init__(folder, create=create, model=model)
+            self._held.callback(super().close)
+            if self.database.exists:
+                self._workers()
+        except BaseException:
+            self.close()
+            raise
 
     def add(self, sources: Any, *, jobs: int | None = None, **options: Any) -> AddReport:
         """As for a folder, but `jobs` is the number of files under way, by default four for each thread."""
-        if jobs is None:
-            jobs = _TASKS_A_THREAD * sum(self._workers.wait_for_any().values())
-        return super().add(sources, jobs=jobs, **options)
+        self.database.make()
+        threads = sum(self._workers().wait_for_any().values())
+        return super().add(sources, jobs=_TASKS_A_THREAD * threads if jobs is None else jobs, **options)
 
     def preparer(self, jobs: int, expected: int = 0) -> Preparer:
         return Preparer(self)
 
     @contextmanager
     def shelf(self, wanted: Filter | None = None) -> Iterator[StoredShelf]:
+        self._workers()
         with super().shelf(wanted) as shelf:
             if self.shards is not None:
                 shelf = ShardedShelf(
@@ -130,7 +141,7 @@ class ClusterCollection(Collection):
             if shelf.unknown and again:  # the right item may have been replaced since the snapshot
                 with self.shelf(request.filter) as newer:
                     return self._recognise_on(newer, query, request, again=False)
-        return replace(result, complete=not shelf.missing)
+        return replace(result, complete=result.complete and not shelf.missing)
 
     def _describe(self, photo: PhotoSource, digest: str | None) -> tuple[View, Position | None]:
         if digest is None:  # pixels, or a file that is about to be refused
@@ -140,12 +151,12 @@ class ClusterCollection(Collection):
         if len(content) > _MAX_SENT_BYTES:
             return super()._describe(photo, digest)
         with naming(path_text(photo)):
-            return self._workers.run(describe_photo, content)
+            return self._workers().run(describe_photo, content)
 
     def _open_reader(
         self, source: str | os.PathLike[str] | BinaryIO, name: str | None, threads: int, model: Model
     ) -> KeyframeReader:
-        return RemoteKeyframeReader(self._workers, source, name)
+        return RemoteKeyframeReader(self._workers(), source, name)
 
     def close(self) -> None:
         self._held.close()

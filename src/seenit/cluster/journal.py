@@ -3,6 +3,9 @@
 Once a collection has been sharded, triggers note each change, by any process, as a *step* in its journal.
 A shard is sent the present state of what the next steps touched, and stores how far it has come in the same
 transaction. So nothing is lost or added twice, whoever dies and when. Items and views keep their ids.
+
+The journal also serves to fill a new shard, so it always has a step for each view, and for each item without
+one. Once most of it is other steps, the old ones go, and a shard that has yet to take them begins again.
 """
 
 from dataclasses import dataclass
@@ -14,6 +17,20 @@ from seenit.store.items import delete_items, find_items, insert_item, update_ite
 from seenit.store.sql import AMONG, as_list, has_table, scalar
 
 _STEPS_AT_ONCE = 512  # a photo takes two
+KEPT_STEPS = 8192  # the latest are never trimmed
+_TRIM = """
+    CREATE TRIGGER journal_trimmed AFTER INSERT ON journal WHEN CASE WHEN new.step % {kept} = 0
+    THEN (SELECT count(*) FROM journal) > 2 * (SELECT items + views + {kept} FROM state) END
+    BEGIN
+        DELETE FROM journal WHERE step <= new.step - {kept} AND step NOT IN (
+            SELECT min(step) FROM journal WHERE view IN (SELECT id FROM views) GROUP BY view
+            UNION ALL SELECT max(step) FROM journal
+            WHERE item IN (SELECT id FROM items EXCEPT SELECT item FROM views) GROUP BY item
+        );
+        -- No mark that was taken before now may lead past the gaps.
+        UPDATE journal SET token = random() WHERE step <= new.step - {kept};
+    END
+"""
 _TRIGGERS = {
     "INSERT ON items": "new.id, NULL",
     "UPDATE ON items": "new.id, NULL",
@@ -61,6 +78,7 @@ def start_journal(connection: Connection) -> None:
     for event, touched in _TRIGGERS.items():
         name = f"journal_{event.lower().replace(' ', '_')}"
         connection.execute(f"CREATE TRIGGER {name} AFTER {event} BEGIN {note} VALUES ({touched}); END")
+    connection.execute(_TRIM.format(kept=KEPT_STEPS))
 
 
 def last_step(connection: Connection) -> int:
@@ -68,13 +86,19 @@ def last_step(connection: Connection) -> int:
 
 
 def has_mark(connection: Connection, mark: Mark) -> bool:
-    return (scalar(connection, "SELECT token FROM journal WHERE step = ?", [mark.step]) or 0) == mark.token
+    return _token(connection, mark.step) == mark.token
+
+
+def _token(connection: Connection, step: int) -> int:
+    return scalar(connection, "SELECT token FROM journal WHERE step = ?", [step]) or 0
 
 
 def read_update(connection: Connection, number: int, count: int, since: Mark, after: int) -> Update | None:
     """Return what shard `number` of `count` needs next. Nothing between `since` and step `after` is its."""
     query = "SELECT * FROM journal WHERE step > ? AND item % ? = ? ORDER BY step LIMIT ?"
-    if not (steps := connection.execute(query, (after, count, number, _STEPS_AT_ONCE)).fetchall()):
+    steps = connection.execute(query, (after, count, number, _STEPS_AT_ONCE)).fetchall()
+    end = last_step(connection)
+    if not steps and end - since.step <= KEPT_STEPS // 4:  # an idle shard's mark must not fall behind
         return None
     item_ids = list({item for _, _, item, _ in steps})
     view_ids = [view for _, _, _, view in steps if view is not None]
@@ -86,7 +110,10 @@ def read_update(connection: Connection, number: int, count: int, since: Mark, af
     items = find_items(connection, "id", item_ids)
     channels = connection.execute("SELECT name, digest FROM channels").fetchall()
     more = len(steps) == _STEPS_AT_ONCE
-    return Update(since, Mark(*steps[-1][:2]), item_ids, view_ids, items, channels, rows, more)
+    step = steps[-1][0] if more else end
+    return Update(
+        since, Mark(step, _token(connection, step)), item_ids, view_ids, items, channels, rows, more
+    )
 
 
 def read_mark(shard: Connection) -> Mark | None:

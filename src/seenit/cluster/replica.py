@@ -72,8 +72,15 @@ class Replica:
                     self._lock.release()
         return self.step >= step
 
+    def finish(self, step: int, deadline: float) -> None:
+        """Come as far as `step`, and erase from its segments what was removed, if there is time."""
+        if self.reach(step, deadline):
+            self.hosted.start("settle", True)(deadline)
+
     def _advance(self) -> None:
         with self._database.read() as connection:
+            if not has_mark(connection, self._mark):
+                raise CollectionError(f"Shard {self._share[0] + 1} has fallen too far behind its collection.")
             update = read_update(connection, *self._share, self._mark, self.step)
             end = last_step(connection)
         if update is None:
@@ -82,7 +89,7 @@ class Replica:
         mark = self.hosted.start("follow", update)(time.monotonic() + _UPDATE_S)
         if mark is None:
             raise _diverged(self._share[0])
-        self._mark, self.step = mark, end if mark == update.until and not update.more else mark.step
+        self._mark, self.step = mark, mark.step
 
 
 def _diverged(number: int) -> CollectionError:

@@ -48,11 +48,11 @@ class Shard(Collection):
         folder = shard_folder(place)
         if not afresh:
             with suppress(CollectionError, InputError):
-                super().__init__(folder, model=model)
+                super().__init__(folder, create=True, model=model)
                 return
         if holds_shard(place):
             shutil.rmtree(folder)
-        super().__init__(folder, model=model)
+        super().__init__(folder, create=True, model=model)
 
     def mark(self) -> Mark | None:
         with self.database.write() as connection:

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from seenit.cluster.journal import last_step, start_journal
@@ -17,6 +17,7 @@ from seenit.cluster.workers import Workers
 from seenit.errors import SeenitError
 from seenit.search.shortlist import Votes
 from seenit.store.database import Database
+from seenit.store.erasing import SHARDS_FOLDER, serving_shards
 
 RETURN_S = 20.0  # a dead worker has this long to come back to its files, before another copies the shard
 POLL_S = 20.0  # a shard that takes longer is left out of a search
@@ -49,9 +50,12 @@ class Shards:
     def __init__(self, database: Database, workers: Workers, count: int, beside: bool) -> None:
         with database.write() as connection:
             start_journal(connection)
+            self._held = ExitStack()
+            if beside:
+                self._held.enter_context(serving_shards(database.folder, count))
         self.count = count
         self._database, self._workers = database, workers
-        home = database.folder / "shards" if beside else _name_among_others(database)
+        home = database.folder / SHARDS_FOLDER if beside else _name_among_others(database)
         self._slots = [_Slot(number, f"{home}/{number + 1}-of-{count}") for number in range(count)]
         self._placing, self._closing = threading.Lock(), threading.Event()
         self._keepers = [
@@ -93,10 +97,16 @@ class Shards:
         return votes, sorted(missing)
 
     def close(self) -> None:
+        """Let the shards hear of the last removals first, or they would keep their copies until next time."""
+        deadline = time.monotonic() + _CATCH_UP_S
+        for replica in filter(None, [slot.serving for slot in self._slots]):
+            with suppress(SeenitError):
+                replica.finish(self._last_step(), deadline)
         self._closing.set()
         for slot, keeper in zip(self._slots, self._keepers, strict=True):
             self._drop(slot)
             keeper.join(_LOOK_S)
+        self._held.close()
 
     def _keep(self, slot: _Slot) -> None:
         while not self._closing.is_set():

@@ -3,18 +3,20 @@
 A large segment thus opens at once, and damage to it still cannot change an answer.
 """
 
+import hashlib
 from collections import UserDict
 from collections.abc import Mapping
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from seenit.arrays import I64, U64, Bool
+from seenit.arrays import I64, U64, Bool, read_only
 from seenit.errors import CollectionError
 from seenit.kernels import kernel
 
 BLOCK_BYTES = 4096  # a page, which the system reads whole anyway
 _BLOCK_WORDS = BLOCK_BYTES // 8
+_KEYS = np.frombuffer(hashlib.shake_128(b"seenit seal").digest(BLOCK_BYTES), "<u8")  # one for each word
 
 
 class BrokenSealError(CollectionError):
@@ -24,10 +26,11 @@ class BrokenSealError(CollectionError):
         super().__init__("A part of the index was damaged, and will be rebuilt: search again.")
 
 
-def block_sums(words: U64, first_block: int = 0) -> U64:
-    """Sum each block with its number from 1, so that zeros in both a block and its sum are noticed too."""
-    sums = words.reshape(-1, _BLOCK_WORDS).sum(axis=1, dtype=np.uint64)
-    return sums + np.arange(first_block + 1, first_block + len(sums) + 1, dtype=np.uint64)
+def block_checksums(words: U64, first_block: int = 0) -> U64:
+    """Return the checksum of each whole block in `words`, of which the first has this number in its file."""
+    checksums = np.empty(len(words) // _BLOCK_WORDS, np.uint64)
+    _fill_checksums(read_only(words), _KEYS, first_block, checksums)
+    return checksums
 
 
 class Seal:
@@ -43,7 +46,7 @@ class Seal:
         """Test the blocks that hold each `array[start : end + extra]`, with items in the file's order."""
         offset = byte_bounds(array)[0] - self._address
         if not _blocks_hold(
-            self._words, self._sums, self._tested, offset, array.itemsize, starts, ends, extra
+            self._words, _KEYS, self._sums, self._tested, offset, array.itemsize, starts, ends, extra
         ):
             self.broken = True
             raise BrokenSealError
@@ -68,18 +71,42 @@ class SealedArrays(UserDict[str, np.ndarray]):
         return self.data[name]
 
 
+@kernel(inline=True)
+def _checksum(words: U64, keys: U64, block: int, number: int) -> np.uint64:
+    """The NH hash: add its own key to each word, and sum the products of the halves, so that order matters.
+
+    The block's number in its file is added, so that a block in another's place is noticed too.
+    """
+    total = np.uint64(number)
+    for at in range(_BLOCK_WORDS):
+        word = words[np.uint64(block * _BLOCK_WORDS + at)] + keys[at]
+        total += (word & np.uint64(0xFFFFFFFF)) * (word >> np.uint64(32))
+    return total
+
+
+@kernel
+def _fill_checksums(words: U64, keys: U64, first_block: int, checksums: U64) -> None:
+    for block in range(len(checksums)):
+        checksums[block] = _checksum(words, keys, block, first_block + block)
+
+
 @kernel
 def _blocks_hold(
-    words: U64, sums: U64, tested: Bool, offset: int, itemsize: int, starts: I64, ends: I64, extra: int
+    words: U64,
+    keys: U64,
+    sums: U64,
+    tested: Bool,
+    offset: int,
+    itemsize: int,
+    starts: I64,
+    ends: I64,
+    extra: int,
 ) -> bool:
     for span in range(len(starts)):
         start, end = offset + starts[span] * itemsize, offset + (ends[span] + extra) * itemsize
         for block in range(start // BLOCK_BYTES, min(-(-end // BLOCK_BYTES), len(sums))):
             if not tested[block]:
-                total = np.uint64(block + 1)
-                for at in range(_BLOCK_WORDS):
-                    total += words[np.uint64(block * _BLOCK_WORDS + at)]
-                if total != sums[block]:
+                if _checksum(words, keys, block, block) != sums[block]:
                     return False
                 tested[block] = True
     return True

@@ -3,45 +3,51 @@
 import os
 import shutil
 import sqlite3
-from contextlib import ExitStack, closing, suppress
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from seenit.errors import InputError
-from seenit.folders import DATABASE_FILE, drafted
+from seenit.folders import DATABASE_FILE, drafted, scratch_folder
+from seenit.store.connecting import connect
 from seenit.store.database import Database
-from seenit.store.segment_files import FOLDER_NAME, read_records
+from seenit.store.segment_files import FOLDER_NAME, forget, read_records, stale_ids
 
 
 def back_up(database: Database, destination: str | os.PathLike[str]) -> None:
     """Write a copy that appears whole or not at all, and is itself a collection."""
     if Path(destination).expanduser().resolve().is_relative_to(database.folder.resolve()):
         raise InputError(f"A backup cannot go inside the collection {database.folder}.")
-    with drafted(destination) as draft:
+    with drafted(destination) as draft, _copy_of(database, draft) as copy:
         (draft / FOLDER_NAME).mkdir()
-        _copy(database, draft)
+        stale, left_out = stale_ids(copy), []
+        for record in read_records(copy):
+            if not record.removed and record.id not in stale:  # or it still holds something erased
+                with suppress(FileNotFoundError):  # merged since, or lost
+                    name = Path(FOLDER_NAME, record.name)
+                    shutil.copyfile(database.folder / name, draft / name)
+                    continue
+            left_out.append(record)
+        forget(copy, left_out)  # the copy indexes their views when it is first used
 
 
-def _copy(database: Database, draft: Path) -> None:
-    with ExitStack() as stack:
-        with database.read() as connection:
-            files = {}  # opened first: a merge may delete them while the database is copied
-            for record in read_records(connection):
-                with suppress(FileNotFoundError):  # the copy rebuilds it when first searched
-                    path = database.folder / FOLDER_NAME / record.name
-                    files[record.name] = stack.enter_context(path.open("rb"))
-            failure = _copy_database(connection, draft / DATABASE_FILE)
-        if failure:
-            raise OSError(failure)
-        for name, file in files.items():
-            with (draft / FOLDER_NAME / name).open("wb") as copy:
-                shutil.copyfileobj(file, copy)
+def exported(backup: Callable[[Path], None]) -> BinaryIO:
+    """Return the database file of a new `backup`, open. It leaves the disk when it is closed."""
+    with scratch_folder(Path(tempfile.gettempdir()), "backup") as scratch:
+        backup(scratch / "copy")
+        return (scratch / "copy" / DATABASE_FILE).open("rb")
 
 
-def _copy_database(connection: sqlite3.Connection, path: Path) -> str | None:
-    """Return what went wrong, if anything. Raised here, it would be blamed on the original."""
+@contextmanager
+def _copy_of(database: Database, folder: Path) -> Iterator[sqlite3.Connection]:
+    database.copy_to(folder / DATABASE_FILE)
     try:
-        with closing(sqlite3.connect(path)) as copy:
-            connection.backup(copy)
+        with closing(connect(folder / DATABASE_FILE)) as copy:
+            yield copy
+            copy.executescript(
+                "UPDATE erasures SET flushed = made, compacted = made; PRAGMA journal_mode = WAL;"
+            )
     except sqlite3.OperationalError as error:
-        return str(error)
-    return None
+        raise OSError(str(error)) from error

@@ -3,7 +3,9 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from sqlite3 import Connection
 
 import numpy as np
@@ -21,17 +23,35 @@ from seenit.store.views import damage_text
 _MAX_NAMED = 20
 
 
-def check(database: Database, upkeep: Upkeep) -> CheckReport:
-    with database.read() as connection:
+def check(
+    database: Database, upkeep: Upkeep, *capabilities: Callable[[CheckReport], CheckReport]
+) -> CheckReport:
+    """Check the items, and let each capability add what it finds, whatever the others have found."""
+    report = _check_items(database, upkeep)
+    for capability in capabilities:
         try:
-            items = scalar(connection, "SELECT items FROM state")
-            problems = list(_structure_problems(connection)) or list(_content_problems(connection))
-            faults = {record: _fault(database, connection, record) for record in read_records(connection)}
-        except (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeDecodeError) as error:
-            return CheckReport(0, (_damaged(str(error)),))
+            report = capability(report)
+        except CollectionError as error:
+            report = replace(report, problems=(*report.problems, str(error)))
+    if report and not database.read_only:
+        database.compact()
+    return replace(report, problems=tuple(dict.fromkeys(report.problems)))
+
+
+def _check_items(database: Database, upkeep: Upkeep) -> CheckReport:
+    items, problems, faults = 0, list[str](), dict[SegmentRecord, str | None]()
     with database.read() as connection:
+        connection.create_function("crc32", 1, zlib.crc32, deterministic=True)
+        for problems_of in (_structure_problems, _item_problems, _track_problems):
+            with _noting(problems):
+                problems.extend(problems_of(connection))
+        with _noting(problems):
+            items = scalar(connection, "SELECT items FROM state")
+            faults = {record: _fault(database, connection, record) for record in read_records(connection)}
+    with database.read() as connection, _noting(problems):
         current = {record.id for record in read_records(connection)}  # a merge may have deleted the others
-    damaged = {record: fault for record, fault in faults.items() if fault and record.id in current}
+        faults = {record: fault for record, fault in faults.items() if record.id in current}
+    damaged = {record: fault for record, fault in faults.items() if fault}
     found = [f"The segment {record.name} {fault}" for record, fault in damaged.items()]
     if database.read_only or problems:
         return CheckReport(items, (*problems, *(f"{fault}, and was left as it is." for fault in found)))
@@ -43,6 +63,15 @@ def check(database: Database, upkeep: Upkeep) -> CheckReport:
     upkeep.catch_up()
     upkeep.wait()
     return CheckReport(items, repairs=tuple(f"{fault}, and has been rebuilt." for fault in found))
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    """Note the damage that ends one part of a check, and go on to the next."""
+    try:
+        yield
+    except (sqlite3.DatabaseError, json.JSONDecodeError, UnicodeDecodeError) as error:
+        problems.append(_damaged(str(error)))
 
 
 def _damaged(detail: str) -> str:
@@ -57,8 +86,7 @@ def _structure_problems(connection: Connection) -> Iterator[str]:
         yield _damaged(f"rows of its table {table} belong to nothing")
 
 
-def _content_problems(connection: Connection) -> Iterator[str]:
-    connection.create_function("crc32", 1, zlib.crc32, deterministic=True)
+def _item_problems(connection: Connection) -> Iterator[str]:
     if scalar(connection, "SELECT crc32(data) = checksum FROM model") != 1:
         yield _damaged("its model is not what was stored")
     for table, what in (("codes", "codes"), ("thumbnails", "thumbnail")):
@@ -78,6 +106,9 @@ def _content_problems(connection: Connection) -> Iterator[str]:
     for item in all_items(connection):
         if not is_intact(connection, item):
             yield damage_text(_name(item.id, item.source), "description")
+
+
+def _track_problems(connection: Connection) -> Iterator[str]:
     query = """
         SELECT DISTINCT recording, name FROM track_samples CROSS JOIN tracks ON tracks.id = track
         CROSS JOIN track_files ON track_files.id = file CROSS JOIN recordings ON recordings.id = recording

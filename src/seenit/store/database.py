@@ -1,66 +1,68 @@
 """A collection's SQLite file: any number of readers and one writer at a time, across processes."""
 
-import errno
-import json
+import logging
 import os
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from seenit.errors import CollectionError, NotFoundError
 from seenit.folders import DATABASE_FILE, sync_folder
 from seenit.media.files import stamp_of
+from seenit.store import erasing, troubles
+from seenit.store.connecting import BUSY_TIMEOUT_S, checkpoint, connect, require_recent_sqlite, uri_of
+from seenit.store.formats import format_of, make_tables, require_unused
 from seenit.store.locks import FolderLock
 from seenit.store.migrations import FORMAT_VERSION, upgrade
 
-APPLICATION_ID = int.from_bytes(b"SEEN", "big")
 WRITER_TIMEOUT_S = 600.0
-_PAGE_BYTES = 2048  # the default of 4,096 wastes 1.3 KB more a photo at the ends of blobs
 _LONG_LOG_BYTES = 32_000_000
 _OTHERS_CLOSE_S = 5.0  # how long an upgrade waits for other processes to close the file
-
-_SETTINGS = """
-    PRAGMA synchronous = FULL;
-    PRAGMA fullfsync = ON;
-    PRAGMA foreign_keys = ON;
-    PRAGMA trusted_schema = OFF;
-    PRAGMA secure_delete = ON;
-    PRAGMA temp_store = MEMORY;
-    PRAGMA wal_autocheckpoint = 3000;
-    PRAGMA journal_size_limit = 8000000;
-"""
+_READERS_END_S = 1.0  # how long a removal waits for readers, to empty the log
+_QUICKLY_COMPACTED_BYTES = 64_000_000
 
 
 class Database:
     """The truth of one collection. Threads may share it; a forked process must open its own.
 
-    With `create`, a missing or empty folder becomes a collection, and `on_create` runs in the transaction
-    that makes its tables.
+    A missing or empty folder becomes a collection at once if `create` is True, at `make` if it is None, and
+    never if it is False. `on_create` runs in the transaction that makes its tables.
     """
 
     def __init__(
         self,
         folder: str | os.PathLike[str],
-        create: bool = False,
+        create: bool | None = False,
         on_create: Callable[[sqlite3.Connection], None] | None = None,
     ) -> None:
+        require_recent_sqlite()
         self.folder = Path(folder).expanduser().absolute()
         self.path = self.folder / DATABASE_FILE
+        self.read_only = False
+        self.upgraded = False  # by this object
         self._log = self.folder / f"{DATABASE_FILE}-wal"
         self._idle: list[tuple[sqlite3.Connection, object]] = []  # each with the `_state` that it saw
         self._process = os.getpid()
-        self._closed = False
+        self._opened = self._closed = self._erased = False
+        self._opening, self._on_create = threading.Lock(), on_create
         self._writer = FolderLock(self.folder / "writer.lock")
-        with self.explained():
-            if not self.path.exists():
-                self._make_folder(create)
-            self.read_only = not _writable(self.folder) or (self.path.exists() and not _writable(self.path))
-            try:
-                self._open(create, on_create)
-            except BaseException:
-                self.close()
-                raise
+        if not self._open(bool(create)) and create is not None:
+            raise self._missing()
+
+    @property
+    def exists(self) -> bool:
+        return self._open(create=False)
+
+    def make(self) -> None:
+        """Make the collection if there is none yet. Whatever adds to it calls this first."""
+        self._open(create=True)
+
+    def require_writable(self) -> None:
+        """`make`, and fail now if a write would."""
+        self.make()
+        self._check_writable()
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
@@ -73,16 +75,16 @@ class Database:
     def write(self) -> Iterator[sqlite3.Connection]:
         """Lend a connection for one transaction: on disk when the block ends, undone if it raises."""
         with self._locked() as connection:
-            self._restart_long_log(connection)
+            if self._log.exists() and self._log.stat().st_size > _LONG_LOG_BYTES:
+                checkpoint(connection, "RESTART", 0.1)  # while snapshots overlap, it would grow for ever
             connection.execute("BEGIN IMMEDIATE")
+            before = erasing.count_erasures(connection)
             yield connection
+            erased = erasing.count_erasures(connection) != before
             connection.execute("COMMIT")
-
-    def require_writable(self) -> None:
-        if self.read_only:
-            raise CollectionError(f"The collection {self.folder} {_READ_ONLY}.")
-        if os.getpid() != self._process:  # SQLite's locks are not inherited, so writing could ruin the file
-            raise CollectionError(f"The collection {self.folder} was opened before a fork: open it after.")
+            self._erased |= erased
+            with self._tidying():
+                erasing.flush(connection, self.folder, _READERS_END_S if erased else 0)
 
     def give_back_space(self) -> None:
         """Shrink the file by the pages that deletions have freed."""
@@ -91,39 +93,60 @@ class Database:
             connection.executescript("PRAGMA auto_vacuum = FULL; PRAGMA auto_vacuum = INCREMENTAL;")
             connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
+    def compact(self) -> None:
+        """Clear the last traces of what has been erased. Writers wait meanwhile."""
+        with self._tidying(), self._locked() as connection:
+            erasing.compact(connection, self.folder, _READERS_END_S)
+
+    def copy_to(self, path: Path) -> None:
+        """Write the rows as of one moment to a new file, and nothing else that lies in this one."""
+        with self._connection() as connection:
+            try:
+                connection.execute("VACUUM INTO ?", [uri_of(path)])
+                return
+            except sqlite3.OperationalError as error:
+                failure = str(error)
+        raise OSError(failure)  # out here, or it would be blamed on the original
+
     def close(self) -> None:
+        if self._erased and not self._closed and os.getpid() == self._process and self.path.exists():
+            self._erased = False
+            with self._tidying(), self._locked() as connection:
+                is_small = self.path.stat().st_size <= _QUICKLY_COMPACTED_BYTES
+                (erasing.compact if is_small else erasing.flush)(connection, self.folder, _READERS_END_S)
         self._closed = True
         while self._idle:
             self._idle.pop()[0].close()
 
-    @contextmanager
-    def explained(self) -> Iterator[None]:
+    def explained(self) -> AbstractContextManager[None]:
         """Turn the failures of SQLite and of the file system into a `CollectionError`."""
-        try:
-            yield
-        except (sqlite3.DatabaseError, OSError) as error:
-            if (trouble := _trouble(error)) is None:
-                raise
-            raise CollectionError(f"The collection {self.folder} {trouble}.") from error
-        except (json.JSONDecodeError, UnicodeDecodeError) as error:
-            raise CollectionError(f"The collection {self.folder} {_GARBLED}.") from error
+        return troubles.explained(self.folder)
 
-    def _restart_long_log(self, connection: sqlite3.Connection) -> None:
-        """Wait briefly for readers. While their snapshots overlap, SQLite lets its log grow for ever."""
-        if self._log.exists() and self._log.stat().st_size > _LONG_LOG_BYTES:
-            connection.execute("PRAGMA busy_timeout = 100")
-            connection.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
-            connection.execute("PRAGMA busy_timeout = 60000")
+    @contextmanager
+    def _tidying(self) -> Iterator[None]:
+        """What follows a commit must not make it look failed."""
+        try:
+            with self.explained():
+                yield
+        except CollectionError as error:
+            logging.getLogger("seenit").warning("What was removed is not wholly erased yet. %s", error)
+
+    def _check_writable(self) -> None:
+        if self.read_only:
+            raise CollectionError(f"The collection {self.folder} {troubles.READ_ONLY}.")
+        if os.getpid() != self._process:  # SQLite's locks are not inherited, so writing could ruin the file
+            raise CollectionError(f"The collection {self.folder} was opened before a fork: open it after.")
 
     @contextmanager
     def _locked(self) -> Iterator[sqlite3.Connection]:
         # Checkpoints run under this lock too: before SQLite 3.51.3 one could race with a write.
-        self.require_writable()
+        self._require_open()
         with self._turn(), self._connection() as connection:
             yield connection
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
+        self._check_writable()
         with self.explained(), self._writer.held(WRITER_TIMEOUT_S) as held:
             if not held:
                 raise CollectionError(f"Another process has kept {self.folder} locked for ten minutes.")
@@ -131,8 +154,7 @@ class Database:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        if self._closed:
-            raise CollectionError(f"The collection {self.folder} has been closed.")
+        self._require_open()
         with self.explained():
             state = self._state()
             connection = self._reused(state) or self._connect()
@@ -155,48 +177,61 @@ class Database:
             return idle[0]
         return None
 
-    def _connect(self, timeout_s: float = 60) -> sqlite3.Connection:
-        uri = self.path.as_uri()
-        if self.read_only:
-            # A log means that the owner is writing, or was killed. Without one, SQLite would have to make it.
-            uri += "?mode=ro" if self._log.exists() else "?immutable=1"
-        connection = sqlite3.connect(
-            uri, timeout=timeout_s, uri=True, isolation_level=None, check_same_thread=False
-        )
-        connection.executescript(_SETTINGS)
-        return connection
+    def _connect(self, timeout_s: float = BUSY_TIMEOUT_S) -> sqlite3.Connection:
+        if not self.read_only:
+            return connect(self.path, "mode=rw", timeout_s)
+        # A log means that the owner is writing, or was killed. Without one, SQLite would have to make it.
+        return connect(self.path, "mode=ro" if self._log.exists() else "immutable=1")
 
-    def _make_folder(self, create: bool) -> None:
-        if self.folder.exists() and not self.folder.is_dir():
-            raise CollectionError(f"{self.folder} is a file, and a collection is a folder.")
-        # Names like our own mean that another process is making this collection right now.
-        if any(not path.name.startswith((".", "lost+found", DATABASE_FILE)) for path in self._contents()):
-            if self.path.exists():
-                return
-            raise CollectionError(f"{self.folder} is not a seenit collection: it holds other files.")
-        if not create:
+    def _require_open(self) -> None:
+        if not self.exists:
             raise self._missing()
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self.path.touch()
-
-    def _contents(self) -> Iterator[Path]:
-        return self.folder.iterdir() if self.folder.exists() else iter(())
 
     def _missing(self) -> NotFoundError:
         return NotFoundError(f"There is no collection at {self.folder}: `seenit add` makes one.")
 
-    def _open(self, create: bool, on_create: Callable[[sqlite3.Connection], None] | None) -> None:
-        with closing(self._connect()) as connection:
+    def _open(self, create: bool) -> bool:
+        """Open the collection unless that is done, and say whether there is one."""
+        if self._closed:
+            raise CollectionError(f"The collection {self.folder} has been closed.")
+        if not self._opened:
+            with self._opening, self.explained():
+                self._opened = self._opened or self._open_file(create)
+        return self._opened
+
+    def _open_file(self, create: bool) -> bool:
+        if not self.path.exists():
+            require_unused(self.folder)
+            if not create:
+                return False
+            self.folder.mkdir(parents=True, exist_ok=True)
+            connect(self.path).close()  # not `touch`: closing the file would drop another thread's locks
+        self.read_only = not (_writable(self.folder) and _writable(self.path))
+        while (version := self._connect_if_current()) != FORMAT_VERSION:
+            if version:
+                self._upgrade(version)
+            elif not create:
+                return False
+            else:
+                with self._turn(), closing(self._connect()) as connection:
+                    if not format_of(connection, self.folder):
+                        make_tables(connection, self._on_create)
+                sync_folder(self.folder.parent)
+        return True
+
+    def _connect_if_current(self) -> int:
+        """Return the format. The connection stays open, so that a newer seenit will find the file in use."""
+        state, connection, version = self._state(), self._connect(WRITER_TIMEOUT_S), 0
+        try:
             connection.execute("BEGIN")
-            version = self._format(connection)
-        if version == 0 and not create:
-            raise self._missing()
-        if version == 0:
-            self._make_tables(on_create)
-        elif version < FORMAT_VERSION:
-            self._upgrade(version)
-        with self.read() as connection:  # stays in the pool, so that a newer seenit sees the file in use
-            self._format(connection)
+            version = format_of(connection, self.folder)
+            connection.executescript(f"PRAGMA busy_timeout = {round(1000 * BUSY_TIMEOUT_S)}")
+            return version
+        finally:
+            if version == FORMAT_VERSION:
+                self._idle.append((connection, state))
+            else:
+                connection.close()
 
     def _upgrade(self, version: int) -> None:
         older = f"The collection {self.folder} has the older format {version}"
@@ -206,78 +241,21 @@ class Database:
                 "once with the right to write."
             )
         with self._turn(), closing(self._connect(_OTHERS_CLOSE_S)) as connection:
-            if self._format(connection) == FORMAT_VERSION:
+            if format_of(connection, self.folder) == FORMAT_VERSION:
                 return
             # An older seenit tests the format only as it opens, and would go on writing the old way.
             try:
                 connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE; COMMIT;")
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                if troubles.code_of(error) != sqlite3.SQLITE_BUSY:
                     raise
                 raise CollectionError(
                     f"{older}, and cannot be upgraded while another program has it open: stop that one first."
                 ) from error
+            erasing.delete_idle_shards(self.folder)
             upgrade(connection)
-
-    def _make_tables(self, on_create: Callable[[sqlite3.Connection], None] | None) -> None:
-        with self._locked() as connection:
-            if self._format(connection):
-                return
-            schemas = sorted((Path(__file__).parent / "schema").glob("*.sql"))
-            connection.executescript(
-                f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL;"
-                "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
-                f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
-                + "\n".join(path.read_text("utf-8") for path in schemas)
-            )
-            if on_create is not None:
-                on_create(connection)
-            connection.execute("COMMIT")
-        sync_folder(self.folder.parent)
-
-    def _format(self, connection: sqlite3.Connection) -> int:
-        """Return a collection's format, or 0 for a blank file, and refuse anything else."""
-        (application,) = connection.execute("PRAGMA application_id").fetchone()
-        (version,) = connection.execute("PRAGMA user_version").fetchone()
-        if application == 0 and connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None:
-            if (self.folder / "segments").exists():
-                raise CollectionError(f"The collection {self.folder} {_DAMAGED.format('its file is empty')}.")
-            return 0
-        if application != APPLICATION_ID or version < 1:
-            raise CollectionError(f"{self.folder} is not a seenit collection: another program made its file.")
-        if version > FORMAT_VERSION:
-            raise CollectionError(
-                f"The collection {self.folder} has format {version}, and this seenit reads up to "
-                f"{FORMAT_VERSION}: upgrade seenit."
-            )
-        return version
+        self.upgraded = True
 
 
 def _writable(path: Path) -> bool:
     return os.access(path, os.W_OK)
-
-
-_READ_ONLY = "is read-only: change a copy of it instead"
-_FULL = "cannot grow, because its disk is full: free some space and run the command again"
-_DAMAGED = "is damaged ({}): restore it from a backup, or add the photos to a new one"
-_GARBLED = _DAMAGED.format("some of its text is garbled")
-
-
-def _trouble(error: sqlite3.DatabaseError | OSError) -> str | None:
-    """Finish the sentence "The collection ...", or return None for a mistake in our own SQL."""
-    if isinstance(error, OSError):
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            return _FULL
-        return f"cannot be used: {error.strerror or error}"
-    if str(error).startswith("Could not decode"):  # this comes from Python, so it has no code
-        return _GARBLED
-    return {
-        sqlite3.SQLITE_FULL: _FULL,
-        sqlite3.SQLITE_IOERR: "cannot be read or written: its disk is full, failing or gone",
-        sqlite3.SQLITE_CORRUPT: _DAMAGED.format(error),
-        sqlite3.SQLITE_NOTADB: _DAMAGED.format(error),
-        sqlite3.SQLITE_READONLY: _READ_ONLY,
-        sqlite3.SQLITE_CANTOPEN: "cannot be opened: check that it is still there, and its permissions",
-        sqlite3.SQLITE_BUSY: "is locked by another program",
-        sqlite3.SQLITE_PROTOCOL: "cannot be locked: keep it on a local disk, not a network one",
-    }.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)

@@ -5,7 +5,7 @@ import math
 import mmap
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
@@ -14,12 +14,13 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from seenit.search.seals import BLOCK_BYTES, Seal, block_sums
+from seenit.search.seals import BLOCK_BYTES, Seal, block_checksums
+from seenit.store.sql import AMONG, as_list
 
 FOLDER_NAME = "segments"
 SMALL_BYTES = 16_000_000  # a file up to this size is verified as it is opened; a larger one has a `Seal`
 WRONG_LAYOUT = "was not laid out as the database says"
-_SEALED, _SUMS = "seal.words", "seal.sums"
+_SEALED, _SUMS = "seal.words", "seal.checksums"
 _ALIGNMENT = 64
 _CHUNK_BYTES = 1 << 20
 
@@ -47,6 +48,10 @@ class SegmentRecord:
         return f"{self.id}-{self.checksum:08x}.segment"
 
     @property
+    def sealed(self) -> bool:
+        return f'"{_SUMS}"' in self.layout
+
+    @property
     def live(self) -> int:
         return self.views - self.removed
 
@@ -57,6 +62,15 @@ class SegmentRecord:
 
 def read_records(connection: Connection) -> list[SegmentRecord]:
     return [SegmentRecord(*row) for row in connection.execute("SELECT * FROM segments ORDER BY first_view")]
+
+
+def stale_ids(connection: Connection) -> set[int]:
+    """Return the segments that are to be rewritten although they have lost no view."""
+    return {segment for (segment,) in connection.execute("SELECT segment FROM stale_segments")}
+
+
+def forget(connection: Connection, records: Sequence[SegmentRecord]) -> None:
+    connection.execute(f"DELETE FROM segments WHERE id {AMONG}", [as_list(record.id for record in records)])
 
 
 def map_arrays(folder: Path, record: SegmentRecord, verify: bool) -> dict[str, np.ndarray]:
@@ -131,13 +145,13 @@ class SegmentWriter:
         return size, _checksum(self._file), json.dumps(self._layout)
 
     def _seal(self) -> None:
-        """Fill the last block, and append the sum of each."""
+        """Fill the last block, and append the checksum of each."""
         self._file.write(bytes(-self._file.tell() % BLOCK_BYTES))
         self._layout[_SEALED] = (0, "<u8", (self._file.tell() // 8,))
         self._file.seek(0)
         chunks = enumerate(iter(lambda: self._file.read(_CHUNK_BYTES), b""))
         step = _CHUNK_BYTES // BLOCK_BYTES
-        sums = np.concatenate([block_sums(np.frombuffer(data, "<u8"), n * step) for n, data in chunks])
+        sums = np.concatenate([block_checksums(np.frombuffer(data, "<u8"), n * step) for n, data in chunks])
         self._begin(_SUMS, sums.shape, sums.dtype)
         self._file.write(sums.data)
 

@@ -19,7 +19,6 @@ from seenit.search.shortlist import Candidate, shortlist
 from seenit.store.database import Database
 from seenit.store.filters import SegmentFilter
 from seenit.store.segment_files import (
-    SMALL_BYTES,
     DamagedSegmentError,
     SegmentRecord,
     map_arrays,
@@ -148,7 +147,7 @@ class Snapshots:
     def _open(self, connection: Connection, record: SegmentRecord) -> _Opened | None:
         if (opened := self._latest.opened.get(record.name)) is None:
             try:
-                arrays = map_arrays(self._database.folder, record, verify=record.size <= SMALL_BYTES)
+                arrays = map_arrays(self._database.folder, record, verify=not record.sealed)
                 opened = _Opened.of(Segment.from_arrays(arrays, record.edits), seal_of(arrays))
             except (DamagedSegmentError, BrokenSealError):
                 return None

@@ -50,7 +50,9 @@ def read_info(database: Database, model: "Model") -> Info:
             format_version=scalar(connection, "PRAGMA user_version"),
             read_only=database.read_only,
             places=scalar(connection, "SELECT count(DISTINCT place) FROM place_pictures"),
-            place_pictures=scalar(connection, "SELECT count(*) FROM place_pictures"),
+            place_pictures=scalar(
+                connection, "SELECT count(*) FROM (SELECT DISTINCT place, digest FROM place_pictures)"
+            ),
             recordings=scalar(connection, "SELECT count(*) FROM recordings"),
             track_points=scalar(connection, "SELECT coalesce(sum(points), 0) FROM recordings"),
             vector_sets=vector_sets,

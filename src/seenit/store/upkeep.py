@@ -25,16 +25,19 @@ from seenit.store.segment_files import (
     DamagedSegmentError,
     SegmentRecord,
     SegmentWriter,
+    forget,
     map_arrays,
     read_records,
+    stale_ids,
 )
 from seenit.store.segments import Segment, gaps, read_edits, read_owners, view_ids
-from seenit.store.sql import AMONG, LAST_ID, as_list, scalar
+from seenit.store.sql import LAST_ID, as_list, scalar
 
 TAIL_VIEWS = 32  # at rest, fewer views than this wait outside segments, and readers index them in memory
 BUSY_TAIL_VIEWS = 256  # the same while more are on their way
 BUILD_VIEWS = 1024  # views indexed in memory at a time
 _SPARE_PAGES = 512
+_INDEX_DRAFT, _MERGE_DRAFT = "index.partial", "merge.partial"
 
 
 class Upkeep:
@@ -59,6 +62,8 @@ class Upkeep:
         self._busy = busy
         with self._warning():
             self._index(BUSY_TAIL_VIEWS if busy else TAIL_VIEWS, timeout_s=0)
+            if not busy:
+                self._clear_leftovers()
             self._start_merging()
 
     def wait(self) -> None:
@@ -69,7 +74,7 @@ class Upkeep:
     def rebuild(self, damaged: Sequence[SegmentRecord]) -> None:
         """Forget segments, and index their views again."""
         with self._database.write() as connection:
-            _forget(connection, damaged)
+            forget(connection, damaged)
             self._clear_strays(connection)
         self._index(TAIL_VIEWS, WRITER_TIMEOUT_S)
 
@@ -89,6 +94,20 @@ class Upkeep:
             if str(error) != self._last_failure:
                 logging.getLogger("seenit").warning("Nothing is lost, but tidying up failed. %s", error)
             self._last_failure = str(error)
+
+    def _clear_leftovers(self) -> None:
+        """Delete what a killed process left, which may hold views that have since been removed."""
+        with self._database.read() as connection:
+            names = {path.name for path in self._folder.glob("*")}
+            names -= {record.name for record in read_records(connection)}
+        for draft, lock in ((_INDEX_DRAFT, self._indexing), (_MERGE_DRAFT, self._merging)):
+            if draft in names:
+                with self._database.explained(), lock.held(0) as held:
+                    if held:
+                        (self._folder / draft).unlink(missing_ok=True)
+        if any(name.endswith(".segment") for name in names):
+            with self._database.write() as connection:
+                self._clear_strays(connection)
 
     def _clear_strays(self, writing: Connection) -> None:
         """Delete the files that no segment names. Searches that have mapped one keep it until they end."""
@@ -113,7 +132,7 @@ class Upkeep:
             if (span := _next_range(connection, tail_views)) is None:
                 return False
             segment = Segment.build(connection, *span, n_words)
-        self._write("index.partial", span, [], lambda allocate: segment)
+        self._write(_INDEX_DRAFT, span, [], lambda allocate: segment)
         return True
 
     def _start_merging(self) -> None:
@@ -124,7 +143,8 @@ class Upkeep:
 
     def _planned(self) -> Sequence[SegmentRecord]:
         with self._database.read() as connection:
-            merges = (next_merge(records, self._busy) for records in _unbroken_runs(connection))
+            stale = stale_ids(connection)
+            merges = (next_merge(records, self._busy, stale) for records in _unbroken_runs(connection))
             run = next(filter(None, merges), [])
             needed = sum(record.live_bytes for record in run)
             # A merge can wait. One that filled the disk would make other writers fail.
@@ -156,7 +176,7 @@ class Upkeep:
             owners, edits = read_owners(connection, *span), read_edits(connection)
         if len(owners):
             self._write(
-                "merge.partial", span, run, lambda allocate: Segment.merge(parts, owners, edits, allocate)
+                _MERGE_DRAFT, span, run, lambda allocate: Segment.merge(parts, owners, edits, allocate)
             )
         else:
             self.rebuild(run)
@@ -218,14 +238,12 @@ def _install(
     there = [old.id for old in read_records(connection) if old.first_view <= last and old.last_view >= first]
     if there != [old.id for old in replaced]:
         return  # someone has rebuilt part of this range meanwhile
-    _forget(connection, replaced)
+    forget(connection, replaced)
     removed = np.setdiff1d(held, view_ids(connection, first, last), assume_unique=True)  # since the snapshot
     connection.execute("INSERT INTO removed_views SELECT value FROM json_each(?)", [as_list(removed)])
     row = (first, last, record.views, len(removed), record.edits, record.size, record.checksum, record.layout)
     new_id = connection.execute("INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+    if scalar(connection, "SELECT last_move FROM erasures") > record.edits:  # perhaps of one of these views
+        connection.execute("INSERT INTO stale_segments VALUES (?)", [new_id])
     draft.replace(draft.with_name(SegmentRecord(new_id or 0, *row).name))
     sync_folder(draft.parent)
-
-
-def _forget(connection: Connection, records: Sequence[SegmentRecord]) -> None:
-    connection.execute(f"DELETE FROM segments WHERE id {AMONG}", [as_list(record.id for record in records)])

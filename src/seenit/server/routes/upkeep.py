@@ -1,16 +1,18 @@
 """The state of the server and of its collection."""
 
-import tempfile
-from pathlib import Path
+import os
+from collections.abc import Iterator
 
 from fastapi import Response
-from fastapi.responses import FileResponse
+from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.background import BackgroundTask
 
 from seenit.folders import DATABASE_FILE
 from seenit.records import CheckReport, Info
 from seenit.server.routing import Routes, Served, binary
+from seenit.store.backup import exported
+
+_CHUNK_BYTES = 1 << 20
 
 routes = Routes("upkeep")
 
@@ -47,13 +49,20 @@ def check(service: Served) -> CheckReport:
 
 @routes.manage.get("/backup", response_class=Response, responses={200: binary("application/vnd.sqlite3")})
 def backup(service: Served) -> Response:
-    """Return the database as it is now. In an empty folder, this one file is the whole collection."""
-    scratch = tempfile.TemporaryDirectory(prefix="seenit-backup-")  # it also goes if the reply is never sent
-    copy = Path(scratch.name, "copy")
-    service.collection.backup(copy)
-    return FileResponse(
-        copy / DATABASE_FILE,
-        filename=DATABASE_FILE,
-        media_type="application/vnd.sqlite3",
-        background=BackgroundTask(scratch.cleanup),
-    )
+    """Return the database as it is now. In an empty folder, this one file is the whole collection.
+
+    Each request gets a new copy, so a `Range` is ignored: a download that broke off must begin again.
+    """
+    file = exported(service.collection.backup)
+
+    def chunks() -> Iterator[bytes]:
+        with file:
+            yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+
+    headers = {
+        "Accept-Ranges": "none",
+        "Cache-Control": "no-store",
+        "Content-Disposition": f'attachment; filename="{DATABASE_FILE}"',
+        "Content-Length": str(os.fstat(file.fileno()).st_size),
+    }
+    return StreamingResponse(chunks(), headers=headers, media_type="application/vnd.sqlite3")

@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
+from seenit.store.connecting import vacuum
 from seenit.store.sql import scalar
 
 FORMAT_VERSION = 2
@@ -19,7 +20,7 @@ def upgrade(connection: sqlite3.Connection) -> None:
     version = scalar(connection, "PRAGMA user_version")
     if version == 1:
         # It left what was removed in free pages, and in the unused ends of others. No row changes here.
-        connection.executescript("PRAGMA temp_store = FILE; VACUUM;")
+        vacuum(connection)
     connection.execute("BEGIN IMMEDIATE")
     connection.set_authorizer(_forbid_commits)
     for target in range(version + 1, FORMAT_VERSION + 1):
