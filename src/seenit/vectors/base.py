@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from seenit.arrays import I64, U8
-from seenit.checks import is_flag
 from seenit.codes.vector_checks import checked_bits, checked_ids, checked_vectors, finite_chunks
 from seenit.errors import InputError
 from seenit.vectors.files import ArraySource, array_of
@@ -149,6 +148,6 @@ def _rows(vectors: ArraySource) -> np.ndarray:
 
 def _ids(ids: ArraySource) -> I64:
     listed = ids if isinstance(ids, list | tuple | set | frozenset) else ()
-    if isinstance(ids, bytes | bytearray | memoryview) or any(map(is_flag, listed)):
+    if isinstance(ids, bytes | bytearray | memoryview) or {bool, np.bool_} & set(map(type, listed)):
         raise InputError(f"Ids must be whole numbers, not {ids!r:.80}.")  # numpy would take these for some
     return checked_ids(ids if isinstance(ids, set | frozenset) else array_of(ids, "Ids"))
