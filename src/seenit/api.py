@@ -12,8 +12,31 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import path_text, printable, source_of
 from seenit.media.moments import Moment
-from seenit.options import MAX_PAGE, Coding, Filter, Kind, PageRequest, SearchRequest, Where
-from seenit.records import AddReport, Changes, CheckReport, Info, Item, Outcome, Page, Progress, Upload
+from seenit.options import (
+    MAX_PAGE,
+    Coding,
+    Filter,
+    Kind,
+    PageRequest,
+    SearchRequest,
+    Where,
+    check_flags,
+    checked_changes,
+    checked_id,
+    is_several,
+)
+from seenit.records import (
+    AddReport,
+    Changes,
+    CheckReport,
+    Info,
+    Item,
+    Origin,
+    Outcome,
+    Page,
+    Progress,
+    Upload,
+)
 from seenit.search.results import Result
 
 if TYPE_CHECKING:
@@ -46,6 +69,7 @@ class BaseCollection(ABC):
         label_from: Literal["name", "folder"] | None = None,
         prune: bool = False,
         moved: bool = False,
+        overwrite: bool = False,
         jobs: int | None = None,
         progress: Callable[[Progress], None] | None = None,
     ) -> AddReport:
@@ -53,7 +77,8 @@ class BaseCollection(ABC):
 
         Files already added are skipped, changed ones replaced and moved ones followed. A file in a folder
         or list that cannot be read is reported as skipped; a photo given alone raises `InputError`.
-        `label`, `metadata` and `position` go to every photo for which a list gives none. `prune` then
+        `label`, `metadata` and `position` go to every photo for which a list gives none. A rerun
+        applies only what differs from the last time, so edits stay, unless you `overwrite` them. `prune` then
         removes the items whose files have gone from the given folders. `moved` also follows files from
         another machine, or from a disk that is not mounted. `jobs` is the number of cores to use, by default
         all. `progress` hears of each batch as soon as it is safe on disk, and of how far each video has come.
@@ -62,15 +87,25 @@ class BaseCollection(ABC):
         from seenit.intake.batches import add_all
         from seenit.intake.sources import gather
 
-        defaults = Upload(None, label=label, metadata=metadata, position=position)  # type: ignore[arg-type]
+        check_flags(prune=prune, moved=moved, overwrite=overwrite)
+        origin = Origin(overwrite=bool(overwrite))
+        defaults = Upload(None, None, label, metadata, position, origin=origin)  # type: ignore[arg-type]
         gathered = gather(sources, defaults, label_from, self.source_prefix)
+        self._begin_adding()
         return add_all(self, gathered, prune, moved, jobs, progress)
 
     def replace(self, item_id: int, photo: "PhotoSource") -> Outcome:
-        """Give an item another picture. It keeps its id, label and metadata."""
-        from seenit.intake.sources import upload_of
+        """Give an item another picture. It keeps its id, label and metadata, and `add` will not undo it."""
+        from seenit.intake.disks import Disks
+        from seenit.intake.sources import with_digest
 
-        return self.put(replace(upload_of(photo, self.source_prefix), item=item_id))
+        upload = Upload(
+            b"" if photo is None else photo, item=checked_id(item_id)
+        )  # None would keep the picture
+        if isinstance(photo, str | os.PathLike):
+            source, stamp = self.source_prefix + source_of(photo), Disks(self).stamp(photo)
+            upload = with_digest(replace(upload, source=source, stamp=stamp))
+        return self.put(upload)
 
     def put(self, upload: Upload) -> Outcome:
         """Store one upload, or raise the reason why not."""
@@ -90,6 +125,9 @@ class BaseCollection(ABC):
 
     def warm(self, similar: bool = False) -> None:  # noqa: B027
         """Load now whatever the first search would have to, or only what one with `similar` would."""
+
+    def _begin_adding(self) -> None:  # noqa: B027 (a served collection exists)
+        """Make the collection, if there is none yet."""
 
     def settle(self) -> None:  # noqa: B027 (a server sees to this itself)
         """Tidy up after a run of commits."""
@@ -119,9 +157,15 @@ class BaseCollection(ABC):
         `Moment(item_id, 12.5)` for a video in this collection, whose file need no longer exist.
         """
         request = SearchRequest(box, top, unverified, similar, points, Filter.of(where, near, radius))
+        if similar and budget is not None:
+            raise InputError("A search by overall look needs the photo itself, so it cannot have a budget.")
         if isinstance(photo, Moment):
-            if isinstance(photo.video, int):
-                return self.run_moment(photo.video, photo.time_s, request)
+            if not isinstance(photo.video, str | os.PathLike):
+                if budget is not None:
+                    raise InputError(
+                        "A frame of a stored video is not sent anywhere, so it cannot have a budget."
+                    )
+                return self.run_moment(checked_id(photo.video), photo.time_s, request)
             photo = str(photo)
         return self.run_search(photo, request) if budget is None else self.run_within(budget, photo, request)
 
@@ -153,30 +197,49 @@ class BaseCollection(ABC):
         from seenit.live.device import watch
         from seenit.wire.stream import Style
 
-        wanted = Filter.of(**filters)
-        return watch(source, self.model, Style(coding, level), lambda: self.link(wanted))
+        wanted, style = Filter.of(**filters), Style(coding, checked_id(level, "`level`"))
+        if coding == "auto" and level != 1:
+            raise InputError(
+                "The coding 'auto' has no levels: choose another coding, or leave the level out."
+            )
+        return watch(source, self.model, style, lambda: self.link(wanted))
 
     def remove(self, *targets: Target | Iterable[Target]) -> builtins.list[Item]:
         """Remove items by id (an int) or by label (a str), and return them. If one is unknown, none goes."""
+        return self.remove_ids(self._ids_of(targets))
+
+    def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
+        """Change an item's `label`, `metadata` or `position`. What is left out is kept, and None clears.
+
+        Metadata is laid over the item's own, and a value of None deletes its key.
+        """
+        return self.edit_all(checked_id(item_id), **changes)[0]
+
+    def edit_all(
+        self, *targets: Target | Iterable[Target], **changes: Unpack[Changes]
+    ) -> builtins.list[Item]:
+        """`edit` items by id (an int) or by label (a str), and return them. All change, or none does."""
+        return self.edit_ids(self._ids_of(targets), checked_changes(changes))
+
+    def _ids_of(self, targets: Iterable[Any]) -> builtins.list[int]:
         ids: builtins.list[int] = []
-        groups = (
-            each if isinstance(each, Iterable) and not isinstance(each, str) else [each] for each in targets
-        )
-        for target in chain.from_iterable(groups):
+        for target in chain.from_iterable(each if is_several(each) else [each] for each in targets):
             if not isinstance(target, str):
-                ids.append(target.id if isinstance(target, Item) else target)
+                ids.append(target.id if isinstance(target, Item) else checked_id(target))
             elif labelled := self._labelled(target):
                 ids += [item.id for item in labelled]
             else:
                 raise NotFoundError(f"No item has the label {target!r}.")
-        return self.remove_ids(builtins.list(dict.fromkeys(ids)))
+        return builtins.list(dict.fromkeys(ids))
 
     def resolve(self, typed: str) -> builtins.list[Item]:
         """Return the items that a person means by an id, a label or a file's path.
 
         Where a number is both one item's id and another's label, `id:12` and `label:12` tell them apart.
         """
-        labelled = self._labelled(typed := printable(typed))
+        if not isinstance(typed, str | os.PathLike):
+            raise InputError(f"An id, a label or a path must be given as text, not as {typed!r:.80}.")
+        labelled = self._labelled(typed := printable(os.fspath(typed)))
         if not labelled and typed.startswith("label:"):
             labelled = self._labelled(typed.removeprefix("label:"))
         digits = typed.removeprefix("id:")
@@ -203,7 +266,8 @@ class BaseCollection(ABC):
     ) -> Iterator[Item]:
         """Yield the items that pass the filters, oldest first, fetching a page at a time.
 
-        `text` must occur in the label, path or metadata, in any letter case.
+        `text` must occur, in any letter case, in the label, a value of the metadata, or the name of the file
+        or its folder; with a slash in it, anywhere in the path. `near` leaves out items without a position.
         """
         request = PageRequest(Filter.of(where, near, radius), text, after=0, limit=MAX_PAGE, kind=kind)
         while request.after is not None:
@@ -299,11 +363,8 @@ class BaseCollection(ABC):
         """Return one page of a listing."""
 
     @abstractmethod
-    def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
-        """Change an item's `label`, `metadata` or `position`. What is left out is kept, and None clears.
-
-        Metadata is laid over the item's own, and a value of None deletes its key.
-        """
+    def edit_ids(self, ids: Sequence[int], changes: Changes) -> builtins.list[Item]:
+        """Make one change to these items in one transaction, and return them."""
 
     @abstractmethod
     def remove_ids(self, ids: Sequence[int]) -> builtins.list[Item]:

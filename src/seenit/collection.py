@@ -9,12 +9,19 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeVar, Unpack
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from seenit.api import BaseCollection
-from seenit.errors import CollectionError, InputError, NotFoundError
+from seenit.errors import InputError, NotFoundError
 from seenit.media.moments import Moment
-from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
+from seenit.options import (
+    Filter,
+    PageRequest,
+    SearchRequest,
+    checked_changes,
+    checked_id,
+    checked_lookup,
+)
 from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
 from seenit.search.results import Result
 from seenit.store import items
@@ -53,16 +60,23 @@ class Collection(BaseCollection):
         self,
         folder: str | os.PathLike[str],
         *,
-        create: bool = True,
+        create: bool | None = None,
         model: Model | str | os.PathLike[str] | None = None,
     ) -> None:
         wanted = None if model is None else _loaded(model)
+        if wanted is not None and create is None:  # at once, or the choice of a model could be lost
+            create = True
         self.database = Database(folder, create, lambda new: write_model(new, wanted or _loaded(None)))
         self._model = Lazy(lambda: read_model(self.database))
         self._upkeep, self._snapshots = Lazy(self._make_upkeep), Lazy(self._make_snapshots)
         if wanted is not None and wanted.digests != self.model.digests:
             self.close()
             raise InputError(f"{folder} was made with another model: use a new collection for this one.")
+        if self.database.upgraded:  # segments of an older format may hold what was removed
+            self.settle()
+
+    def _begin_adding(self) -> None:
+        self.database.make()
 
     def __repr__(self) -> str:
         return f"Collection({str(self.database.folder)!r})"
@@ -152,6 +166,7 @@ class Collection(BaseCollection):
         """Store uploads in one transaction. This is also the bulk path, for views described elsewhere."""
         from seenit.store.uploads import store_upload
 
+        self.database.make()
         model, outcomes = self.model, []
         with self.database.write() as connection:
             for described in prepared:
@@ -214,11 +229,11 @@ class Collection(BaseCollection):
         raise BrokenSealError
 
     def _recognise_on(self, shelf: StoredShelf, query: Query, request: SearchRequest) -> Result:
-        from seenit.search.engine import SearchOptions, recognise
-        from seenit.video.appearances import examine
+        from seenit.search.engine import SearchOptions
+        from seenit.video.appearances import recognise_stored
 
         options = SearchOptions(request.top, request.unverified, request.similar, request.points)
-        return recognise(query, shelf, options, examine)
+        return recognise_stored(query, shelf, options, request.filter)
 
     def run_packet(self, packet: bytes, request: SearchRequest) -> Result:
         from seenit.wire.queries import decode_query
@@ -261,22 +276,29 @@ class Collection(BaseCollection):
     def lookup(
         self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
     ) -> list[Item]:
+        asked = checked_lookup(ids, sources, digests)
+        columns = {"id": "ids", "source": "sources", "digest": "digests", "replaced_digest": "digests"}
         with self.database.read() as connection:
-            wanted = ("id", ids), ("source", sources), ("digest", digests)
-            found = {item.id: item for pair in wanted for item in items.find_items(connection, *pair)}
+            found = {
+                item.id: item
+                for column, name in columns.items()
+                for item in items.find_items(connection, column, asked[name])
+            }
         return [found[item_id] for item_id in sorted(found)]
 
     def page(self, request: PageRequest) -> Page:
         with self.database.read() as connection:
             return items.read_page(connection, request)
 
-    def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
+    def edit_ids(self, ids: Sequence[int], changes: Changes) -> list[Item]:
         changes = checked_changes(changes)
         with self.database.write() as connection:
-            (old,) = items.require_items(connection, [item_id])
-            new = old.edited(changes)
-            items.update_item(connection, old, new)
-        return new
+            edits = [(old, old.edited(changes)) for old in items.require_items(connection, ids)]
+            for old, new in edits:
+                items.update_item(connection, old, new)
+        if "position" in changes:  # the old one must leave the segments too
+            self._upkeep().catch_up()
+        return [new for _, new in edits]
 
     def remove_ids(self, ids: Sequence[int]) -> list[Item]:
         with self.database.write() as connection:
@@ -291,7 +313,7 @@ class Collection(BaseCollection):
 
         with self.database.read() as connection:
             (item,) = items.require_items(connection, [item_id])
-            view = (item.view or 0) if view is None else view
+            view = (item.view or 0) if view is None else checked_id(view)
             is_its_own = views.owner(connection, view) == item.id
             jpeg = views.read_thumbnail(connection, view) if is_its_own else None
         if jpeg is None:
@@ -304,12 +326,8 @@ class Collection(BaseCollection):
     def check(self) -> CheckReport:
         from seenit.store.checking import check
 
-        report = check(self.database, self._upkeep())
-        try:
-            self.tracks.list()
-        except CollectionError as error:
-            report = replace(report, problems=report.problems or (str(error),))
-        return self.vectors.check(self.landmarks.check(self.places.check(report))) if report else report
+        capabilities = self.tracks, self.places, self.landmarks, self.vectors
+        return check(self.database, self._upkeep(), *(each.check for each in capabilities))
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
         from seenit.store.backup import back_up

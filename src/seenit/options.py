@@ -2,9 +2,11 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, cast
+from numbers import Real
+from typing import Any, Literal, cast, get_args
 
 from seenit.errors import InputError, LimitError
 from seenit.records import Changes, Position
@@ -28,7 +30,7 @@ class Filter:
     """Which items take part. An item must pass every condition."""
 
     where: dict[str, tuple[str, ...]] = field(default_factory=dict)  # values are compared as text
-    near: Position | None = None  # items without a position stay in
+    near: Position | None = None  # items without a position stay in a search, but not in a listing
     radius_m: float = DEFAULT_RADIUS_M
 
     @classmethod
@@ -38,8 +40,8 @@ class Filter:
         """Check what a user gave."""
         if radius is not None and near is None:
             raise InputError("A radius needs a position to measure from: give `near` too.")
-        if radius is not None and not 0 < radius < math.inf:
-            raise InputError(f"The radius must be a positive number of metres, not {radius}.")
+        if radius is not None and not (_is_number(radius) and 0 < radius < math.inf):
+            raise InputError(f"The radius must be a positive number of metres, not {radius!r}.")
         if not isinstance(where, Mapping | None):
             raise InputError(f"`where` must map keys to values, such as {{'shelf': 'A'}}, not {where!r}.")
         if where and len(where) > MAX_FILTER_KEYS:
@@ -66,6 +68,7 @@ class SearchRequest:
 
     def __post_init__(self) -> None:
         check_top(self.top)
+        check_flags(unverified=self.unverified, similar=self.similar, points=self.points)
 
 
 @dataclass(frozen=True)
@@ -73,18 +76,21 @@ class PageRequest:
     """Which page of which items."""
 
     filter: Filter = field(default_factory=Filter)
-    text: str | None = None  # must occur in the label, path or metadata, in any letter case
+    text: str | None = None  # must occur in the label, the file's name or a value of the metadata
     after: int | None = None  # the previous page's `next`
     limit: int = 100
     newest_first: bool = False
     kind: Kind | None = None
+    in_sources: bool = True  # if false, `text` is looked for in the label and metadata only
 
     def __post_init__(self) -> None:
-        if not 1 <= self.limit <= MAX_PAGE:
+        if self.kind not in (None, *get_args(Kind)):
+            raise InputError(f"An item's kind is 'photo' or 'video', not {self.kind!r}.")
+        if not 1 <= checked_id(self.limit, "A page's size") <= MAX_PAGE:
             raise InputError(f"A page holds 1 to {MAX_PAGE} items, not {self.limit}.")
-        if self.after is not None and not 0 <= self.after < 2**63:
+        if self.after is not None and not 0 <= checked_id(self.after) < 2**63:
             raise InputError(f"`after` must be an item's id, not {self.after}.")
-        checked_text(self.text or "", "The text to look for")
+        checked_text("" if self.text is None else self.text, "The text to look for")
 
 
 def numbers(text: str | None, option: str, form: str) -> Any:
@@ -102,7 +108,7 @@ def numbers(text: str | None, option: str, form: str) -> Any:
 
 def texts_of(value: Any) -> tuple[str, ...]:
     """Return a value, or each in a list, as filters compare it: 3 and "3" are the same."""
-    values = value if isinstance(value, list | tuple | set) else [value]
+    values = value if isinstance(value, list | tuple | set | frozenset | range) else [value]
     return tuple(each if isinstance(each, str) else json.dumps(each, default=_plain) for each in values)
 
 
@@ -120,9 +126,54 @@ def checked_text(text: Any, what: str) -> str:
     return text
 
 
+def checked_id(value: Any, what: str = "An id") -> int:
+    """Return a whole number. Python would also take True for 1."""
+    try:
+        if not _is_flag(value):
+            return operator.index(value)
+    except TypeError:
+        pass
+    raise InputError(f"{what} must be a whole number, not {value!r:.80}.")
+
+
+def checked_count(value: Any, what: str) -> int:
+    if (count := checked_id(value, what)) < 1:
+        raise InputError(f"{what} must be at least 1, not {count}.")
+    return count
+
+
+def checked_list(values: Any, what: str) -> list[Any]:
+    """Return the members of a collection. Text and bytes would fall apart into letters and numbers."""
+    if not is_several(values):
+        raise InputError(f"{what} must be a list, not {values!r:.80}.")
+    return list(values)
+
+
+def is_several(value: Any) -> bool:
+    whole = (
+        isinstance(value, str | bytes | bytearray | memoryview | Mapping) or getattr(value, "ndim", 1) == 0
+    )
+    return isinstance(value, Iterable) and not whole
+
+
+def checked_lookup(ids: Any, sources: Any, digests: Any) -> dict[str, list[Any]]:
+    wanted: dict[str, list[Any]] = {"ids": [checked_id(each) for each in checked_list(ids, "`ids`")]}
+    for name, texts in (("sources", sources), ("digests", digests)):
+        wanted[name] = checked_list(texts, f"`{name}`")
+        if not all(isinstance(text, str) for text in wanted[name]):
+            raise InputError(f"`{name}` must be a list of texts.")
+    return wanted
+
+
+def check_flags(**flags: Any) -> None:
+    """Refuse what is true only by accident, such as "no"."""
+    for name, value in flags.items():
+        if not (_is_flag(value) or value is None or (isinstance(value, int) and value in (0, 1))):
+            raise InputError(f"`{name}` must be True or False, not {value!r:.80}.")
+
+
 def check_top(top: int) -> None:
-    if top < 1:
-        raise InputError(f"`top` must be at least 1, not {top}.")
+    checked_count(top, "`top`")
 
 
 def checked_budget(budget: Any) -> int:
@@ -140,7 +191,8 @@ def checked_position(position: Any) -> Position | None:
     if position is None:
         return None
     try:
-        latitude, longitude = map(float, [position] if isinstance(position, str) else position)
+        parts = list(position) if is_several(position) and not isinstance(position, set | frozenset) else []
+        latitude, longitude = (float(part) for part in parts if not _is_flag(part))
     except (TypeError, ValueError):
         raise InputError(f"A position is two numbers, latitude and longitude, not {position!r}.") from None
     if not (abs(latitude) <= 90 and abs(longitude) <= 180):
@@ -174,6 +226,14 @@ def checked_changes(changes: Changes) -> Changes:
     if unknown := changes.keys() - checks.keys():
         raise InputError(f"An edit can change label, metadata and position, not {min(unknown)!r}.")
     return cast(Changes, {key: None if new is None else checks[key](new) for key, new in changes.items()})
+
+
+def _is_flag(value: Any) -> bool:
+    return isinstance(value, bool) or getattr(value, "dtype", None) == "bool"
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not _is_flag(value)
 
 
 def _plain(value: Any) -> Any:

@@ -1,11 +1,12 @@
 """What a collection says about its items. The field names are those of `--json` and of the HTTP API."""
 
-import json
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict
+
+from seenit.merging import FILE, METADATA, OPTIONS, History, fields_of, fingerprint, list_source, merge
 
 if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource
@@ -35,13 +36,30 @@ class Item:
     rating: float | None = None  # 0 to 1: how readily it will be recognised
     rating_reason: str | None = None
     digest: str | None = None  # the SHA-256 of its content, in hex
-    stamp: str | None = None  # its file's size, modification time and mount point when last read
+    stamp: str | None = None  # its file's size, times and disk when last read
     added: float | None = None  # seconds since 1970
     uploaded: bool = False  # its source is only a name that a client sent: a server must never open it
+    history: History = field(default_factory=dict, repr=False)  # fingerprints of what its sources last gave
+    replaced_source: str | None = None  # the file whose picture `replace` took the place of
+    replaced_digest: str | None = None  # that file's SHA-256, or the start of it
 
     @property
     def name(self) -> str:
         return display_name(self.id, self.label, self.source)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Its label, position and metadata, by the names that an `Outcome` uses."""
+        return fields_of(self.label, self.position, self.metadata)
+
+    def holds(self, digest: str | None) -> bool:
+        """Tell whether this content is the item's: as it is shown, or as it was before `replace`."""
+        return digest is not None and (digest == self.digest or self.was_replaced(self.source, digest))
+
+    def was_replaced(self, source: str | None, digest: str | None) -> bool:
+        if digest is None or self.replaced_digest is None:
+            return False
+        return source == self.replaced_source and digest.startswith(self.replaced_digest)
 
     def edited(self, changes: "Changes") -> "Item":
         metadata = changes.get("metadata", {})
@@ -71,12 +89,21 @@ class Changes(TypedDict, total=False):
     position: Position | None
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where an upload's label, metadata and position come from. An item remembers what each origin gave."""
+
+    listed_in: str | None = None  # the name of a list; None for the options of `add`
+    label_from_path: bool = False  # the label is the name of the file, or of its folder
+    overwrite: bool = False  # take all that is given, though it undoes edits
+
+
 @dataclass(frozen=True, eq=False)
 class Upload:
     """One photo or video on its way in.
 
-    It becomes `item`, or else the item with this `source`, or else a new one. A label or position of None
-    keeps what that item has, and metadata is laid over its own.
+    It becomes `item`, or else the item with this `source`, or else a new one. That item takes only what
+    differs from the last upload of this `origin`. A label or position of None says nothing.
     """
 
     photo: "PhotoSource | None"  # None if the item already has this content
@@ -91,20 +118,61 @@ class Upload:
     video: BinaryIO | None = None  # in place of `photo`: an open video, which comes with its `digest`
     threads: int = 1  # for decoding a video
     watch: Callable[[float], None] | None = None  # is told the share of a video that is done
+    origin: Origin = Origin()
 
-    def applied_to(self, item: Item) -> Item:
-        """Lay what this upload says of its photo over what an item has."""
+    def applied_to(self, item: Item, recorded_position: Position | None = None) -> Item:
+        """Give an item this upload's path, and whatever its origin has not said before."""
         if self.source and (self.source != item.source or self.stamp is not None):
-            # A client that names a file which was added here does not make that file any less ours.
-            uploaded = self.uploaded and (item.uploaded or self.source != item.source)
-            item = replace(item, source=self.source, stamp=self.stamp, uploaded=uploaded)
-        # A list holds only text, so one that was exported and read back must not turn 3 into "3".
-        stored = {key: json.dumps(value, ensure_ascii=False) for key, value in item.metadata.items()}
-        metadata = {
-            key: value for key, value in self.metadata.items() if value is None or stored.get(key) != value
-        }
-        label, position = self.label or item.label, self.position or item.position
-        return item.edited({"label": label, "metadata": metadata, "position": position})
+            item = self._located(item)
+        teller = OPTIONS if self.origin.listed_in is None else list_source(self.origin.listed_in)
+        named, chosen = (self.label, None) if self.origin.label_from_path else (None, self.label)
+        for source, given in (
+            (teller, fields_of(chosen, self.position, self.metadata)),
+            (FILE, fields_of(named, None if self.position else recorded_position, {})),
+        ):
+            if given:
+                taken, history = merge(item.fields, item.history, source, given, self.origin.overwrite)
+                if taken or history != item.history:
+                    item = replace(item.edited(_changes(taken)), history=history)
+        return item
+
+    def _located(self, item: Item) -> Item:
+        if (self.source, self.stamp) == (item.source, item.stamp):
+            return item
+        if self.source != item.source and item.was_replaced(self.source, self.digest):
+            return item  # its picture, and so its path, are now another file's
+        # A client that names a file which was added here does not make that file any less ours.
+        uploaded = self.uploaded and (item.uploaded or self.source != item.source)
+        follows = item.replaced_source is not None and item.replaced_source == item.source
+        replaced = self.source if follows else item.replaced_source
+        return replace(
+            item, source=self.source, stamp=self.stamp, uploaded=uploaded, replaced_source=replaced
+        )
+
+    def outcome(self, old: Item, new: Item, status: Status | None = None) -> "Outcome":
+        """Say what this upload did to an item, and in what the item still differs from it."""
+        before, after = old.fields, new.fields
+        changed = tuple(name for name in before | after if before.get(name) != after.get(name))
+        kept = [
+            name
+            for name, value in fields_of(self.label, self.position, self.metadata).items()
+            if value != after.get(name) and fingerprint(value) != fingerprint(after.get(name))
+        ]
+        if status is None:
+            if new.replaced_digest and new.replaced_source == self.source:
+                kept.append("picture")
+            status = "moved" if new.source != old.source else "updated" if changed else "unchanged"
+        return Outcome.of(status, new, () if status == "added" else changed, tuple(kept))
+
+
+def _changes(fields: dict[str, Any]) -> Changes:
+    metadata = {name.removeprefix(METADATA): value for name, value in fields.items() if METADATA in name}
+    changes = Changes(metadata=metadata)
+    if "label" in fields:
+        changes["label"] = fields["label"]
+    if "position" in fields:
+        changes["position"] = fields["position"]
+    return changes
 
 
 @dataclass(frozen=True)
@@ -120,12 +188,15 @@ class Outcome:
     rating_reason: str | None = None
     duplicate_of: int | None = None  # an item that already showed the same picture
     duplicate_name: str | None = None  # that item's file, or else its name
+    changed: tuple[str, ...] = ()  # what an existing item took: "label", "position" or "metadata.KEY"
+    kept: tuple[str, ...] = ()  # the same, or "picture", where an edit stays in place of what was given
 
     @classmethod
-    def of(cls, status: Status, item: Item) -> "Outcome":
-        return cls(
-            status, item.source, item.id, item.label, rating=item.rating, rating_reason=item.rating_reason
-        )
+    def of(
+        cls, status: Status, item: Item, changed: tuple[str, ...] = (), kept: tuple[str, ...] = ()
+    ) -> "Outcome":
+        about = item.source, item.id, item.label, None, item.rating, item.rating_reason
+        return cls(status, *about, changed=changed, kept=kept)
 
 
 @dataclass(frozen=True, repr=False)
@@ -150,6 +221,11 @@ class AddReport:
     @property
     def duplicates(self) -> list[Outcome]:
         return [each for each in self.outcomes if each.duplicate_of is not None]
+
+    @property
+    def kept(self) -> list[Outcome]:
+        """The files whose items keep an edit in place of what was given."""
+        return [each for each in self.outcomes if each.kept]
 
     def __repr__(self) -> str:
         return f"<AddReport: {', '.join(f'{n} {status}' for status, n in self.counts.items()) or 'nothing'}>"

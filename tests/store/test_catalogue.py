@@ -90,12 +90,12 @@ def test_filters_apply_before_the_shortlist_is_cut(collection):
     assert found(collection, 0, where={"shelf": 8}) == []
 
 
-def test_near_keeps_unplaced_items_and_crosses_the_date_line(collection):
+def test_near_keeps_unplaced_items_in_searches_only_and_crosses_the_date_line(collection):
     places = [(0, 179.999), (0, -179.999), (0, 179.9), None]
     ids = [add_views(collection, [1], position=place)[0] for place in places]
     assert searchable(collection, Filter.of(near=(0, 180))) == [ids[0], ids[1], ids[3]]
     assert searchable(collection, Filter.of(near=(0, 180), radius=12_000)) == ids
-    assert [item.id for item in collection.items(near=(0, -179.999), radius=10)] == [ids[1], ids[3]]
+    assert [item.id for item in collection.items(near=(0, -179.999), radius=10)] == [ids[1]]
 
 
 def test_distances_match_known_arcs():

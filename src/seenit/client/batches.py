@@ -79,7 +79,9 @@ def _post(transport: Transport, uploads: list[Upload], strict: bool) -> list[Out
         files: list[BinaryIO] = []
         entries = []
         for upload in uploads:
-            entries.append({name: getattr(upload, name) for name in _FIELDS})
+            entries.append(
+                {name: getattr(upload, name) for name in _FIELDS} | {"origin": vars(upload.origin)}
+            )
             if upload.photo is not None:
                 entries[-1]["photo"] = len(files)
                 files.append(stack.enter_context(open_photo(upload.photo)))

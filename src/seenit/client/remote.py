@@ -1,20 +1,27 @@
 """A collection behind `seenit serve`."""
 
 import json
-import operator
 import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 from seenit.api import BaseCollection
 from seenit.client.photos import naming, open_photo
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.folders import DATABASE_FILE, drafted
 from seenit.media.files import path_text
-from seenit.options import Filter, PageRequest, SearchRequest, checked_changes
+from seenit.options import (
+    Filter,
+    PageRequest,
+    SearchRequest,
+    checked_changes,
+    checked_id,
+    checked_list,
+    checked_lookup,
+)
 from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
 from seenit.search.results import Result
 from seenit.video.records import Timeline
@@ -130,21 +137,23 @@ class RemoteCollection(BaseCollection):
     def lookup(
         self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
     ) -> list[Item]:
-        wanted = {"ids": [*map(operator.index, ids)], "sources": [*sources], "digests": [*digests]}
+        wanted = checked_lookup(ids, sources, digests)
         return self.transport.call(list[Item], "POST", "lookup", json=wanted, repeatable=True)
 
     def page(self, request: PageRequest) -> Page:
         options = {key: getattr(request, key) for key in ("text", "after", "limit", "newest_first", "kind")}
         return self.transport.call(Page, "GET", "items", params=options | filter_parameters(request.filter))
 
-    def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
-        return self.transport.call(Item, "PATCH", _item_path(item_id), json=checked_changes(changes))
+    def edit_ids(self, ids: Sequence[int], changes: Changes) -> list[Item]:
+        wanted = {"ids": _ids(ids), "changes": checked_changes(changes)}
+        return self.transport.call(list[Item], "POST", "edits", json=wanted, timeout=SLOW_ANSWER)
 
     def remove_ids(self, ids: Sequence[int]) -> list[Item]:
-        wanted = {"ids": [*map(operator.index, ids)]}
+        wanted = {"ids": _ids(ids)}
         return self.transport.call(list[Item], "POST", "removals", json=wanted, timeout=SLOW_ANSWER)
 
     def thumbnail(self, item_id: int, view: int | None = None) -> bytes:
+        view = None if view is None else checked_id(view)
         return self.transport.send("GET", f"{_item_path(item_id)}/thumbnail", params={"view": view})
 
     def info(self) -> Info:
@@ -180,5 +189,9 @@ def filter_parameters(wanted: Filter) -> dict[str, Any]:
     return {"where": where, "near": joined(wanted.near), "radius": wanted.near and wanted.radius_m}
 
 
+def _ids(ids: Sequence[int]) -> list[int]:
+    return [checked_id(each) for each in checked_list(ids, "The ids")]
+
+
 def _item_path(item_id: int) -> str:
-    return f"items/{operator.index(item_id)}"
+    return f"items/{checked_id(item_id)}"

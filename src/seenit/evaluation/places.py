@@ -1,18 +1,16 @@
 """Locating many pictures in turn, and how well that goes when the right answers are known."""
 
 import itertools
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from seenit.errors import InputError
-from seenit.media.listing import Entry, Skipped, expand, is_video
+from seenit.media.listing import Entry, Paths, Skipped, expand, is_video, paths_in
 from seenit.places.base import BasePlaces
 from seenit.places.records import Location, Place
 
@@ -70,7 +68,7 @@ class PlaceScores:
 
 def evaluate_places(
     places: BasePlaces,
-    queries: Sequence[str | os.PathLike[str]],
+    queries: Paths,
     *,
     sequence: bool = False,
     group: int = 1,
@@ -86,7 +84,9 @@ def evaluate_places(
     if sequence and group > 1:
         raise InputError("A sequence takes one frame at a time, not a group.")
     places.warm()
-    entries = [each for path in queries for each in expand([path], "folder" if Path(path).is_dir() else None)]
+    entries = [
+        each for path in paths_in(queries) for each in expand(path, "folder" if path.is_dir() else None)
+    ]
     if group > 1:
         answers = _locate_groups(partial(places.locate_group, **options), entries, group)
     else:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from seenit.errors import InputError
 from seenit.media.listing import Entry, Skipped
+from seenit.options import checked_count
 from seenit.search.results import Result
 from seenit.threads import usable_cores
 
@@ -21,5 +22,6 @@ def search_all(
         except InputError as error:
             return error
 
-    with ThreadPoolExecutor(jobs or usable_cores(), "seenit-search") as pool:
+    threads = usable_cores() if jobs is None else checked_count(jobs, "`jobs`")
+    with ThreadPoolExecutor(threads, "seenit-search") as pool:
         yield from pool.map(answer, queries)

@@ -1,6 +1,5 @@
 """How well a collection answers queries whose right answers are known."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -12,8 +11,8 @@ import numpy as np
 from seenit.api import BaseCollection
 from seenit.errors import InputError
 from seenit.evaluation.queries import search_all
-from seenit.media.listing import Entry, LabelFrom, Skipped, expand
-from seenit.options import Filter, PageRequest
+from seenit.media.listing import Entry, LabelFrom, Paths, Skipped, expand
+from seenit.options import Filter, PageRequest, check_top
 from seenit.search.results import Result
 
 Grade = Literal["right", "ambiguous", "wrong", "missed", "refused", "false_hit", "unreadable"]
@@ -54,18 +53,19 @@ class Scores:
 
 def evaluate(
     collection: BaseCollection,
-    queries: Sequence[str | os.PathLike[str]],
+    queries: Paths,
     *,
     label_from: LabelFrom | None = None,
     top: int = 10,
     jobs: int | None = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> Scores:
-    """Search for each photo of some lists or folders, and mark the answer against its label.
+    """Search for each photo of one or more lists or folders, and mark the answer against its label.
 
     A query without a label is an unknown. A list's `also` column names items that are really visible in
     the background, with "|" between them: finding those is never a mistake.
     """
+    check_top(top)
     entries = list(expand(queries, label_from))
 
     @cache

@@ -1,6 +1,5 @@
 """Adding many files: skip what is done, describe the rest on all cores, and commit in batches."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -12,13 +11,15 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from seenit.errors import InputError
-from seenit.intake.disks import stamper
+from seenit.intake.disks import Disks
 from seenit.intake.effort import efforts_of
 from seenit.intake.meter import Meter
 from seenit.intake.moves import Moves, Task
+from seenit.intake.planning import Planner
 from seenit.intake.preparing import CHUNK_FILES, Preparer, attempt, bytes_of, chunks
 from seenit.intake.pruning import prune
 from seenit.intake.sources import Gathered, holds_video, with_digest
+from seenit.options import checked_count
 from seenit.records import AddReport, Outcome, Progress, Upload
 from seenit.threads import usable_cores
 
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 
 BATCH_FILES = 64
 BATCH_SECONDS = 0.5  # the most work that a kill undoes, unless one file takes longer
-_LOOKUP_FILES = 256
 
 Chunk = Sequence[Task | Outcome]
 
@@ -40,18 +40,21 @@ def add_all(
     jobs: int | None,
     progress: Callable[[Progress], None] | None,
 ) -> AddReport:
-    if jobs is not None and jobs < 1:
-        raise InputError(f"`jobs` must be at least 1, not {jobs}.")
+    jobs = usable_cores() if jobs is None else checked_count(jobs, "`jobs`")
     if pruning and not gathered.origins:
         raise InputError("Pruning needs a folder or a list, to know where to look for files that are gone.")
-    jobs, total = jobs or usable_cores(), len(gathered.entries)
+    total, disks = len(gathered.entries), Disks(collection)
     outcomes: list[Outcome] = []
     meter = Meter(total, progress)
+    moves = Moves(collection, disks, moved)
+    planner = Planner(collection, disks, moves, jobs)
+    tasks = planner.plan(gathered.entries)
+    later = gathered.later and (task for entry in gathered.later for task in planner.plan([entry]))
     if progress is not None:
-        meter.weigh(_efforts(collection, gathered.entries))
+        meter.weigh(_efforts(tasks))
     with closing(_Alone(collection) if gathered.alone else collection.preparer(jobs, total)) as preparer:
-        step = partial(_prepare, preparer, Moves(collection, moved), meter, max(1, jobs // max(total, 1)))
-        with closing(_prepared(collection, gathered, step, jobs, meter.stop)) as prepared:
+        step = partial(_prepare, preparer, moves, meter, max(1, jobs // max(total, 1)))
+        with meter.raising_failures(), closing(_prepared(tasks, later, step, jobs, meter.stop)) as prepared:
             for batch in _batches(prepared):
                 outcomes += (done := commit_batch(collection, batch))
                 if gathered.alone and done[0].status == "skipped":
@@ -59,7 +62,7 @@ def add_all(
                 meter.count(done)
     if not gathered.alone:
         collection.settle()
-    for done in prune(collection, gathered.origins, outcomes) if pruning else ():
+    for done in prune(collection, disks, gathered.origins, outcomes) if pruning else ():
         outcomes += done
         meter.tell(done)
     return AddReport(tuple(outcomes))
@@ -72,35 +75,10 @@ class _Alone(Preparer):
         return [each if isinstance(each, Outcome) else self._collection.put(each) for each in chunk]
 
 
-def _tasks(collection: "BaseCollection", entries: Sequence[Upload | Outcome]) -> Iterator[Task | Outcome]:
-    """Yield an outcome for each file that needs no work, judged without opening it, and else a task."""
-    stamp_of = stamper()
-    for start in range(0, len(entries), _LOOKUP_FILES):
-        chunk = entries[start : start + _LOOKUP_FILES]
-        sources = [entry.source for entry in chunk if isinstance(entry, Upload) and entry.source]
-        known = {item.source: item for item in collection.lookup(sources=sources)} if sources else {}
-        for entry in chunk:
-            if isinstance(entry, Outcome):
-                yield entry
-            elif not isinstance(entry.photo, os.PathLike):
-                yield entry, None
-            else:
-                # Taken before the file is read, so that a change meanwhile is seen by the next run.
-                upload, item = replace(entry, stamp=stamp_of(entry.photo)), known.get(entry.source)
-                if item is None or upload.stamp is None or upload.stamp != item.stamp:
-                    yield upload, item
-                elif upload.applied_to(item) == item:
-                    yield Outcome.of("unchanged", item)
-                else:
-                    yield replace(upload, photo=None), item
-
-
-def _efforts(collection: "BaseCollection", entries: Sequence[Upload | Outcome]) -> dict[str | None, float]:
+def _efforts(tasks: Chunk) -> dict[str | None, float]:
     """Weigh the files that need work, if videos are among them: one may outlast thousands of photos."""
-    videos = [entry for entry in entries if isinstance(entry, Upload) and holds_video(entry)]
-    if len(entries) == 1 or all(isinstance(task, Outcome) for task in _tasks(collection, videos)):
-        return {}
-    return efforts_of(task[0] for task in _tasks(collection, entries) if not isinstance(task, Outcome))
+    uploads = [task[0] for task in tasks if not isinstance(task, Outcome)]
+    return efforts_of(uploads) if len(tasks) > 1 and any(map(holds_video, uploads)) else {}
 
 
 def _prepare(preparer: Preparer, moves: Moves, meter: Meter, threads: int, chunk: Chunk) -> list[Any]:
@@ -118,18 +96,17 @@ def _prepare(preparer: Preparer, moves: Moves, meter: Meter, threads: int, chunk
 
 
 def _prepared(
-    collection: "BaseCollection",
-    gathered: Gathered,
+    planned: Chunk,
+    later: Iterator[Task | Outcome] | None,
     step: Callable[[Chunk], list[Any]],
     jobs: int,
     stop: Callable[[], None],
 ) -> Generator[Any, None, None]:
     """Yield what each entry prepares, in order. The threads run ahead, so that commits do not stall them."""
-    tasks, total = _tasks(collection, gathered.entries), len(gathered.entries)
-    if gathered.later is None:
+    tasks, total = chain(planned, later or ()), len(planned)
+    if later is None:
         jobs, ahead, most = min(jobs, total), BATCH_FILES + 3 * CHUNK_FILES * jobs, total // (4 * jobs)
     else:  # each waiting task holds a whole picture
-        tasks = chain(tasks, (task for entry in gathered.later for task in _tasks(collection, [entry])))
         ahead, most = 2 * jobs, 1
     work = chunks(tasks, lambda task: 0 if isinstance(task, Outcome) else bytes_of(task[0]), most)
     if jobs <= 1:

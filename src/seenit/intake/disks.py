@@ -1,7 +1,8 @@
 """Whose disk a file is on, so that one which is only out of reach is never taken for deleted.
 
 A source is a plain path if the file is on the collection's own machine, and `MACHINE:path` if it came from
-another. A stamp ends with the file's mount point, unless that is the root.
+another. A stamp is `SIZE:MODIFIED~CHANGED`, and then `@VOLUME:MOUNT_POINT` unless the file is on the root
+file system. Those of format 1 lack `~CHANGED` and `@VOLUME`.
 """
 
 import functools
@@ -9,13 +10,20 @@ import os
 import platform
 import re
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from seenit.errors import InputError
+from seenit.intake.volumes import volume_id
 from seenit.media.files import path_of, printable, stamp_of
 from seenit.records import Item
+
+if TYPE_CHECKING:
+    from seenit.api import BaseCollection
+
+_STAMP = re.compile(r"(?P<file>\d+:-?\d+)(~-?\d+)?(@(?P<volume>[0-9a-f]+))?(:(?P<mount>.+))?", re.DOTALL)
+_NEIGHBOURS, _NEIGHBOUR_S = 32, 10.0  # items this close in id and in time came from the same `add`
 
 
 def machine_name() -> str:
@@ -38,27 +46,73 @@ def _given_name() -> str:
     return f"{host}-0"
 
 
-def stamper() -> Callable[[str | os.PathLike[str]], str | None]:
-    """Return a function like `stamp_of` that also notes the file's disk. It remembers each folder's."""
-    disk_of = functools.cache(_disk_of)
+class Disks:
+    """What is mounted where, for the length of one `add`."""
 
-    def stamp(path: str | os.PathLike[str]) -> str | None:
-        plain = stamp_of(path)
-        return plain and plain + disk_of(os.path.dirname(path))  # noqa: PTH120 (ten times faster)
+    def __init__(self, collection: "BaseCollection") -> None:
+        self._collection = collection
+        self._mount_of = functools.cache(_mount_of)
+        self._volume_at = functools.cache(volume_id)
 
-    return stamp
+    def stamp(self, path: str | os.PathLike[str]) -> str | None:
+        """Return what changes when a file does, or is renamed, or None if the file cannot be reached."""
+        try:
+            status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
+        except (OSError, ValueError):
+            return None
+        stamp = f"{status.st_size}:{status.st_mtime_ns}~{status.st_ctime_ns}"
+        if (mount := self._mount_of(os.path.dirname(path))) is None:  # noqa: PTH120 (ten times faster)
+            return stamp
+        return f"{stamp}@{self._volume_at(mount) or 0}:{printable(str(mount))}"
+
+    def has(self, item: Item) -> bool:
+        """Tell whether the path of an item's file leads to the disk that the file was read from."""
+        stamp, path = _STAMP.fullmatch(item.stamp or ""), own_file(item, self._collection.source_prefix)
+        if stamp is None or path is None:
+            return True
+        then, now = mount_point(item), self._mount_of(str(path.parent))
+        if then is not None and not os.path.isdir(path.parent):  # noqa: PTH112 (a link may have gone with it)
+            now = then if os.path.ismount(then) else None
+        if now is None or then is None:  # format 1 noted no drive of Windows
+            return now == then or (now == Path(path.anchor) and "~" not in stamp[0])
+        if stamp["volume"]:
+            return stamp["volume"] == self._volume_at(now)
+        return now == then and self._has_a_neighbour(item, then)
+
+    def _has_a_neighbour(self, item: Item, mount: Path) -> bool:
+        """Know the disk of an item of format 1 by an unchanged file that was added along with it."""
+        ids = range(max(1, item.id - _NEIGHBOURS), item.id + _NEIGHBOURS)
+        for other in self._collection.lookup(ids=ids):
+            stamp, path = _STAMP.fullmatch(other.stamp or ""), own_file(other, self._collection.source_prefix)
+            along = abs((other.added or 0) - (item.added or 0)) < _NEIGHBOUR_S and mount_point(other) == mount
+            if not (along and stamp and path):
+                continue
+            if (
+                stamp["volume"] == self._volume_at(mount)
+                if stamp["volume"]
+                else stamp_of(path) == stamp["file"]
+            ):
+                return True
+        return False
 
 
-def _disk_of(folder: str) -> str:
+def _mount_of(folder: str) -> Path | None:
+    """Return None for the root file system. The root of a Windows drive is a mount point like any other."""
     real = Path(os.path.realpath(folder))
-    mounts = (each for each in (real, *real.parents) if each != each.parent and os.path.ismount(each))
-    return next((f":{printable(str(mount))}" for mount in mounts), "")
+    mounts = (each for each in (real, *real.parents) if each.drive or each != each.parent)
+    return next(filter(os.path.ismount, mounts), None)
 
 
-def absent_disk(item: Item) -> Path | None:
-    """Return the mount point of an item's file, if nothing is mounted there now."""
-    mount = re.fullmatch(r"\d+:-?\d+:(.+)", item.stamp or "", re.DOTALL)
-    return path_of(mount[1]) if mount and not os.path.ismount(path_of(mount[1])) else None
+def mount_point(item: Item) -> Path | None:
+    stamp = _STAMP.fullmatch(item.stamp or "")
+    return path_of(stamp["mount"]) if stamp and stamp["mount"] else None
+
+
+def name_on_disk(source: str, stamp: str | None) -> str:
+    """Return what an item's source is while a file of another disk has its path."""
+    found = _STAMP.fullmatch(stamp or "")
+    volume = found and (found["volume"] or ("unknown" if found["mount"] else None))
+    return f"{source} (on disk {volume or 'root'})"
 
 
 def own_file(item: Item, prefix: str) -> Path | None:

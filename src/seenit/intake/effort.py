@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from seenit.errors import InputError
 from seenit.intake.sources import holds_video
 from seenit.media.files import stamped_size
 from seenit.records import Upload
@@ -25,7 +24,7 @@ def _effort(upload: Upload) -> float:
         return _PHOTO_MS + _PHOTO_MS_A_MEGABYTE * megabytes
     from seenit.media.video import Video
 
-    with suppress(InputError), Video(upload.photo, threads=1) as video:
+    with suppress(Exception), Video(upload.photo, threads=1) as video:
         frame_ms = _FRAME_MS + _FRAME_MS_A_MEGAPIXEL * video.megapixels
         return (video.duration_s or 0) * video.frame_rate * frame_ms or _VIDEO_MS_A_MEGABYTE * megabytes
     return _PHOTO_MS  # it will be skipped

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 
 from seenit.records import Outcome, Progress
 
@@ -18,6 +19,7 @@ class Meter:
         self._shares: dict[str | None, float] = {}  # of the videos that are not yet counted
         self._lock = threading.RLock()
         self._stopped = False
+        self._failure: Exception | None = None  # what `progress` raised in the middle of a video
         self.tell()
 
     def weigh(self, efforts: dict[str | None, float]) -> None:
@@ -40,12 +42,26 @@ class Meter:
         with self._lock:
             self._shares[source] = share
             if time.monotonic() - self._told >= _QUIET_S:
-                self.tell()
+                try:
+                    self.tell()
+                except Exception as error:  # it must end the run, not pass for a fault of the file
+                    self._failure = error
+                    raise CancelledError from error
 
     def tell(self, outcomes: tuple[Outcome, ...] = ()) -> None:
         self._told = time.monotonic()
         if self._progress:
             self._progress(Progress(self._done, self._total, outcomes, self._share()))
+
+    @contextmanager
+    def raising_failures(self) -> Iterator[None]:
+        """Raise what `progress` did, in place of the cancellation that it caused."""
+        try:
+            yield
+        except CancelledError:
+            if self._failure is None:
+                raise
+            raise self._failure from None
 
     def stop(self) -> None:
         self._stopped = True

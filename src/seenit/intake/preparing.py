@@ -1,11 +1,12 @@
 """The slow part of adding, done for a few files at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from seenit.errors import InputError, NotFoundError
+from seenit.errors import InputError, NotFoundError, SeenitError
 from seenit.intake.sources import holds_video
-from seenit.media.files import printable, stamped_size
+from seenit.media.files import UNNAMED, printable, stamped_size
 from seenit.records import Outcome, Upload
 
 if TYPE_CHECKING:
@@ -36,7 +37,12 @@ def attempt(step: Callable[[Upload], Each], upload: Upload | Outcome) -> Each | 
     try:
         return upload if isinstance(upload, Outcome) else step(upload)
     except (InputError, NotFoundError) as error:
-        return Outcome("skipped", upload.source, label=upload.label, cause=printable(str(error)))
+        cause = str(error)
+    except (SeenitError, CancelledError):  # of the collection, the server or the run, not of this file
+        raise
+    except Exception as error:  # a decoder meets files that nobody foresaw
+        cause = f"{upload.source or UNNAMED} could not be added ({type(error).__name__}: {error})."
+    return Outcome("skipped", upload.source, label=upload.label, cause=printable(cause))
 
 
 def bytes_of(upload: Upload) -> int:

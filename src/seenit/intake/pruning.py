@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seenit.errors import InputError
-from seenit.intake.disks import absent_disk, left_of
+from seenit.intake.disks import Disks, left_of, mount_point
 from seenit.media.files import source_of
 from seenit.records import Outcome
 
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 _REMOVED_AT_ONCE = 500
 _UNMOUNTED = "{} is not mounted, so its items ({:,}) were kept: use `remove` if the disk has gone for good."
+_ANOTHER = (
+    "{} seems to hold another disk now, so the items of the one before ({:,}) were kept: "
+    "use `remove` if that has gone for good."
+)
 _EMPTY = (
     "{} is empty, as if its disk were not mounted, so its items ({:,}) were kept: "
     "delete the folder if they should be pruned."
@@ -24,7 +28,7 @@ _EMPTY = (
 
 
 def prune(
-    collection: "BaseCollection", places: Mapping[Path, range], outcomes: Sequence[Outcome]
+    collection: "BaseCollection", disks: Disks, places: Mapping[Path, range], outcomes: Sequence[Outcome]
 ) -> Iterator[tuple[Outcome, ...]]:
     """Prune the folders and lists whose files have just had these `outcomes`. Yield each batch removed."""
     held, prefix = {outcome.id for outcome in outcomes}, collection.source_prefix
@@ -36,14 +40,17 @@ def prune(
     inside = tuple(root.rstrip(os.sep) + os.sep for root in roots)
     missing: dict[Path, list[int]] = {}  # by the nearest folder that is still there
     unmounted: Counter[Path] = Counter()
-    for item in collection.items(text=roots[0] if len(roots) == 1 else None):
+    for item in collection.items(text=inside[0].removeprefix(prefix) if len(roots) == 1 else None):
         if item.id not in held and (item.source or "").startswith(inside) and (left := left_of(item, prefix)):
-            if disk := absent_disk(item):
-                unmounted[disk] += 1
+            if not disks.has(item):
+                unmounted[mount_point(item) or left] += 1
             else:
                 missing.setdefault(left, []).append(item.id)
     empty = [folder for folder in missing if folder.is_dir() and not any(folder.iterdir())]
-    spared = [_spared(disk, n_items, _UNMOUNTED, prefix) for disk, n_items in unmounted.items()]
+    spared = [
+        _spared(disk, n_items, _ANOTHER if os.path.ismount(disk) else _UNMOUNTED, prefix)
+        for disk, n_items in unmounted.items()
+    ]
     spared += [_spared(folder, len(missing.pop(folder)), _EMPTY, prefix) for folder in empty]
     if spared:
         yield tuple(spared)

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,15 +12,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seenit.errors import InputError
-from seenit.intake.disks import stamper
 from seenit.media.files import printable, source_of, unreadable
 from seenit.media.formats import photo_format, starts_video
-from seenit.media.listing import Entry, LabelFrom, expand, is_list, is_video
+from seenit.media.listing import Entry, LabelFrom, check_label_from, expand, is_list, is_video, labelled
 from seenit.options import checked_label, checked_metadata, checked_position, checked_text
 from seenit.records import Outcome, Upload
 
 if TYPE_CHECKING:
-    from seenit.media.photos import PhotoSource
+    pass
 
 _HEAD_BYTES = 512
 
@@ -41,9 +40,16 @@ def gather(sources: Any, defaults: Upload, label_from: LabelFrom | None, prefix:
     several = isinstance(sources, Iterable) and not isinstance(sources, single)
     origins: dict[Path, range] = {}
     defaults = checked(defaults)
+    check_label_from(label_from)
+    if label_from and defaults.label:
+        raise InputError("Give one label for all, or say where labels come from, but not both.")
+    if isinstance(sources, Mapping):
+        raise InputError("Give the photos as a list: of a mapping, only the keys would be read.")
     listed = partial(_listed, defaults=defaults, label_from=label_from, prefix=prefix)
     stream = _entries(sources if several else [sources], defaults, listed, origins)
     entries = []
+    if label_from and not several and not isinstance(sources, str | os.PathLike):
+        raise InputError("A picture that comes from no file has no name to be labelled after: give `label`.")
     for entry in stream:
         entries.append(entry)
         if several and not isinstance(sources, Sized) and entry.source is None:
@@ -62,7 +68,7 @@ def _entries(
         if isinstance(source, str | os.PathLike):
             if not (name := os.fspath(source)) or "\0" in name:  # Path takes "" for the current folder
                 raise InputError(f"{name!r} is not a path.")
-            entries = list(listed(path := Path(source)))
+            entries = _with_rows_joined(list(listed(path := Path(source))))
             if os.path.isdir(path) or is_list(path):  # noqa: PTH112 (Path.is_dir can raise)
                 origins[path] = range(count, count + len(entries))
         else:  # None would mean "keep the content", so read_photo is given something that it refuses
@@ -74,20 +80,33 @@ def _entries(
 def _listed(
     path: Path, defaults: Upload, label_from: LabelFrom | None, prefix: str
 ) -> Iterator[Upload | Outcome]:
-    for found in expand([path], None if defaults.label else label_from):
+    origin = replace(defaults.origin, listed_in=prefix + source_of(path) if is_list(path) else None)
+    for found in expand([path]):
         source = prefix + source_of(found.path)
         if not isinstance(found, Entry):
             yield Outcome("skipped", source, cause=printable(found.cause))
             continue
-        label = found.label or defaults.label
-        metadata = defaults.metadata | found.metadata
-        yield Upload(found.path, source, label, metadata, found.position or defaults.position)
+        label = labelled(found, label_from).label or defaults.label
+        metadata, position = defaults.metadata | found.metadata, found.position or defaults.position
+        own = replace(origin, label_from_path=True) if label_from and not found.label else origin
+        yield Upload(found.path, source, label and label.strip(), metadata, position, origin=own)
 
 
-def upload_of(photo: "PhotoSource", prefix: str) -> Upload:
-    if isinstance(photo, str | os.PathLike):
-        return with_digest(Upload(photo, prefix + source_of(photo), stamp=stamper()(photo)))
-    return Upload(photo)
+def _with_rows_joined(entries: list[Upload | Outcome]) -> list[Upload | Outcome]:
+    """Let the rows that name one file all say the same, or each rerun would take them for changes."""
+    joined: dict[str | None, Upload] = {}
+    for entry in entries:
+        if isinstance(entry, Upload):
+            joined[entry.source] = (
+                _laid_over(joined[entry.source], entry) if entry.source in joined else entry
+            )
+    return [joined[entry.source] if isinstance(entry, Upload) else entry for entry in entries]
+
+
+def _laid_over(earlier: Upload, later: Upload) -> Upload:
+    naming = later if later.label and not later.origin.label_from_path else earlier
+    metadata = earlier.metadata | later.metadata
+    return replace(naming, metadata=metadata, position=later.position or earlier.position)
 
 
 def checked(upload: Upload) -> Upload:

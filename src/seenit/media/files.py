@@ -36,6 +36,11 @@ def stamp_of(path: str | os.PathLike[str]) -> str | None:
     return f"{status.st_size}:{status.st_mtime_ns}"
 
 
+def is_older_stamp(old: str | None, new: str | None) -> bool:
+    """Tell whether `old` is `new` as format 1 wrote it: without the change time and the disk's id."""
+    return bool(old and new) and old != new and re.sub(r"~-?\d+(@[0-9a-f]+)?", "", new or "", count=1) == old
+
+
 def stamped_size(stamp: str | None) -> int | None:
     """Return the size of the file that `stamp_of` gave this stamp, or None if there is no stamp."""
     return int(stamp.partition(":")[0]) if stamp else None

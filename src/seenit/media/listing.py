@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # tables bring numpy, which sending a photo to a server does 
     from seenit.media.tables import Batch
 
 LabelFrom = Literal["name", "folder"]
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _COLUMNS = {
     "file": ["filename", "filepath", "path", "image", "photo", "picture"],
@@ -32,7 +33,14 @@ _METADATA_PREFIX = "metadata."  # on a heading, keeps a key such as "label" apar
 _LIST_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
 _SPREADSHEET_SUFFIXES = {".xlsx", ".xls", ".ods", ".numbers"}
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".heic", ".webp"}  # too common to be worth opening in `is_video`
-_LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
+_LITTER = {
+    *("thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "recycler", "system volume information"),
+    *("__macosx", "icon\r", "network trash folder", "lost+found"),
+    *("@eadir", "#recycle", "#snapshot", "@sharesnap", "@tmp"),  # Synology
+    *("@recycle", "@recently-snapshot", "@__thumb", "@transcode"),  # QNAP
+    *("~snapshot", "~snapsht", "network recycle bin"),  # NetApp, and older NAS boxes
+}
+_SHADOW_COPY = re.compile(r"@GMT-\d{4}(\.\d\d){2}-\d\d(\.\d\d){2}")  # Windows' "previous versions"
 
 
 @dataclass(frozen=True)
@@ -53,20 +61,33 @@ class Skipped:
     cause: str  # a sentence that starts with the path
 
 
-def expand(
-    paths: Iterable[str | os.PathLike[str]], label_from: LabelFrom | None = None
-) -> Iterator[Entry | Skipped]:
+def expand(paths: Paths, label_from: LabelFrom | None = None) -> Iterator[Entry | Skipped]:
     """Yield the files in the order given: a folder's by name, to any depth, and a list's by row.
 
-    Hidden files and system litter in folders are left out without a word. `label_from` labels the files
-    that have no label after their own name or their folder's. A list that cannot be read raises `InputError`.
+    Hidden files, system litter, recycle bins and snapshots in folders are left out without a word.
+    `label_from` labels the files that have no label after their own name or their folder's. A list that
+    cannot be read raises `InputError`.
     """
-    if label_from not in (None, "name", "folder"):
-        raise InputError(f"Labels can be taken from 'name' or 'folder', not from {label_from!r}.")
-    for path in map(Path, paths):
+    check_label_from(label_from)
+    for path in paths_in(paths):
         for named in read_list(path) if is_list(path) else [Entry(path)]:
             for found in _walk(named) if isinstance(named, Entry) else [named]:
-                yield _labelled(found, label_from) if isinstance(found, Entry) else found
+                yield labelled(found, label_from) if isinstance(found, Entry) else found
+
+
+def paths_in(paths: Paths) -> list[Path]:
+    """Take one path, or any number. Text is one path, never a run of one-letter ones."""
+    several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
+    named: list[Any] = list(paths) if several else [paths]  # type: ignore[arg-type]
+    for path in named:
+        if not isinstance(path, str | os.PathLike) or not os.fspath(path):  # "" would be the current folder
+            raise InputError(f"{path!r:.80} is not a path.")
+    return [Path(path) for path in named]
+
+
+def check_label_from(label_from: object) -> None:
+    if label_from not in (None, "name", "folder"):
+        raise InputError(f"Labels can be taken from 'name' or 'folder', not from {label_from!r}.")
 
 
 def is_list(path: Path) -> bool:
@@ -147,12 +168,12 @@ def _located(file: str, folder: Path) -> Path:
 
 
 def _walk(top: Entry) -> Iterator[Entry | Skipped]:
-    waiting, visited = [top], set[tuple[int, int]]()
+    waiting, visited = [top], set[object]()
     while waiting:
         yield from _visit(waiting.pop(), waiting, visited)
 
 
-def _visit(entry: Entry, waiting: list[Entry], visited: set[tuple[int, int]]) -> Iterator[Entry | Skipped]:
+def _visit(entry: Entry, waiting: list[Entry], visited: set[object]) -> Iterator[Entry | Skipped]:
     """Yield a file, or put a folder's contents on the stack `waiting`."""
     path = entry.path
     try:
@@ -170,12 +191,21 @@ def _visit(entry: Entry, waiting: list[Entry], visited: set[tuple[int, int]]) ->
         yield entry if stat.S_ISREG(status.st_mode) else Skipped(path, f"{path} is not an ordinary file.")
     elif DATABASE_FILE in names:  # opening its files would drop the locks that SQLite holds on them
         yield from [] if visited else [Skipped(path, f"{path} is a collection, not a folder of photos.")]
-    elif (status.st_dev, status.st_ino) in visited:
+    elif (identity := _identity(path, status)) in visited:
         yield Skipped(path, f"{path} leads, through a link, to a folder that was already read.")
     else:
-        visited.add((status.st_dev, status.st_ino))
-        shown = (name for name in names if not name.startswith(".") and name.lower() not in _LITTER)
+        visited.add(identity)
+        shown = (name for name in names if not _is_litter(name))
         waiting += (replace(entry, path=path / name) for name in sorted(shown, key=_by_number, reverse=True))
+
+
+def _identity(folder: Path, status: os.stat_result) -> object:
+    """Some network and FUSE file systems give every folder the inode 0."""
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(folder)
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _LITTER or _SHADOW_COPY.fullmatch(name) is not None
 
 
 def _by_number(name: str) -> tuple[str, str]:
@@ -183,7 +213,7 @@ def _by_number(name: str) -> tuple[str, str]:
     return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name), name
 
 
-def _labelled(entry: Entry, label_from: LabelFrom | None) -> Entry:
+def labelled(entry: Entry, label_from: LabelFrom | None) -> Entry:
     if entry.label is not None or label_from is None:
         return entry
     label = entry.path.stem if label_from == "name" else entry.path.parent.resolve().name

@@ -8,12 +8,14 @@ from sqlite3 import Connection
 from typing import Any
 
 from seenit.errors import NotFoundError
-from seenit.options import MAX_TEXT_CHARACTERS, PageRequest, texts_of
+from seenit.options import MAX_TEXT_CHARACTERS, PageRequest, checked_id, checked_list, texts_of
 from seenit.records import Item, Page
 from seenit.store.sql import AMONG, as_list, checksum_of, scalar
+from seenit.store.text_search import text_condition
 
 _WRITTEN = (
-    "label, source, metadata, latitude, longitude, kind, rating, rating_reason, digest, stamp, uploaded"
+    "label, source, metadata, latitude, longitude, kind, rating, rating_reason, digest, stamp, uploaded,"
+    " history, replaced_source, replaced_digest"
 )
 _SELECT = f"""
     SELECT items.id, {_WRITTEN}, added, views.id, width, height FROM items
@@ -22,12 +24,13 @@ _SELECT = f"""
 
 
 def find_items(connection: Connection, column: str, values: Sequence[int | str]) -> list[Item]:
-    """Return the items whose "id", "source" or "digest" is among `values`, oldest first."""
+    """Return the items whose `column`, which has an index, is among `values`, oldest first."""
     query = f"{_SELECT} WHERE items.{column} {AMONG} ORDER BY items.id"
     return [_item(*row) for row in connection.execute(query, [as_list(values)])] if len(values) else []
 
 
 def require_items(connection: Connection, ids: Sequence[int]) -> list[Item]:
+    ids = [checked_id(each) for each in checked_list(ids, "The ids")]
     found = find_items(connection, "id", ids)
     if missing := set(ids) - {item.id for item in found}:
         raise NotFoundError(f"There is no item {min(missing)}.")
@@ -118,12 +121,9 @@ def _conditions(connection: Connection, request: PageRequest) -> tuple[str, list
         conditions.append("kind = ?")
         parameters.append(request.kind)
     if request.text:
-        # SQLite's own `lower` is much the faster, but knows only ASCII.
-        connection.create_function("casefold", 1, str.casefold, deterministic=True)
-        fold = "lower" if request.text.isascii() else "casefold"
-        haystack = "ifnull(label, '') || char(10) || ifnull(source, '') || char(10) || metadata"
-        conditions.append(f"instr({fold}({haystack}), ?)")
-        parameters.append(request.text.casefold())
+        condition, texts = text_condition(connection, request.text, request.in_sources)
+        conditions.append(condition)
+        parameters += texts
     return " AND ".join(conditions), parameters
 
 
@@ -134,12 +134,16 @@ def _checksum(item: Item) -> int:
 def _values(item: Item) -> tuple[Any, ...]:
     latitude, longitude = item.position or (None, None)
     described = (item.label, item.source, json.dumps(item.metadata, ensure_ascii=False), latitude, longitude)
-    return (*described, item.kind, item.rating, item.rating_reason, item.digest, item.stamp, item.uploaded)
+    content = (item.kind, item.rating, item.rating_reason, item.digest, item.stamp, item.uploaded)
+    history = json.dumps(item.history, separators=(",", ":"))
+    return (*described, *content, history, item.replaced_source, item.replaced_digest)
 
 
 def _item(item_id: int, label: str | None, source: str | None, metadata: str, *others: Any) -> Item:
-    latitude, longitude, kind, rating, reason, digest, stamp, uploaded, added, view, width, height = others
+    latitude, longitude, kind, rating, reason, digest, stamp, uploaded = others[:8]
+    history, replaced_source, replaced_digest, added, view, width, height = others[8:]
     position = None if latitude is None else (latitude, longitude)
     size = None if view is None else (width, height)
     described = (item_id, label, source, json.loads(metadata), position)
-    return Item(*described, kind, size, view, rating, reason, digest, stamp, added, bool(uploaded))
+    content = (kind, size, view, rating, reason, digest, stamp, added, bool(uploaded))
+    return Item(*described, *content, json.loads(history), replaced_source, replaced_digest)

@@ -30,10 +30,10 @@ def near_or_unplaced(positions: F64, origin: Position, radius_m: float) -> Bool:
 
 
 def near_condition(connection: Connection, origin: Position, radius_m: float) -> tuple[str, list[float]]:
-    """Return the same test as SQL over `items`, with its parameters."""
+    """Return SQL that keeps the `items` within the radius, with its parameters."""
     connection.create_function("distance_m", 4, lambda *both: float(distance_m(both[:2], both[2:])))
     near = "latitude BETWEEN ? AND ? AND distance_m(latitude, longitude, ?, ?) <= ?"
-    return f"(latitude IS NULL OR {near})", [*_latitudes(origin, radius_m), *origin, radius_m]
+    return near, [*_latitudes(origin, radius_m), *origin, radius_m]
 
 
 def _latitudes(origin: Position, radius_m: float) -> tuple[float, float]:

@@ -6,7 +6,8 @@ from sqlite3 import Connection
 
 from seenit.codes.model import Model
 from seenit.errors import InputError, NotFoundError
-from seenit.records import Item, Outcome, Position, Status, Upload
+from seenit.media.files import is_older_stamp
+from seenit.records import Item, Outcome, Position, Upload
 from seenit.search.views import View
 from seenit.store.duplicates import find_duplicate
 from seenit.store.items import find_items, insert_item, update_item
@@ -27,15 +28,32 @@ def store_upload(connection: Connection, described: Described, model: Model) -> 
     """Write one upload. If it is refused with an `InputError` or `NotFoundError`, nothing was written."""
     upload = described.upload
     old = target_of(connection, upload)
-    same_content = old is not None and upload.digest is not None and upload.digest == old.digest
-    if described.views is not None and not same_content:
+    known = old and with_content_of(old, upload)
+    if described.views is not None and known is None:
         return _store_content(connection, old, described, described.views, model)
-    if old is None or (upload.digest is not None and not same_content):
+    digest = upload.digest
+    if old and (digest is None or old.holds(digest) or old.was_replaced(upload.source, digest)):
+        known = known or old
+    if old is None or known is None:
         raise NotFoundError(f"No item holds the content of {upload.source or 'the upload'}: add it again.")
-    new = upload.applied_to(old)
+    new = upload.applied_to(known)
     if new != old:
         update_item(connection, old, new)
-    return Outcome.of(_change(old, new), new)
+    return upload.outcome(old, new)
+
+
+def with_content_of(item: Item, upload: Upload) -> Item | None:
+    """Return the item if an upload's content is no news to it, so that it keeps the picture that it has."""
+    if upload.digest is None:
+        return None
+    if upload.digest == item.digest:
+        caught_up = upload.item is None and item.replaced_source == item.source
+        return replace(item, replaced_source=None, replaced_digest=None) if caught_up else item
+    if upload.item is not None or upload.origin.overwrite:
+        return None
+    if is_older_stamp(item.stamp, upload.stamp):  # the file has not changed, so the picture was replaced
+        return replace(item, replaced_source=item.source, replaced_digest=upload.digest)
+    return item if item.holds(upload.digest) else None
 
 
 def target_of(connection: Connection, upload: Upload) -> Item | None:
@@ -60,9 +78,11 @@ def _store_content(
             connection.execute("DELETE FROM videos WHERE item = ?", [old.id])
     duplicate = find_duplicate(connection, upload.digest, first)
     base = old or Item(id=0)
+    replaced_source, replaced_digest = _replaced_file(base, upload)
     new = replace(
-        upload.applied_to(base),
-        position=upload.position or described.recorded_position or base.position,
+        upload.applied_to(replace(base, replaced_digest=None), described.recorded_position),
+        replaced_source=replaced_source,
+        replaced_digest=replaced_digest,
         kind=described.kind,
         digest=upload.digest,
         rating=float(first.rating.score) if first else None,
@@ -73,17 +93,24 @@ def _store_content(
     else:
         update_item(connection, old, new)
     insert_views(connection, new.id, views, model)
-    return with_duplicate(Outcome.of("added" if old is None else "replaced", new), duplicate)
+    return with_duplicate(upload.outcome(base, new, "added" if old is None else "replaced"), duplicate)
+
+
+def _replaced_file(old: Item, upload: Upload) -> tuple[str | None, str | None]:
+    """Return the source and digest of the file that must not bring its picture back, once this is stored."""
+    remembered = old.replaced_source, old.replaced_digest
+    if upload.item is None:  # the item's own file has changed
+        return (None, None) if old.replaced_source == old.source else remembered
+    if old.was_replaced(upload.source or old.source, upload.digest):  # it is given that picture again
+        return None, None
+    if old.source is None or old.source == upload.source:
+        return (None, None) if old.replaced_source == old.source else remembered
+    if old.replaced_digest and (upload.source or old.replaced_source == old.source):
+        return remembered
+    return (old.source, old.digest) if old.digest else remembered
 
 
 def with_duplicate(outcome: Outcome, duplicate: Item | None) -> Outcome:
     if duplicate is None:
         return outcome
     return replace(outcome, duplicate_of=duplicate.id, duplicate_name=duplicate.source or duplicate.name)
-
-
-def _change(old: Item, new: Item) -> Status:
-    if new.source != old.source:
-        return "moved"
-    same = (new.label, new.metadata, new.position) == (old.label, old.metadata, old.position)
-    return "unchanged" if same else "updated"

@@ -4,6 +4,7 @@ import dataclasses
 import time
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated
 
@@ -60,6 +61,9 @@ def add(
             "--moved", help="Also follow files from another machine, or a disk that is not mounted."
         ),
     ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Undo edits that differ from the files, lists and options.")
+    ] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Save each file's outcome, rating and duplicate.")
     ] = None,
@@ -71,10 +75,11 @@ def add(
     """Add photos and videos to a collection, creating it if needed.
 
     Run it again at any time: it skips what is done, replaces changed files and follows moved ones.
+    It applies only what has changed in a list or an option since the last time, so your edits stay.
     """
     header = [field.name for field in dataclasses.fields(Outcome)]
     if report:
-        check_replaceable(report, ",".join(header).encode())
+        check_replaceable(report, ",".join(header[:5]).encode())
     if not prune:
         _check_something_is_named(paths)
     shared = {
@@ -87,7 +92,14 @@ def add(
         with output.progress("Adding") as advance:
             show = partial(_show, advance=advance, as_json=as_json)
             done = collection.add(
-                paths, label_from=label_from, prune=prune, moved=moved, jobs=jobs, progress=show, **shared
+                paths,
+                label_from=label_from,
+                prune=prune,
+                moved=moved,
+                overwrite=overwrite,
+                jobs=jobs,
+                progress=show,
+                **shared,
             )
         holding = f"{db} holds {output.count(len(collection), 'item')}"
     if not as_json:
@@ -96,9 +108,13 @@ def add(
     if report:
         from seenit.media.tables import write_table
 
-        write_table(report, header, map(dataclasses.astuple, done.outcomes))
+        write_table(report, header, map(_row, done.outcomes))
     if len(done.skipped) == len(done.outcomes) and not prune:
         raise InputError("Nothing was added: no photo or video that seenit reads was found.")
+
+
+def _row(outcome: Outcome) -> list[object]:
+    return ["|".join(each) if isinstance(each, tuple) else each for each in dataclasses.astuple(outcome)]
 
 
 def _check_something_is_named(paths: list[Path]) -> None:
@@ -141,6 +157,15 @@ def _summarise(report: AddReport, holding: str, seconds: float) -> None:
             for each in report.duplicates
         ],
     )
+    for kind, fields in (("Changed", attrgetter("changed")), ("Kept", attrgetter("kept"))):
+        notes = [
+            f"{output.short(each.source)}: {', '.join(fields(each))}"
+            for each in report.outcomes
+            if fields(each)
+        ]
+        _list_some(kind, notes)
+    if report.kept:
+        output.note(f"Edits were kept in {output.count(len(report.kept), 'item')}: --overwrite undoes them.")
     if counts := ", ".join(f"{number:,} {status}" for status, number in report.counts.items()):
         output.say((counts, "bold"), f" in {seconds:.1f} s. {holding}.")
     else:

@@ -40,7 +40,9 @@ def list_items(
     db: Db,
     text: Annotated[
         str | None,
-        typer.Option("--text", metavar="TEXT", help="Only items with this in their label, path or metadata."),
+        typer.Option(
+            "--text", metavar="TEXT", help="Only items with this in their label, file name or metadata."
+        ),
     ] = None,
     where: Where = None,
     near: Near = None,
@@ -83,7 +85,7 @@ def edit(
     if not changes:
         raise InputError("Say what to change, with --label, --set, --unset or --position.")
     with open_collection(db) as collection:
-        _print_items([collection.edit(item.id, **changes) for item in collection.resolve(target)], as_json)
+        _print_items(collection.edit_all(collection.resolve(target), **changes), as_json)
 
 
 def remove(

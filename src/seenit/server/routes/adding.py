@@ -12,7 +12,7 @@ from seenit.errors import InputError
 from seenit.intake.batches import commit_batch
 from seenit.intake.preparing import chunks
 from seenit.options import numbers
-from seenit.records import Outcome, Position, Upload
+from seenit.records import Origin, Outcome, Position, Upload
 from seenit.server.limits import MAX_JSON_BYTES
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object, upload_name
 
@@ -31,6 +31,7 @@ class BatchEntry:
     item: int | None = None
     digest: str | None = None
     stamp: str | None = None
+    origin: Origin = field(default_factory=Origin)
     filename: str | None = None  # if there is no `source`, one is made of this, as for a single photo
 
 
@@ -44,15 +45,19 @@ def add_item(
     source: Annotated[
         str | None, Form(description="A name of yours for the photo. An item that has it is replaced.")
     ] = None,
+    overwrite: Annotated[bool, Form(description="Undo the edits of an item that was sent before")] = False,
 ) -> Outcome:
-    """Add one photo. Sending the same file again adds nothing."""
+    """Add one photo. Sending it again adds nothing, and applies only what differs from the last time."""
     about = label, json_object(metadata, "metadata"), numbers(position, "`position`", "LAT,LON")
 
     def add() -> Outcome:
         content = photo.file.read()
         digest = hashlib.sha256(content).hexdigest()
         name = source or upload_name(digest, photo.filename)
-        return service.collection.put(Upload(content, name, *about, digest=digest, uploaded=True))
+        origin = Origin(overwrite=overwrite)
+        return service.collection.put(
+            Upload(content, name, *about, digest=digest, uploaded=True, origin=origin)
+        )
 
     return service.adding.submit(add).result()
 

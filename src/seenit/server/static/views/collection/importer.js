@@ -13,7 +13,16 @@ const BATCH_FILES = 32;
 const BATCH_BYTES = 1_000_000; // a larger photo travels alone, as a video does
 const MOST_ROWS = 200; // of files that went well, and again of those with a remark; all skipped ones are listed
 const BUSY_PAUSE_MS = 1000;
-const LITTER = /(^|\/)(\.[^/]|__MACOSX\/|Thumbs\.db$|desktop\.ini$)/i;
+// Hidden files, system litter, recycle bins and snapshots, as in media/listing.py.
+const LITTER_NAMES = new Set([
+  ...["thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "recycler", "system volume information"],
+  ...["__macosx", "icon\r", "network trash folder", "lost+found"],
+  ...["@eadir", "#recycle", "#snapshot", "@sharesnap", "@tmp"],
+  ...["@recycle", "@recently-snapshot", "@__thumb", "@transcode"],
+  ...["~snapshot", "~snapsht", "network recycle bin"],
+]);
+const HIDDEN = /^\.|^@GMT-\d{4}(\.\d\d){2}-\d\d(\.\d\d){2}$/;
+const isLitter = (name) => HIDDEN.test(name) || LITTER_NAMES.has(name.toLowerCase());
 
 const LABELS = {
   "No label: show the file's name": () => "",
@@ -31,14 +40,20 @@ function takeBatch(jobs) {
 
 /** Resolve to an outcome for each job. */
 async function send(batch) {
-  const [{ file, label }] = batch;
+  const [{ file, label, origin }] = batch;
   const body = new FormData();
   if (isVideo(file)) {
     body.append("video", file, file.path);
     body.append("label", label);
+    body.append("origin", JSON.stringify(origin));
     return [await api("POST", "videos", { body })];
   }
-  const entries = batch.map((job, photo) => ({ photo, label: job.label, filename: job.file.path }));
+  const entries = batch.map((job, photo) => ({
+    photo,
+    label: job.label,
+    origin: job.origin,
+    filename: job.file.path,
+  }));
   body.append("entries", JSON.stringify(entries));
   for (const job of batch) body.append("photos", job.file);
   return api("POST", "batches", { body });
@@ -61,7 +76,7 @@ function thumbnailOf(item) {
 
 export class Importer {
   element = h("section", { class: "card stack importer", "aria-label": "Adding", hidden: true });
-  #jobs = []; // {file, label}, waiting
+  #jobs = []; // {file, label, origin}, waiting
   #running = false;
 
   constructor(onFinished) {
@@ -72,7 +87,7 @@ export class Importer {
   /** Ask how to label the files, then add them. */
   offer(offered) {
     const files = offered
-      .filter((file) => !LITTER.test(file.path))
+      .filter((file) => !file.path.split("/").some(isLitter))
       .sort((a, b) => a.path.localeCompare(b.path));
     if (!files.length) return toast("There are no pictures in that folder. Choose another.");
     const choice = h(
@@ -80,9 +95,15 @@ export class Importer {
       null,
       Object.keys(LABELS).map((name) => h("option", null, name)),
     );
+    const earlier = h(
+      "select",
+      null,
+      ["Keep my edits", "Undo my edits"].map((name) => h("option", null, name)),
+    );
     const start = () => {
       dialog.close();
-      this.#enqueue(files.map((file) => ({ file, label: LABELS[choice.value](file.path) })));
+      const origin = { label_from_path: true, overwrite: earlier.selectedIndex === 1 };
+      this.#enqueue(files.map((file) => ({ file, label: LABELS[choice.value](file.path), origin })));
     };
     const note = h(
       "p",
@@ -92,7 +113,14 @@ export class Importer {
     const add = button("Add", start, { kind: "primary end", autofocus: true });
     const dialog = openDialog(
       `Add ${count(files.length, "file")}`,
-      h("div", { class: "stack" }, field("Label", choice), note, h("div", { class: "row" }, add)),
+      h(
+        "div",
+        { class: "stack" },
+        field("Label", choice),
+        note,
+        field("Files that were added before", earlier),
+        h("div", { class: "row" }, add),
+      ),
     );
   }
 
@@ -152,13 +180,15 @@ export class Importer {
   }
 
   #report(file, outcome) {
-    const status = ["added", "skipped"].includes(outcome.status) ? outcome.status : "already there";
+    const status = outcome.status === "unchanged" ? "already there" : outcome.status;
     this.counts.set(status, (this.counts.get(status) ?? 0) + 1);
     this.progress.value += 1;
     this.heading.textContent = `Adding: ${this.progress.value.toLocaleString("en")} of ${count(this.progress.max, "file")}`;
     const duplicate = outcome.duplicate_of != null && `Same picture as ${fileName(outcome.duplicate_name)}.`;
     const weak = outcome.rating != null && gradeOf(outcome) !== "good" && outcome.rating_reason;
-    const note = outcome.cause || duplicate || weak;
+    const changed = outcome.changed?.length && `New ${outcome.changed.join(" and ")}.`;
+    const kept = outcome.kept?.length && `Your edit of the ${outcome.kept.join(" and ")} was kept.`;
+    const note = outcome.cause || [changed, kept].filter(Boolean).join(" ") || duplicate || weak;
     const row = h(
       "li",
       null,
