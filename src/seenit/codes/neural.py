@@ -20,7 +20,9 @@ from seenit.errors import InputError
 from seenit.features.regions import grid_size
 from seenit.media.photos import PhotoSource, read_photo
 from seenit.options import DINOV2
+from seenit.threads import usable_cores
 
+_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # on the hub: other weights would spoil stored codes
 _WIDTH = 384  # of DINOv2-small's tokens
 _PATCH = 14  # pixels
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's
@@ -37,14 +39,21 @@ def load_network(location: str) -> Any:
         raise InputError("These places need DINOv2: install it with `pip install 'seenit[neural]'`.")
     if location != DINOV2 and not (Path(location) / "config.json").is_file():
         raise InputError(f"{location} is not a folder that holds {DINOV2}: name one with `--neural-model`.")
+    import torch
     from huggingface_hub import try_to_load_from_cache
     from transformers import Dinov2Model
     from transformers.utils import logging
 
     logging.disable_progress_bar()
-    at_hand = location != DINOV2 or isinstance(try_to_load_from_cache(DINOV2, "model.safetensors"), str)
+    if torch.get_num_threads() > usable_cores():  # it does not know of a container's quota
+        torch.set_num_threads(usable_cores())
+    at_hand = location != DINOV2 or isinstance(
+        try_to_load_from_cache(DINOV2, "model.safetensors", revision=_REVISION), str
+    )
     try:
-        network = Dinov2Model.from_pretrained(location, use_safetensors=True, local_files_only=at_hand)
+        network = Dinov2Model.from_pretrained(
+            location, revision=_REVISION, use_safetensors=True, local_files_only=at_hand
+        )
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"DINOv2 cannot be loaded from {location}: {str(error).splitlines()[0]}") from error
     if (network.config.hidden_size, network.config.patch_size) != (_WIDTH, _PATCH):
