@@ -1,7 +1,6 @@
 """The places of a served collection."""
 
 import builtins
-import operator
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -11,6 +10,7 @@ from seenit.client.photos import naming, open_photo, renamed
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.errors import InputError
 from seenit.media.files import path_text
+from seenit.options import checked_id
 from seenit.places.base import BasePlaces
 from seenit.places.records import (
     Example,
@@ -54,7 +54,8 @@ class RemotePlaces(BasePlaces):
         return self._transport.call(Tuning, "GET", "places/tuning", timeout=SLOW_ANSWER)
 
     def thumbnail(self, picture: int) -> bytes:
-        return self._transport.send("GET", f"places/pictures/{operator.index(picture)}/thumbnail")
+        picture = checked_id(picture, "A picture's id")
+        return self._transport.send("GET", f"places/pictures/{picture}/thumbnail")
 
     def stamps(self, sources: Sequence[str]) -> dict[str, str]:
         stamps: dict[str, str] = {}
@@ -63,19 +64,24 @@ class RemotePlaces(BasePlaces):
             stamps |= self._post(dict[str, str], "stamps", json=some, repeatable=True)
         return stamps
 
-    def put(self, examples: Sequence[Example], jobs: int | None = None) -> builtins.list[ExampleOutcome]:
-        return [self._put_one(example) for example in examples]  # in turn, so that ids are those of a folder
+    def put(
+        self, examples: Sequence[Example], jobs: int | None = None, settings: Settings | None = None
+    ) -> builtins.list[ExampleOutcome]:
+        neural = None if settings is None else settings.neural or ""
+        return [
+            self._put_one(each, neural) for each in examples
+        ]  # in turn, so that ids are those of a folder
 
-    def _put_one(self, example: Example) -> ExampleOutcome:
+    def _put_one(self, example: Example, neural: str | None) -> ExampleOutcome:
         try:
             content = b"" if example.photo is None else _content(example.photo)
         except InputError as error:
             return ExampleOutcome(str(error))
-        params = vars(example) | {"photo": None, "keep": example.photo is None}
-        outcome = self._post(
-            ExampleOutcome, "pictures", params=params, content=content, repeatable=bool(example.source)
+        params = vars(example) | {"photo": None, "keep": example.photo is None, "neural": neural}
+        outcome = self._post(ExampleOutcome, "pictures", params=params, content=content, repeatable=True)
+        return replace(
+            outcome, skipped=outcome.skipped and renamed(outcome.skipped, path_text(example.photo))
         )
-        return ExampleOutcome(outcome.skipped and renamed(outcome.skipped, path_text(example.photo)))
 
     def run_locate(self, photos: Sequence["PhotoSource"], options: LocateOptions) -> Location:
         started = time.perf_counter()
@@ -89,8 +95,8 @@ class RemotePlaces(BasePlaces):
             location = self._post(Location, path, params=asdict(options), repeatable=True, **body)
         return replace(location, ms=1000 * (time.perf_counter() - started))
 
-    def remove_names(self, names: Sequence[str]) -> int:
-        return self._post(dict[str, int], "removals", json={"names": names})["pictures"]
+    def remove_names(self, names: Sequence[str], pictures: Sequence[int] = ()) -> int:
+        return self._post(dict[str, int], "removals", json={"names": names, "pictures": pictures})["pictures"]
 
 
 def _content(photo: "PhotoSource") -> bytes:

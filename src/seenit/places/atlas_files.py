@@ -139,8 +139,10 @@ class AtlasFiles:
             yield name, array
 
 
-def delete(collection: Path, keep: AtlasFiles | None = None) -> None:
-    for path in (collection / FOLDER_NAME).glob("[0-9]*"):
+def delete(collection: Path, keep: AtlasFiles | None = None, unfinished: bool = False) -> None:
+    """Delete the atlases, and if asked the `unfinished` files of a save, which a kill leaves behind."""
+    folder = collection / FOLDER_NAME
+    for path in [*folder.glob("[0-9]*"), *(folder.glob(".*.tmp") if unfinished else ())]:
         if not (keep and path.name.startswith(keep.prefix)):
             with suppress(OSError):  # Windows refuses while another process has it mapped
                 path.unlink()

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from seenit.errors import InputError
+from seenit.errors import InputError, NotFoundError
 from seenit.media.files import printable
-from seenit.options import DINOV2, checked_label, checked_text
+from seenit.options import DINOV2, check_flags, checked_label, checked_text, is_several
 from seenit.places.records import (
     Example,
     ExampleOutcome,
@@ -49,19 +49,26 @@ class BasePlaces(ABC):
 
         `route` says whether pictures follow each other along a route, which is otherwise guessed.
         `method`, `normalisation` and `neural` (True, False, or a folder that holds DINOv2-small) change the
-        collection's settings, for what it has learned already too. Unchanged files are not read again.
+        collection's settings, for what it has learned already too, once all is learned. Unchanged files are
+        not read again. A picture that is learned twice counts once, and one whose file has moved follows it.
         """
         from seenit.places.gathering import Gathering
 
-        gathering = Gathering(sources, checked_label(place), route, self.list(), self.source_prefix)
-        self.configure(_changed(self.settings(), method, normalisation, neural))
-        stamps, places, counts = self.stamps(gathering.sources), set(), {"learned": 0, "unchanged": 0}
-        examples, done = gathering.examples(stamps), 0
+        check_flags(route=route)
+        try:
+            known, settings = self.list(), self.settings()
+        except NotFoundError:  # the first picture makes the collection
+            known, settings = [], Settings()
+        settings = _changed(settings, method, normalisation, neural)
+        gathering = Gathering(sources, checked_label(place), route, known, self.source_prefix)
+        places, counts, moved = set(), {"learned": 0, "unchanged": 0}, set()
+        examples, done = gathering.examples(self.stamps(gathering.sources) if known else {}), 0
         while batch := builtins.list(itertools.islice(examples, _BATCH)):
-            for example, outcome in zip(batch, self.put(batch, jobs), strict=True):
+            for example, outcome in zip(batch, self.put(batch, jobs, settings), strict=True):
                 if outcome.skipped is None:
                     places.add(example.place)
-                    counts["unchanged" if example.photo is None else "learned"] += 1
+                    counts["unchanged" if outcome.known else "learned"] += 1
+                    moved |= {copy.picture for copy in outcome.copies if gathering.has_moved(copy, example)}
                 else:
                     gathering.skipped.append(outcome.skipped)
             done += len(batch)
@@ -71,9 +78,18 @@ class BasePlaces(ABC):
             raise InputError(
                 gathering.skipped[0] if gathering.skipped else "There are no pictures to learn from."
             )
+        if moved:
+            self.remove_names([], sorted(moved))
+            self.put(gathering.named_again(self.list()), jobs, settings)
+        self.configure(_changed(self.settings(), method, normalisation, neural))
         self.tuning()  # now, so that the first query is quick
         return LearnReport(
-            **counts, places=len(places), routes=gathering.routes, skipped=tuple(gathering.skipped)
+            counts["learned"],
+            counts["unchanged"],
+            len(places),
+            gathering.routes,
+            tuple(gathering.skipped),
+            len(moved),
         )
 
     def locate(self, photo: "PhotoSource", **options: Any) -> Location:
@@ -82,7 +98,7 @@ class BasePlaces(ABC):
 
     def locate_group(self, photos: Iterable["PhotoSource"], **options: Any) -> Location:
         """Give one answer for several photos of one place."""
-        if isinstance(photos, str | bytes | os.PathLike):
+        if not is_several(photos):
             raise InputError("A group is a list of photos: for one photo, use `locate`.")
         photos = builtins.list(photos)
         names = [os.fspath(photo) for photo in photos if isinstance(photo, str | os.PathLike)]
@@ -102,7 +118,8 @@ class BasePlaces(ABC):
 
     def remove(self, *names: str) -> int:
         """Forget places, or whole routes, and return how many pictures went. If one is unknown, none goes."""
-        removed = self.remove_names([checked_text(printable(name), "A name") for name in names])
+        texts = [printable(name) if isinstance(name, str) else name for name in names]
+        removed = self.remove_names([checked_text(text, "A name") for text in texts])
         if self.list():
             self.tuning()
         return removed
@@ -141,16 +158,18 @@ class BasePlaces(ABC):
         """Return the stamps of those of these files that have been learned."""
 
     @abstractmethod
-    def put(self, examples: Sequence[Example], jobs: int | None = None) -> builtins.list[ExampleOutcome]:
-        """Store pictures durably, with one outcome each."""
+    def put(
+        self, examples: Sequence[Example], jobs: int | None = None, settings: Settings | None = None
+    ) -> builtins.list[ExampleOutcome]:
+        """Store pictures durably, with one outcome each. They are described for `settings`, if given."""
 
     @abstractmethod
     def run_locate(self, photos: Sequence["PhotoSource"], options: LocateOptions) -> Location:
         """`locate_group`, with its options in one value."""
 
     @abstractmethod
-    def remove_names(self, names: Sequence[str]) -> int:
-        """`remove`, which leaves the index to be brought up to date by the next query."""
+    def remove_names(self, names: Sequence[str], pictures: Sequence[int] = ()) -> int:
+        """`remove`, and single `pictures` too. The index is brought up to date by the next query."""
 
 
 def _changed(
@@ -158,6 +177,12 @@ def _changed(
 ) -> Settings:
     if neural is None or isinstance(neural, bool):
         location = settings.neural if neural is None else (settings.neural or DINOV2) if neural else None
+    elif not isinstance(neural, str | os.PathLike) or neural == "":
+        raise InputError(f"`neural` is True, False or a folder, not {neural!r}.")
     else:
         location = DINOV2 if neural == DINOV2 else os.path.abspath(neural)  # noqa: PTH100
-    return Settings(method or settings.method, normalisation or settings.normalisation, location)
+    return Settings(
+        settings.method if method is None else method,
+        settings.normalisation if normalisation is None else normalisation,
+        location,
+    )

@@ -15,7 +15,7 @@ from seenit.codes.model import Model
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import printable
 from seenit.media.photos import PhotoSource, read_photo, thumbnail
-from seenit.options import checked_text
+from seenit.options import checked_id, checked_text
 from seenit.places import atlas_files, locating, storage
 from seenit.places.atlas import Atlas
 from seenit.places.base import BasePlaces
@@ -59,8 +59,11 @@ class Places(BasePlaces):
             return storage.read_state(connection)[1]
 
     def configure(self, settings: Settings) -> None:
-        if settings == self.settings():
-            return
+        self._database.make()
+        with self._database.read() as connection:
+            same = settings == storage.read_state(connection)[1]
+            if same and not (settings.neural and storage.without_signature(connection)):
+                return
         self._database.require_writable()
         if (reader := self._describer(settings).neural) is not None:
             reader.load()
@@ -86,20 +89,22 @@ class Places(BasePlaces):
         with self._database.read() as connection:
             return storage.read_stamps(connection, [checked_text(source, "A path") for source in sources])
 
-    def put(self, examples: Sequence[Example], jobs: int | None = None) -> builtins.list[ExampleOutcome]:
+    def put(
+        self, examples: Sequence[Example], jobs: int | None = None, settings: Settings | None = None
+    ) -> builtins.list[ExampleOutcome]:
         self._database.require_writable()
-        describer = self._describer(self.settings())
+        describer = self._describer(settings or self.settings())
         if describer.neural is not None:
             describer.neural.load()  # first, so that its absence is not blamed on each picture
         with ThreadPoolExecutor(jobs or usable_cores(), "seenit-places") as pool:
             encoded = list(pool.map(lambda example: self._encode(example, describer), examples))
         with self._database.write() as connection:
-            for example, codes in zip(examples, encoded, strict=True):
-                if not isinstance(codes, InputError):
-                    storage.store(connection, example, codes)
-        return [
-            ExampleOutcome(printable(str(each)) if isinstance(each, InputError) else None) for each in encoded
-        ]
+            return [
+                ExampleOutcome(printable(str(codes)))
+                if isinstance(codes, InputError)
+                else storage.store(connection, example, codes)
+                for example, codes in zip(examples, encoded, strict=True)
+            ]
 
     def _encode(self, example: Example, describer: Describer) -> storage.Codes | InputError | None:
         if example.photo is None:
@@ -190,15 +195,16 @@ class Places(BasePlaces):
         with self._database.read() as connection:
             return storage.read_places(connection)
 
-    def remove_names(self, names: Sequence[str]) -> int:
+    def remove_names(self, names: Sequence[str], pictures: Sequence[int] = ()) -> int:
         with self._database.write() as connection:
-            removed = storage.remove(connection, [checked_text(name, "A name") for name in names])
+            removed = storage.remove(connection, [checked_text(name, "A name") for name in names], pictures)
             untouched = self._saved(connection)
-        atlas_files.delete(self._database.folder, keep=untouched)
+        atlas_files.delete(self._database.folder, keep=untouched, unfinished=True)
         self._database.give_back_space()
         return removed
 
     def thumbnail(self, picture: int) -> bytes:
+        picture = checked_id(picture, "A picture's id")
         with self._database.read() as connection:
             for _, codes in storage.read_codes(connection, [picture] if 0 < picture <= LAST_ID else []):
                 return codes.thumbnail

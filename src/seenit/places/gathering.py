@@ -1,8 +1,10 @@
 """Turning what a user gives to `learn` into named pictures, and telling routes from sets of places."""
 
+import hashlib
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +14,11 @@ import numpy as np
 
 from seenit.arrays import F32, U8
 from seenit.errors import InputError, LimitError
-from seenit.media.files import printable, source_of, stamp_of
+from seenit.media.files import path_of, printable, source_of, stamp_of
 from seenit.media.listing import Entry, expand, is_list, is_video
 from seenit.media.photos import read_photo
 from seenit.media.pixels import reduce
-from seenit.places.records import MAX_PICTURES, Example, Place
+from seenit.places.records import MAX_PICTURES, Copy, Example, Place
 
 _SHORTEST_WALK = 24  # pictures; of fewer, a folder is taken for one place
 _NEW_VIEW = 0.9  # a video's frame is learned once it correlates less than this with the last one learned
@@ -28,16 +30,18 @@ class Gathering:
     def __init__(
         self, sources: Any, place: str | None, route: bool | None, known: Sequence[Place], prefix: str
     ) -> None:
-        several = isinstance(sources, Iterable) and not isinstance(sources, str | bytes | np.ndarray)
+        several = isinstance(sources, Iterable) and not isinstance(
+            sources, str | bytes | bytearray | memoryview | np.ndarray
+        )
         given = list(sources) if several else [sources]
         self.skipped: list[str] = []
         self._place, self._route, self._known, self._prefix = place, route, known, prefix
-        self._alone = len(given) == 1
+        self._given, self._alone = given, len(given) == 1
         self._pictures: list[Example] = []
         self._videos: list[Entry] = []
         for kind, run in itertools.groupby(given, _kind):
             if kind == "pixels":
-                self._pictures += map(self._unnamed, run)
+                self._pictures += self._unnamed(list(run))
             else:
                 for paths in [list(run)] if kind == "file" else ([each] for each in run):
                     self._pictures += self._listed([Path(path) for path in paths], kind)
@@ -62,10 +66,41 @@ class Gathering:
             except InputError as error:
                 self.skipped.append(str(error))
 
-    def _unnamed(self, photo: Any) -> Example:
+    def has_moved(self, copy: Copy, example: Example) -> bool:
+        """Tell whether the file of a learned picture has become that of `example`."""
+        old, new = (path_of(each.removeprefix(self._prefix)) for each in (copy.source, example.source or ""))
+        if not (copy.source.startswith(self._prefix) and old.is_absolute()):
+            return False  # it is another machine's, or only a name
+        try:  # where letter case does not count, the old spelling still opens it
+            return old.samefile(new) and str(old).casefold() == str(new).casefold()
+        except (FileNotFoundError, NotADirectoryError):
+            return new.exists()
+        except OSError:
+            return False
+
+    def named_again(self, known: Sequence[Place]) -> list[Example]:
+        """Return the files on routes that got long names because their old selves had the short ones."""
+        if not self.routes:
+            return []
+        again = Gathering(self._given, self._place, self._route, known, self._prefix)._pictures
+        before = {example.source: example for example in self._pictures if example.source and example.route}
+        return [
+            replace(old, photo=None, place=new.place)
+            for new in again
+            if (old := before.get(new.source or "")) and old.route == new.route and old.place != new.place
+        ]
+
+    def _unnamed(self, photos: list[Any]) -> list[Example]:
+        """Return pictures that are in memory. As a route, they are named after their content."""
+        if self._route:
+            route = f"route-{_fingerprint(photos)}"
+            return [
+                Example(photo, self._place or f"{route}@{step}", route=route, step=step)
+                for step, photo in enumerate(photos)
+            ]
         if self._place is None:
-            raise InputError("A picture that is not a file needs the name of its `place`.")
-        return Example(photo, self._place)
+            raise InputError("A picture that is not a file needs the name of its `place`, or `route=True`.")
+        return [Example(photo, self._place) for photo in photos]
 
     def _listed(self, paths: list[Path], kind: str) -> list[Example]:
         """Return the pictures of one folder, one list, or files that were named one after another."""
@@ -128,7 +163,17 @@ class Gathering:
             self.skipped += [video.damage] if video.damage else []
 
 
+def _fingerprint(photos: Sequence[Any]) -> str:
+    digest = hashlib.sha256()
+    for photo in photos:
+        with suppress(InputError):  # it is reported when it is learned
+            digest.update(read_photo(photo, 64).grey.tobytes())
+    return digest.hexdigest()[:8]
+
+
 def _kind(source: Any) -> str:
+    if source is None:  # an `Example` would take it for a picture that is there already
+        raise InputError("A picture to learn is None.")
     if not isinstance(source, str | os.PathLike):
         return "pixels"
     if source == "":  # Path would take it for the current folder

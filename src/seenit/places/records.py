@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, get_args
 
 from seenit.errors import InputError, LimitError
-from seenit.options import check_top, checked_text
+from seenit.options import check_flags, check_top, checked_text
 
 if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource
@@ -57,8 +57,18 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Copy:
+    """A learned picture that is the same as an example, but came from another file."""
+
+    picture: int
+    source: str
+
+
+@dataclass(frozen=True)
 class ExampleOutcome:
     skipped: str | None = None  # why the picture could not be read
+    known: bool = False  # its place had this picture already
+    copies: tuple[Copy, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,7 @@ class LearnReport:
     places: int = 0  # that those pictures show
     routes: tuple[str, ...] = ()  # what was taken as a route
     skipped: tuple[str, ...] = ()  # a sentence for each file that could not be read
+    moved: int = 0  # pictures whose files were renamed or moved, and which lost their old names
 
 
 @dataclass(frozen=True)
@@ -100,6 +111,7 @@ class LocateOptions:
 
     def __post_init__(self) -> None:
         check_top(self.top)
+        check_flags(fast=self.fast, concepts=self.concepts)
         if self.threshold is not None and not abs(self.threshold) < 1e9:
             raise InputError(f"The threshold must be a number, not {self.threshold}.")
 

@@ -1,5 +1,6 @@
 """The tables of places. SQLite is their truth."""
 
+import hashlib
 import json
 import zlib
 from collections.abc import Iterator, Sequence
@@ -9,11 +10,13 @@ from sqlite3 import Connection
 import numpy as np
 
 from seenit.errors import CollectionError, LimitError, NotFoundError
-from seenit.places.records import MAX_PICTURES, Example, Place, Settings
+from seenit.places.records import MAX_PICTURES, Copy, Example, ExampleOutcome, Place, Settings
+from seenit.places.repeats import repeats
 from seenit.store.sql import AMONG, as_list, scalar
 
 _BLOBS = "signature, graph, layout, local, thumbnail"
 _JOINED = "place_pictures JOIN place_codes ON picture = id"
+_MOST_COPIES = 16  # that an outcome names: blank frames can have thousands
 
 Row = tuple[int, str, str | None, int]  # a picture's id, place and route, and the checksum of its codes
 
@@ -33,6 +36,10 @@ class Codes:
     def checksum(self) -> int:
         return zlib.crc32(b"".join(astuple(self)[1:]))
 
+    @property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.thumbnail).digest()
+
     def layout_array(self) -> np.ndarray:
         return np.frombuffer(self.layout, "<u8").reshape(self.layout_rows, -1)
 
@@ -51,17 +58,45 @@ def _revise(connection: Connection) -> None:
     connection.execute("UPDATE place_state SET revision = lower(hex(randomblob(8)))")
 
 
-def store(connection: Connection, example: Example, codes: Codes | None) -> None:
+def store(connection: Connection, example: Example, codes: Codes | None) -> ExampleOutcome:
     """Add a picture or replace it. Without `codes`, give the one that is there its new name and route."""
-    if codes is not None:  # what came from an older version of the file goes, such as a video's other frames
-        query = "DELETE FROM place_pictures WHERE source = ? AND (stamp IS NOT ? OR time_s IS ?)"
-        connection.execute(query, (example.source, example.stamp, example.time_s))
-        if scalar(connection, "SELECT count(*) FROM place_pictures") >= MAX_PICTURES:
-            raise LimitError(f"A collection holds at most {MAX_PICTURES:,} pictures of places.")
-        values = example.place, example.route, example.step, example.source, example.time_s, example.stamp
-        cursor = connection.execute("INSERT INTO place_pictures VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
-        write_codes(connection, cursor.lastrowid or 0, codes)
-        return
+    if codes is None:
+        _rename(connection, example)
+        query = "SELECT digest FROM place_pictures WHERE source = ? AND time_s IS ?"
+        digest, known = scalar(connection, query, (example.source, example.time_s)), True
+    else:
+        query = (
+            "SELECT 1 FROM place_pictures INDEXED BY place_pictures_by_digest WHERE digest = ? AND place = ?"
+        )
+        digest = codes.digest
+        known = bool(scalar(connection, query, (digest, example.place)))
+        _insert(connection, example, codes)
+    query = "SELECT id, source FROM place_pictures WHERE digest = ? AND source != ? LIMIT ?"
+    copies = connection.execute(query, (digest, example.source, _MOST_COPIES))
+    return ExampleOutcome(None, known, tuple(Copy(*row) for row in copies))
+
+
+def _insert(connection: Connection, example: Example, codes: Codes) -> None:
+    values = vars(example) | {"digest": codes.digest}
+    if example.source is None:  # nothing but its content tells that it is there
+        query = """
+            SELECT 1 FROM place_pictures WHERE digest = :digest
+            AND (source, place, route, step) IS (NULL, :place, :route, :step)
+        """
+        if connection.execute(query, values).fetchone():
+            return
+    # What came from an older version of the file goes, such as a video's other frames.
+    query = "DELETE FROM place_pictures WHERE source = :source AND (stamp IS NOT :stamp OR time_s IS :time_s)"
+    connection.execute(query, values)
+    if scalar(connection, "SELECT count(*) FROM place_pictures") >= MAX_PICTURES:
+        raise LimitError(f"A collection holds at most {MAX_PICTURES:,} pictures of places.")
+    query = (
+        "INSERT INTO place_pictures VALUES (NULL, :place, :route, :step, :source, :time_s, :stamp, :digest)"
+    )
+    write_codes(connection, connection.execute(query, values).lastrowid or 0, codes)
+
+
+def _rename(connection: Connection, example: Example) -> None:
     query = """
         UPDATE place_pictures SET place = :place, route = :route, step = :step WHERE source = :source
         AND time_s IS :time_s AND (place, route, step) IS NOT (:place, :route, :step)
@@ -92,7 +127,7 @@ def _damage(connection: Connection, picture: int) -> str:
 
 
 def damage(connection: Connection) -> Iterator[str]:
-    for picture, *_ in read_order(connection):
+    for (picture,) in connection.execute(f"SELECT id FROM {_JOINED} ORDER BY id").fetchall():
         try:
             next(read_codes(connection, [picture]))
         except CollectionError as error:
@@ -100,12 +135,14 @@ def damage(connection: Connection) -> Iterator[str]:
 
 
 def read_order(connection: Connection) -> list[Row]:
-    """Return all pictures, with a route's frames and a place's pictures together."""
+    """Return the pictures to index, with a route's frames and a place's pictures together."""
     query = f"""
-        SELECT id, place, route, checksum FROM {_JOINED}
+        SELECT id, place, route, checksum, digest FROM {_JOINED}
         ORDER BY route, iif(route IS NULL, place, step), source, id
     """
-    return connection.execute(query).fetchall()
+    rows = connection.execute(query).fetchall()
+    left_out = repeats([(picture, place, route, digest) for picture, place, route, _, digest in rows])
+    return [row[:4] for row in rows if row[0] not in left_out]
 
 
 def without_signature(connection: Connection) -> list[int]:
@@ -121,17 +158,18 @@ def read_stamps(connection: Connection, sources: Sequence[str]) -> dict[str, str
 
 def read_places(connection: Connection) -> list[Place]:
     query = """
-        SELECT place, count(*), min(id), route FROM place_pictures GROUP BY place
+        SELECT place, count(DISTINCT digest), min(id), route FROM place_pictures GROUP BY place
         ORDER BY route, iif(route IS NULL, place, step)
     """
     return [Place(*row) for row in connection.execute(query)]
 
 
-def remove(connection: Connection, names: Sequence[str]) -> int:
-    """Delete the places and routes with these names, and return how many pictures they had."""
+def remove(connection: Connection, names: Sequence[str], pictures: Sequence[int]) -> int:
+    """Delete the places and routes with these names, and these pictures. Return how many pictures went."""
     for name in names:
         if not scalar(connection, "SELECT 1 FROM place_pictures WHERE ? IN (place, route)", (name,)):
             raise NotFoundError(f"There is no place or route named {name!r}.")
     _revise(connection)
-    query = f"DELETE FROM place_pictures WHERE place {AMONG} OR route {AMONG}"
-    return connection.execute(query, (as_list(names),) * 2).rowcount
+    chosen = f"place {AMONG} OR route {AMONG} OR id {AMONG}"
+    query = f"DELETE FROM place_pictures WHERE {chosen} RETURNING place, digest"
+    return len(set(connection.execute(query, (as_list(names), as_list(names), as_list(pictures)))))

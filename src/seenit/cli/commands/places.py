@@ -71,6 +71,8 @@ def learn(
 
     On a route, each frame is a place, named by its label or else its file or time.
     """
+    if neural_model and neural is False:
+        raise InputError("Give --neural-model or --no-neural, not both.")
     settings: dict[str, Any] = {
         "method": method,
         "normalisation": normalisation,
@@ -89,6 +91,8 @@ def learn(
     pictures = output.count(report.learned + report.unchanged, "picture")
     unchanged = f" ({report.unchanged:,} unchanged)" if report.unchanged else ""
     output.say(f"Learned {pictures} of {output.count(report.places, 'place')}{unchanged}.")
+    if report.moved:
+        output.note(f"{output.count(report.moved, 'picture')} had moved, and lost the old name.")
     for name in report.routes if route is None else ():
         output.note(f"{output.short(name)} was taken as a route; --no-route says that it is not.")
     if accuracy is not None:

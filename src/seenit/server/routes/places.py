@@ -4,9 +4,11 @@ import asyncio
 from typing import Annotated
 
 from fastapi import Body, Depends, Query, Response, UploadFile
+from pydantic import StrictInt
 
 from seenit.errors import InputError
 from seenit.options import DINOV2
+from seenit.places.base import BasePlaces
 from seenit.places.records import Example, ExampleOutcome, LocateOptions, Location, Place, Settings, Tuning
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, body_limit
 
@@ -68,10 +70,13 @@ def get_place_thumbnail(service: Served, picture: int) -> Response:
 @routes.manage.post("/places/settings")
 def configure(service: Served, settings: Settings) -> Settings:
     """Change how places are learned. `neural` is null, or `facebook/dinov2-small` from the model hub."""
-    places = service.collection.places
-    if settings.neural not in (None, DINOV2, places.settings().neural):
+    service.collection.places.configure(_permitted(service.collection.places, settings))
+    return settings
+
+
+def _permitted(places: BasePlaces, settings: Settings) -> Settings:
+    if settings.neural not in (None, DINOV2) and settings.neural != places.settings().neural:
         raise InputError("A server loads no folder that a client names: run this command on its own folder.")
-    places.configure(settings)
     return settings
 
 
@@ -88,11 +93,19 @@ async def learn_picture(
     keep: Annotated[
         bool, Query(description="Keep the picture that `source` has, and ignore the body")
     ] = False,
+    neural: Annotated[
+        str | None, Query(description="Describe it as if the setting `neural` were this; empty is null")
+    ] = None,
 ) -> ExampleOutcome:
     """Learn one picture of a place. After the last, `GET /places/tuning` readies the index for queries."""
     example = Example(None if keep else photo, place, source, time_s, stamp, route, step)
-    (outcome,) = await asyncio.wrap_future(service.adding.submit(service.collection.places.put, [example]))
-    return outcome
+
+    def put() -> ExampleOutcome:
+        places = service.collection.places
+        settings = None if neural is None else _permitted(places, Settings(neural=neural or None))
+        return places.put([example], settings=settings)[0]
+
+    return await asyncio.wrap_future(service.adding.submit(put))
 
 
 @routes.manage.post("/places/stamps")
@@ -102,6 +115,10 @@ def get_stamps(service: Served, sources: Annotated[list[str], Body(embed=True)])
 
 
 @routes.manage.post("/places/removals")
-def remove_places(service: Served, names: Annotated[list[str], Body(embed=True)]) -> dict[str, int]:
+def remove_places(
+    service: Served,
+    names: Annotated[list[str], Body()],
+    pictures: Annotated[tuple[StrictInt, ...], Body(description="The ids of single pictures to forget")] = (),
+) -> dict[str, int]:
     """Forget places, or whole routes. If one is unknown, none goes."""
-    return {"pictures": service.collection.places.remove_names(names)}
+    return {"pictures": service.collection.places.remove_names(names, pictures)}

@@ -13,10 +13,12 @@ CREATE TABLE place_pictures (
     step INTEGER NOT NULL,  -- its order on the route
     source TEXT,
     time_s REAL,  -- of a video's frame
-    stamp TEXT  -- its file's size and modification time
+    stamp TEXT,  -- its file's size and modification time
+    digest BLOB  -- SHA-256 of its thumbnail, which a file, its bytes and its pixels have in common
 );
 CREATE INDEX place_pictures_by_place ON place_pictures (place);
 CREATE INDEX place_pictures_by_source ON place_pictures (source, time_s);
+CREATE INDEX place_pictures_by_digest ON place_pictures (digest);
 
 CREATE TABLE place_codes (
     picture INTEGER PRIMARY KEY REFERENCES place_pictures ON DELETE CASCADE,
