@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import source_of
 from seenit.media.tables import write_table
+from seenit.options import check_flags, checked_id, checked_list
 from seenit.tracks.files import Files, ReadOptions, TrackFile, track_files
 from seenit.tracks.reading import read_queries
 from seenit.tracks.records import (
@@ -37,7 +38,9 @@ class BaseTracks(ABC):
         stored whole or not at all, and can be searched at once.
         """
         reading = ReadOptions(**options)
-        return [self.put(group, reading.completed_for(group)) for group in recordings_in(files, as_cameras)]
+        check_flags(as_cameras=as_cameras)
+        groups = recordings_in(files, as_cameras or reading.shared_ids)
+        return [self.put(group, reading.completed_for(group)) for group in groups]
 
     def add_arrays(
         self, name: str, tracks: Iterable[Track], geographic: bool = False, **options: Any
@@ -75,6 +78,11 @@ class BaseTracks(ABC):
     def queries(self, query: Queries, **options: Any) -> builtins.list[TrackQuery]:
         """Read a query, with the options of `ReadOptions`. Independent tracks give a query each."""
         reading = ReadOptions(**options)
+        if isinstance(query, TrackQuery | Selection) and reading != ReadOptions():
+            unused = next(
+                name for name, value in vars(reading).items() if value != getattr(ReadOptions, name)
+            )
+            raise InputError(f"`{unused}` says how to read a file, and this query is not one.")
         if isinstance(query, TrackQuery):
             return [query]
         if not isinstance(query, Selection):
@@ -92,16 +100,18 @@ class BaseTracks(ABC):
 
     def get(self, recording: int | str | os.PathLike[str]) -> Recording:
         """Return the recording with this id, name or file."""
-        if not isinstance(recording, int) and os.path.isfile(recording):  # noqa: PTH113 (Path.is_file can raise)
+        if not isinstance(recording, str | os.PathLike):
+            return self.find(checked_id(recording, "A recording's id"))
+        if os.path.isfile(recording):  # noqa: PTH113 (Path.is_file can raise)
             try:
                 return self.find(self.source_prefix + source_of(recording))
             except NotFoundError:
                 pass
-        return self.find(recording if isinstance(recording, int) else os.fspath(recording))
+        return self.find(os.fspath(recording))
 
     def remove(self, recording: int | str | os.PathLike[str], objects: Sequence[str | int] = ()) -> Recording:
         """Remove a recording, or only some of its objects, and return what is left of it."""
-        return self.delete(self.get(recording).id, [str(name) for name in objects])
+        return self.delete(self.get(recording).id, [str(name) for name in checked_list(objects, "`objects`")])
 
     def warm(self) -> None:  # noqa: B027 (a server sees to this itself)
         """Load now whatever the first search would have to."""

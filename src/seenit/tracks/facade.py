@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from seenit.errors import InputError
+from seenit.records import CheckReport
 from seenit.store.database import Database
 from seenit.tracks import storage
 from seenit.tracks.base import BaseTracks
@@ -36,6 +37,7 @@ class Tracks(BaseTracks):
 
     def put(self, files: Sequence[TrackFile], options: ReadOptions) -> Recording:
         reading = Reading(files, options)
+        self._database.make()
         with self._database.write() as connection:
             return storage.insert(connection, reading)
 
@@ -65,3 +67,8 @@ class Tracks(BaseTracks):
             left = storage.delete(connection, storage.find(connection, recording_id), [*objects])
         self._database.give_back_space()
         return left
+
+    def check(self, report: CheckReport) -> CheckReport:
+        """Raise if the list of recordings is damaged. Samples are checked with the rest of the database."""
+        self.list()
+        return report

@@ -7,12 +7,14 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from numbers import Real
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from seenit.arrays import F64
 from seenit.errors import InputError
 from seenit.media.files import source_of, unreadable
+from seenit.options import check_flags, checked_list, is_several
 from seenit.tracks.records import MAX_MAGNITUDE, FrameSize, Space
 
 DEFAULT_FPS = 25.0
@@ -45,8 +47,13 @@ class ReadOptions:
     shared_ids: bool = False  # an id means the same object in all the files
 
     def __post_init__(self) -> None:
+        check_flags(independent=self.independent, shared_ids=self.shared_ids)
+        object.__setattr__(self, "cameras", tuple(map(str, checked_list(self.cameras, "`cameras`"))))
+        object.__setattr__(self, "offsets", tuple(checked_list(self.offsets, "`offsets`")))
         Space(frame_size=self.frame_size, fps=self.fps)
-        if not all(abs(offset) < MAX_MAGNITUDE for offset in self.offsets):
+        if not all(
+            isinstance(offset, Real) and abs(float(offset)) < MAX_MAGNITUDE for offset in self.offsets
+        ):
             raise InputError(f"Clock offsets must be seconds, not {list(self.offsets)}.")
 
     def completed_for(self, files: Sequence[TrackFile]) -> "ReadOptions":
@@ -76,12 +83,15 @@ class Rows(NamedTuple):
     clock: str  # "seconds", "frames" counted from 0, or "order" where there is no time
     geographic: bool = False
     independent: bool = False  # what the format implies
+    turn_s: float = 0.0  # for a clock without a date: a day, or an hour if it shows only two numbers
 
 
 def track_files(files: Files) -> list[TrackFile]:
     """List the files that are meant. A folder stands for the track files in it and below."""
     found = []
-    for file in [files] if isinstance(files, str | os.PathLike | TrackFile) else files:
+    alone = isinstance(files, TrackFile) or not is_several(files)
+    given: Iterable[Any] = [files] if alone else files  # type: ignore[assignment]
+    for file in given:
         if isinstance(file, TrackFile):
             found.append(file)
         elif not isinstance(file, str | os.PathLike) or not os.fspath(file) or "\0" in os.fspath(file):

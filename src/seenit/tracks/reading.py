@@ -11,6 +11,7 @@ import numpy as np
 from seenit.arrays import F64
 from seenit.errors import InputError
 from seenit.options import checked_text
+from seenit.tracks import midnight
 from seenit.tracks.files import DEFAULT_FPS, ReadOptions, Rows, TrackFile
 from seenit.tracks.markup import read_markup
 from seenit.tracks.records import MAX_MAGNITUDE, Space, Track, TrackQuery, qualified
@@ -47,8 +48,8 @@ class Reading:
         self._cameras = options.cameras or _camera_names(self.sources)
 
     def __iter__(self) -> Iterator[Chunk]:
-        for number, file in enumerate(self.files):
-            batches, empty = _read(file), True
+        for number, (file, times) in enumerate(zip(self.files, self._undated_times(), strict=True)):
+            batches, empty = _read(file) if times is None else _retimed(_read(file), times), True
             while stretch := list(itertools.islice(batches, _BATCHES_A_STRETCH)):
                 self._note_space(number, stretch[0])
                 for chunk in self._chunks(number, stretch):
@@ -57,7 +58,22 @@ class Reading:
             if empty:
                 raise InputError(f"{file.source} holds no tracks.")
 
+    def _undated_times(self) -> list[F64 | None]:
+        """Read ahead the times of files whose clocks have no date, as only all of them show a midnight."""
+        found: dict[int, F64] = {}
+        for number, file in enumerate(self.files):
+            batches = _read(file)
+            if (first := next(batches, None)) and first.turn_s:
+                found[number] = midnight.unwrapped(itertools.chain([first], batches), file.source)
+        offsets = self.options.offsets or [0] * len(self.files)
+        spans = [(times.min() + offsets[at], times.max() + offsets[at]) for at, times in found.items()]
+        for times, days in zip(found.values(), midnight.days_behind(spans), strict=True):
+            times += days * midnight.DAY_S
+        return [found.get(number) for number in range(len(self.files))]
+
     def _note_space(self, number: int, rows: Rows) -> None:
+        if rows.cameras and self.options.cameras and len(self.files) == 1:
+            raise InputError(f"{self.sources[0]} names its cameras in a column, so it takes no camera name.")
         fps = (self.options.fps or DEFAULT_FPS) if rows.clock == "frames" else None
         space = Space(
             rows.clock != "order", rows.geographic, None if rows.geographic else self.options.frame_size, fps
@@ -135,6 +151,17 @@ def _read(file: TrackFile) -> Iterator[Rows]:
     with file.open() as stream:
         is_markup = stream.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
     return read_markup(file) if is_markup else read_table(file)
+
+
+def _retimed(batches: Iterator[Rows], times: F64) -> Iterator[Rows]:
+    """Rows that a tracker has written since the `times` were read are left for the next add."""
+    for rows in batches:
+        if not (count := min(len(times), len(rows.samples))):
+            return
+        samples, times = np.column_stack([times[:count], rows.samples[:count, 1:]]), times[count:]
+        yield rows._replace(
+            objects=rows.objects[:count], cameras=rows.cameras and rows.cameras[:count], samples=samples
+        )
 
 
 def _camera_names(sources: Sequence[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from seenit.arrays import F64
 from seenit.errors import InputError, LimitError
+from seenit.options import check_flags, checked_id, checked_list
 
 MAX_TOP = 10_000
 MAX_QUERY_OBJECTS = 64
@@ -88,6 +89,10 @@ class Selection:
     start_s: float | None = None
     end_s: float | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("objects", "cameras"):
+            object.__setattr__(self, name, tuple(checked_list(getattr(self, name), f"`{name}`")))
+
 
 @dataclass(frozen=True)
 class TrackQuery:
@@ -153,7 +158,10 @@ class TrackOptions:
     exhaustive: bool = False  # use no lower bounds: the same hits, more slowly
 
     def __post_init__(self) -> None:
-        if not 1 <= self.top <= MAX_TOP:
+        check_flags(**{field.name: getattr(self, field.name) for field in fields(self) if field.type is bool})
+        ids = (checked_id(each, "A recording's id") for each in checked_list(self.recordings, "`recordings`"))
+        object.__setattr__(self, "recordings", tuple(ids))
+        if not 1 <= checked_id(self.top, "top") <= MAX_TOP:
             raise InputError(f"top must be from 1 to {MAX_TOP:,}, not {self.top}.")
         if self.max_distance is not None and not 0 <= self.max_distance < math.inf:
             raise InputError(f"The greatest distance must be zero or more, not {self.max_distance}.")

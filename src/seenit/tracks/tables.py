@@ -13,6 +13,7 @@ from seenit.arrays import F64
 from seenit.errors import InputError
 from seenit.media.tables import Batch, Table, open_table
 from seenit.tracks.files import Rows, TrackFile, timestamp
+from seenit.tracks.midnight import DAY_S
 from seenit.tracks.records import MAX_MAGNITUDE
 
 _OBJECTS = [
@@ -93,7 +94,16 @@ def read_table(file: TrackFile) -> Iterator[Rows]:
             objects = _names(batch, "track id") if "track id" in table.columns else ["1"] * len(batch)
             if "mot frame" in table.columns:
                 x[_ignored_in_mot(batch, objects)] = np.nan
-            yield Rows(objects, cameras, np.column_stack([times, x, y]), clock, geographic)
+            yield Rows(
+                objects, cameras, np.column_stack([times, x, y]), clock, geographic, turn_s=_turn_s(batch)
+            )
+
+
+def _turn_s(batch: Batch) -> float:
+    clock = "time" in batch.table.columns and _CLOCK.fullmatch(batch.texts("time")[0])
+    if not clock or batch.texts("date")[0]:
+        return 0.0
+    return DAY_S if clock[1] or clock[4] else DAY_S / 24
 
 
 def _clock_of(table: Table) -> str:

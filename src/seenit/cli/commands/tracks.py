@@ -159,9 +159,10 @@ def search(
         if paths:
             sources: list[Any] = recordings_in(paths, as_cameras or shared_ids)
         elif like:
-            sources = [Selection(like, _listed(ids), cameras or (), start, end)]
+            sources = [Selection(like, _listed(ids), reading.pop("cameras"), start, end)]
         else:
             sources = [_sketched(tracks, sketch or [], reading)]
+            del reading["cameras"], reading["frame_size"]  # the sketch has taken them
         queries = _read_all(tracks, sources, reading, as_json)
         if draw and len(queries) > 1 and draw.suffix and not draw.is_dir():
             raise InputError(f"--draw takes a folder for {len(queries)} queries.")
