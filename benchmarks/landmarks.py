@@ -123,7 +123,7 @@ def escalation(town: Town, seeds: int = 3) -> None:
     rows = [["full photo search", f"{town.right(full).mean():.1%}", f"{photo_bytes:,.0f}", "", "", ""]]
     for name, options in (
         ("default", {}),
-        ("no picture", {"picture": False}),
+        ("picture", {"picture": True}),
         ("words", {"codebook": "words"}),
         ("no escalation", {"escalate": False}),
     ):

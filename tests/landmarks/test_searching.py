@@ -37,7 +37,7 @@ def test_a_short_code_names_a_building_and_a_stranger_is_refused(town, db):
     assert (again.fetched_bytes, again.position_bits, again.sent_bytes) == (0, 0, first.sent_bytes - 9)
 
     stranger = db.landmarks.search(shot(STRANGER, 5), CENTRE)
-    assert (stranger.verdict, stranger.step, stranger.position) == ("none", "picture", None)
+    assert (stranger.verdict, stranger.step, stranger.position) == ("none", "features", None)
     far = db.landmarks.search(shot(2, 5), at(2500))
     assert (far.verdict, far.region, far.sent_bytes) == ("none", None, 9)
     assert [(region.photos, region.landmarks) for region in db.landmarks.regions()] == [(8, 4)] * 2
@@ -68,12 +68,12 @@ def test_a_picture_confirms_what_features_could_not_and_outlines_the_full_photo(
     monkeypatch.setattr(answering, "FEW_FEATURES", 64)
     monkeypatch.setattr(answering, "MORE_FEATURES", 64)
     photo = np.rot90(shot(1, 5)).repeat(3, 0).repeat(3, 1)
-    result, full = db.landmarks.search(photo, CENTRE), db.search(photo)
+    result, full = db.landmarks.search(photo, CENTRE, picture=True), db.search(photo)
     assert (*named(result), result.step) == ("match", "house 1", "picture")
     assert result.sent_bytes < 4200
     outlines = {hit.id: hit.outline for hit in full.hits}
     assert np.abs(np.subtract(result.hits[0].outline, outlines[result.hits[0].id])).max() < 20
-    private = db.landmarks.search(photo, CENTRE, picture=False)
+    private = db.landmarks.search(photo, CENTRE)
     assert (*named(private), private.step) == ("match", "house 1", "features")
 
 
@@ -81,7 +81,7 @@ def test_a_picture_confirms_what_features_could_not_and_outlines_the_full_photo(
 def test_a_sharper_picture_is_asked_for_once_and_only_after_a_near_miss(town, confidence, pictures):
     asked = []
     town.landmarks._recognise = lambda query, request: asked.append(query) or Result("none", confidence)
-    assert not town.landmarks.search(shot(STRANGER, 5), CENTRE)
+    assert not town.landmarks.search(shot(STRANGER, 5), CENTRE, picture=True)
     assert [query.pyramid is not None for query in asked] == [False, False] + [True] * pictures
 
 

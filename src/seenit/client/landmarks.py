@@ -8,7 +8,15 @@ from seenit.client import downloads
 from seenit.client.remote import joined
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.landmarks.base import BaseLandmarks
-from seenit.landmarks.records import Bounds, BuildReport, LandmarkOptions, Region, Reply, Spot
+from seenit.landmarks.records import (
+    Bounds,
+    BuildReport,
+    LandmarkOptions,
+    Region,
+    Reply,
+    Spot,
+    checked_region_size,
+)
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
@@ -27,7 +35,7 @@ class RemoteLandmarks(BaseLandmarks):
         jobs: int | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> BuildReport:
-        params = {"region_size": region_size, "afresh": afresh}
+        params = {"region_size": checked_region_size(region_size), "afresh": afresh}
         return self._transport.call(
             BuildReport, "POST", "landmarks/build", params=params, timeout=SLOW_ANSWER
         )

@@ -56,11 +56,15 @@ class Landmarks(BaseLandmarks):
                 raise InputError("No photo has a position: add some with GPS, or a list with lat and lon.")
             size = region_size or before.region_size or REGION_SIZE
             with self._database.write() as connection:
-                storage.write_region_size(connection, size)
+                if before.region_size is None:  # so that an interrupted first build resumes
+                    storage.write_region_size(connection, size)
                 storage.outdate_regions(connection, storage.damaged_regions(connection))
             plan = Plan.of(self._survey(), size, afresh or size != before.region_size)
             jobs = jobs or min(usable_cores(), _MOST_JOBS)
             learned = plan.carry_out(self._database, self._model(), jobs, progress)
+            if before.region_size not in (None, size):  # only now: a rerun must still see that it is new
+                with self._database.write() as connection:
+                    storage.write_region_size(connection, size)
         after = self._survey()
         return BuildReport(len(after.photos), len(after.tags), learned, time.perf_counter() - started)
 
@@ -89,7 +93,7 @@ class Landmarks(BaseLandmarks):
         with self._database.read() as connection:
             if not storage.damaged_regions(connection):
                 return report
-        if self._database.read_only:
+        if self._database.read_only or report.problems:
             return replace(report, problems=(*report.problems, "A landmark codebook is damaged."))
         self.build()
         return replace(report, repairs=(*report.repairs, "A damaged landmark codebook was learned again."))

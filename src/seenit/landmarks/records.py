@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from seenit.errors import InputError
-from seenit.options import DEFAULT_RADIUS_M, check_top
+from seenit.options import DEFAULT_RADIUS_M, check_flags, check_top, checked_id
 from seenit.records import Position
 from seenit.search.results import Result
 
@@ -29,14 +29,18 @@ class LandmarkOptions:
     codebook_bits: int | None = None  # fetch only this much of each codebook
     top: int = 10
     patches: bool = False  # say where the codebook's words fired
-    picture: bool = True  # if false, features go up in place of the small picture that is the last resort
+    picture: bool = False  # if true, the last resort is a small grey picture, in place of more features
 
     def __post_init__(self) -> None:
-        if not MIN_CODE_BITS <= self.bits <= MAX_CODE_BITS:
+        check_flags(escalate=self.escalate, patches=self.patches, picture=self.picture)
+        if not MIN_CODE_BITS <= checked_id(self.bits, "`bits`") <= MAX_CODE_BITS:
             raise InputError(f"A code takes {MIN_CODE_BITS} to {MAX_CODE_BITS} bits, not {self.bits}.")
         if self.codebook not in get_args(Form):
             raise InputError(f"The codebook is 'pools' or 'words', not {self.codebook!r}.")
-        if self.codebook_bits is not None and self.codebook_bits < MIN_BOOK_BITS:
+        if (
+            self.codebook_bits is not None
+            and checked_id(self.codebook_bits, "`codebook_bits`") < MIN_BOOK_BITS
+        ):
             raise InputError(f"A codebook needs at least {MIN_BOOK_BITS} bits, not {self.codebook_bits}.")
         check_top(self.top)
 
@@ -109,6 +113,6 @@ class BuildReport:
 
 
 def checked_region_size(size: int | None) -> int | None:
-    if size is not None and not 1 <= size <= MAX_REGION_SIZE:
+    if size is not None and not 1 <= checked_id(size, "A region's size") <= MAX_REGION_SIZE:
         raise InputError(f"A region's size is 1 to {MAX_REGION_SIZE} landmarks, not {size}.")
     return size

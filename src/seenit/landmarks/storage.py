@@ -84,6 +84,7 @@ def damaged_regions(connection: Connection) -> list[int]:
 
 def outdate_regions(connection: Connection, ids: Iterable[int]) -> None:
     connection.execute(f"UPDATE landmark_regions SET outdated = 1 WHERE id {AMONG}", [as_list(ids)])
+    connection.execute("UPDATE landmark_state SET revision = revision + 1")
 
 
 def read_members(connection: Connection, region: int) -> list[tuple[int, int, str | None]]:
@@ -118,3 +119,7 @@ def insert_region(connection: Connection, learned: "Learned", edits: int) -> Non
     members = [(region, *member, edits) for member in zip(*columns, strict=True)]
     if connection.executemany(_ASSIGN, members).rowcount < len(members):
         outdate_regions(connection, [region or 0])
+    if len(integers(connection, f"SELECT id FROM views WHERE id {AMONG}", [as_list(columns[2])])) < len(
+        members
+    ):
+        delete_regions(connection, [region or 0])  # nothing learned from a removed photo may stay

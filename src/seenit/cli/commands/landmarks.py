@@ -73,9 +73,10 @@ def search(
     no_escalate: Annotated[
         bool, typer.Option("--no-escalate", help="Answer from one short code, whatever doubt is left.")
     ] = False,
-    no_picture: Annotated[
-        bool, typer.Option("--no-picture", help="Never send pixels, even if features leave doubt.")
-    ] = False,
+    send_picture: Annotated[
+        bool,
+        typer.Option("--picture/--no-picture", help="Send a small grey picture if features leave doubt."),
+    ] = LandmarkOptions.picture,
     codebook: Annotated[
         Form, typer.Option(help="Pooled words in 8 KB, or single ones in 1,500 bits, as published.")
     ] = "pools",
@@ -88,12 +89,12 @@ def search(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Name the landmark in a photo. A short code goes up and, in doubt, features or a small grey picture."""
+    """Name the landmark in a photo. A short code goes up and, in doubt, features: by default no pixels."""
     from seenit.evaluation.queries import search_all
     from seenit.media.listing import Entry, expand
 
     options = LandmarkOptions(
-        bits, not no_escalate, codebook, codebook_bits, top, patches=draw is not None, picture=not no_picture
+        bits, not no_escalate, codebook, codebook_bits, top, patches=draw is not None, picture=send_picture
     )
     position = checked_position(numbers(near, "--near", "LAT,LON"))
     if not (queries := list(expand(paths))):

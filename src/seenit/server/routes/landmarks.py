@@ -66,7 +66,9 @@ async def search_landmarks(
     codebook: Form = "pools",
     top: Top = LandmarkOptions.top,
     patches: Annotated[bool, Query(description="Say where the codebook's words fired")] = False,
-    picture: Annotated[bool, Query(description="Allow a small picture as the last step")] = True,
+    picture: Annotated[
+        bool, Query(description="Allow a small picture as the last step")
+    ] = LandmarkOptions.picture,
 ) -> LandmarkResult:
     """Play the device's part too, for a caller that cannot describe a photo. Sizes are what it would send."""
     options = LandmarkOptions(bits, escalate, codebook, top=top, patches=patches, picture=picture)

@@ -20,6 +20,7 @@ export const symbol = "M3 6l6-2 6 2 6-2v14l-6 2-6-2-6 2zM9 4v14M15 6v14";
 export const mount = (root) => new MapView(root);
 
 const ONLY_NEARBY = "Only landmarks near the blue dot were tried. Click the map closer to where it was taken.";
+const UPLOADED = "This page uploads the photo you choose. The sizes shown are what a device would send instead.";
 
 class MapView {
   regions = [];
@@ -31,6 +32,9 @@ class MapView {
   panel = h("div", { class: "stack", "aria-live": "polite" });
   published = toggle("Short code only", () => this.search(), {
     title: "Never send more, whatever the doubt",
+  });
+  pictured = toggle("Allow a picture", () => this.search(), {
+    title: "End with a small grey picture if features leave doubt",
   });
   chart = new Chart({
     shapes: () => this.shapes(),
@@ -50,11 +54,12 @@ class MapView {
       button("Choose a photo", choose, { kind: "primary", symbol: ICONS.photo }),
       button("Use my position", () => this.locate()),
       this.published,
+      this.pictured,
     );
     this.workspace = h(
       "div",
       { class: "split" },
-      h("div", { class: "stack" }, this.chart.element, tools),
+      h("div", { class: "stack" }, this.chart.element, tools, h("p", { class: "muted small" }, UPLOADED)),
       this.panel,
     );
     acceptFiles(
@@ -176,7 +181,8 @@ class MapView {
       if (!this.photo) return;
       put(this.panel, busyState("Looking"));
       const coded = this.near && this.regions.length > 0;
-      const query = coded ? { near: this.near.join(), escalate: !this.published.pressed, patches: true } : {};
+      const steps = { escalate: !this.published.pressed, picture: this.pictured.pressed };
+      const query = coded ? { near: this.near.join(), ...steps, patches: true } : {};
       this.result = await api("POST", coded ? "landmarks/search" : "search", {
         body: this.photo,
         query,
