@@ -2,8 +2,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The Pythons of `make smoke`: that of `requires-python`, and the newest for which our libraries have wheels.
+LOWEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.15
 
-.PHONY: demo test lint docs clean
+.PHONY: demo test smoke smoke-lowest smoke-newest lint docs clean
 .PRECIOUS: $(VENV)/.installed-%
 
 demo: $(VENV)/.installed-demo
@@ -11,6 +14,14 @@ demo: $(VENV)/.installed-demo
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
+
+smoke: smoke-lowest smoke-newest
+
+smoke-lowest: $(VENV)/.installed-test
+	.ci/smoke $(VENV) $(LOWEST_PYTHON) lowest-direct
+
+smoke-newest: $(VENV)/.installed-test
+	.ci/smoke $(VENV) $(NEWEST_PYTHON) highest
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
