@@ -44,7 +44,7 @@ def area(picture, size):
     return np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.BOX))
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_every_orientation_is_turned_upright_with_its_box(kind, orientation):
     file = encoded(COFFEE, kind, exif=tagged(orientation), dpi=(300, 72))
@@ -185,7 +185,18 @@ def test_a_box_is_cut_at_full_resolution_and_clipped():
 
 
 @pytest.mark.parametrize(
-    "box", [(400, 0, 50, 50), (0, 0, 0, 50), (0, 0, 5, 5), (0, 0, np.nan, 50), (1, 2, 3)]
+    "box",
+    [
+        (400, 0, 50, 50),
+        (0, 0, 0, 50),
+        (0, 0, 5, 5),
+        (0, 0, np.nan, 50),
+        (1, 2, 3),
+        b"abcd",
+        5,
+        "1234",
+        (True, 0, 50, 50),
+    ],
 )
 def test_a_useless_box_is_refused(box):
     with pytest.raises(InputError, match="box"):

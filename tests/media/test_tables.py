@@ -59,8 +59,9 @@ def test_other_cells_settle_what_a_comma_or_point_means():
     [
         ("", "is empty"),
         ("id,z\na,1\n", "needs a header with a column 'x'"),
-        (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], "not UTF-8, UTF-16 or Windows-1252"),
+        ("id,x,y\n東京タワー,1,2".encode("shift_jis"), "not UTF-8, UTF-16 or Windows-1252"),
+        (bytes(range(256)), "not UTF-8, UTF-16 or Windows-1252"),
         ('id,x,y\na,"1,500",2\n', "line 2: x '1,500' could be 1500 or 1.5"),
         ("id;x;y\na;1.500;2\n", "line 2: x '1.500' could be 1.5 or 1500"),
         ("Title\nid,x,y\n\na,1,5,2,5\n", "line 4: there are 5 cells under 3 headings"),

@@ -104,8 +104,6 @@ def test_unusual_files_are_left_to_libheif(options):
 
 def test_damage_gives_a_picture_or_a_sentence():
     file, rng = heic(), np.random.default_rng(0)
-    cut = file[: 3 * len(file) // 4]
-    assert np.array_equal(read_photo(cut).rgb, np.asarray(pillow_heif.open_heif(io.BytesIO(cut))))
     for _ in range(60):
         damaged = bytearray(file)
         damaged[rng.integers(32, 1500)] = rng.integers(256)

@@ -67,7 +67,7 @@ def test_large_frames_are_decoded_on_several_threads_to_the_same_pixels(tmp_path
         Video(path, threads=1) as alone,
         Video(write_clip(tmp_path / "a.mp4")) as small,
     ):
-        assert [video._stream.thread_count for video in (shared, alone, small)] == [2, 1, 1]
+        assert [video._stream.codec_context.thread_count for video in (shared, alone, small)] == [2, 1, 1]
         for time_s in (0.44, 0.1):
             for ours, theirs in zip(shared.frames(time_s), alone.frames(time_s), strict=True):
                 assert ours.time_s == theirs.time_s

@@ -47,12 +47,13 @@ def filming(target: str | os.PathLike[str]) -> Iterator[Callable[[U8, float], No
         container.metadata["comment"] = _SIGNATURE
         stream = container.add_stream(codec, rate=30, options=_OPTIONS[codec])
         assert isinstance(stream, av.VideoStream)
-        stream.codec_context.time_base, last_tick = _TICK, -1
+        encoder = stream.codec_context
+        encoder.time_base, last_tick = _TICK, -1
 
         def add(picture: U8, time_s: float) -> None:
             nonlocal last_tick
             if last_tick < 0:
-                stream.height, stream.width = (side // 2 * 2 for side in picture.shape[:2])
+                encoder.height, encoder.width = (side // 2 * 2 for side in picture.shape[:2])
             frame = av.VideoFrame.from_ndarray(picture, "rgb24")
             last_tick = max(round(time_s / _TICK), last_tick + 1)
             frame.pts, frame.time_base = last_tick, _TICK

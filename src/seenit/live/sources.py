@@ -14,17 +14,13 @@ import av
 import cv2
 import numpy as np
 
-from seenit.errors import InputError, RemoteError
-from seenit.media.containers import open_container
+from seenit.errors import InputError
 from seenit.media.photos import Photo, PhotoSource, read_photo
 from seenit.media.video import Frame, Video
 
 LiveSource = int | str | os.PathLike[str] | Iterable[PhotoSource]
 
 PICTURE_RATE = 30  # frames a second, that bare pictures are taken to have
-_SCHEMES = ("http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "srt", "tcp", "udp", "rtp")
-_PROTOCOLS = ",".join([*_SCHEMES, "tls", "crypto", "httpproxy"])  # no files: a playlist could name any
-_SILENCE_S = 10.0
 
 
 class TimedPhoto(NamedTuple):
@@ -113,16 +109,12 @@ def _camera(number: int) -> Generator[Photo, None, None]:
 
 
 def _stream(url: str) -> Generator[Photo, None, None]:
-    name = re.sub(r"(?<=://)[^/]*@|\?.*", "", url)  # without its password or token
-    if url.partition("://")[0].lower() not in _SCHEMES:
-        raise InputError(f"{name} is not a stream that seenit reads: use one of {', '.join(_SCHEMES)}.")
-    try:
-        with open_container(url, options={"protocol_whitelist": _PROTOCOLS}, timeout=_SILENCE_S) as container:
-            if not container.streams.video:
-                raise InputError(f"{name} holds no video.")
-            yield from _decoded(container)
-    except (av.FFmpegError, OSError) as error:
-        raise RemoteError(f"{name} cannot be read: {(error.strerror or 'timed out').lower()}.") from None
+    from seenit.media.streams import open_stream, stream_name
+
+    with open_stream(url) as container:
+        if not container.streams.video:
+            raise InputError(f"{stream_name(url)} holds no video.")
+        yield from _decoded(container)
 
 
 def _decoded(container: av.container.InputContainer) -> Iterator[Photo]:

@@ -6,9 +6,17 @@ from PIL import ExifTags, Image
 
 
 def orientation(image: Image.Image) -> int:
-    """Return the turn, 1 to 8, that the decoded pixels still need."""
+    """Return the turn, 1 to 8, that a browser gives the decoded pixels. Ask before they are decoded.
+
+    Browsers heed neither XMP, nor EXIF in a WebP or after the pixels of a PNG, though `getexif` does.
+    A TIFF and a HEIC turn themselves as they load.
+    """
+    if image.format == "WEBP":
+        return 1
     with contextlib.suppress(Exception):  # damaged EXIF raises errors of any kind
-        value = int(image.getexif().get(ExifTags.Base.Orientation, 1))
+        tags = Image.Exif()
+        tags.load(image.info.get("exif", b""))
+        value = int(tags.get(ExifTags.Base.Orientation, 1))
         if 1 <= value <= 8:
             return value
     return 1

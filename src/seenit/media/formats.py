@@ -8,7 +8,7 @@ import contextlib
 import importlib
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from PIL import ExifTags, Image
 
@@ -16,6 +16,7 @@ from seenit.errors import InputError, LimitError, SeenitError
 
 MAX_PIXELS = 256_000_000  # a "200-megapixel" phone writes 16,320 × 12,240
 MIN_SIDE = 16
+_MOST_MISSING = 0.1  # of a picture: uploads often lack their last few rows
 HEAD_BYTES = 32  # enough to know any format
 
 _FORMATS = {  # name: first bytes, module, class
@@ -66,20 +67,22 @@ def opened(data: bytes, kind: str, name: str) -> Image.Image:
     """Read the header of the first picture in a file."""
     _, module, decoder = _FORMATS[kind]
     with decoding(name, kind):
-        try:
-            image: Image.Image = getattr(importlib.import_module(module), decoder)(io.BytesIO(data))
-        except SyntaxError as error:
-            if kind == "TIFF" and "unknown pixel mode" in str(error):
-                return _unusual_tiff(data, name)
-            raise
+        read_header = getattr(importlib.import_module(module), decoder)
+        image = _opened_tiff(read_header, data, name) if kind == "TIFF" else read_header(io.BytesIO(data))
         check_size(image.size, name)
     return image
 
 
 def decoded(image: Image.Image, kind: str, name: str) -> Image.Image:
     with decoding(name, kind):
-        _load_what_is_there(image)
+        _load_what_is_there(image, name)
     return image
+
+
+def check_missing(share: float, name: str) -> None:
+    """Refuse a file that is cut off, unless the `share` of its picture that is missing is small."""
+    if share > _MOST_MISSING:
+        raise InputError(f"{name} is cut off, and lacks {share:.0%} of its picture: copy it again.")
 
 
 def check_size(size: tuple[int, int], name: str) -> None:
@@ -106,6 +109,22 @@ def decoding(name: str, kind: str) -> Iterator[None]:
         raise InputError(f"{name} is a damaged or unusual {kind} file ({cause}).") from error
 
 
+def _opened_tiff(read_header: Callable[[io.BytesIO], Image.Image], data: bytes, name: str) -> Image.Image:
+    from seenit.media.tiffs import is_camera_raw, pass_over_previews
+
+    if is_camera_raw(data):
+        raise InputError(f"{name} is a camera raw file, which seenit does not read: export it as a JPEG.")
+    try:
+        image = read_header(io.BytesIO(data))
+    except SyntaxError as error:
+        if "unknown pixel mode" in str(error):
+            return _unusual_tiff(data, name)
+        raise
+    pass_over_previews(image)
+    image.info.pop("xmp", None)  # or Pillow would turn the picture by it
+    return image
+
+
 def _unusual_tiff(data: bytes, name: str) -> Image.Image:
     """Decode samples for which Pillow has no mode, such as the 16-bit Lab that Photoshop writes."""
     import cv2
@@ -119,11 +138,15 @@ def _unusual_tiff(data: bytes, name: str) -> Image.Image:
     return Image.fromarray(pixels)
 
 
-def _load_what_is_there(image: Image.Image) -> None:
-    """Decode `image`. Like a viewer, keep the rows that came before a file's missing end."""
+def _load_what_is_there(image: Image.Image, name: str) -> None:
+    """Decode `image`. Keep the rows that came before a file's missing end, if they are nearly all."""
+    import numpy as np
+
     try:
         image.load()
     except OSError as error:
-        if "truncated" not in str(error).lower() or not image.im.getbbox(False):
+        if "truncated" not in str(error).lower() or not image.tile or not image.im.getbbox(False):  # type: ignore[attr-defined]
             raise
         image.tile = []  # type: ignore[attr-defined]
+        blank = image.info.get("transparency", 0) if image.format == "GIF" else 0
+        check_missing(float((np.asarray(image).reshape(image.height, -1) == blank).all(1).mean()), name)

@@ -1,5 +1,6 @@
 """How a HEIF file lays out its tiles (ISO/IEC 23008-12). Neither pillow-heif nor PyAV tells."""
 
+import contextlib
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -20,13 +21,53 @@ class Grid(NamedTuple):
 
 def primary_grid(data: bytes) -> Grid:
     """Raise `ValueError` for more than tiles and a turn, and other errors too if the file is damaged."""
-    top = next(content for kind, content in _boxes(memoryview(data)) if kind == b"meta")
-    meta = dict(_boxes(top[4:]))
-    (primary,) = struct.unpack_from(f">4x{_id_format(meta[b'pitm'])}", meta[b"pitm"])
+    meta, primary = _meta(data)
     tiles, properties = _derived_from(meta[b"iref"], primary), _properties(meta[b"iprp"])
+    if not tiles:
+        raise ValueError("the picture has no tiles")
     if any(kind in _TRANSFORMATIONS for tile in tiles for kind, _ in properties[tile]):
         raise ValueError("a tile is transformed")
     return Grid(tiles, _orientation(properties[primary]))
+
+
+def missing_share(data: bytes) -> float:
+    """Return the share of the picture's tiles that lie past the end of the file. One without tiles is one."""
+    with contextlib.suppress(Exception):  # the decoder names any other damage
+        meta, primary = _meta(data)
+        tiles = _derived_from(meta[b"iref"], primary) if b"iref" in meta else ()
+        # An unfinished download may be filled up with zeros. A whole tile may end in a few.
+        ends, size = dict(_ends(meta[b"iloc"])), min(len(data), len(data.rstrip(b"\0")) + 16)
+        return float(np.mean([ends.get(item, 0) > size for item in tiles or [primary]]))
+    return 0.0
+
+
+def _meta(data: bytes) -> tuple[dict[bytes, memoryview], int]:
+    """Return the boxes that describe the items, and the id of the primary one."""
+    top = next(content for kind, content in _boxes(memoryview(data)) if kind == b"meta")
+    meta = dict(_boxes(top[4:]))
+    return meta, struct.unpack_from(f">4x{_id_format(meta[b'pitm'])}", meta[b"pitm"])[0]
+
+
+def _ends(locations: memoryview) -> Iterator[tuple[int, int]]:
+    """Yield each item that is stored at an offset in the file, and where it ends."""
+    version, rest = locations[0], locations[6:]
+    (offset_size, length_size), (base_size, index_size) = (divmod(each, 16) for each in locations[4:6])
+    id_size = 4 if version == 2 else 2
+
+    def take(size: int) -> int:
+        nonlocal rest
+        if size > len(rest):
+            raise ValueError("the locations end early")
+        number, rest = int.from_bytes(rest[:size]), rest[size:]
+        return number
+
+    for _ in range(take(id_size) if offset_size + length_size else 0):
+        item, method, _, base = take(id_size), take(2 if version else 0) & 15, take(2), take(base_size)
+        extents = [
+            (take(index_size if version else 0), take(offset_size), take(length_size)) for _ in range(take(2))
+        ]
+        if method == 0:
+            yield item, max((base + offset + length for _, offset, length in extents), default=0)
 
 
 def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
@@ -48,7 +89,7 @@ def _derived_from(references: memoryview, item: int) -> tuple[int, ...]:
         source, count = struct.unpack_from(f">{an_id}H", content)
         if (kind, source) == (b"dimg", item):
             return struct.unpack_from(f">{an_id}H{count}{an_id}", content)[2:]
-    raise ValueError("the picture has no tiles")
+    return ()
 
 
 def _properties(box: memoryview) -> dict[int, Boxes]:

@@ -4,6 +4,8 @@ import os
 import re
 from dataclasses import dataclass
 
+from seenit.errors import InputError
+
 _MOMENT = re.compile(r"(.+)@((?:\d{1,6}:){0,2}\d{1,9}(?:[.,]\d*)?)s?", re.DOTALL | re.ASCII)
 
 
@@ -13,6 +15,10 @@ class Moment:
 
     video: str | os.PathLike[str] | int  # a file, or the id of an item in the collection that is searched
     time_s: float
+
+    def __post_init__(self) -> None:
+        if isinstance(self.time_s, bool) or not hasattr(self.time_s, "__float__"):
+            raise InputError(f"A moment's time is a number of seconds, not {self.time_s!r:.80}.")
 
     @classmethod
     def named(cls, path: str | os.PathLike[str]) -> "Moment | None":

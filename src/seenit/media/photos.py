@@ -13,9 +13,10 @@ from PIL import Image
 
 from seenit.arrays import U8
 from seenit.errors import InputError
-from seenit.media import pixels
+from seenit.media import exif, pixels
 from seenit.media.files import UNNAMED, unreadable
-from seenit.media.formats import HEAD_BYTES, MIN_SIDE, decoded, identify, opened
+from seenit.media.formats import HEAD_BYTES, MIN_SIDE, check_missing, decoded, identify, opened
+from seenit.media.heif import missing_share
 from seenit.media.moments import Moment
 from seenit.media.pictures import Decoded, Jpeg, Stored, from_decoder
 from seenit.media.pixels import Box, Size
@@ -107,7 +108,8 @@ def read_photo(source: PhotoSource, max_side: int = MAX_SIDE, box: Box | None = 
     if isinstance(source, bytes | bytearray | memoryview):
         return Photo(_stored(io.BytesIO(source), UNNAMED), None, max_side, box)
     if isinstance(source, Image.Image | np.ndarray):
-        return Photo(Decoded(source, UNNAMED), None, max_side, box)
+        orientation = exif.orientation(source) if isinstance(source, Image.Image) else 1
+        return Photo(Decoded(source, UNNAMED, orientation), None, max_side, box)
     raise InputError(f"A photo is a path, bytes, a Pillow image or an array, not {type(source).__name__}.")
 
 
@@ -136,17 +138,23 @@ def _stored(file: BinaryIO, name: str) -> Stored:
     data = head + file.read()
     if kind == "JPEG":
         return Jpeg(data, name)
+    if kind in ("HEIC", "AVIF"):  # their decoders leave a missing tile blank, without a word
+        check_missing(missing_share(data), name)
     image = opened(data, kind, name)
     if kind == "HEIC" and "tiling" in image.info:
         from seenit.media.tiles import Tiled
 
         with contextlib.suppress(Exception):  # libheif reads the unusual files, and names any damage
             return Tiled(data, image)
-    return from_decoder(decoded(image, kind, name), name)
+    orientation = exif.orientation(image)
+    return from_decoder(decoded(image, kind, name), name, orientation)
 
 
 def clipped_box(box: Box, size: Size) -> Box:
     """Return the whole pixels of `box` that lie inside the picture."""
+    is_list = hasattr(box, "__len__") and not isinstance(box, str | bytes | bytearray)
+    if not is_list or any(isinstance(each, bool) or not hasattr(each, "__float__") for each in box):
+        raise InputError(f"A box is four numbers, X,Y,W,H in pixels, not {box!r:.80}.")
     if len(box) != 4 or not all(map(math.isfinite, box)) or min(box[2:]) <= 0:
         raise InputError(f"A box is X,Y,W,H in pixels, with W and H above zero, not {tuple(box)}.")
     x, y, width, height = box

@@ -11,10 +11,11 @@ from PIL import Image, JpegImagePlugin
 
 from seenit.arrays import U8
 from seenit.media import exif, pixels
-from seenit.media.formats import check_size, decoding
+from seenit.media.formats import check_missing, check_size, decoding
 from seenit.media.pixels import Box, Size
 
 _STRIP_PIXELS = 250_000  # small enough to stay in the cache
+_END_MARKER = b"\xff\xd9"  # of a JPEG
 
 
 class Stored(Protocol):
@@ -35,8 +36,8 @@ class Decoded:
 
     has_luma = False
 
-    def __init__(self, picture: Image.Image | np.ndarray, name: str) -> None:
-        self._image = None
+    def __init__(self, picture: Image.Image | np.ndarray, name: str, orientation: int = 1) -> None:
+        self._image, self.orientation = None, orientation
         if isinstance(picture, Image.Image):
             check_size(picture.size, name)
             with decoding(name, picture.format or "picture"):
@@ -44,8 +45,6 @@ class Decoded:
         self._pixels = pixels.from_array(picture)
         self.size = (self._pixels.shape[1], self._pixels.shape[0])
         check_size(self.size, name)
-        # Read last, because a TIFF turns itself upright as it loads.
-        self.orientation = 1 if self._image is None else exif.orientation(self._image)
 
     def position(self) -> tuple[float, float] | None:
         return None if self._image is None else exif.position(self._image)
@@ -59,9 +58,9 @@ class Large:
 
     has_luma = False
 
-    def __init__(self, image: Image.Image, name: str) -> None:
+    def __init__(self, image: Image.Image, name: str, orientation: int) -> None:
         self._image, self._name = image, name
-        self.size, self.orientation = image.size, exif.orientation(image)
+        self.size, self.orientation = image.size, orientation
         whole = self._strips((0, 0, *image.size), 1) if pixels.is_deep(image) else ()
         self._peak = max((pixels.peak_of(np.asarray(strip)) for strip in whole), default=None)
 
@@ -89,8 +88,8 @@ class Large:
         return (self._image.crop((x, top, right, min(top + rows, bottom))) for top in range(y, bottom, rows))
 
 
-def from_decoder(image: Image.Image, name: str) -> Stored:
-    return Large(image, name) if image.width * image.height > 16 * _STRIP_PIXELS else Decoded(image, name)
+def from_decoder(image: Image.Image, name: str, orientation: int) -> Stored:
+    return (Large if image.width * image.height > 16 * _STRIP_PIXELS else Decoded)(image, name, orientation)
 
 
 def _premultiplied(picture: U8) -> U8:
@@ -104,11 +103,15 @@ class Jpeg:
     has_luma = True
 
     def __init__(self, data: bytes, name: str) -> None:
-        self._data, self._name = data + b"\xff\xd9", name  # with an end marker, a cut-off file decodes
+        self._data, self._name = data, name
         self._header = self._open()
         self._undecoded = [self._header]
         self.size, self.orientation = self._header.size, exif.orientation(self._header)
         check_size(self.size, name)
+        if data.rfind(_END_MARKER, self._header.fp.tell()) < 0:  # type: ignore[union-attr]
+            # With an end marker it decodes. Zeros are what an unfinished download has in place of its end.
+            self._data, self._undecoded = data.rstrip(b"\0") + _END_MARKER, []
+            check_missing(self._blank_share(), name)
 
     def position(self) -> tuple[float, float] | None:
         return exif.position(self._header)
@@ -123,6 +126,15 @@ class Jpeg:
         x, y, width, height = (value / scale for value in window)
         small = pixels.reduce(picture, size, (x, y, width, height))
         return cv2.cvtColor(small, cv2.COLOR_RGBA2RGB) if small.shape[2:] == (4,) else small  # type: ignore[return-value]
+
+    def _blank_share(self) -> float:
+        """Return the share of the rows that have no data, which the decoder leaves mid-grey."""
+        image = self._open()
+        with decoding(self._name, "JPEG"):
+            image.draft("L", (self.size[0] // 8, self.size[1] // 8))
+            rows = np.asarray(image).reshape(image.height, -1)
+        blank = (rows.min(1) >= 127) & (rows.max(1) <= 128)  # CMYK is stored inverted
+        return float(np.logical_and.accumulate(blank[::-1]).mean())
 
     def _open(self) -> JpegImagePlugin.JpegImageFile:
         with decoding(self._name, "JPEG"):

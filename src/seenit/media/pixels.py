@@ -86,6 +86,11 @@ def reduce(pixels: U8, size: Size, window: Box | None = None) -> U8:
     return cv2.warpAffine(pixels, source_from_output, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[return-value]
 
 
+def orientation_of(transposed: bool, reverse_x: bool, reverse_y: bool) -> int:
+    """Return the EXIF orientation that takes these steps, in this order."""
+    return next(each for each, steps in _TURNS.items() if steps == (transposed, reverse_x, reverse_y))
+
+
 def turned_size(size: Size, orientation: int) -> Size:
     """Return the upright size of a stored picture, or the other way round."""
     return (size[1], size[0]) if _TURNS[orientation][0] else size

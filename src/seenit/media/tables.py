@@ -9,15 +9,16 @@ import contextlib
 import csv
 import io
 import itertools
+import logging
 import math
 import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import TextIO
 
+import chardet
 import numpy as np
 
 from seenit.arrays import F64
@@ -31,6 +32,9 @@ _Split = tuple[int, str, list[str]]  # a line's number, a separator, and the cel
 _SEPARATORS = "\t,;|"  # a table of one column gets the first, which leaves its cells whole
 _HEADER_WITHIN_LINES = 100
 _BATCH_ROWS = 4096
+# What Excel writes. With more code pages to choose from, a short Western list would be taken for another.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+_SAMPLE_BYTES = 16 * 2**20  # from which the encoding is told
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # what a spreadsheet would run, and that behind our own quote marks
 
 
@@ -190,21 +194,33 @@ def open_table(
     headerless: Sequence[str] = (),
     name: str | None = None,
 ) -> Iterator[Table]:
-    """Open a UTF-8 table, from a file or its bytes, and find its header below any title.
+    """Open a table, from a file or its bytes, and find its header below any title.
 
     Headings match `columns` whatever their letter case, spacing and bracketed units. A table of numbers
     with no header gets the headings `headerless`, if given. `name` is what messages call the table.
     """
     name = name or ("The table" if isinstance(source, bytes) else os.fspath(source))
     try:
-        binary = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
+        raw = io.BytesIO(source) if isinstance(source, bytes) else io.FileIO(source)
     except OSError as error:
         raise unreadable(name, error) from error
-    with io.TextIOWrapper(binary, encoding="utf-8-sig", newline="") as file:
+    refusal = InputError(f'{name} is not UTF-8, UTF-16 or Windows-1252 text: save it again as "CSV UTF-8".')
+    with io.BufferedReader(raw, _SAMPLE_BYTES) as binary:
+        encoding = chardet.detect(
+            binary.peek(), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+        )["encoding"]
+        if encoding is None:
+            raise refusal
+        if encoding == "Windows-1252":  # the plain CSV of other regions cannot be told from it
+            logging.getLogger("seenit").warning(
+                '%s is read as Western European text: if it is not, save it again as "CSV UTF-8".', name
+            )
         try:
-            yield Table(file, name, columns, required, headerless)
-        except UnicodeDecodeError as error:
-            raise InputError(f'{name} is not UTF-8 text: save it again as "CSV UTF-8".') from error
+            # ASCII is UTF-8, which may show only after the sample.
+            with io.TextIOWrapper(binary, encoding.replace("ascii", "utf-8"), newline="") as file:
+                yield Table(file, name, columns, required, headerless)
+        except UnicodeError as error:
+            raise refusal from error
 
 
 def write_table(

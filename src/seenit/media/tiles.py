@@ -15,9 +15,9 @@ from PIL import Image
 
 from seenit.media import exif
 from seenit.media.containers import open_container
+from seenit.media.frames import FULL_RANGE, HALF_CHROMA, Frame, plane_of
 from seenit.media.heif import primary_grid
 from seenit.media.pixels import Size, turned_size
-from seenit.media.video import FULL_RANGE, HALF_CHROMA, Frame, plane_of
 from seenit.threads import usable_cores
 
 _MOST_THREADS = 8
@@ -60,7 +60,8 @@ def _demultiplexed(data: bytes, items: Sequence[int], options: Options) -> tuple
     with open_container(io.BytesIO(data), format="mov", options=options) as container:
         by_id = {stream.id: stream for stream in container.streams.video}
         streams = [by_id[item] for item in items]
-        ((setup, size),) = {(each.codec_context.extradata, (each.width, each.height)) for each in streams}
+        decoders = [stream.codec_context for stream in streams]
+        ((setup, size),) = {(each.extradata, (each.width, each.height)) for each in decoders}
         codes = {packet.stream.id: bytes(packet) for packet in container.demux(streams) if packet.size}
     return setup or b"", size, [codes[item] for item in items]
 

@@ -7,6 +7,7 @@ with Video("clip.mp4") as video:
 """
 
 import contextlib
+import itertools
 import math
 import os
 import re
@@ -15,20 +16,18 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 import av
-import cv2
-import numpy as np
 from av.container import InputContainer
 
-from seenit.arrays import U8
 from seenit.errors import InputError
-from seenit.media import pixels
+from seenit.media.clocks import SteadyClock, from_keyframe_before, may_restart
 from seenit.media.containers import open_container
 from seenit.media.exif import recorded_position
 from seenit.media.files import unreadable
 from seenit.media.formats import check_size
-from seenit.media.photos import MAX_SIDE, Photo
-from seenit.media.pixels import Box, Size
+from seenit.media.frames import Frame
 from seenit.threads import usable_cores
+
+__all__ = ["Frame", "Video"]
 
 # Only containers that hold their own frames, and no protocol at all: FFmpeg reads the file that we opened
 # and nothing else, so a playlist cannot lead it to other files or hosts.
@@ -36,60 +35,8 @@ _OPTIONS = {
     "format_whitelist": "mov,matroska,avi,flv,ogg,asf,mpeg,mpegts,mpegvideo,mxf,yuv4mpegpipe,gif",
     "protocol_whitelist": "none",
 }
-_ORIENTATIONS = {0: 1, 1: 8, 2: 3, 3: 6}  # quarter turns anticlockwise -> EXIF orientation
-_LUMA_FIRST = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12"}  # 8 bits a sample
-HALF_CHROMA = {"yuv420p", "yuvj420p"}
-FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG; otherwise black is 16 and white 235
 _POSITION = re.compile(r"([+-]\d\d(?:\.\d+)?)([+-]\d{1,3}(?:\.\d+)?)(?![\d.])")  # ISO 6709, in degrees
 _CLOCK_SLACK_S = 1e-3  # so that a time printed to the millisecond names its own frame
-
-
-class Frame:
-    """One decoded frame. It costs nothing more until the pixels of its `photo` are used."""
-
-    has_luma = True
-
-    def __init__(self, frame: av.VideoFrame, time_s: float, pixel_aspect: float = 1.0) -> None:
-        self._frame = frame
-        self.time_s = time_s  # from the start of the file, as a player's clock shows it
-        self.size = (round(frame.width * pixel_aspect), frame.height)  # before turning
-        self.orientation = _ORIENTATIONS[round(frame.rotation / 90) % 4]
-
-    def photo(self, max_side: int = MAX_SIDE, box: Box | None = None) -> Photo:
-        """Return the frame upright and with square pixels. Its `grey` needs no colour conversion."""
-        return Photo(self, None, max_side, box)
-
-    def position(self) -> tuple[float, float] | None:
-        return None
-
-    def sample(self, window: Box, size: Size, colour: bool) -> U8:
-        frame = self._frame
-        stretch = self.size[0] / frame.width
-        window = (window[0] / stretch, window[1], window[2] / stretch, window[3])
-        if colour and frame.format.name in HALF_CHROMA and 4 * math.prod(size) <= frame.width * frame.height:
-            return _reduced_colours(frame, window, size)
-        if colour or frame.format.name not in _LUMA_FIRST:
-            picture = frame.to_ndarray(format="rgb24" if colour else "gray")
-            return pixels.reduce(picture, size, window)  # type: ignore[arg-type]
-        small = pixels.reduce(plane_of(frame, 0), size, window)
-        if frame.color_range == FULL_RANGE:
-            return small
-        return cv2.addWeighted(small, 255 / 219, small, 0, -16 * 255 / 219)  # type: ignore[return-value]
-
-
-def plane_of(frame: av.VideoFrame, number: int) -> U8:
-    """Return a plane of 8-bit samples, without copying it."""
-    plane = frame.planes[number]
-    return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
-
-
-def _reduced_colours(frame: av.VideoFrame, window: Box, size: Size) -> U8:
-    """Reduce the planes first, so that there is less to convert."""
-    half = (window[0] / 2, window[1] / 2, window[2] / 2, window[3] / 2)
-    planes = [pixels.reduce(plane_of(frame, n), size, part) for n, part in enumerate([window, half, half])]
-    small = av.VideoFrame.from_ndarray(np.stack(planes), "yuv444p")
-    small.colorspace, small.color_range = frame.colorspace, frame.color_range
-    return np.ascontiguousarray(small.to_ndarray(format="rgb24"), np.uint8)
 
 
 class Video:
@@ -99,7 +46,7 @@ class Video:
     """
 
     name: str
-    duration_s: float | None  # None if the file does not say
+    duration_s: float | None  # None if the file does not say, or once its clock is seen to restart
     frame_rate: float  # frames a second, on average
     megapixels: float  # of a frame
     damage: str | None  # set by `frames`: a sentence on what could not be read
@@ -119,6 +66,7 @@ class Video:
             opened = self._open()
             self._resources = stack.pop_all()
         self._start_s = (opened.start_time or 0) / av.time_base
+        self._tick_s = float(self._stream.time_base or 1)
         self.duration_s = opened.duration / av.time_base if opened.duration else None
         self.frame_rate = float(self._stream.average_rate or self._stream.guessed_rate or 25)
 
@@ -176,9 +124,10 @@ class Video:
                 f"{self.name} is not a video that seenit reads, or its index is missing."
             ) from error
         self._stream = self._main_stream()
-        self.megapixels = self._stream.width * self._stream.height / 10**6
-        self._stream.thread_type = "AUTO"
-        self._stream.thread_count = self._threads or min(math.ceil(self.megapixels), usable_cores())
+        decoder = self._stream.codec_context
+        self.megapixels = decoder.width * decoder.height / 10**6
+        decoder.thread_type = "AUTO"
+        decoder.thread_count = self._threads or min(math.ceil(self.megapixels), usable_cores())
         self._at_start = True
         return self._container
 
@@ -187,31 +136,38 @@ class Video:
         streams = [each for each in self._container.streams.video if each.codec_context is not None]
         if not (streams := [each for each in streams if not each.disposition & cover]):
             raise InputError(f"{self.name} holds no video that seenit can decode.")
-        stream = max(streams, key=lambda each: each.width * each.height)
-        check_size((stream.width, stream.height), self.name)
+        stream = max(streams, key=lambda each: each.codec_context.width * each.codec_context.height)
+        check_size((stream.codec_context.width, stream.codec_context.height), self.name)
         return stream
 
     def _frames_from_before(self, time_s: float) -> Iterator[Frame]:
-        """Seek, and go back further if that lands too late, as it can in a file with no index."""
+        """Seek, and go back further if that lands too late, as it can in a file with no index.
+
+        Where the clock may restart, a stamp does not tell the time, so the packets before it are read.
+        """
+        by_reading = may_restart(self._container)
         for margin_s in (0, 2, 20, 200, time_s):
             target_s = max(0, time_s - margin_s)
-            if target_s:
+            if target_s and not by_reading:
                 with contextlib.suppress(av.FFmpegError):  # then decoding carries on from where it is
                     self._container.seek(round((self._start_s + target_s) * av.time_base))
             elif not self._at_start:  # not every container can seek to its very first frame
                 self._container.close()
                 self._open()
-            self._at_start, frames = False, self._decoded()
+            self._at_start, frames = False, self._decoded(target_s if by_reading else 0)
             first = next(frames, None)
             if first and (first.time_s <= time_s + _CLOCK_SLACK_S or not target_s):
                 yield first
                 yield from frames
                 return
 
-    def _decoded(self) -> Iterator[Frame]:
+    def _decoded(self, skipped_s: float) -> Iterator[Frame]:
         aspect, time_s = float(self._stream.sample_aspect_ratio or 1), -math.inf
         self.damage = None
-        for packet in self._packets():
+        packets = self._packets()
+        if skipped_s:
+            packets = from_keyframe_before(packets, (self._start_s + skipped_s) / self._tick_s)
+        for packet in itertools.chain(packets, [None]):  # None flushes the decoder
             try:
                 decoded = self._stream.decode(packet)
             except av.FFmpegError:
@@ -222,20 +178,27 @@ class Video:
                 # Time never runs backwards, whatever the file says.
                 time_s = stamp_s if stamp_s > time_s else max(0.0, time_s + 1 / self.frame_rate)
                 self.reached_s = time_s + 1 / self.frame_rate
-                yield Frame(frame, time_s, aspect)
+                yield Frame(frame, time_s, aspect, self.name)
         if not self.damage:  # a player holds the last frame until the file ends
             self.reached_s = max(self.reached_s, self.duration_s or 0)
 
-    def _packets(self) -> Iterator[av.Packet | None]:
+    def _packets(self) -> Iterator[av.Packet]:
         """Yield the video's packets, and note if the file, sound included, ends before it says it does."""
-        end_s = 0.0
-        with contextlib.suppress(av.FFmpegError):
+        end_s, clock = (
+            0.0,
+            SteadyClock(self._tick_s, self.frame_rate) if may_restart(self._container) else None,
+        )
+        # PyAV raises IndexError at the end of a file in which a stream has begun late.
+        with contextlib.suppress(av.FFmpegError, IndexError):
             for packet in self._container.demux():
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     end_s = max(end_s, self._seconds(stamp + (packet.duration or 0), packet.stream))
                 if packet.size and packet.stream is self._stream:
+                    if clock:
+                        clock.restamp(packet)
+                        if clock.restarted:  # FFmpeg took the length from the first and the last stamp
+                            self.duration_s = None
                     yield packet
-        yield None  # flushes the decoder
         if self.duration_s and end_s < self.duration_s - max(0.5, 2 / self.frame_rate):
             self.damage = f"{self.name} is cut off: it ends at {end_s:.1f} s of {self.duration_s:.1f} s."
 

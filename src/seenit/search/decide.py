@@ -32,21 +32,22 @@ def decide(attempts: Sequence[Match], judge: Judge | None = None) -> Decision:
     """
     pending = sorted((match for match in attempts if match.strength >= 1), key=_rank)
     standing: list[Match] = []
-    tied = False
+    n_tied = 1  # the most labels that are left to one part of the query
     while pending:
         claims = [match for match in pending if match is pending[0] or _rivals(match, pending[0])]
         winners = _settle(claims, judge)
         losers = [match for match in claims if match not in winners]
         pending = [match for match in pending if match not in claims and not _follows(match, losers, winners)]
         standing += winners
-        tied |= len({match.reference.hit.label for match in winners}) > 1
+        n_tied = max(n_tied, len({match.reference.hit.label for match in winners}))
     if not standing:
         return Decision(
             "none", _confidence(max((m.strength for m in attempts if m.strength < 1), default=0)), []
         )
     _order_unlabelled(standing, judge)
     n_claims = len({match.reference.hit.label for match in standing if _rivals(match, standing[0])}) + 1
-    return Decision("ambiguous" if tied else "match", _confidence(standing[0].strength) / n_claims, standing)
+    confidence = _confidence(standing[0].strength) / max(n_claims, n_tied)
+    return Decision("ambiguous" if n_tied > 1 else "match", confidence, standing)
 
 
 def _rank(match: Match) -> tuple[float, int]:

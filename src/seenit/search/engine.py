@@ -8,7 +8,7 @@ import numpy as np
 from seenit.features.geometry import carry_points, corners_of
 from seenit.search.compact import likely
 from seenit.search.decide import Judge, decide
-from seenit.search.finding import Examine, find, verify_candidates
+from seenit.search.finding import Examine, Findings, find, shortlist_for, verify_candidates
 from seenit.search.lookalikes import Resemblance, tell_apart
 from seenit.search.query import Query
 from seenit.search.results import Hit, Outline, Result
@@ -16,6 +16,9 @@ from seenit.search.shelf import Shelf
 from seenit.search.shortlist import Candidate
 from seenit.search.similar import similar_result
 from seenit.search.verify import Match
+
+_DEPTH = 10  # hits that a search looks for at first, however few or many are asked for
+_DEEPER = 10  # times as many in each further round
 
 
 @dataclass(frozen=True)
@@ -29,18 +32,43 @@ class SearchOptions:
 def recognise(
     query: Query, shelf: Shelf, options: SearchOptions | None = None, examine: Examine = verify_candidates
 ) -> Result:
-    """Say which of the shelf's items the query shows, and where."""
+    """Say which of the shelf's items the query shows, and where. `top` only cuts the list of hits."""
     options = options or SearchOptions()
     if options.similar:
         return similar_result(query, shelf, options.top)
-    found = find(query, shelf, options.top, examine)
+    found = find(query, shelf, _DEPTH, examine)
     decision = decide(found.attempts, _judge(found.query, shelf))
-    hits = [hit_of(match, found.query, options.points) for match in decision.matches[: options.top]]
+    hits = [hit_of(match, found.query, options.points) for match in decision.matches]
+    hits = _with_deeper(query, shelf, options, examine, found, hits)
     if not hits and not query.photo and (guess := likely(query, shelf, found.candidates, found.attempts)):
         hits, decision = [guess[0]], replace(decision, verdict="likely", confidence=guess[1])
     if options.unverified:
-        hits += _unverified(shelf, found.candidates, hits, options.top - len(hits))
+        further = shortlist_for(query, shelf, options.top) if options.top > _DEPTH else []
+        hits += _unverified(shelf, found.candidates + further, hits, options.top - len(hits))
     return Result(decision.verdict, decision.confidence, tuple(hits), query_size=query.size)
+
+
+def _with_deeper(
+    query: Query, shelf: Shelf, options: SearchOptions, examine: Examine, found: Findings, hits: list[Hit]
+) -> list[Hit]:
+    """While a round finds all that it looks for, keep that many hits and let a deeper one add to the rest."""
+    depth = _DEPTH
+    while min(len(hits), depth) < options.top and len(found.matches) >= depth:
+        judged = hits + [match.reference.hit for match in found.matches]
+        kept, rest, depth = hits[:depth], hits[depth:], depth * _DEEPER
+        found = find(query, shelf, depth, examine)
+        standing = decide(found.attempts, _judge(found.query, shelf)).matches
+        new = (each for each in standing if not any(_is_same(each.reference.hit, old) for old in judged))
+        rest += [hit_of(match, found.query, options.points) for match in new]
+        hits = kept + sorted(rest, key=lambda hit: -hit.score)
+    return hits[: options.top]
+
+
+def _is_same(a: Hit, b: Hit) -> bool:
+    """Say whether two hits are one photo, or one appearance in a video."""
+    if a.id != b.id or a.start_s is None or b.start_s is None:
+        return a.view == b.view
+    return a.start_s < (b.end_s or 0) and b.start_s < (a.end_s or 0)
 
 
 def hit_of(match: Match, query: Query, with_points: bool = False) -> Hit:

@@ -20,6 +20,7 @@ Examine = Callable[[Query, Shelf, Sequence[Candidate], int, int], list[Match]]
 _SPARE_CANDIDATES = 30  # beyond the hits asked for; the last of them shows what chance alone scores
 _LEAST_TRIES, _PATIENCE, _PATIENCE_AFTER_MATCH = 2, 5, 2  # failures in a row before giving up
 _WORTH_A_TRY, _STANDS_OUT, _SECOND_OBJECT = 1.6, 3.0, 5.0  # times the score of chance
+_CROWDED = 3.0  # a score that chance seldom gives the last candidate, which is then worth verifying
 _MIRROR_FEATURES = 500
 _MIRROR_LEAD = 1.4  # times the evidence of any plain attempt, which a mirrored one needs to replace it
 _SURE_STRENGTH = 1.5
@@ -52,6 +53,8 @@ def verify_candidates(
     for candidate in candidates:
         if matched:
             promising = candidate.score > min(_SECOND_OBJECT * chance, 0.5 * matched[-1].score)
+            if not promising and _reaches_the_end(verifier, shelf, candidates[-1]):
+                chance, promising = 0.0, True  # the last candidate is no stranger, so it does not show chance
             has_enough = len(matched) > wanted and candidate.score < 0.8 * matched[0].score  # else, a rival?
             if not promising or has_enough or failures == _PATIENCE_AFTER_MATCH:
                 break
@@ -68,13 +71,13 @@ def verify_candidates(
 
 def find(query: Query, shelf: Shelf, wanted: int, examine: Examine = verify_candidates) -> Findings:
     """Look for about `wanted` of the shelf's views in the query."""
-    candidates = _shortlist(query, shelf, wanted)
+    candidates = shortlist_for(query, shelf, wanted)
     found = Findings(query, candidates, examine(query, shelf, candidates, wanted, _PATIENCE))
     found = _in_mirror(found, shelf, wanted, examine) or found
     return _from_closer(found, shelf, wanted, examine) or found
 
 
-def _shortlist(query: Query, shelf: Shelf, wanted: int) -> list[Candidate]:
+def shortlist_for(query: Query, shelf: Shelf, wanted: int) -> list[Candidate]:
     count = wanted + _SPARE_CANDIDATES
     return with_signature(candidates_for(query, shelf, count), query, shelf, count)
 
@@ -82,6 +85,13 @@ def _shortlist(query: Query, shelf: Shelf, wanted: int) -> list[Candidate]:
 def _chance(candidates: Sequence[Candidate]) -> float:
     """Return a score that unrelated views reach, or 0 if there are too few to tell."""
     return candidates[-1].score if len(candidates) >= _SPARE_CANDIDATES else 0.0
+
+
+def _reaches_the_end(verifier: Verifier, shelf: Shelf, last: Candidate) -> bool:
+    """Say whether so many views match that they fill the shortlist."""
+    if last.score <= _CROWDED:
+        return False
+    return any(match.strength >= 1 for match in verifier.verify(shelf.references([last.view_id])[0]))
 
 
 def _most_evidence(matches: Sequence[Match]) -> float:
@@ -99,7 +109,7 @@ def _in_mirror(plain: Findings, shelf: Shelf, wanted: int, examine: Examine) -> 
         again = Verifier(mirrored, shelf.model.vocabulary).verify(best.reference)
         if _most_evidence(again) < needed:
             return None
-    candidates = _shortlist(mirrored.best(_MIRROR_FEATURES), shelf, wanted)
+    candidates = shortlist_for(mirrored.best(_MIRROR_FEATURES), shelf, wanted)
     if not candidates or candidates[0].score < _STANDS_OUT * _chance(candidates):
         return None
     found = Findings(plain.query, candidates, examine(mirrored, shelf, candidates, wanted, 2))
@@ -133,7 +143,7 @@ def _from_closer(first: Findings, shelf: Shelf, wanted: int, examine: Examine) -
     places = (plain.keypoints.xy - photo.region[:2]) / photo.region[2:]
     for centre in itertools.product(_TILE_CENTRES, repeat=2):
         tile = query[unexplained & (np.abs(places - centre) < _TILE_REACH).all(1)]
-        candidates = _shortlist(tile, shelf, wanted)
+        candidates = shortlist_for(tile, shelf, wanted)
         promising = [each for each in candidates[:5] if each.score > _STANDS_OUT * _chance(candidates)]
         try_once(promising, 2, _SURE_STRENGTH)  # so many tries would let chance through a lower bar
     return found if found.matches else None

@@ -8,8 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
+import numpy as np
+
+from seenit.options import Filter
+from seenit.search.engine import SearchOptions, recognise
 from seenit.search.finding import verify_candidates
 from seenit.search.query import Query
+from seenit.search.results import Result
 from seenit.search.scoring import candidates_for
 from seenit.search.shelf import Shelf
 from seenit.search.shortlist import Candidate
@@ -18,34 +23,50 @@ from seenit.store.snapshots import StoredShelf
 from seenit.video.other_footage import shares_only_overlays
 from seenit.video.overlays import under
 from seenit.video.records import Keyframe
-from seenit.video.storage import is_cut_between, keyframes_among, keyframes_from, read_video_record
+from seenit.video.storage import (
+    has_videos,
+    is_cut_between,
+    keyframes_among,
+    keyframes_from,
+    read_video_record,
+    unfinished_videos,
+)
 
 _NEIGHBOUR = 0.5  # the strength that carries an appearance on within a shot, where it is expected
 _GAP_S = 1.5  # the longest that a thing may be hidden or blurred within one appearance
 _PATIENCE = 8  # failures in a row, once something has been found: weak appearances lie far down a shortlist
 _STANDS_OUT = 2.0  # times the score of chance, which is the last of a full shortlist
-_EXPLAINED_PATIENCE = 2
+_DROWNING = 0.25  # of the query's features: photos that match so many change how all others are ranked
+
+
+def recognise_stored(query: Query, shelf: StoredShelf, options: SearchOptions, wanted: Filter) -> Result:
+    """Search photos and videos. The result is incomplete if a video that passes the filter is unfinished."""
+    result = recognise(query, shelf, options, examine)
+    unfinished = unfinished_videos(shelf.connection)
+    if unfinished and wanted and None not in unfinished:
+        allowed = (part.postings.view_ids[part.allowed] for part in shelf.parts)
+        return replace(result, complete=not any(np.isin(np.array(unfinished), ids).any() for ids in allowed))
+    return replace(result, complete=not unfinished)
 
 
 def examine(
     query: Query, shelf: Shelf, candidates: Sequence[Candidate], wanted: int, patience: int
 ) -> list[Match]:
-    """Stand in for `verify_candidates`. Only if the shortlist holds a keyframe is anything else done."""
-    view_ids = [candidate.view_id for candidate in candidates]
-    if not isinstance(shelf, StoredShelf) or not (keyframes := keyframes_among(shelf.connection, view_ids)):
+    """Stand in for `verify_candidates`. Photos that match hide no video, and the other way round."""
+    if not (isinstance(shelf, StoredShelf) and candidates and has_videos(shelf.connection)):
         return verify_candidates(query, shelf, candidates, wanted, patience)
+    keyframes = keyframes_among(shelf.connection, (candidate.view_id for candidate in candidates))
     search = _AppearanceSearch(query, shelf, wanted)
-    if view_ids[0] in keyframes:
+    if candidates[0].view_id in keyframes:
         attempts = search.run(candidates, patience)
-        return attempts + verify_candidates(query, shelf, search.stills, wanted, _left(patience, attempts))
+        return attempts + verify_candidates(query, shelf, search.stills, wanted, patience)
     stills = [candidate for candidate in candidates if candidate.view_id not in keyframes]
     attempts = verify_candidates(query, shelf, stills, wanted, patience)
-    return attempts + search.run(candidates, _left(patience, attempts))
-
-
-def _left(patience: int, attempts: Sequence[Match]) -> int:
-    """Once a photo has explained the query, little is expected of the videos, and the other way round."""
-    return _EXPLAINED_PATIENCE if any(match.strength >= 1 for match in attempts) else patience
+    matches = [match for match in attempts if match.strength >= 1]
+    n_matched = sum(len(match.query_rows) for match in matches)
+    if search.is_full(candidates) and (len(matches) > wanted or n_matched > _DROWNING * len(query.keypoints)):
+        candidates = search.past_photos(matches, len(candidates))
+    return attempts + search.run(candidates, patience)
 
 
 class _AppearanceSearch:
@@ -59,19 +80,37 @@ class _AppearanceSearch:
         self._failures: list[Match] = []
         self.stills: list[Candidate] = []  # the photos that were passed over
 
+    def is_full(self, candidates: Sequence[Candidate]) -> bool:
+        return len(candidates) > self._wanted + _PATIENCE
+
+    def past_photos(self, matches: Sequence[Match], count: int) -> list[Candidate]:
+        """Return the shortlist as it would be without the photos that match, however many they are."""
+        self.stills += [Candidate(match.reference.hit.view or 0, 0) for match in matches]
+        while candidates := self._shortlist(count):
+            keyframes = keyframes_among(self._shelf.connection, (each.view_id for each in candidates))
+            best = candidates[0].view_id
+            if best in keyframes or (match := self._verify(best)) is None or match.strength < 1:
+                break
+            self.stills += [each for each in candidates if each.view_id not in keyframes]
+            count *= 2
+        return candidates
+
     def run(self, candidates: Sequence[Candidate], patience: int) -> list[Match]:
         """Return a match for each appearance, and the attempts that failed."""
         while self._go_through(candidates, patience):
             # One long appearance can fill a whole shortlist, so ask again without what is known.
-            known = [*self._tried, *(candidate.view_id for candidate in self.stills)]
-            candidates = candidates_for(self._query, self._shelf, 2 * len(candidates), without=known)
+            candidates = self._shortlist(2 * len(candidates))
         return self._appearances + self._failures
+
+    def _shortlist(self, count: int) -> list[Candidate]:
+        known = [*self._tried, *(candidate.view_id for candidate in self.stills)]
+        return candidates_for(self._query, self._shelf, count, without=known)
 
     def _go_through(self, candidates: Sequence[Candidate], patience: int) -> bool:
         """Verify the keyframes while they are promising. Say whether more may lie beyond the shortlist."""
         keyframes = keyframes_among(self._shelf.connection, (each.view_id for each in candidates))
         self.stills += [each for each in candidates if each.view_id not in keyframes]
-        full = len(candidates) > self._wanted + _PATIENCE
+        full = self.is_full(candidates)
         chance, misses, found = candidates[-1].score if full else 0.0, 0, False
         for candidate in candidates:
             if candidate.view_id not in keyframes:  # a photo that may well match is no reason to give up

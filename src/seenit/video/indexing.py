@@ -17,7 +17,7 @@ from seenit.records import Outcome, Upload
 from seenit.store.database import Database
 from seenit.store.duplicates import find_duplicate
 from seenit.store.items import require_items, update_item
-from seenit.store.uploads import Described, store_upload, target_of, with_duplicate
+from seenit.store.uploads import Described, store_upload, target_of, with_content_of, with_duplicate
 from seenit.store.views import insert_views
 from seenit.video.keyframes import Batch, KeyframeReader
 from seenit.video.storage import VideoRecord, read_video_record, write_video_record
@@ -33,7 +33,7 @@ def add_video(
     """Index an upload that has its digest. `committed` is called after each transaction."""
     with database.read() as connection:
         old, begun = target_of(connection, upload), _begun(connection, upload)
-    if old is not None and old.digest == upload.digest:
+    if old is not None and with_content_of(old, upload):
         with database.write() as connection:
             return store_upload(connection, Described(upload, None), model)
     source: Any = (
@@ -91,4 +91,6 @@ class _Writer:
         new = replace(self._upload.applied_to(old), digest=record.digest, stamp=self._upload.stamp)
         update_item(connection, old, new)
         blank = None if new.view else f"{self._reader.name} is blank, so nothing will be found in it."
-        return with_duplicate(replace(Outcome.of("added", new), cause=record.damage or blank), twin)
+        return with_duplicate(
+            replace(self._upload.outcome(old, new, "added"), cause=record.damage or blank), twin
+        )

@@ -47,6 +47,17 @@ def write_video_record(connection: Connection, record: VideoRecord, new_shots: I
     connection.executemany("INSERT INTO shots VALUES (?, ?)", [(record.item, start) for start in new_shots])
 
 
+def has_videos(connection: Connection) -> bool:
+    return scalar(connection, "SELECT 1 FROM videos LIMIT 1") is not None
+
+
+def unfinished_videos(connection: Connection) -> list[int | None]:
+    """Return a view of each video that is not indexed to its end, or None for one that has no view yet."""
+    query = """SELECT (SELECT min(id) FROM views WHERE views.item = videos.item)
+        FROM videos CROSS JOIN items ON items.id = videos.item WHERE items.digest IS NULL"""
+    return [view_id for (view_id,) in connection.execute(query)]
+
+
 def keyframes_among(connection: Connection, view_ids: Iterable[int]) -> set[int]:
     query = f"SELECT id FROM views WHERE id {AMONG} AND time_s IS NOT NULL"
     return {view_id for (view_id,) in connection.execute(query, [as_list(view_ids)])}
