@@ -60,7 +60,7 @@ def merge(
     return taken, history
 
 
-def _is_news(said: Mapping[str, str], source: str, new: str, own: str) -> bool:
+def _is_news(said: dict[str, str], source: str, new: str, own: str) -> bool:
     latest = next(reversed(said))
     before = said.get(source, said[latest])
     if source != FILE:

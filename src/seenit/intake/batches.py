@@ -49,7 +49,8 @@ def add_all(
     moves = Moves(collection, disks, moved)
     planner = Planner(collection, disks, moves, jobs)
     tasks = planner.plan(gathered.entries)
-    later = gathered.later and (task for entry in gathered.later for task in planner.plan([entry]))
+    rest = gathered.later
+    later = None if rest is None else (task for entry in rest for task in planner.plan([entry]))
     if progress is not None:
         meter.weigh(_efforts(tasks))
     with closing(_Alone(collection) if gathered.alone else collection.preparer(jobs, total)) as preparer:

@@ -144,6 +144,6 @@ def _item(item_id: int, label: str | None, source: str | None, metadata: str, *o
     history, replaced_source, replaced_digest, added, view, width, height = others[8:]
     position = None if latitude is None else (latitude, longitude)
     size = None if view is None else (width, height)
-    described = (item_id, label, source, json.loads(metadata), position)
-    content = (kind, size, view, rating, reason, digest, stamp, added, bool(uploaded))
-    return Item(*described, *content, json.loads(history), replaced_source, replaced_digest)
+    described = (item_id, label, source, json.loads(metadata), position, kind, size, view, rating, reason)
+    read = json.loads(history)
+    return Item(*described, digest, stamp, added, bool(uploaded), read, replaced_source, replaced_digest)

@@ -95,14 +95,10 @@ export class Importer {
       null,
       Object.keys(LABELS).map((name) => h("option", null, name)),
     );
-    const earlier = h(
-      "select",
-      null,
-      ["Keep my edits", "Undo my edits"].map((name) => h("option", null, name)),
-    );
+    const overwrite = h("input", { type: "checkbox" });
     const start = () => {
       dialog.close();
-      const origin = { label_from_path: true, overwrite: earlier.selectedIndex === 1 };
+      const origin = { label_from_path: true, overwrite: overwrite.checked };
       this.#enqueue(files.map((file) => ({ file, label: LABELS[choice.value](file.path), origin })));
     };
     const note = h(
@@ -118,7 +114,7 @@ export class Importer {
         { class: "stack" },
         field("Label", choice),
         note,
-        field("Files that were added before", earlier),
+        h("label", { class: "row small" }, overwrite, "Undo my edits to files that were added before"),
         h("div", { class: "row" }, add),
       ),
     );
