@@ -26,10 +26,14 @@ CREATE TABLE items (
     added REAL NOT NULL,
     uploaded INTEGER NOT NULL,
     checksum INTEGER NOT NULL,  -- CRC-32 of latitude, longitude and rating
-    edited INTEGER  -- state.edits after its last edit
+    edited INTEGER,  -- state.edits after its last edit
+    history TEXT NOT NULL DEFAULT '{}',  -- JSON: field -> source -> a fingerprint of what that last gave
+    replaced_source TEXT,  -- the file whose picture `replace` took the place of
+    replaced_digest TEXT
 );
 CREATE INDEX items_by_digest ON items (digest) WHERE digest IS NOT NULL;
 CREATE INDEX items_by_edit ON items (edited) WHERE edited IS NOT NULL;
+CREATE INDEX items_by_replaced_digest ON items (replaced_digest) WHERE replaced_digest IS NOT NULL;
 
 -- Each item's label and metadata once more, as the text that filters compare.
 CREATE TABLE tags (
