@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from fastapi import WebSocket
 from fastapi.routing import iter_route_contexts
+from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -207,6 +208,36 @@ def test_the_lists_name_only_what_exists(owned):
         module, _, record = name.rpartition(".")
         kind = getattr(__import__(f"seenit.{module}", fromlist=[record]), record)
         assert needs.keys() <= {field.name for field in dataclasses.fields(kind)}, name
+
+
+def test_each_parameter_of_an_open_route_has_been_decided_on(owned):
+    operations = [each for path in create_app(owned).openapi()["paths"].values() for each in path.values()]
+    opened = [each for each in operations if each["operationId"] in access.OPERATIONS]
+    parameters = [parameter for each in opened for parameter in each.get("parameters", ())]
+
+    assert {each["name"] for each in parameters if each["in"] == "query"} <= access.PARAMETERS.keys()
+
+
+def test_no_view_of_the_page_is_refused_anything_with_a_visitors_key(page, servers):
+    refused = []
+    page.on("response", lambda reply: reply.status >= 400 and refused.append(reply.url))
+    views = {
+        "Video": page.locator(".player img"),
+        "Places": page.locator(".view-places").get_by_text("room 1"),
+        "Motion": page.get_by_text("Sketch a path"),
+        "Vectors": page.get_by_text("200 codes"),
+        "Collection": page.get_by_text("Item 2"),
+    }
+
+    for caller, more in (
+        ("To search", {}),
+        ("With `--publish-positions`", {"Map": page.get_by_text("geotagged item")}),
+    ):
+        page.goto(f"{servers[caller]}/#key={KEYS.search}")
+        for name, content in (views | more).items():
+            page.get_by_role("link", name=name, exact=True).click()
+            expect(content.first).to_be_visible()
+    assert not refused
 
 
 def test_a_visitor_gets_what_a_hit_needs_and_no_more(owned, visitor):

@@ -46,7 +46,7 @@ class Service:
         self.collection = collection
         self.run_search: RunSearch = run_search or partial(Answered.by, collection.run_search)
         self.settings = settings
-        self.sessions = settings.keys and Sessions(settings.keys)
+        self.sessions = Sessions(settings.keys) if settings.keys else None
         self.access = self.access_of("manage")
         self.machine = machine_name()
         self.admission = Admission(settings.max_waiting)

@@ -15,9 +15,9 @@ export function chooseFiles(attributes, onFiles) {
   input.addEventListener("change", () =>
     onFiles([...input.files].map((file) => withPath(file, file.webkitRelativePath))),
   );
-  // iOS Safari may drop an input that is not in the document, and all outside an open dialog is inert.
+  // iOS Safari may drop an input that is not in the document. Only the latest is kept.
   document.querySelector("input.chooser")?.remove();
-  ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append(input);
+  document.body.append(input);
   input.click();
 }
 
