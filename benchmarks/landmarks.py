@@ -124,7 +124,7 @@ def escalation(town: Town, seeds: int = 3) -> None:
     for name, options in (
         ("default", {}),
         ("picture", {"picture": True}),
-        ("words", {"codebook": "words"}),
+        ("words, picture", {"codebook": "words", "picture": True}),
         ("no escalation", {"escalate": False}),
     ):
         right, results, ms = [], [], 0.0
@@ -158,7 +158,7 @@ def without_labels(town: Town) -> None:
 
 
 def unknown_buildings(town: Town, folder: Path) -> None:
-    """Leave out every fifth building, in each of the five ways."""
+    """Leave out every fifth building, in each of the five ways, and allow a picture."""
     labels, rows = sorted({each.label for each in town.references}), []
     for first in range(5):
         gone = labels[first::5]
@@ -167,7 +167,7 @@ def unknown_buildings(town: Town, folder: Path) -> None:
             collection.remove(gone)
             collection.landmarks.build(afresh=True, jobs=1)
             asked = [each for each in town.queries if each[0].label in gone]
-            results = Town(town.name, collection, town.references, asked).ask()
+            results = Town(town.name, collection, town.references, asked).ask(picture=True)
         verdicts = Counter(result.verdict for result in results)
         sent = f"{np.mean([result.sent_bytes for result in results]):.0f}"
         rows.append([f"{gone[0]}, {gone[1]}, ...", len(results), verdicts["match"], verdicts["likely"], sent])
