@@ -1,5 +1,7 @@
 """Nothing in a collection hides a video, and an answer says when it may lack one."""
 
+import cv2
+import numpy as np
 import pytest
 
 from seenit import describers
@@ -49,11 +51,11 @@ def test_photos_of_the_query_hide_no_appearance(local, clip, copies):
 
 def test_an_appearance_behind_near_misses_outlasts_a_photo_of_the_query(local, tmp_path):
     """Shuffled pieces of the poster get more votes than the poster from afar, and do not match."""
-    pieces = POSTER.reshape(12, 20, 16, 20, 3)
-    shuffled = [pieces[::-1, :, ::-1], pieces[::-1], pieces[:, :, ::-1]]
-    frames = [each.reshape(POSTER.shape) for each in shuffled for _ in range(6)]
+    rng, pieces = np.random.default_rng(0), POSTER.reshape(6, 40, 8, 40, 3).swapaxes(1, 2)
+    shuffled = [rng.permutation(pieces.reshape(-1, 40, 40, 3)).reshape(pieces.shape) for _ in range(3)]
+    frames = [each.swapaxes(1, 2).reshape(POSTER.shape) for each in shuffled for _ in range(6)]
     for frame in (afar := pan(7, 6)):
-        frame[80:160, 100:207] = POSTER[::3, ::3]
+        frame[80:128, 100:164] = cv2.resize(POSTER, (64, 48), interpolation=cv2.INTER_AREA)
     local.add(write(tmp_path / "clip.mp4", frames + afar))
     before = appearances(local.search(POSTER))
     local.add(POSTER)

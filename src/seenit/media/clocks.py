@@ -10,7 +10,7 @@ _MOST_HELD = 2000  # packets; some streams mark no keyframes
 
 
 def may_restart(container: av.container.InputContainer) -> bool:
-    return bool(container.format.flags & av.format.Flags.ts_discont.value)
+    return bool(container.format.flags & av.format.Flags.ts_discont.value)  # type: ignore[operator]
 
 
 class SteadyClock:
