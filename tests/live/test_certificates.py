@@ -105,6 +105,12 @@ def test_playlists_may_be_nested_moved_encrypted_and_in_ranges(trusted, clip):
             assert count_frames(f"https://{host}/{name}.m3u8") == 40, name
 
 
+def test_a_socks_proxy_variable_does_no_harm(clip, monkeypatch):
+    with serving({"/a.m3u8": playlist("#EXTINF:2,", "a.ts"), "/a.ts": clip}) as (host, _):
+        monkeypatch.setenv("ALL_PROXY", f"socks://{host}")
+        assert count_frames(f"http://{host}/a.m3u8") == 40
+
+
 def test_a_playlist_leads_to_no_file(trusted, tmp_path):
     files = {"/a.m3u8": playlist("#EXTINF:2,", write_clip(tmp_path / "own.ts").as_uri())}
     with serving(files) as (host, _), pytest.raises(RemoteError):

@@ -83,13 +83,14 @@ def test_a_wall_a_black_frame_and_a_stranger_match_nothing(shop):
 
 
 def test_small_collections_give_no_padding(db):
-    assert db.search(cover(0), unverified=True).hits == ()
     db.add([cover(0), cover(1), cover(2)])
 
     hits = db.search(scene(cover(1)).rgb, unverified=True).hits
 
     assert [hit.verified for hit in hits] == [True, False, False]
     assert hits[0].id == 2 and {hit.id for hit in hits} == {1, 2, 3}
+    db.remove(1, 2, 3)
+    assert db.search(cover(0), unverified=True).hits == ()
 
 
 def with_banner(picture):

@@ -7,7 +7,8 @@ import os
 import re
 import ssl
 from collections.abc import Iterator, Mapping
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
+from urllib.request import proxy_bypass
 
 import av
 import certifi
@@ -68,7 +69,9 @@ def open_stream(url: str) -> Iterator[InputContainer]:
 def _open_hls(url: str, authorities: str) -> Iterator[InputContainer]:
     trust = ssl.create_default_context(cafile=authorities)
     options = {"protocol_whitelist": "none", "http_persistent": "0", "http_multiple": "0"}
-    with httpx.Client(verify=trust, follow_redirects=True, timeout=_SILENCE_S) as client:
+    with httpx.Client(
+        verify=trust, proxy=_ffmpeg_proxy(url), trust_env=False, follow_redirects=True, timeout=_SILENCE_S
+    ) as client:
         fetch = _Fetcher(client)
         try:
             with open_container(url, format="hls", options=options, io_open=fetch, timeout=_SILENCE_S) as hls:
@@ -78,6 +81,13 @@ def _open_hls(url: str, authorities: str) -> Iterator[InputContainer]:
                 raise
         if fetch.failure is not None:
             raise RemoteError(fetch.failure)
+
+
+def _ffmpeg_proxy(url: str) -> str | None:
+    """Take the route by which FFmpeg has just reached the playlist. It heeds only `http_proxy`."""
+    proxy = os.environ.get("http_proxy", "")  # noqa: SIM112
+    is_used = proxy.startswith("http://") and not proxy_bypass(urlsplit(url).hostname or "")
+    return proxy if is_used else None
 
 
 class _Fetcher:
