@@ -85,7 +85,7 @@ def _open_hls(url: str, authorities: str) -> Iterator[InputContainer]:
 
 def _ffmpeg_proxy(url: str) -> str | None:
     """Take the route by which FFmpeg has just reached the playlist. It heeds only `http_proxy`."""
-    proxy = os.environ.get("http_proxy", "")  # noqa: SIM112
+    proxy = os.environ.get("http_proxy", "")
     is_used = proxy.startswith("http://") and not proxy_bypass(urlsplit(url).hostname or "")
     return proxy if is_used else None
 
