@@ -27,7 +27,7 @@ def main() -> None:
         scratch = Path(name)
         os.environ["SEENIT_SHARDS"] = str(scratch / "shards")
         listing = common.write_listing(scratch, references)
-        with connect("local", 2) as client, seenit.open(scratch / "plain") as plain:
+        with connect("local", 2) as client, seenit.open(scratch / "plain", create=True) as plain:
             figures = adding(client, plain, scratch / "spread", listing)
             client.wait_for_workers(2)
             sharded, splitting = timed(partial(seenit.open, scratch / "spread", cluster=client, shards=2))
@@ -55,7 +55,7 @@ def adding(client: Client, plain: seenit.BaseCollection, folder: Path, listing: 
             if len(marks) == 2:
                 kill(client, min(client.nthreads()))
 
-    with seenit.open(folder, cluster=client) as spread:
+    with seenit.open(folder, create=True, cluster=client) as spread:
         spread.add(listing, progress=watch)
         same = [(item.source, item.digest) for item in spread] == [
             (item.source, item.digest) for item in plain

@@ -204,7 +204,7 @@ def main() -> None:
     arguments = parser.parse_args()
     photos = [photo.path for photo in common.distractors(arguments.data)]
     with tempfile.TemporaryDirectory() as scratch:
-        with Collection(Path(scratch, "warm")) as warm:
+        with Collection(Path(scratch, "warm"), create=True) as warm:
             warm.warm()
             _, add_ms = common.timed(lambda: warm.add(photos[:100]))  # kills fall within this much work
         faults, ledger, interrupted = run_kills(

@@ -49,7 +49,7 @@ def main() -> None:
         others = {"The recipe": peers.Recipe(training), "`asmk`": peers.Asmk(training)}
     use_one_thread()
     references, queries = standard_collection(options.data), standard_queries(options.data)
-    with tempfile.TemporaryDirectory() as name, seenit.open(Path(name) / "db") as db:
+    with tempfile.TemporaryDirectory() as name, seenit.open(Path(name) / "db", create=True) as db:
         db.warm()
         adding = add_all(db, others, references, Path(name))
         answers = ask_all(db, others, references, queries)
@@ -66,7 +66,7 @@ def add_all(
     """Return each system's milliseconds a photo. The peers share one extraction; each is charged for it."""
     listing = write_listing(scratch, references)
     totals = defaultdict(float, {SEENIT: timed(partial(db.add, listing, jobs=1))[1]})
-    with seenit.open(scratch / "second") as second:
+    with seenit.open(scratch / "second", create=True) as second:
         two_cores = timed(partial(second.add, listing, jobs=2))[1]
     print(f"seenit adds {totals[SEENIT] / two_cores:.2f} times faster on two cores than on one.\n")
     for reference in references if others else ():

@@ -138,7 +138,7 @@ def _fill(data: Path, cover: Path, tracks: Path, folder: Path) -> None:
 def _wear(data: Path, folder: Path) -> None:
     """Add and remove ready-made views, each in a transaction of its own."""
     rng, held = random.Random(0), []
-    with seenit.Collection(folder) as db:
+    with seenit.Collection(folder, create=True) as db:
         views = [describe(read_photo(each.path, 160), db.model) for each in distractors(data)[:_STAYING]]
         for view in itertools.islice(itertools.cycle(views), MANY // 2):
             unique = replace(view, fingerprint=rng.getrandbits(63))

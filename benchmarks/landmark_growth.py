@@ -63,7 +63,7 @@ def _mixed(landmark: LocalCodes, other: LocalCodes, rng: np.random.Generator) ->
 def measure_growth(data: Path, folder: Path, sizes: list[int]) -> None:
     """Each build runs as one job in a process of its own, whose start is counted. BLAS may use every core."""
     rows = []
-    with Collection(folder / "world") as collection:
+    with Collection(folder / "world", create=True) as collection:
         synthesiser = Synthesiser.from_photos(source_photos(data)[::10], collection.model)
         photos = synthetic_photos(synthesiser, np.random.default_rng(0))
         for size, kind in [*((size, "afresh") for size in sizes), (sizes[-1] + 10, "update")]:

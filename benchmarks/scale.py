@@ -63,7 +63,7 @@ def synthesiser(data: Path) -> synthesis.Synthesiser:
 def build(data: Path, home: Path, sizes: Sequence[int]) -> dict[int, Path]:
     """Return the folder for each number of distractors, from 0. Each grows from a copy of the one before."""
     references, folders = common.standard_collection(data), {0: home / "0"}
-    with seenit.Collection(folders[0]) as db:
+    with seenit.Collection(folders[0], create=True) as db:
         for each in references[len(db) :]:
             db.put(Upload(each.path, str(each.path), each.label, position=each.position))
     for size in sorted(sizes):

@@ -67,7 +67,7 @@ def growth(folder: Path, photos: list[Path]) -> None:
     """Time the fixed costs. The items are synthetic, with 10 features each: only their number matters."""
     rows, unused = [], iter(photos)
     for size in SIZES:
-        with Collection(folder) as collection:
+        with Collection(folder, create=True) as collection:
             view = describe(read_photo(photos[0]), collection.model)
             channels = {"local": LocalCodes.from_bytes(view.channels["local"])[:10].to_bytes()}
             for start in range(len(collection), size, 1000):

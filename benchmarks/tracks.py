@@ -29,7 +29,7 @@ FRONT_CAMERA_LAG_S = 77 / 25
 
 
 def new_tracks(scratch: Path) -> Tracks:
-    return seenit.Collection(tempfile.mkdtemp(dir=scratch)).tracks
+    return seenit.Collection(tempfile.mkdtemp(dir=scratch), create=True).tracks
 
 
 def exact_dtw(query: Track, paths: list[np.ndarray]) -> np.ndarray:

@@ -93,7 +93,10 @@ def speed(data: Path, model: Model, repeats: int) -> dict[str, str]:
     for path in (data / clip for clip in CLIPS):
         seconds = []
         for _ in range(repeats):
-            with tempfile.TemporaryDirectory() as folder, Collection(folder, model=model) as collection:
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                Collection(folder, create=True, model=model) as collection,
+            ):
                 collection.warm()
                 add = partial(collection.add, path, jobs=1)
                 seconds.append([cpu_timed(work)[1] / 1000 for work in (partial(decode, path), add)])
@@ -107,7 +110,7 @@ def speed(data: Path, model: Model, repeats: int) -> dict[str, str]:
 def size(data: Path, model: Model) -> dict[str, str]:
     """Weigh the closed folder before and after, so that postings, thumbnails and half-empty pages count."""
     with tempfile.TemporaryDirectory() as folder:
-        Collection(folder, model=model).close()
+        Collection(folder, create=True, model=model).close()
         before = folder_bytes(folder)
         with Collection(folder) as collection:
             ids = collection.add([data / clip for clip in CUTS], jobs=1).ids

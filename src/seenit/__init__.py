@@ -56,7 +56,7 @@ __all__ = [*_EXPORTS]  # `open` is left out, so that a star import does not hide
 def open(
     location: str | os.PathLike[str],
     *,
-    create: bool = True,
+    create: bool | None = None,
     model: "Model | str | os.PathLike[str] | None" = None,
     key: str | None = None,
     cluster: Any = None,
@@ -65,8 +65,9 @@ def open(
 ) -> "BaseCollection":
     """Open the collection in a folder, or the one that a server's URL serves.
 
-    A missing or empty folder becomes a new collection if `create` is set, with `model` or else the shipped
-    one. `key` is for a server that asks for one.
+    A missing or empty folder becomes a new collection at the first write, and until then a read raises
+    `NotFoundError`. With `create=True`, or a `model` in place of the shipped one, it does so at once. With
+    `create=False` it cannot be opened. `key` is for a server that asks for one.
 
     With a Dask `cluster` ("local", a scheduler's address or a `distributed.Client`), a folder's photos and
     videos are extracted on the workers. With `shards` too ("auto" is one a worker), they also search it.

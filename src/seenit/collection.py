@@ -265,6 +265,8 @@ class Collection(BaseCollection):
     def warm(self, similar: bool = False) -> None:
         from seenit.search.rehearsal import find_itself, made_up_picture
 
+        if not self.database.exists:  # a program may warm up before its first `add`
+            return
         if not similar:
             find_itself(self.model)
         self.run_search(made_up_picture()[:32, :32], SearchRequest(similar=similar))  # few features

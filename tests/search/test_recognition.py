@@ -28,7 +28,7 @@ def shop(tmp_path_factory):
 
 @pytest.fixture
 def db(tmp_path):
-    with seenit.open(tmp_path / "db") as db:
+    with seenit.open(tmp_path / "db", create=True) as db:
         yield db
 
 

@@ -62,6 +62,8 @@ def test_a_folder_of_photos_makes_it_but_a_mistyped_one_does_not(folder, photos,
     assert cli("add", folder, photos / "typo").status
     assert not folder.exists()
     with seenit.open(folder) as db:
+        db.warm()
+        assert not folder.exists()
         db.add(photos)
         assert found(db, 1) == [2]
 

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("short_tail")
 def many_photos(tmp_path_factory):
     """Saves 40 pictures, and loads the kernels that forked processes will use."""
     folder = tmp_path_factory.mktemp("many")
-    with seenit.open(folder / "warm") as collection:
+    with seenit.open(folder / "warm", create=True) as collection:
         collection.warm()
     return [save(folder / f"{seed}.jpg", seed) for seed in range(40)]
 
@@ -37,7 +37,7 @@ def test_two_processes_create_and_add_while_a_third_searches(folder, many_photos
                 collection.add(photo)
 
     writers = [start(lambda: add(many_photos[:16])), start(lambda: add(many_photos[23:7:-1]))]
-    with seenit.open(folder) as collection:
+    with seenit.open(folder, create=True) as collection:
         while any(writer.is_alive() for writer in writers):
             for newest in collection.list()[-1:]:
                 assert collection.search(newest.source).hits[0].id == newest.id

@@ -139,15 +139,6 @@ def test_damage_is_named_and_never_searched(local, damage):
     assert local.check()
 
 
-def test_a_collection_without_the_tables_gets_them_with_its_first_set(local):
-    run_sql(local, "DROP TABLE vector_blocks; DROP TABLE vector_encoders; DROP TABLE vector_sets;")
-    assert (local.vectors.list(), local.info().vector_sets, bool(local.check())) == ([], 0, True)
-
-    local.vectors.add(ROWS)
-
-    assert local.vectors.search(ROWS[7])[0].ids[0] == 7
-
-
 def test_first_adds_side_by_side_share_one_encoder(local):
     def add(start):
         return local.vectors.add(ROWS[start : start + 100], ids=range(start, start + 100))

@@ -75,8 +75,11 @@ def add_group(app: typer.Typer, group_name: str, help: str, commands: Iterable[C
 def open_collection(
     db: str, create: bool = False, model: Path | None = None, cluster: str | None = None
 ) -> "BaseCollection":
-    """Open DB. A server's key comes from SEENIT_KEY, which keeps it out of the list of processes."""
-    return seenit.open(db, create=create, model=model, cluster=cluster)
+    """Open DB, which with `create` may be missing until the first write.
+
+    A server's key comes from SEENIT_KEY, which keeps it out of the list of processes.
+    """
+    return seenit.open(db, create=None if create else False, model=model, cluster=cluster)
 
 
 def pairs(texts: list[str] | None, option: str) -> list[tuple[str, str]]:

@@ -39,7 +39,9 @@ def compact(connection: Connection, folder: Path, wait_s: float) -> None:
         and 3 * size < shutil.disk_usage(folder).free
     ):
         vacuum(connection)
-        connection.execute("UPDATE erasures SET compacted = made, flushed = 0")
+        if not checkpoint(connection, "TRUNCATE", wait_s):  # until then the file has its old pages
+            connection.execute("UPDATE erasures SET flushed = 0")
+        connection.execute("UPDATE erasures SET compacted = made")
     flush(connection, folder, wait_s)
 
 
