@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import seenit
+from seenit.media.photos import read_photo
 from tests.landmarks.town import CENTRE, shot, street
 from tests.pictures import picture, save, write_video
 from tests.places.inputs import KINDS, scene, write_scenes
@@ -30,6 +31,17 @@ def test_photos_are_found_also_in_a_few_bytes(db, covers, tmp_path):
     db.backup(tmp_path / "copy")
     with seenit.open(tmp_path / "copy") as copy:
         assert (bool(copy.check()), copy.info().items) == (True, 2)
+
+
+def test_a_tiled_heic_keeps_its_colours(tmp_path):
+    colour = (230, 40, 30)
+    pillow_heif.from_pillow(Image.new("RGB", (256, 256), colour)).save(tmp_path / "a.heic", tile_size=64)
+    assert np.abs(read_photo(tmp_path / "a.heic").rgb - np.array(colour)).max() <= 3
+
+
+def test_the_demo_runs(cli, tmp_path):
+    assert cli("demo", tmp_path / "demo", "--no-serve").status == 0
+    assert (tmp_path / "demo" / "result.png").exists()
 
 
 def test_a_video_is_searched_and_watched(db, covers, tmp_path):

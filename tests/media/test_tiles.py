@@ -27,7 +27,7 @@ def heic(picture=COFFEE, tile_size=64, **options):
 
 
 def assert_read_as_libheif_does(file):
-    shown = np.asarray(pillow_heif.open_heif(io.BytesIO(file)))
+    shown = np.array(pillow_heif.open_heif(io.BytesIO(file)))
     for side, box in [(640, None), (60, None), (640, (31, 17, 90, 75))]:
         for pixels in ("grey", "rgb"):
             ours, theirs = (getattr(read_photo(each, side, box), pixels) for each in (file, shown))
@@ -99,7 +99,7 @@ def test_oblong_tiles_in_another_order_than_their_ids(without_libheif):
 @pytest.mark.parametrize("options", [{"chroma": 444}, {"matrix_coefficients": 9}])
 def test_unusual_files_are_left_to_libheif(options):
     file = heic(**options)
-    assert np.array_equal(read_photo(file).rgb, np.asarray(pillow_heif.open_heif(io.BytesIO(file))))
+    assert np.array_equal(read_photo(file).rgb, np.array(pillow_heif.open_heif(io.BytesIO(file))))
 
 
 def test_damage_gives_a_picture_or_a_sentence():
@@ -113,5 +113,5 @@ def test_damage_gives_a_picture_or_a_sentence():
 
 def test_a_phone_s_own_file(shared_data, without_libheif):
     file = (shared_data / "formats/photos/IMG_5195.HEIC").read_bytes()
-    shown = np.asarray(pillow_heif.open_heif(io.BytesIO(file)))
+    shown = np.array(pillow_heif.open_heif(io.BytesIO(file)))
     assert np.abs(read_photo(file).grey.astype(int) - read_photo(shown).grey).max() <= 2

@@ -1,6 +1,6 @@
 """The demo's files: scikit-image's public-domain sample photos, and made-up phone photos of them."""
 
-import importlib.util
+import importlib.metadata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,7 +62,8 @@ def write_demo(folder: Path) -> Demo:
 
 def _sample(name: str) -> Photo:
     """Read a file that ships inside scikit-image. Its own loaders might download one."""
-    package = importlib.util.find_spec("skimage")
-    if package is None or package.origin is None:
-        raise InputError("The demo uses scikit-image's sample photos: run `pip install scikit-image`.")
-    return read_photo(Path(package.origin).parent / "data" / name)
+    for package in importlib.metadata.distributions(name="scikit-image"):
+        for file in package.files or ():
+            if file.match(f"data/{name}"):  # the folder above differs between its versions
+                return read_photo(Path(file.locate()))
+    raise InputError("The demo uses scikit-image's sample photos: run `pip install scikit-image`.")
