@@ -147,7 +147,8 @@ def _rows(vectors: ArraySource) -> np.ndarray:
 
 
 def _ids(ids: ArraySource) -> I64:
-    listed = ids if isinstance(ids, list | tuple | set | frozenset) else ()
-    if isinstance(ids, bytes | bytearray | memoryview) or {bool, np.bool_} & set(map(type, listed)):
-        raise InputError(f"Ids must be whole numbers, not {ids!r:.80}.")  # numpy would take these for some
-    return checked_ids(ids if isinstance(ids, set | frozenset) else array_of(ids, "Ids"))
+    given: Any = list(ids) if isinstance(ids, set | frozenset | tuple) else ids
+    has_flags = isinstance(given, list) and {bool, np.bool_} & set(map(type, given))
+    if has_flags or isinstance(given, bytes | bytearray | memoryview):  # numpy would take them for numbers
+        raise InputError(f"Ids must be whole numbers, not {ids!r:.80}.")
+    return checked_ids(array_of(given, "Ids"))
