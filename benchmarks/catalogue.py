@@ -19,10 +19,10 @@ from benchmarks.common import (
     standard_collection,
     write_listing,
 )
-from seenit.api import BaseCollection
+from seenit.collection.base import BaseCollection
 from seenit.evaluation.scenes import cluttered_scene
 from seenit.media.photos import read_photo
-from seenit.search.results import Result
+from seenit.records.results import Result
 
 PARTS = ("nine", "mirror", "twins", "rating")
 

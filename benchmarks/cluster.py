@@ -14,6 +14,7 @@ import seenit
 from benchmarks import common
 from benchmarks.common import print_table, timed
 from seenit.cluster.workers import connect
+from seenit.records.items import Progress
 
 
 def main() -> None:
@@ -49,7 +50,7 @@ def adding(client: Client, plain: seenit.BaseCollection, folder: Path, listing: 
     total, marks = len(listing.read_text().splitlines()) - 1, {}
     plain_ms = timed(partial(plain.add, listing, jobs=2))[1] / total
 
-    def watch(progress: seenit.records.Progress) -> None:
+    def watch(progress: Progress) -> None:
         if len(marks) < 2 and progress.done > (0.15, 0.75)[len(marks)] * total:
             marks[progress.done] = time.perf_counter()
             if len(marks) == 2:

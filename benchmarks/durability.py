@@ -23,9 +23,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import common
-from seenit.collection import Collection
+from seenit.collection.local import Collection
 from seenit.errors import CollectionError
-from seenit.records import Progress
+from seenit.records.items import Progress
 from seenit.store.database import Database
 
 Tell = Callable[[str, Any], None]
@@ -61,8 +61,10 @@ class Ledger:
                 if self.present.get(key) not in (None, items[key].source)
             ]
             faults += [f"{key} came back" for key in self.removed & items.keys()]
-            with collection.shelf() as shelf:
-                searched = [view for part in shelf.parts for view in part.postings.view_ids[part.allowed]]
+            with collection.snapshot() as snapshot:
+                searched = [
+                    view for part in snapshot.segments for view in part.postings.view_ids[part.allowed]
+                ]
             if sorted(searched) != sorted(item.view or 0 for item in items.values()):
                 faults.append("the index and the items differ")
             report = collection.check()

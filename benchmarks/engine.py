@@ -25,7 +25,7 @@ from benchmarks.common import (
     use_one_thread,
     write_listing,
 )
-from seenit.api import BaseCollection
+from seenit.collection.base import BaseCollection
 from seenit.media.photos import read_photo
 
 SEENIT = "seenit"

@@ -66,7 +66,7 @@ def cold(folder: Path, small: Path, photos: Sequence[Path]) -> dict[str, float]:
 
 def _opened(folder: Path) -> seenit.Collection:
     db = seenit.Collection(folder, create=False)
-    with db.shelf():
+    with db.snapshot():
         return db
 
 

@@ -15,10 +15,10 @@ from PIL import Image, ImageOps
 import seenit
 from benchmarks.common import distractors, photo_set
 from benchmarks.footage import BOOK
+from seenit.codes.views import describe
 from seenit.media.photos import read_photo
 from seenit.media.video import Video
-from seenit.records import Upload
-from seenit.search.views import describe
+from seenit.records.items import Upload
 from seenit.store.uploads import Described
 
 MANY = 10_000  # tiny files, and single changes: half of them adds, half removes

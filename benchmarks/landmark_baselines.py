@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64
-from seenit.codes.itq import learn_rotation
+from seenit.hashing.itq import learn_rotation
+from seenit.jit.arrays import F32, F64, I64
 from seenit.landmarks.boosting import rate_of, weights_of
 from seenit.landmarks.decoding import word_evidence
 from seenit.landmarks.records import WORD_BOOK_BITS

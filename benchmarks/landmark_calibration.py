@@ -14,11 +14,12 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.common import arguments, photo_set, print_table, use_one_thread
-from seenit.arrays import F32, F64, I64, U8
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.features.geometry import carry_points
 from seenit.features.warps import random_view
+from seenit.jit.arrays import F32, F64, I64, U8
 from seenit.landmarks import boosting, decoding
 from seenit.landmarks.answering import SURE
 from seenit.landmarks.pools import learn_pools
@@ -26,7 +27,6 @@ from seenit.landmarks.records import POOL_BOOK_BITS, WORD_BOOK_BITS
 from seenit.landmarks.survey import groups_of
 from seenit.landmarks.terms import bag_of, expected_bag, mean_bags, terms_of
 from seenit.media.photos import read_photo
-from seenit.search.query import Query
 from seenit.wire.codebooks import WordBook
 
 FOLDS, WARPS = 3, 3

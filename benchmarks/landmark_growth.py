@@ -17,9 +17,9 @@ import numpy as np
 from benchmarks.common import print_table
 from benchmarks.synthesis import Synthesiser, source_photos
 from seenit.codes.local import LocalCodes
-from seenit.collection import Collection
+from seenit.collection.local import Collection
 from seenit.features.keypoints import Keypoints
-from seenit.records import Position, Upload
+from seenit.records.items import Position, Upload
 from seenit.store.uploads import Described
 
 _CITIES = ((59.33, 18.07), (-16.8, 179.99), (35.68, 139.76), (-33.45, -70.66))

@@ -15,16 +15,16 @@ import numpy as np
 from benchmarks.common import Labelled, arguments, photo_set, print_table, timed, use_one_thread
 from benchmarks.landmark_baselines import Baselines
 from benchmarks.landmark_growth import measure_growth, moved
-from seenit.collection import Collection
+from seenit.codes.query import Query
+from seenit.collection.local import Collection
 from seenit.evaluation.scores import average_precision
 from seenit.landmarks import storage
 from seenit.landmarks.records import LandmarkOptions, LandmarkResult
 from seenit.landmarks.terms import bag_of, expected_bag, terms_of
 from seenit.media.photos import read_photo
-from seenit.options import SearchRequest
-from seenit.records import Position, Upload
-from seenit.search.query import Query
-from seenit.search.results import Result
+from seenit.records.items import Position, Upload
+from seenit.records.options import SearchRequest
+from seenit.records.results import Result
 
 BITS = (8, 16, 24, 32, 48, 64)
 LEARNED = {"pooled words": "pools", "boosted words": "words"}

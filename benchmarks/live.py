@@ -15,7 +15,7 @@ from benchmarks.common import Labelled, arguments, print_table, standard_collect
 from seenit.live.device import Device, Watched
 from seenit.media.photos import Photo, read_photo
 from seenit.media.video import Video
-from seenit.options import Filter
+from seenit.records.options import Filter
 from seenit.wire.stream import Style
 
 CLIPS = {"book": "clip.mp4", "tabletop": "clip.mov"}

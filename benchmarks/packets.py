@@ -11,13 +11,13 @@ import cv2
 
 import seenit
 from benchmarks.common import Labelled, arguments, print_table, standard_collection, standard_queries
-from seenit.arrays import U8
+from seenit.codes.query import Query
+from seenit.jit.arrays import U8
 from seenit.media.photos import read_photo
 from seenit.media.pixels import fit, reduce
-from seenit.options import SearchRequest
-from seenit.records import Upload
-from seenit.search.query import Query
-from seenit.search.results import Result
+from seenit.records.items import Upload
+from seenit.records.options import SearchRequest
+from seenit.records.results import Result
 from seenit.wire.queries import decode_query, encode_query
 
 BUDGETS = (128, 256, 512, 1024, 2048, 4096)

@@ -21,17 +21,17 @@ from seenit.codes import neural
 from seenit.codes.model import Model
 from seenit.evaluation.places import evaluate_places, mark
 from seenit.media.photos import read_photo
-from seenit.options import DINOV2
 from seenit.places import locating
-from seenit.places.atlas import Atlas
-from seenit.places.atlas_files import FOLDER_NAME
 from seenit.places.base import BasePlaces
-from seenit.places.building import build_atlas
+from seenit.places.building import build_index
 from seenit.places.corpus import Corpus
 from seenit.places.describing import Describer, Description
 from seenit.places.graph import SETS, STARTS, Graph
+from seenit.places.index import PlaceIndex
+from seenit.places.index_files import FOLDER_NAME
 from seenit.places.layout import Layouts
 from seenit.places.records import Example, LocateOptions, Location, Settings
+from seenit.records.options import DINOV2
 
 WITHIN = 3  # frames, as is usual for this data set
 GROUP = 5
@@ -117,20 +117,20 @@ def growth(data: Path) -> None:
     )
 
 
-def atlas_of(
+def index_of(
     graphs: Sequence[Graph], layouts: Sequence[np.ndarray], labels: Sequence[str], settings: Settings
-) -> Atlas:
+) -> PlaceIndex:
     """Build in memory what `learn` builds, so that pictures are described once for all variants."""
     names, places = np.unique(labels, return_inverse=True)
     corpus, count = Corpus.of(graphs, places, np.full(len(graphs), -1)), len(graphs)
     no_signatures = np.zeros((count, 0), np.uint8)
-    return build_atlas(
+    return build_index(
         names.tolist(), np.arange(count) + 1, corpus, Layouts.of(layouts), no_signatures, settings
     )[0]
 
 
-def ask(atlas: Atlas, descriptions: Sequence[Description]) -> Location:
-    return locating.locate(atlas, descriptions, lambda *_: {}, LocateOptions())
+def ask(index: PlaceIndex, descriptions: Sequence[Description]) -> Location:
+    return locating.locate(index, descriptions, lambda *_: {}, LocateOptions())
 
 
 def methods(data: Path) -> None:
@@ -143,12 +143,12 @@ def methods(data: Path) -> None:
     variants = [graph[~RELATION_EVENTS[graph.events]] for graph in whole], whole
     rows = []
     for method in ("pictures", "places", "auto"):
-        atlases = [atlas_of(graphs, layouts, labels, Settings(method)) for graphs in variants]
+        indexes = [index_of(graphs, layouts, labels, Settings(method)) for graphs in variants]
         for size in (1, GROUP):
             groups = _groups(queries, size)
             right = [
-                sum(ask(atlas, [seen[each] for each in group]).best == group[0].label for group in groups)
-                for atlas in atlases
+                sum(ask(index, [seen[each] for each in group]).best == group[0].label for group in groups)
+                for index in indexes
             ]
             rows.append([method, size, *(percent(each, len(groups)) for each in right)])
     graphs, truth = [seen[photo].graph for photo in references + queries], [photo.label for photo in queries]
@@ -254,14 +254,14 @@ def scale(data: Path) -> None:
         description = describer.describe(read_photo(picture), fast=True)
         described.append((description.graph, description.layout, references[number % len(pictures)].label))
     columns = [zip(*described[:count], strict=True) for count in (750, 10_000)]
-    atlases, build_ms = zip(*(timed(partial(atlas_of, *each, Settings())) for each in columns), strict=True)
+    indexes, build_ms = zip(*(timed(partial(index_of, *each, Settings())) for each in columns), strict=True)
 
-    def locate(atlas: Atlas, path: Path) -> Location:
-        return ask(atlas, [describer.describe(read_photo(path), fast=True)])
+    def locate(index: PlaceIndex, path: Path) -> Location:
+        return ask(index, [describer.describe(read_photo(path), fast=True)])
 
     paths = [photo.path for photo in photo_set(data, "scenes", "queries")][::3]
-    query_ms = _median_ms([partial(locate, atlas) for atlas in atlases], paths)
-    rows = [[len(atlases[n].ids), f"{query_ms[n]:.1f}", f"{build_ms[n] / 1000:.1f}"] for n in (0, 1)]
+    query_ms = _median_ms([partial(locate, index) for index in indexes], paths)
+    rows = [[len(indexes[n].ids), f"{query_ms[n]:.1f}", f"{build_ms[n] / 1000:.1f}"] for n in (0, 1)]
     print_table(["pictures", "median ms a query", "seconds to tune and index"], rows)
 
 

@@ -18,12 +18,12 @@ import seenit
 from benchmarks import common, footprint, synthesis
 from benchmarks.common import Labelled, print_table, timed
 from seenit.codes.local import LocalCodes
+from seenit.codes.query import Query
+from seenit.index.probes import ProbePlan
+from seenit.index.shortlist import Votes, count_postings
+from seenit.index.snapshot import IndexSegment
 from seenit.media.photos import read_photo
-from seenit.records import Upload
-from seenit.search.ballot import Ballot
-from seenit.search.query import Query
-from seenit.search.shelf import Part
-from seenit.search.shortlist import Votes, count_postings
+from seenit.records.items import Upload
 
 SIZES = (10_000, 100_000, 1_000_000)
 RECIPE_SIZE = 100_000
@@ -83,10 +83,10 @@ def build(data: Path, home: Path, sizes: Sequence[int]) -> dict[int, Path]:
 def warm_up(db: seenit.Collection) -> None:
     """Read the whole index once, as a server has that has run for a while."""
     db.warm()
-    with db.shelf() as shelf:
-        for part in shelf.parts:
-            if part.seal:
-                part.seal.verify_whole(*part.postings.arrays().values())
+    with db.snapshot() as snapshot:
+        for part in snapshot.segments:
+            if part.checksums:
+                part.checksums.verify_whole(*part.postings.arrays().values())
 
 
 def searching(db: seenit.BaseCollection) -> Search:
@@ -137,9 +137,9 @@ def report_accuracy(data: Path, folders: dict[int, Path]) -> None:
         for size, folder in folders.items():
             db = stack.enter_context(seenit.Collection(folder))
             warm_up(db)
-            with db.shelf() as shelf:
-                read = statistics.mean(postings_read(query, shelf.parts, model) for query in described)
-                total = count_postings(shelf.parts)
+            with db.snapshot() as snapshot:
+                read = statistics.mean(postings_read(query, snapshot.segments, model) for query in described)
+                total = count_postings(snapshot.segments)
             print(
                 f"{size:,} distractors: a query reads {read / 1e6:.1f} of {total / 1e6:.0f} million postings."
             )
@@ -148,9 +148,9 @@ def report_accuracy(data: Path, folders: dict[int, Path]) -> None:
         print_answers(ask_in_turns(systems, queries))
 
 
-def postings_read(query: Query, parts: Sequence[Part], model: seenit.Model) -> int:
-    ballot = Ballot.of(query, model.vocabulary, count_postings(parts))
-    return sum(Votes.cast(ballot, part).n_read for part in parts)
+def postings_read(query: Query, parts: Sequence[IndexSegment], model: seenit.Model) -> int:
+    plan = ProbePlan.of(query, model.vocabulary, count_postings(parts))
+    return sum(Votes.cast(plan, part).n_read for part in parts)
 
 
 def report_recipe(data: Path, folder: Path, size: int) -> None:
@@ -183,11 +183,11 @@ def report_realism(data: Path) -> None:
     maker, rng = synthesis.Synthesiser.from_photos(paths, model), np.random.default_rng(0)
     collages = [LocalCodes.from_bytes(maker.view(rng).channels["local"]) for _ in paths]
     queries = (Query.from_photo(read_photo(each.path), model) for each in common.standard_queries(data)[::8])
-    ballots = [Ballot.of(query, model.vocabulary) for query in queries]
+    plans = [ProbePlan.of(query, model.vocabulary) for query in queries]
     weights, rows = (0.0, 0.1, 0.2, 0.4), []
     for name, codes in (("Real photos", real), ("Collages", collages)):
-        part = Part.of(np.arange(len(codes)), codes, model.n_words)
-        polls = [Votes.cast(ballot, part) for ballot in ballots]
+        part = IndexSegment.of(np.arange(len(codes)), codes, model.n_words)
+        polls = [Votes.cast(plan, part) for plan in plans]
         votes = np.concatenate([poll.votes["weight"] for poll in polls])
         counts = [sum(poll.n_read for poll in polls), *(np.count_nonzero(votes > least) for least in weights)]
         rows.append(

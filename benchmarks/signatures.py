@@ -8,12 +8,12 @@ import numpy as np
 
 from benchmarks.common import arguments, cpu_timed, distractors, photo_set, print_table
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.codes.revv import CELLS_AT, Revv, plane_of
+from seenit.index.postings import Postings
+from seenit.index.signatures import nearest_signatures
+from seenit.index.snapshot import IndexSegment
 from seenit.media.photos import read_photo
-from seenit.search.postings import Postings
-from seenit.search.query import Query
-from seenit.search.shelf import Part
-from seenit.search.signatures import nearest_signatures
 
 VIEWS, TOP = 1_000_000, 50
 
@@ -30,7 +30,7 @@ def main() -> None:
         block[...] = (block > 0) * rng.integers(1, 2**32, block.shape, np.uint32)
     plane = plane_of(signatures.view(np.uint8))
     postings = Postings.build(np.arange(0), [], model.n_words)
-    part = Part(
+    part = IndexSegment(
         Postings(**postings.arrays() | {"view_ids": np.arange(VIEWS)}), np.ones(VIEWS, bool), {"revv": plane}
     )
     faiss.omp_set_num_threads(1)

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from benchmarks import common
 from seenit.codes.local import LocalCodes
-from seenit.collection import Collection
+from seenit.codes.views import describe
+from seenit.collection.local import Collection
 from seenit.media.photos import read_photo
-from seenit.options import Filter
-from seenit.records import Upload
-from seenit.search.views import describe
+from seenit.records.items import Upload
+from seenit.records.options import Filter
 from seenit.store.uploads import Described
 
 SIZES = (1_000, 50_000)
@@ -45,8 +45,8 @@ def shares(scratch: Path, photos: list[Path]) -> None:
         prepared = [collection.prepare(Upload(photo, str(photo))) for photo in photos[::4]]
 
         def read() -> None:
-            with collection.shelf() as shelf:
-                shelf.references(range(1, 1000, 100))
+            with collection.snapshot() as snapshot:
+                snapshot.references(range(1, 1000, 100))
 
         read_ms = common.best_ms(read, 200)
     cpu_s = time.process_time()
@@ -84,8 +84,8 @@ def growth(folder: Path, photos: list[Path]) -> None:
                 )
         works = (
             lambda collection: collection.add(next(unused)),
-            lambda collection: snapshot(collection, Filter()),
-            lambda collection: snapshot(collection, Filter.of({"shelf": 3}, (0.5, 0.5))),
+            lambda collection: take_snapshot(collection, Filter()),
+            lambda collection: take_snapshot(collection, Filter.of({"shelf": 3}, (0.5, 0.5))),
         )
         rows.append(
             (size, *(f"{statistics.median(cold_ms(folder, work) for _ in range(7)):.1f}" for work in works))
@@ -93,9 +93,9 @@ def growth(folder: Path, photos: list[Path]) -> None:
     common.print_table(["Items", "Open and add one, ms", "Open the index, ms", "The same, filtered"], rows)
 
 
-def snapshot(collection: Collection, wanted: Filter) -> int:
-    with collection.shelf(wanted) as shelf:
-        return len(shelf.parts)
+def take_snapshot(collection: Collection, wanted: Filter) -> int:
+    with collection.snapshot(wanted) as snapshot:
+        return len(snapshot.segments)
 
 
 def cold_ms(folder: Path, work: Callable[[Collection], object]) -> float:

@@ -12,18 +12,18 @@ from pathlib import Path
 
 import numpy as np
 
-from seenit.arrays import F32, I64, U16, U64
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
-from seenit.collection import Collection
+from seenit.codes.query import Query
+from seenit.codes.rating import Rating
+from seenit.codes.views import View
+from seenit.collection.local import Collection
 from seenit.features.extract import MAX_FEATURES
 from seenit.features.keypoints import Keypoints
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, I64, U16, U64
+from seenit.jit.kernels import kernel
 from seenit.media.photos import read_photo
-from seenit.records import Upload
-from seenit.search.query import Query
-from seenit.search.rating import Rating
-from seenit.search.views import View
+from seenit.records.items import Upload
 from seenit.store.uploads import Described
 
 SIZE = (640, 480)

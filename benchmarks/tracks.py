@@ -19,7 +19,7 @@ from benchmarks.common import arguments, print_table, timed
 from benchmarks.track_queries import Planted, groups_in_view, plot_precision_and_recall, synthetic_vehicles
 from seenit import Selection, Track, TrackQuery
 from seenit.evaluation.scores import average_precision
-from seenit.tracks.facade import Tracks
+from seenit.tracks.local import Tracks
 from seenit.tracks.records import TrackOptions
 from seenit.tracks.search import rank
 

@@ -22,16 +22,16 @@ from benchmarks.common import (
     use_one_thread,
 )
 from seenit import ITQ, HammingIndex, Hit, Model
-from seenit.arrays import F32, I64, U8
-from seenit.codes.hamming import pack_signs
-from seenit.codes.itq import principal_directions
 from seenit.codes.look import encode_look
+from seenit.codes.views import describe
 from seenit.features.extract import extract
 from seenit.features.look import describe_look
+from seenit.hashing.hamming import pack_signs
+from seenit.hashing.itq import principal_directions
+from seenit.index.snapshot import MemorySnapshot
+from seenit.jit.arrays import F32, I64, U8
 from seenit.media.photos import Photo, read_photo
-from seenit.search.shelf import MemoryShelf
 from seenit.search.similar import look_alikes
-from seenit.search.views import describe
 
 SEARCHES = [  # codes, bits, and each (queries a call, k)
     *((1_000_000, bits, [(100, 10), (1, 10)]) for bits in (64, 72, 128)),
@@ -179,8 +179,8 @@ def _draw(curves: dict[str, list[float]], uncoded: float, target: Path) -> None:
 def similar(data: Path) -> None:
     scenes, model = Scenes(data), Model.shipped()
     views = [(Hit(row, None, None), describe(photo, model)) for row, photo in enumerate(scenes.photos)]
-    shelf = MemoryShelf(model, views)
-    found = np.array([[hit.id for hit in look_alikes(photo, shelf, 10)] for photo in scenes.query_photos])
+    snapshot = MemorySnapshot(model, views)
+    found = np.array([[hit.id for hit in look_alikes(photo, snapshot, 10)] for photo in scenes.query_photos])
     photo = read_photo(photo_set(data, "objects", "queries")[0].path)
     row = (
         f"{scenes.precision(found[:, :1]):.1%}",

@@ -20,7 +20,7 @@ from benchmarks.common import (
 )
 from benchmarks.footage import CLIPS, CUTS, TABLETOP, stills, things, within
 from seenit.codes.model import Model
-from seenit.collection import Collection
+from seenit.collection.local import Collection
 from seenit.media.video import Video
 from seenit.video.training import train_preset
 

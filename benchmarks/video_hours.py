@@ -14,9 +14,9 @@ from benchmarks.common import arguments, print_table, standard_collection, stand
 from benchmarks.footage import TABLETOP, things
 from benchmarks.synthesis import Synthesiser, source_photos
 from seenit.codes.local import LocalCodes
-from seenit.collection import Collection
-from seenit.records import Upload
-from seenit.search.views import View
+from seenit.codes.views import View
+from seenit.collection.local import Collection
+from seenit.records.items import Upload
 from seenit.store.uploads import Described
 
 _KEYFRAME_S, _FEATURES = 0.85, 460

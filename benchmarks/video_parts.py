@@ -16,16 +16,16 @@ import numpy as np
 from benchmarks.common import arguments, distractors, print_table, use_one_thread
 from benchmarks.footage import CLIPS, CUTS, TABLETOP, stills, things, within
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.codes.recipe import BLOBS, PRESETS, RECIPE, Recipe
+from seenit.codes.views import features_of, view_of
 from seenit.evaluation.scores import average_precision, normalised_rank
 from seenit.features.extract import MAX_FEATURES, Features
+from seenit.index.scoring import candidates_for
+from seenit.index.snapshot import MemorySnapshot
 from seenit.media.photos import Photo, read_photo
 from seenit.media.video import Video
-from seenit.search.query import Query
-from seenit.search.results import Hit
-from seenit.search.scoring import candidates_for
-from seenit.search.shelf import MemoryShelf
-from seenit.search.views import features_of, view_of
+from seenit.records.results import Hit
 from seenit.video.keyframes import feature_count, read_stretches
 from seenit.video.stable_regions import MARGIN, StableRegions, track_regions
 from seenit.video.training import learn_model
@@ -94,8 +94,12 @@ class Study:
         views = [
             view_of(photo, _of_kind(features, variant.kind), b"", model) for photo, features in described
         ]
-        shelf = MemoryShelf(model, [(Hit(number, None, None), view) for number, view in enumerate(views)])
-        means = (np.mean([self._score(each, shelf, variant) for each in some], 0) for some in self.questions)
+        snapshot = MemorySnapshot(
+            model, [(Hit(number, None, None), view) for number, view in enumerate(views)]
+        )
+        means = (
+            np.mean([self._score(each, snapshot, variant) for each in some], 0) for some in self.questions
+        )
         return [f"{value:.3f}" for pair in means for value in pair]
 
     def _documents(self, recipe: Recipe) -> list[Features]:
@@ -105,13 +109,13 @@ class Study:
         counts = [feature_count(each) if recipe.round_patches else MAX_FEATURES for each in self.stretches]
         return [*map(self.features, self.keyframes, [recipe.detectors] * len(counts), counts), *photos]
 
-    def _score(self, question: Question, shelf: MemoryShelf, variant: Variant) -> tuple[float, float]:
+    def _score(self, question: Question, snapshot: MemorySnapshot, variant: Variant) -> tuple[float, float]:
         photo, n_views = question.photo, len(self.keyframes) + len(self.others)
         features = _of_kind(self.features(photo, variant.recipe.detectors, MAX_FEATURES), variant.kind)
-        vectors = shelf.model.vocabulary.project(features.descriptors, features.kinds)
+        vectors = snapshot.model.vocabulary.project(features.descriptors, features.kinds)
         scores = np.zeros(n_views)
         for candidate in candidates_for(
-            Query(photo.size, photo.region, features.keypoints, vectors), shelf, n_views
+            Query(photo.size, photo.region, features.keypoints, vectors), snapshot, n_views
         ):
             scores[candidate.view_id] = candidate.score
         order = np.lexsort((np.random.default_rng(0).random(n_views), -scores))  # ties fall at random

@@ -29,8 +29,8 @@ For HTTP, run `seenit serve` and open its OpenAPI page at `/docs`, or fetch `/op
 
 # Each section lists exports by name, and what is reached through them as "module:name".
 SECTIONS = {
-    "Collections": """open BaseCollection Collection Item AddReport Outcome records:Progress records:Info
-        records:CheckReport""",
+    "Collections": """open BaseCollection Collection Item AddReport Outcome records.items:Progress
+        records.items:Info records.items:CheckReport""",
     "Searching": "Result Hit compare evaluate Model",
     "Live": "encode Watched",
     "Video": "Moment video.records:Timeline video.records:Shot video.records:Keyframe",
@@ -48,7 +48,7 @@ SECTIONS = {
 
 # Methods that only seenit's own layers call.
 _PLUMBING = re.compile(
-    r"_.*|run_.*|link|shelf|recognise|exchange|codebook|device|stamps|remove_names|delete"
+    r"_.*|run_.*|link|snapshot|recognise|exchange|codebook|device|stamps|remove_names|delete"
     r"|edited|of|completed_for|vocabulary|recipe"
 )
 

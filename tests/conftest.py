@@ -7,7 +7,7 @@ import pytest
 
 from seenit.cli.app import run
 
-pytest_plugins = ["tests.served"]
+pytest_plugins = ["tests.served", "tests.stored"]
 
 
 @pytest.fixture(autouse=True)

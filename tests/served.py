@@ -36,10 +36,12 @@ def local(tmp_path):
 def serve(local):
     """`serve(**settings)` starts a server for `local`, and returns its URL."""
     from seenit.server.app import create_app
-    from seenit.server.service import Settings
+    from seenit.server.service import ServerSettings
 
     with contextlib.ExitStack() as servers:
-        yield lambda **settings: servers.enter_context(running_app(create_app(local, Settings(**settings))))
+        yield lambda **settings: servers.enter_context(
+            running_app(create_app(local, ServerSettings(**settings)))
+        )
 
 
 @pytest.fixture(params=["folder", "url"])

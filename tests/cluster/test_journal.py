@@ -9,7 +9,7 @@ import pytest
 import seenit
 from seenit.cluster import journal
 from seenit.cluster.shard import Shard
-from seenit.records import Upload
+from seenit.records.items import Upload
 from seenit.store.uploads import Described
 from tests.store.inputs import add_views, searchable, view
 

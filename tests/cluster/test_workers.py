@@ -56,7 +56,7 @@ def test_workers_store_what_one_process_would_without_seeing_the_files(cluster, 
     (tmp_path / "in" / "cut.mp4").write_bytes(write_film(tmp_path / "in" / "a.mp4", [5, 6]).read_bytes()[:99])
     with seenit.open("plain") as plain, seenit.open("spread", cluster=cluster) as spread:
         expected = plain.add("in", jobs=1)
-        monkeypatch.setattr("seenit.describers.describe", None)
+        monkeypatch.setattr("seenit.collection.extraction.describe", None)
         monkeypatch.setattr(keyframes, "Video", None)
         monkeypatch.setattr(readers, "_CHUNK_BYTES", 10_000)
         report = spread.add("in")
@@ -111,7 +111,7 @@ def test_stale_and_damaged_shards_are_made_again(cluster, shard_home, tmp_path):
 
 def test_killing_a_worker_during_add_loses_nothing_and_adds_nothing_twice(cluster, tmp_path, monkeypatch):
     photos = [save(tmp_path / "in" / f"{seed}.jpg", seed) for seed in range(30)]
-    monkeypatch.setattr("seenit.intake.batches.BATCH_FILES", 3)
+    monkeypatch.setattr("seenit.collection.ingest.batches.BATCH_FILES", 3)
     victims = list(cluster.nthreads())[:1]
 
     def kill_once(progress):

@@ -8,10 +8,10 @@ from seenit.codes.kmeans import kmeans, nearest_centroids
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import SHIPPED, Model
 from seenit.codes.products import aligned, multiply
-from seenit.codes.training import train_part
 from seenit.errors import InputError
 from seenit.features.extract import extract
 from seenit.features.patches import MIRROR
+from seenit.training.model import train_part
 from tests.pictures import cover, sample
 
 

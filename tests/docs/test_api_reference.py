@@ -8,4 +8,4 @@ def test_the_page_is_current():
 
 def test_every_export_has_an_entry():
     listed = {name for names in api_reference.SECTIONS.values() for name in names.split() if ":" not in name}
-    assert listed == set(dir(seenit))
+    assert listed == {*seenit.__all__, "open"}

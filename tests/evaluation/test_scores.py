@@ -8,7 +8,7 @@ from skimage import data
 from seenit.evaluation.scenes import cluttered_scene
 from seenit.evaluation.scores import average_precision, judge
 from seenit.media.listing import Entry
-from seenit.search.results import Hit, Result
+from seenit.records.results import Hit, Result
 
 
 def result(verdict, *labels):

@@ -17,7 +17,7 @@ from PIL import Image
 
 import seenit
 from seenit.places.records import Example
-from seenit.records import Upload
+from seenit.records.items import Upload
 from seenit.store.migrations import FORMAT_VERSION
 from tests.formats.questions import HARBOUR, QUESTIONS, SQUARE
 from tests.landmarks.town import at, shot

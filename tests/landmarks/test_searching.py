@@ -8,8 +8,9 @@ from PIL import ExifTags, Image
 
 import seenit
 from seenit.errors import CollectionError, InputError, NotFoundError
-from seenit.landmarks import answering, facade, partition
-from seenit.search.results import Hit, Result
+from seenit.landmarks import answering, partition
+from seenit.landmarks import local as local_landmarks
+from seenit.records.results import Hit, Result
 from tests.landmarks.town import CENTRE, at, put_up, shot, street
 
 STRANGER = 99
@@ -153,7 +154,7 @@ def test_a_stale_codebook_is_replaced_and_never_misread(town, db):
 
 
 def test_until_a_large_change_is_built_queries_near_it_are_verified(town, monkeypatch):
-    monkeypatch.setattr(facade, "_QUICK_PHOTOS", 0)
+    monkeypatch.setattr(local_landmarks, "_QUICK_PHOTOS", 0)
     town.remove("house 0")
     put_up(town, {8: at(10), 9: at(20_000)})
     assert not town.landmarks.search(shot(0, 5), CENTRE)

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from seenit.codes.model import Model
+from seenit.codes.views import describe
 from seenit.media.photos import read_photo
-from seenit.records import Upload
-from seenit.search.views import describe
+from seenit.records.items import Upload
 from seenit.store.uploads import Described
 from tests.pictures import picture
 

@@ -13,7 +13,7 @@ from seenit.errors import InputError, RemoteError
 from seenit.live.device import Device
 from seenit.live.responder import Responder
 from seenit.media.photos import read_photo
-from seenit.options import Filter
+from seenit.records.options import Filter
 from seenit.server.app import create_app
 from seenit.server.keys import Keys
 from seenit.server.running import listen, server_for

@@ -66,10 +66,10 @@ def test_recent_pictures_are_found_as_indexed_ones_are(folder):
 def test_recent_pictures_have_the_likelihoods_of_their_indexed_copies(folder):
     with seenit.open(folder) as db:
         db.places.learn(scene("discs", 0), place="a copy")
-        atlas, _, settings = db.places._current()
+        index, _, settings = db.places._current()
         query = db.places._describer(settings).describe(read_photo(scene("discs", 30)), True)
-    likelihoods = atlas.likelihoods(query.graph.shares())
-    assert atlas.names[:2] == ["a copy", "discs"]
+    likelihoods = index.likelihoods(query.graph.shares())
+    assert index.names[:2] == ["a copy", "discs"]
     assert likelihoods[0] == pytest.approx(likelihoods[1], abs=0.25 * float(np.std(likelihoods)))
 
 
@@ -77,13 +77,13 @@ def test_a_new_place_gets_a_readout_and_the_others_keep_theirs(folder):
     with seenit.open(folder) as db:
         indexed, _, settings = db.places._current()
         db.places.learn(picture(0), place="attic")
-        atlas, describer = db.places._current()[0], db.places._describer(settings)
+        index, describer = db.places._current()[0], db.places._describer(settings)
     attic, discs = (
         describer.describe(read_photo(each), True).graph.shares()
         for each in (picture(0)[8:, 12:], scene("discs", 30))
     )
-    assert atlas.readout(attic)[0] > 0.5 > abs(atlas.readout(discs)[0])
-    assert atlas.readout(discs)[1:] == pytest.approx(indexed.readout(discs), abs=1e-5)
+    assert index.readout(attic)[0] > 0.5 > abs(index.readout(discs)[0])
+    assert index.readout(discs)[1:] == pytest.approx(indexed.readout(discs), abs=1e-5)
 
 
 def test_forgetting_a_recent_place_restores_the_answers(folder):

@@ -73,11 +73,11 @@ def test_a_sequence_rides_out_a_covered_lens_and_notices_leaving_the_map(campus,
 
 @pytest.mark.parametrize(("step", "placed"), [(1, True), (0, False)], ids=["moving", "stuck"])
 def test_weak_matches_add_up_only_while_they_move_along_the_route(campus, step, placed):
-    atlas, trail = campus._current()[0], ""
+    index, trail = campus._current()[0], ""
     for frame in range(20):
         scores = np.zeros(FRAMES, np.float32)
-        scores[5 + step * frame] = atlas.scale.typical + atlas.scale.spread
-        chances, trail = Belief(atlas, trail).update(scores)
+        scores[5 + step * frame] = index.scale.typical + index.scale.spread
+        chances, trail = Belief(index, trail).update(scores)
     assert (chances.max() > 0.5) == placed
 
 

@@ -9,11 +9,11 @@ import pytest
 from PIL import ExifTags, Image
 
 import seenit
+from seenit.codes.query import Query
 from seenit.evaluation.scenes import cluttered_scene
 from seenit.media.photos import read_photo
 from seenit.search.engine import recognise
 from seenit.search.finding import verify_candidates
-from seenit.search.query import Query
 from seenit.search.rehearsal import find_itself
 from tests.pictures import cover, sample
 
@@ -165,9 +165,9 @@ def test_a_closer_look_keeps_the_weak_matches_of_the_first(shop):
         ]
 
     photo = scene(*map(cover, range(10, 19)), size=(1600, 1200))
-    with shop.shelf() as shelf:
+    with shop.snapshot() as snapshot:
         query = Query.from_photo(read_photo(photo.rgb), shop.model)
-        result = recognise(query, shelf, examine=all_but_one_sure)
+        result = recognise(query, snapshot, examine=all_but_one_sure)
 
     assert sorted(labels(result)) == [f"cover-{card}" for card in range(10, 19)]
 

@@ -8,12 +8,12 @@ from skimage import data
 import seenit
 from seenit import Hit, Model
 from seenit.codes.look import encode_look, train_look
+from seenit.codes.views import describe
 from seenit.features import look
+from seenit.index.snapshot import MemorySnapshot
 from seenit.media.photos import read_photo
 from seenit.search import similar
-from seenit.search.shelf import MemoryShelf
 from seenit.search.similar import look_alikes
-from seenit.search.views import describe
 
 NAMES = ["brick", "grass", "gravel", "hubble_deep_field", "coffee"]
 
@@ -32,16 +32,16 @@ def views():
 @pytest.mark.parametrize("shortlist", [2, 1000])
 @pytest.mark.parametrize("name", NAMES[:4])
 def test_one_half_of_a_picture_finds_the_other(views, name, shortlist):
-    shelf = MemoryShelf(Model.shipped(), views)
+    snapshot = MemorySnapshot(Model.shipped(), views)
     view_ids, scores = similar.rank_by_look(
-        similar.project_look(half(name, 1), shelf.model), shelf, shortlist
+        similar.project_look(half(name, 1), snapshot.model), snapshot, shortlist
     )
     assert NAMES[view_ids[0]] == name
     assert scores.tolist() == sorted(scores, reverse=True)
 
 
 def test_hits_are_unverified_and_one_an_item(views):
-    hits = look_alikes(half("brick", 0), MemoryShelf(Model.shipped(), [views[0]] * 7 + views), top=3)
+    hits = look_alikes(half("brick", 0), MemorySnapshot(Model.shipped(), [views[0]] * 7 + views), top=3)
     assert (hits[0].label, hits[0].score) == ("brick", 1)
     assert len({hit.id for hit in hits}) == len(hits) == 3
     assert not any(hit.verified or hit.outline for hit in hits)
@@ -50,10 +50,10 @@ def test_hits_are_unverified_and_one_an_item(views):
 def test_views_that_are_filtered_out_or_have_no_look_are_absent(views):
     hit, view = views[1]
     lookless = (hit, replace(view, channels={"local": view.channels["local"]}))
-    shelf = MemoryShelf(Model.shipped(), [views[0], lookless, views[2]])
-    shelf.parts[0].allowed[0] = False
-    assert [hit.label for hit in look_alikes(half("brick", 0), shelf, 10)] == ["gravel"]
-    assert look_alikes(half("brick", 0), MemoryShelf(Model.shipped(), [lookless]), 10) == []
+    snapshot = MemorySnapshot(Model.shipped(), [views[0], lookless, views[2]])
+    snapshot.segments[0].allowed[0] = False
+    assert [hit.label for hit in look_alikes(half("brick", 0), snapshot, 10)] == ["gravel"]
+    assert look_alikes(half("brick", 0), MemorySnapshot(Model.shipped(), [lookless]), 10) == []
 
 
 def test_colour_counts():
@@ -64,7 +64,7 @@ def test_colour_counts():
         for row, name in enumerate(pictures)
     ]
     for name, picture in pictures.items():
-        assert look_alikes(read_photo(picture[30:, 40:]), MemoryShelf(model, views), 1)[0].label == name
+        assert look_alikes(read_photo(picture[30:, 40:]), MemorySnapshot(model, views), 1)[0].label == name
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (16, 600, 3)])

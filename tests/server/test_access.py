@@ -17,13 +17,13 @@ from websockets.sync.client import connect
 import seenit
 from seenit.cli.app import run
 from seenit.errors import CollectionError, InputError, NotFoundError, RemoteError
-from seenit.search.results import Hit, Result
+from seenit.records.results import Hit, Result
 from seenit.server import access
 from seenit.server.app import create_app
 from seenit.server.keys import Keys
 from seenit.server.routes import search as search_routes
 from seenit.server.routing import Routes, Served
-from seenit.server.service import Settings
+from seenit.server.service import ServerSettings
 from seenit.tracks.records import Selection, TrackQuery
 from seenit.wire.landmarks import encode_position
 from seenit.wire.queries import encode
@@ -83,9 +83,9 @@ def owned(tmp_path_factory):
 def servers(owned):
     """The address for each of `CALLERS`."""
     with (
-        running_app(create_app(owned, Settings(keys=KEYS))) as closed,
-        running_app(create_app(owned, Settings(keys=KEYS, publish_positions=True))) as positions,
-        running_app(create_app(owned, Settings(keys=KEYS, publish_footage=True))) as footage,
+        running_app(create_app(owned, ServerSettings(keys=KEYS))) as closed,
+        running_app(create_app(owned, ServerSettings(keys=KEYS, publish_positions=True))) as positions,
+        running_app(create_app(owned, ServerSettings(keys=KEYS, publish_footage=True))) as footage,
     ):
         yield dict(zip(CALLERS, [closed, closed, positions, footage, closed], strict=True))
 
@@ -302,7 +302,7 @@ def test_paths_cannot_be_found_out_by_asking(owned, visitor):
 
 
 def test_footage_with_a_gps_tag_needs_positions_too(owned, servers):
-    both = Settings(keys=KEYS, publish_positions=True, publish_footage=True)
+    both = ServerSettings(keys=KEYS, publish_positions=True, publish_footage=True)
     with client_of(servers["With `--publish-footage`"], KEYS.search) as client:
         assert "--publish-positions" in client.get(f"items/{TAGGED_VIDEO}/video").json()["error"]
         assert client.get(f"items/{TAGGED_VIDEO}/frame", params={"time_s": 0}).is_success
@@ -320,7 +320,7 @@ def test_errors_name_no_file_but_still_explain_bad_input(owned, servers, visitor
         assert "X,Y,W,H" in client.post("search", params={"box": "1"}, content=jpeg(0)).json()["error"]
         late = client.get(f"items/{VIDEO}/frame", params={"time_s": 500})
         assert (late.status_code, re.search("private|secret", late.text)) == (400, None)
-    monkeypatch.setattr(owned, "shelf", fail)
+    monkeypatch.setattr(owned, "snapshot", fail)
     monkeypatch.setattr(owned, "timeline", fail)
     for ask in (lambda: visitor.timeline(VIDEO), lambda: list(visitor.watch([picture(100)]))):
         with pytest.raises(CollectionError, match=r"^The server could not answer that"):
@@ -330,7 +330,10 @@ def test_errors_name_no_file_but_still_explain_bad_input(owned, servers, visitor
 
 def test_another_site_is_a_visitor_even_without_keys(owned):
     site = "https://shop.example"
-    with running_app(create_app(owned, Settings(origins=(site,)))) as url, client_of(url, None) as client:
+    with (
+        running_app(create_app(owned, ServerSettings(origins=(site,)))) as url,
+        client_of(url, None) as client,
+    ):
         item = client.get(f"items/{PHOTO}", headers={"Origin": site}).json()
 
     assert (item["label"], item["source"], item["position"]) == ("Dune", None, None)
@@ -347,7 +350,7 @@ def test_a_new_route_or_parameter_is_closed(owned, monkeypatch):
     async def news(socket: WebSocket, service: Served) -> None:
         await socket.accept()
 
-    with running_app(create_app(owned, Settings(keys=KEYS))) as url:
+    with running_app(create_app(owned, ServerSettings(keys=KEYS))) as url:
         for key, status in (KEYS.search, 403), (KEYS.manage, 200):
             with client_of(url, key) as client:
                 assert client.get("new").status_code == stream_status(url, key, "news") == status
@@ -361,7 +364,7 @@ def test_a_new_field_is_closed_and_the_hits_in_it_are_screened_once_it_is_opened
 
     name, visiting = f"{__name__}.Richer", access.Access.of("search", False, False)
     result = Richer("match", 1.0, cousins=(Hit(1, "Dune", "/private/a.jpg", position=HOME),))
-    monkeypatch.setitem(access.FIELDS, name, dict(access.FIELDS["search.results.Result"]))
+    monkeypatch.setitem(access.FIELDS, name, dict(access.FIELDS["records.results.Result"]))
 
     assert visiting.shown(result) == Richer("match", 1.0)
     access.FIELDS[name]["cousins"] = "search"

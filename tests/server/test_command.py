@@ -18,8 +18,8 @@ import seenit
 from seenit.cli.app import run
 from seenit.client import transport
 from seenit.errors import LimitError, RemoteError
-from seenit.options import SearchRequest
-from seenit.search.results import Result
+from seenit.records.options import SearchRequest
+from seenit.records.results import Result
 from seenit.server import running
 from seenit.server.certificates import self_signed
 from seenit.server.keys import Keys

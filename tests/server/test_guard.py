@@ -19,7 +19,7 @@ from seenit.errors import InputError, RemoteError
 from seenit.server import limits
 from seenit.server.app import create_app
 from seenit.server.keys import Keys
-from seenit.server.service import Settings
+from seenit.server.service import ServerSettings
 from tests.pictures import jpeg, save
 from tests.served import running_app
 
@@ -91,7 +91,7 @@ def test_without_keys_another_machine_is_refused_whatever_host_it_names(local):
 
 def test_the_guard_holds_where_the_application_is_mounted_below_a_prefix(local, http_client):
     outer = FastAPI()
-    outer.mount("/shop", create_app(local, Settings(keys=KEYS)))
+    outer.mount("/shop", create_app(local, ServerSettings(keys=KEYS)))
 
     with running_app(outer) as url:
         assert http_client.get(f"{url}/shop/v1/info").status_code == 401

@@ -105,7 +105,7 @@ def test_files_are_followed_to_a_new_machine_when_that_is_asked_for(on, home, ur
 
 
 def test_a_name_that_a_program_gave_is_never_looked_for_on_disk(local, home):
-    local.put(seenit.records.Upload(jpeg(0), str(home / "0.jpg"), uploaded=True))
+    local.put(seenit.records.items.Upload(jpeg(0), str(home / "0.jpg"), uploaded=True))
     save(home / "copy.jpg", 0)
     assert local.add(home, prune=True).counts == {"added": 1}
 

@@ -11,7 +11,7 @@ from PIL import Image
 import seenit
 from seenit.cli.app import run
 from seenit.errors import InputError, LimitError, NotFoundError, SeenitError
-from seenit.options import PageRequest
+from seenit.records.options import PageRequest
 from tests.pictures import jpeg, picture, save
 
 AWKWARD = ["<script>alert(1)</script>", "=1+1", "../x", "a&b=c #d?", "Ünï 日本語 🙂", "two\r\nlines"]

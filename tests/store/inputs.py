@@ -4,9 +4,9 @@ import numpy as np
 
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
+from seenit.codes.views import Rating, View
 from seenit.features.keypoints import Keypoints
-from seenit.records import Upload
-from seenit.search.views import Rating, View
+from seenit.records.items import Upload
 from seenit.store.uploads import Described
 from tests.pictures import picture
 
@@ -37,9 +37,9 @@ def add_views(collection, seeds, **described):
 
 def searchable(collection, wanted=None):
     """The item of each view that a search would consider."""
-    with collection.shelf(wanted) as shelf:
-        views = [view for part in shelf.parts for view in part.postings.view_ids[part.allowed].tolist()]
-        return sorted(reference.hit.id for reference in shelf.references(views))
+    with collection.snapshot(wanted) as snapshot:
+        views = [view for part in snapshot.segments for view in part.postings.view_ids[part.allowed].tolist()]
+        return sorted(reference.hit.id for reference in snapshot.references(views))
 
 
 def found(collection, seed, **options):

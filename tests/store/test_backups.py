@@ -4,12 +4,12 @@ import sys
 import httpx
 
 import seenit
-from seenit.folders import scratch_folder
+from seenit.system.folders import scratch_folder
 from tests.store.inputs import add_views, searchable
 
 KILLED = """
-import os, sys, seenit, seenit.folders
-seenit.folders._sync_tree = lambda draft: os._exit(9)
+import os, sys, seenit, seenit.system.folders
+seenit.system.folders._sync_tree = lambda draft: os._exit(9)
 seenit.open(sys.argv[1]).backup(sys.argv[2])
 """
 

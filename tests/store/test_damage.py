@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import seenit
+from seenit.index.checksums import BlockChecksums, ChecksumError, block_checksums
 from seenit.places.records import Example
-from seenit.records import Upload
-from seenit.search.seals import BrokenSealError, Seal, block_checksums
+from seenit.records.items import Upload
 from seenit.store import segment_files
 from tests.pictures import jpeg, picture
 from tests.store.inputs import found
@@ -60,10 +60,10 @@ def test_a_search_that_meets_damage_in_a_large_segment_rebuilds_it(sealed, array
 
 def test_a_large_segment_is_verified_only_where_it_is_read(sealed):
     damaged = wipe(sealed, "plane.revv", b"\x55")
-    with seenit.open(sealed) as collection, collection.shelf() as shelf:
+    with seenit.open(sealed) as collection, collection.snapshot() as snapshot:
         assert damaged.exists()
         with pytest.raises(seenit.errors.CollectionError, match="damaged"):
-            shelf.parts[0].planes["revv"]
+            snapshot.segments[0].planes["revv"]
         assert collection.search(picture(1), similar=True).hits[0].id == 2
         assert not damaged.exists()
 
@@ -168,12 +168,12 @@ def test_swapped_words_break_a_seal():
     words = np.random.default_rng(0).integers(0, 2**64, 1024, np.uint64)
     words[5], words[600:700] = words[261] ^ np.uint64(1 << 63), np.arange(100)
     checksums = block_checksums(words)
-    Seal(words, checksums).verify_whole(words)
+    BlockChecksums(words, checksums).verify_whole(words)
     for pair in ([0, 1], [5, 261], [600, 601], [601, 699], [3, 515]):
         swapped = words.copy()
         swapped[pair] = words[pair[::-1]]
-        with pytest.raises(BrokenSealError):
-            Seal(swapped, checksums).verify_whole(swapped)
+        with pytest.raises(ChecksumError):
+            BlockChecksums(swapped, checksums).verify_whole(swapped)
 
 
 def test_a_large_segment_of_format_1_is_verified_whole(sealed, caplog):
@@ -183,5 +183,5 @@ def test_a_large_segment_of_format_1_is_verified_whole(sealed, caplog):
         assert found(collection, 2) == [3]
     assert "Rebuilding" not in caplog.text
     damaged = wipe(sealed, "plane.revv", b"\x55")
-    with seenit.open(sealed) as collection, collection.shelf():
+    with seenit.open(sealed) as collection, collection.snapshot():
         assert not damaged.exists()

@@ -9,8 +9,8 @@ import pytest
 import seenit
 from seenit.codes.model import Model
 from seenit.errors import CollectionError, InputError, NotFoundError
-from seenit.folders import DATABASE_FILE
 from seenit.store import database
+from seenit.system.folders import DATABASE_FILE
 from tests.pictures import jpeg
 from tests.store.inputs import add_views, searchable, view
 

@@ -11,7 +11,7 @@ import pytest
 import seenit
 from seenit.codes.local import LocalCodes
 from seenit.places.records import Example
-from seenit.records import Upload
+from seenit.records.items import Upload
 from seenit.store import database
 from seenit.store.erasing import serving_shards
 from seenit.store.uploads import Described
@@ -76,7 +76,7 @@ def test_a_backup_leaves_out_a_segment_that_is_yet_to_be_rewritten(shop, tmp_pat
     assert holders(tmp_path / "copy", *secrets) == []
     with seenit.open(tmp_path / "copy") as copy:
         assert found(copy, 3) == [4]
-        assert copy.check() == seenit.records.CheckReport(7)
+        assert copy.check() == seenit.records.items.CheckReport(7)
 
 
 def test_a_replaced_picture_is_erased(shop, folder):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from seenit.records import Upload
+from seenit.records.items import Upload
 from tests.pictures import jpeg
 from tests.store.inputs import found
 

@@ -6,9 +6,9 @@ import pytest
 
 import seenit
 from seenit.codes.local import LocalCodes
-from seenit.options import Filter
-from seenit.records import Upload
-from seenit.search.postings import Postings
+from seenit.index.postings import Postings
+from seenit.records.items import Upload
+from seenit.records.options import Filter
 from seenit.store import merge_policy
 from seenit.store.segment_files import SegmentRecord
 from seenit.store.segments import Segment
@@ -23,11 +23,11 @@ HERE, THERE = (59.0, 18.0), (60.0, 18.0)
 def assert_holds_exactly(collection, seeds):
     """Compare each part with one built afresh. `seeds` maps each live item to its view's seed."""
     views = {item.view: view(seeds[item.id]) for item in collection}
-    with collection.shelf() as shelf:
-        for part in shelf.parts:
+    with collection.snapshot() as snapshot:
+        for part in snapshot.segments:
             ids = part.postings.view_ids[part.allowed]
             codes = [LocalCodes.from_bytes(views[each].channels["local"]) for each in ids]
-            expected = Postings.build(ids, codes, shelf.model.n_words).arrays()
+            expected = Postings.build(ids, codes, snapshot.model.n_words).arrays()
             for name, array in Postings.merge([part.postings], [part.allowed]).arrays().items():
                 assert np.array_equal(array, expected[name]), name
             for row in np.flatnonzero(part.allowed):
@@ -50,13 +50,16 @@ def test_any_history_leaves_what_a_dictionary_would_hold(folder, seed):
             else "add"
         )
         item = rng.choice(sorted(seeds)) if seeds else None
-        shelf, place, new = rng.choice("ab"), rng.choice([HERE, THERE, None]), rng.randrange(10**6)
+        snapshot, place, new = rng.choice("ab"), rng.choice([HERE, THERE, None]), rng.randrange(10**6)
         if step == "add":
-            upload, fresh = Upload(None, metadata={"shelf": shelf}, position=place), range(new, new + new % 9)
+            upload, fresh = (
+                Upload(None, metadata={"shelf": snapshot}, position=place),
+                range(new, new + new % 9),
+            )
             for each, outcome in zip(
                 fresh, collection.commit([Described(upload, [view(s)]) for s in fresh]), strict=True
             ):
-                seeds[outcome.id], shelves[outcome.id], places[outcome.id] = each, shelf, place
+                seeds[outcome.id], shelves[outcome.id], places[outcome.id] = each, snapshot, place
         elif step == "remove":
             for removed in collection.remove(*rng.sample(sorted(seeds), min(len(seeds), rng.choice([1, 8])))):
                 del seeds[removed.id]
@@ -64,8 +67,8 @@ def test_any_history_leaves_what_a_dictionary_would_hold(folder, seed):
             collection.commit([Described(Upload(None, item=item), [view(new)])])
             seeds[item] = new
         elif step == "edit":
-            collection.edit(item, metadata={"shelf": shelf}, position=place)
-            shelves[item], places[item] = shelf, place
+            collection.edit(item, metadata={"shelf": snapshot}, position=place)
+            shelves[item], places[item] = snapshot, place
         elif step == "lose":
             for path in sorted(folder.glob("segments/*.segment"))[:1]:
                 path.unlink(missing_ok=True)
@@ -140,10 +143,10 @@ def test_searches_and_writes_go_on_during_a_merge(collection, monkeypatch):
         return merge(*arguments)
 
     monkeypatch.setattr(Segment, "merge", interrupted)
-    with collection.shelf() as earlier:
+    with collection.snapshot() as earlier:
         ids += add_views(collection, range(5, 10))
         assert [
-            each.hit.id for each in earlier.references(earlier.parts[0].postings.view_ids.tolist())
+            each.hit.id for each in earlier.references(earlier.segments[0].postings.view_ids.tolist())
         ] == ids[:5]
 
     assert during == searchable(collection) == ids[1:]

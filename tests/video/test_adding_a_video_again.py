@@ -1,4 +1,4 @@
-from seenit.records import Upload
+from seenit.records.items import Upload
 from tests.pictures import jpeg
 from tests.video.clips import pan, write
 

@@ -6,9 +6,9 @@ import pytest
 
 from benchmarks.footage import CLIPS, CUTS
 from seenit.media.video import Video
-from seenit.video.glimpses import Glimpse
 from seenit.video.keyframes import read_stretches
 from seenit.video.overlays import OverlayFinder, under
+from seenit.video.proxy_frames import ProxyFrame
 from tests.pictures import picture
 from tests.video.clips import RATE, broadcast, pan, programme, with_poster, write
 
@@ -31,15 +31,18 @@ def overlays(path):
 
 
 @pytest.mark.parametrize("shift", [(0, 0), (5, -3), (-7, 7)])
-def test_a_glimpse_finds_a_planted_shift_whatever_the_light(shift):
+def test_a_proxy_frame_finds_a_planted_shift_whatever_the_light(shift):
     scene = cv2.resize(picture(0), None, fx=1.5, fy=1.5)[..., 1] // 2 + 60
     x, y = 40 + 4 * shift[0], 40 + 4 * shift[1]
-    first, second = Glimpse.of(scene[40:280, 40:360].copy()), Glimpse.of(scene[y : y + 240, x : x + 320] - 30)
+    first, second = (
+        ProxyFrame.of(scene[40:280, 40:360].copy()),
+        ProxyFrame.of(scene[y : y + 240, x : x + 320] - 30),
+    )
 
     comparison = second.against(first)
 
     assert comparison.shift == shift
-    assert comparison.change < 0.35 < 0.8 < Glimpse.of(picture(1)[..., 1].copy()).against(first).change
+    assert comparison.change < 0.35 < 0.8 < ProxyFrame.of(picture(1)[..., 1].copy()).against(first).change
 
 
 def test_cuts_are_found_and_stretches_tile_the_video(master):

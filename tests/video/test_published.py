@@ -10,17 +10,17 @@ import seenit
 from seenit.cli.app import run
 from seenit.codes.local import LocalCodes
 from seenit.codes.recipe import PRESETS, Recipe
+from seenit.codes.views import features_of
 from seenit.codes.vocabulary_training import learn_vocabulary
 from seenit.evaluation.scores import normalised_rank
 from seenit.features.affine import DETECTORS, extract_regions
 from seenit.features.extract import Features, pyramid_of
 from seenit.features.keypoints import Keypoints
+from seenit.index.postings import Postings
+from seenit.index.snapshot import IndexSegment
+from seenit.index.spatial_votes import NEIGHBOURS, SpatialVoter
+from seenit.index.tfidf import cosines, weighting_of
 from seenit.media.photos import read_photo
-from seenit.search.postings import Postings
-from seenit.search.shelf import Part
-from seenit.search.spatial_votes import NEIGHBOURS, SpatialVoter
-from seenit.search.tfidf import cosines, weighting_of
-from seenit.search.views import features_of
 from seenit.video.stable_regions import averaged
 from tests.pictures import jpeg, picture
 from tests.video.clips import POSTER, times
@@ -36,7 +36,7 @@ def codes_of(words, rng):
 def parts_of(documents, rng):
     halves = np.array_split(np.arange(len(documents)), 2)
     postings = [Postings.build(ids, [codes_of(documents[i], rng) for i in ids], N_WORDS) for ids in halves]
-    return [Part(each, np.ones(len(each.view_ids), bool)) for each in postings]
+    return [IndexSegment(each, np.ones(len(each.view_ids), bool)) for each in postings]
 
 
 @pytest.mark.parametrize(("ranks", "expected"), [((1, 2, 3), 0), ((2, 5, 9), 1 / 3), ((8, 9, 10), 0.7)])

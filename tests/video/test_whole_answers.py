@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from seenit import describers
+from seenit.collection import extraction
 from seenit.video import indexing, keyframes
 from tests.media.test_unusual_videos import with_matrix
 from tests.pictures import jpeg, picture, save
@@ -16,7 +16,7 @@ def appearances(result):
 
 
 def test_a_half_indexed_video_makes_answers_incomplete(db, local, clip, monkeypatch):
-    write_batch = indexing._Writer.write
+    write_batch = indexing._VideoWriter.write
 
     def until_five_seconds(self, connection, batch):
         if batch.reached_s > 5:
@@ -26,7 +26,7 @@ def test_a_half_indexed_video_makes_answers_incomplete(db, local, clip, monkeypa
     local.add(jpeg(0), metadata={"shelf": "photos"})
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(keyframes, "BATCH_SECONDS", 0)
-        patch.setattr(indexing._Writer, "write", until_five_seconds)
+        patch.setattr(indexing._VideoWriter, "write", until_five_seconds)
         local.add(clip, metadata={"shelf": "videos"})
 
     assert times(db.search(POSTER)) == [(2, 4)]
@@ -83,14 +83,14 @@ def test_joined_recordings_of_two_sizes_give_a_player_s_times(local, tmp_path):
 
 
 def test_no_file_ends_a_run(local, tmp_path, monkeypatch):
-    describe = describers.describe_photo
+    describe = extraction.describe_photo
 
     def failing(model, source):
         if str(source).endswith("b.jpg"):
             raise ZeroDivisionError("unforeseen")
         return describe(model, source)
 
-    monkeypatch.setattr(describers, "describe_photo", failing)
+    monkeypatch.setattr(extraction, "describe_photo", failing)
     folder = save(tmp_path / "all/b.jpg", 0).parent
     save(folder / "c.jpg", 1)
     with_matrix(folder / "a.mkv", 10, (102, 128, 128))

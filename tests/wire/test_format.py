@@ -6,11 +6,11 @@ import numpy as np
 
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.features.keypoints import Keypoints
+from seenit.index.snapshot import Reference
 from seenit.media.photos import read_photo
-from seenit.search.query import Query
-from seenit.search.results import Hit
-from seenit.search.shelf import Reference
+from seenit.records.results import Hit
 from seenit.wire import header, stream
 from seenit.wire.bits import BitWriter
 from seenit.wire.features import COARSE, write_features
@@ -59,7 +59,7 @@ def messages(model):
     write_propagated(signed.bits, signature, np.arange(48) < 40)
     signed.n_frames = 3
     download = stream.Download(Reference(Hit(3, "a", None, view=4), CODES))
-    reply = stream.Reply(answers=True, named=[7], downloads=[download])
+    reply = stream.StreamReply(answers=True, named=[7], downloads=[download])
     hello = stream.encode_hello(stream.Style(), {7: 0xABCD}, model)
     yield from (query_packet(model), hello, features.to_bytes([]), signed.to_bytes([7]))
     yield stream.encode_reply(reply, stream.Style(), model)

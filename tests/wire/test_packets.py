@@ -8,10 +8,10 @@ import pytest
 import seenit
 from seenit.cli.app import run
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.errors import InputError, LimitError
 from seenit.media.photos import read_photo
-from seenit.options import SearchRequest
-from seenit.search.query import Query
+from seenit.records.options import SearchRequest
 from seenit.wire.queries import decode_query, encode_query
 from tests.pictures import picture, save
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from seenit.codes import revv_training
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.codes.revv import CELLS_AT, N_CELLS, Revv, plane_of
 from seenit.errors import InputError
 from seenit.features.warps import random_view
+from seenit.index.signatures import best_correlated, nearest_signatures
 from seenit.media.photos import read_photo
-from seenit.search.query import Query
-from seenit.search.signatures import best_correlated, nearest_signatures
+from seenit.training import revv as revv_training
 from seenit.wire.bits import BitReader, BitWriter
 from seenit.wire.signatures import is_same_frame, read_propagated, write_propagated, write_signature
 from tests.pictures import picture
@@ -83,10 +83,12 @@ def test_stored_signatures_survive_merges_and_removal(local):
     local.remove(ids[0])
     local.settle(wait=True)
     weights = Revv.of(local.model).weights
-    with local.shelf() as shelf:
+    with local.snapshot() as snapshot:
         for seed in (0, 5):
-            found = nearest_signatures(signature_of(picture(seed), local.model), shelf.parts, weights, 3)
-            items = [each.hit.id for each in shelf.references([each.view_id for each in found])]
+            found = nearest_signatures(
+                signature_of(picture(seed), local.model), snapshot.segments, weights, 3
+            )
+            items = [each.hit.id for each in snapshot.references([each.view_id for each in found])]
             assert ids[0] not in items if seed == 0 else items[0] == ids[5] and found[0].score > 0.9
 
 

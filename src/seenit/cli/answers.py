@@ -9,10 +9,10 @@ import typer
 
 from seenit.cli import hits, output
 from seenit.errors import InputError
-from seenit.search.results import Result
+from seenit.records.results import Result
 
 if TYPE_CHECKING:
-    from seenit.arrays import U8
+    from seenit.jit.arrays import U8
 
 Answer = tuple[Path, Result | InputError]
 Picture = Callable[..., "U8"]  # of a query and its result, with a `side` in pixels

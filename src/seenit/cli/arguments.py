@@ -8,10 +8,10 @@ import typer
 
 import seenit
 from seenit.errors import InputError
-from seenit.options import numbers
+from seenit.records.options import numbers
 
 if TYPE_CHECKING:
-    from seenit.api import BaseCollection
+    from seenit.collection.base import BaseCollection
 
 Db = Annotated[str, typer.Argument(metavar="DB", help="The collection: a folder, or a server's URL.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]

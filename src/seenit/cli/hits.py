@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seenit.cli import output
+from seenit.draw.wording import cost_of, details_of, metadata_text, name_of
 from seenit.errors import InputError
 from seenit.landmarks.records import LandmarkResult
-from seenit.search.results import Result
-from seenit.wording import cost_of, details_of, metadata_text, name_of
+from seenit.records.results import Result
 
 _VERDICTS = {
     "match": ("match", "green"),

@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 from seenit.client.photos import naming, open_photo, renamed
 from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.collection.ingest.sources import checked
 from seenit.errors import InputError
-from seenit.intake.sources import checked
 from seenit.media.files import path_text, printable
-from seenit.records import Outcome, Upload
+from seenit.records.items import Outcome, Upload
 
 BATCH_BYTES = 8_000_000  # a larger photo travels alone
 _FIELDS = ("source", "label", "metadata", "position", "item", "digest", "stamp")

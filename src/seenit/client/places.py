@@ -10,7 +10,6 @@ from seenit.client.photos import naming, open_photo, renamed
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.errors import InputError
 from seenit.media.files import path_text
-from seenit.options import checked_id
 from seenit.places.base import BasePlaces
 from seenit.places.records import (
     Example,
@@ -22,6 +21,7 @@ from seenit.places.records import (
     Tuning,
     check_group,
 )
+from seenit.records.options import checked_id
 
 if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource

@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from seenit.api import BaseCollection
 from seenit.client.photos import naming, open_photo
 from seenit.client.transport import SLOW_ANSWER, Transport
-from seenit.folders import DATABASE_FILE, drafted
+from seenit.collection.base import BaseCollection
 from seenit.media.files import path_text
-from seenit.options import (
+from seenit.records.items import Changes, CheckReport, Info, Item, Outcome, Page, Upload
+from seenit.records.options import (
     Filter,
     PageRequest,
     SearchRequest,
@@ -22,8 +22,8 @@ from seenit.options import (
     checked_list,
     checked_lookup,
 )
-from seenit.records import Changes, CheckReport, Info, Item, Outcome, Page, Upload
-from seenit.search.results import Result
+from seenit.records.results import Result
+from seenit.system.folders import DATABASE_FILE, drafted
 from seenit.video.records import Timeline
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class RemoteCollection(BaseCollection):
     def prepare(self, upload: Upload) -> "Parcel | Outcome":
         from seenit.client.batches import Parcel
         from seenit.client.videos import send_video
-        from seenit.intake.sources import holds_video
+        from seenit.collection.ingest.sources import holds_video
 
         return send_video(self, self.transport, upload) if holds_video(upload) else Parcel.of(upload)
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from seenit.arrays import I64, U8
 from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.jit.arrays import I64, U8
 from seenit.vectors.base import Addition, BaseVectors
 from seenit.vectors.records import (
     Neighbours,

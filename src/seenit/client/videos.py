@@ -5,12 +5,12 @@ import threading
 from concurrent.futures import Future, wait
 from contextlib import suppress
 
-from seenit.api import BaseCollection
 from seenit.client.photos import open_photo
 from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.collection.base import BaseCollection
+from seenit.collection.ingest.sources import checked
 from seenit.errors import SeenitError
-from seenit.intake.sources import checked
-from seenit.records import Outcome, Upload
+from seenit.records.items import Outcome, Upload
 
 _POLL_S = 2.0
 

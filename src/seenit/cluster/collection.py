@@ -21,21 +21,21 @@ from seenit.cluster.shard import Poll
 from seenit.cluster.shards import Shards
 from seenit.cluster.workers import LOCAL, Workers, connect
 from seenit.codes.model import Model
-from seenit.collection import Collection
-from seenit.describers import describe_photo
+from seenit.codes.query import Query
+from seenit.codes.views import View
+from seenit.collection.extraction import describe_photo
+from seenit.collection.ingest.preparing import Preparer
+from seenit.collection.local import Collection
 from seenit.errors import CollectionError, InputError, LimitError
-from seenit.intake.preparing import Preparer
+from seenit.index.shortlist import CandidateView, count_postings, elect
 from seenit.media.files import path_text
 from seenit.media.photos import PhotoSource
-from seenit.options import Filter, SearchRequest
-from seenit.records import AddReport, Position
-from seenit.search.query import Query
-from seenit.search.results import Result
-from seenit.search.shortlist import Candidate, count_postings, elect
-from seenit.search.views import View
-from seenit.store.snapshots import StoredShelf
+from seenit.records.items import AddReport, Position
+from seenit.records.options import Filter, SearchRequest
+from seenit.records.results import Result
+from seenit.store.snapshots import StoredSnapshot
 from seenit.store.views import removed_among
-from seenit.threads import Lazy, usable_cores
+from seenit.system.threads import Lazy, usable_cores
 from seenit.video.keyframes import KeyframeReader
 
 MAX_SHARDS = 1024
@@ -44,7 +44,7 @@ _TASKS_A_THREAD = 4  # under way at once, so that no worker waits for its next o
 
 
 @dataclass(frozen=True, eq=False)
-class ShardedShelf(StoredShelf):
+class ShardedSnapshot(StoredSnapshot):
     """A snapshot whose shortlists come from the shards. Unless `lenient`, a missing shard is an error."""
 
     shards: Shards
@@ -53,10 +53,10 @@ class ShardedShelf(StoredShelf):
     missing: set[int] = field(default_factory=set)
     unknown: set[int] = field(default_factory=set)  # views that were added since the snapshot
 
-    def shortlist(self, query: Query, count: int, without: Several[int] = ()) -> list[Candidate]:
+    def shortlist(self, query: Query, count: int, without: Several[int] = ()) -> list[CandidateView]:
         features = replace(query, pyramid=None, photo=None)
         poll = Poll(
-            features, self.filter, count, list(without), count_postings(self.parts), self.shards.count
+            features, self.filter, count, list(without), count_postings(self.segments), self.shards.count
         )
         votes, missing = self.shards.poll(poll, last_step(self.connection))
         self.missing.update(missing)
@@ -120,28 +120,28 @@ class ClusterCollection(Collection):
         return Preparer(self)
 
     @contextmanager
-    def shelf(self, wanted: Filter | None = None) -> Iterator[StoredShelf]:
+    def snapshot(self, wanted: Filter | None = None) -> Iterator[StoredSnapshot]:
         self._workers()
-        with super().shelf(wanted) as shelf:
+        with super().snapshot(wanted) as snapshot:
             if self.shards is not None:
-                shelf = ShardedShelf(
-                    shelf.model, shelf.parts, shelf.connection, self.shards, wanted or Filter()
+                snapshot = ShardedSnapshot(
+                    snapshot.model, snapshot.segments, snapshot.connection, self.shards, wanted or Filter()
                 )
-            yield shelf
+            yield snapshot
 
     def _recognise_on(
-        self, shelf: StoredShelf, query: Query, request: SearchRequest, again: bool = True
+        self, snapshot: StoredSnapshot, query: Query, request: SearchRequest, again: bool = True
     ) -> Result:
         """A match among some shards is marked incomplete, and `none` is said only by all of them."""
-        if not isinstance(shelf, ShardedShelf):
-            return super()._recognise_on(shelf, query, request)
-        result = super()._recognise_on(replace(shelf, lenient=True), query, request)
+        if not isinstance(snapshot, ShardedSnapshot):
+            return super()._recognise_on(snapshot, query, request)
+        result = super()._recognise_on(replace(snapshot, lenient=True), query, request)
         if not result:
-            shelf.require_all()
-            if shelf.unknown and again:  # the right item may have been replaced since the snapshot
-                with self.shelf(request.filter) as newer:
+            snapshot.require_all()
+            if snapshot.unknown and again:  # the right item may have been replaced since the snapshot
+                with self.snapshot(request.filter) as newer:
                     return self._recognise_on(newer, query, request, again=False)
-        return replace(result, complete=result.complete and not shelf.missing)
+        return replace(result, complete=result.complete and not snapshot.missing)
 
     def _describe(self, photo: PhotoSource, digest: str | None) -> tuple[View, Position | None]:
         if digest is None:  # pixels, or a file that is about to be refused

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from seenit.records import Item
+from seenit.records.items import Item
 from seenit.store.items import delete_items, find_items, insert_item, update_item
 from seenit.store.sql import AMONG, as_list, has_table, scalar
 

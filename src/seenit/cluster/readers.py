@@ -13,7 +13,7 @@ from seenit.cluster.workers import Hosted, WorkerLostError, Workers
 from seenit.codes.model import Model
 from seenit.errors import InputError
 from seenit.media.files import unreadable
-from seenit.video.keyframes import Batch, KeyframeReader, Watch
+from seenit.video.keyframes import KeyframeBatch, KeyframeReader, Watch
 
 Answer = TypeVar("Answer")
 
@@ -26,7 +26,7 @@ class Spool:
 
     def __init__(self, model: Model) -> None:
         self._model, self._share, self._held = model, 0.0, ExitStack()
-        self._batches: Iterator[Batch] | None = None
+        self._batches: Iterator[KeyframeBatch] | None = None
         copy = tempfile.TemporaryFile(dir=get_worker().local_directory)  # noqa: SIM115
         self._file: Any = self._held.enter_context(copy)
 
@@ -38,7 +38,7 @@ class Spool:
         self._reader = self._held.enter_context(KeyframeReader(self._file, name, 1, self._model))
         return self._reader.name, self._reader.duration_s, self._reader.position
 
-    def next_batch(self, start_s: float) -> tuple[Batch, float]:
+    def next_batch(self, start_s: float) -> tuple[KeyframeBatch, float]:
         """Return the next keyframes, from `start_s` on if they are the first, and the share that is read."""
         self._batches = self._batches or self._reader.batches(start_s, self._watch)
         return next(self._batches), self._share
@@ -67,7 +67,7 @@ class RemoteKeyframeReader(KeyframeReader):
             self._surviving(lambda spool: None)
             self._held = held.pop_all()
 
-    def batches(self, start_s: float = 0.0, watch: Watch | None = None) -> Iterator[Batch]:
+    def batches(self, start_s: float = 0.0, watch: Watch | None = None) -> Iterator[KeyframeBatch]:
         while True:
             batch, share = self._surviving(lambda spool: spool.call("next_batch", start_s))  # noqa: B023
             if watch:

@@ -8,7 +8,7 @@ from seenit.cluster.journal import Mark, has_mark, last_step, read_update
 from seenit.cluster.shard import Poll, Shard
 from seenit.cluster.workers import Hosted, WorkerLostError, Workers
 from seenit.errors import CollectionError, SeenitError
-from seenit.search.shortlist import Votes
+from seenit.index.shortlist import Votes
 from seenit.store.database import Database
 
 _UPDATE_S = 600.0  # a worker that takes longer over one update is given up

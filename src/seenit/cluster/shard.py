@@ -11,13 +11,13 @@ import numpy as np
 
 from seenit.cluster.journal import Mark, Update, read_mark, write_update
 from seenit.codes.model import Model
-from seenit.collection import Collection
+from seenit.codes.query import Query
+from seenit.collection.local import Collection
 from seenit.errors import CollectionError, InputError
-from seenit.folders import DATABASE_FILE
-from seenit.options import Filter
-from seenit.search.ballot import Ballot
-from seenit.search.query import Query
-from seenit.search.shortlist import Votes
+from seenit.index.probes import ProbePlan
+from seenit.index.shortlist import Votes
+from seenit.records.options import Filter
+from seenit.system.folders import DATABASE_FILE
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +70,9 @@ class Shard(Collection):
 
     def poll(self, poll: Poll) -> list[Votes]:
         """Return the votes for the likeliest views, which the asker weighs with those of all shards."""
-        ballot = Ballot.of(poll.query, self.model.vocabulary, poll.n_postings)
-        parts = self._with_shelf(
-            poll.filter, lambda shelf: [Votes.cast(ballot, part, poll.without) for part in shelf.parts]
+        plan = ProbePlan.of(poll.query, self.model.vocabulary, poll.n_postings)
+        parts = self._with_snapshot(
+            poll.filter, lambda snapshot: [Votes.cast(plan, part, poll.without) for part in snapshot.segments]
         )
         # Items are dealt out evenly, so this is close to the whole collection's: enough to choose finalists.
         popularity = np.sum([part.popularity for part in parts], 0) * poll.n_shards

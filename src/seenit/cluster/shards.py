@@ -15,7 +15,7 @@ from seenit.cluster.replica import Replica
 from seenit.cluster.shard import Poll, holds_shard
 from seenit.cluster.workers import Workers
 from seenit.errors import SeenitError
-from seenit.search.shortlist import Votes
+from seenit.index.shortlist import Votes
 from seenit.store.database import Database
 from seenit.store.erasing import SHARDS_FOLDER, serving_shards
 

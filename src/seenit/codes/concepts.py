@@ -6,15 +6,15 @@ from typing import cast
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, I32, U8, U64
-from seenit.codes.hamming import pack_signs
-from seenit.codes.itq import learn_rotation, principal_directions
 from seenit.codes.kmeans import kmeans
 from seenit.codes.model import Model, ModelPart
 from seenit.codes.products import aligned, multiply
 from seenit.errors import InputError
 from seenit.features import regions
-from seenit.kernels import kernel
+from seenit.hashing.hamming import pack_signs
+from seenit.hashing.itq import learn_rotation, principal_directions
+from seenit.jit.arrays import F32, I32, U8, U64
+from seenit.jit.kernels import kernel
 from seenit.media.photos import PhotoSource, read_photo
 
 Grids = dict[str, I32]  # for each kind of region, its (h, w) concepts, with -1 where there is none

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seenit.arrays import F32, I64
+from seenit.jit.arrays import F32, I64
 
 _CHUNK = 4096
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seenit.arrays import F32, I64, U16, U64, Bool
 from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError
 from seenit.features.keypoints import Keypoints
+from seenit.jit.arrays import F32, I64, U16, U64, Bool
 
 LOCAL = "local"  # the model part, and the channel that it makes
 

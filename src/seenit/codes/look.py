@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seenit.arrays import F32
-from seenit.codes.hamming import pack_signs
-from seenit.codes.itq import learn_rotation, principal_directions
 from seenit.codes.model import Model, ModelPart
 from seenit.features.look import describe_look
+from seenit.hashing.hamming import pack_signs
+from seenit.hashing.itq import learn_rotation, principal_directions
+from seenit.jit.arrays import F32
 from seenit.media.photos import Photo, PhotoSource, read_photo
 
 LOOK = "look"

@@ -11,9 +11,9 @@ import numpy as np
 
 from seenit.codes.local import LOCAL
 from seenit.codes.recipe import RECIPE, Recipe
-from seenit.codes.saving import read_arrays, replacing
 from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError
+from seenit.media.saving import read_arrays, replacing
 
 ModelPart = Mapping[str, np.ndarray]
 

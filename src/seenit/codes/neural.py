@@ -9,18 +9,18 @@ from typing import Any
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, U8
 from seenit.codes.concepts import CONCEPTS, SIGNATURE_BITS, Codebook, Grids
-from seenit.codes.hamming import pack_signs
-from seenit.codes.itq import learn_rotation, principal_directions
 from seenit.codes.kmeans import kmeans
 from seenit.codes.model import Model, ModelPart
 from seenit.codes.products import aligned, multiply
 from seenit.errors import InputError
 from seenit.features.regions import grid_size
+from seenit.hashing.hamming import pack_signs
+from seenit.hashing.itq import learn_rotation, principal_directions
+from seenit.jit.arrays import F32, U8
 from seenit.media.photos import PhotoSource, read_photo
-from seenit.options import DINOV2
-from seenit.threads import usable_cores
+from seenit.records.options import DINOV2
+from seenit.system.threads import usable_cores
 
 _REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # on the hub: other weights would spoil stored codes
 _WIDTH = 384  # of DINOv2-small's tokens

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from seenit.arrays import F32, aligned_floats, for_kernel
-from seenit.kernels import kernel
-from seenit.lanes import WIDTH, Lanes, load, splat, store
+from seenit.jit.arrays import F32, aligned_floats, for_kernel
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, Lanes, load, splat, store
 
 BLOCK = 4 * WIDTH  # a right-hand matrix has a multiple of this many columns
 

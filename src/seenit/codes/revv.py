@@ -11,13 +11,13 @@ import functools
 
 import numpy as np
 
-from seenit.arrays import F32, I64, U8, U32
 from seenit.codes.model import Model, ModelPart
 from seenit.codes.products import BLOCK, aligned, multiply
 from seenit.codes.vocabulary import VECTOR_SIZE
 from seenit.errors import InputError
-from seenit.kernels import kernel
-from seenit.lanes import WIDTH, greater, load, splat
+from seenit.jit.arrays import F32, I64, U8, U32
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, greater, load, splat
 
 REVV = "revv"
 N_CELLS, CELL_BITS = 190, 32

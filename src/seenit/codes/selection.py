@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from seenit.arrays import F32, I64
 from seenit.codes.vocabulary import Vocabulary
 from seenit.features.keypoints import Keypoints
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, I64
+from seenit.jit.kernels import kernel
 from seenit.media.photos import MAX_SIDE, Box
 
 # Terms of the log odds that a feature is matched, rounded from a logistic fit on imitation photos.

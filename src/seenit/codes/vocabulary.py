@@ -9,12 +9,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from seenit.arrays import F32, I32, U8, U16, U64, aligned_floats, for_kernel
 from seenit.codes.products import BLOCK, aligned, multiply, multiply_pair
 from seenit.errors import InputError
 from seenit.features.patches import DIMENSIONS
-from seenit.kernels import kernel
-from seenit.lanes import WIDTH, add_up, greater, load, signs, splat, store
+from seenit.jit.arrays import F32, I32, U8, U16, U64, aligned_floats, for_kernel
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, add_up, greater, load, signs, splat, store
 
 VECTOR_SIZE = 64
 HASH_BITS = 256

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from seenit.arrays import F32, U8
-from seenit.codes.itq import learn_rotation, principal_directions
 from seenit.codes.kmeans import kmeans, nearest_centroids
 from seenit.codes.model import ModelPart
 from seenit.codes.vocabulary import HASH_BITS, VECTOR_SIZE, Vocabulary
 from seenit.features.patches import DIMENSIONS, MIRROR
+from seenit.hashing.itq import learn_rotation, principal_directions
+from seenit.jit.arrays import F32, U8
 
 _N_CELLS = 128
 _KIND_MARKS = np.array([-0.125, 0.125], np.float32)  # as large as any other coordinate of a unit vector

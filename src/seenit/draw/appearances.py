@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seenit.arrays import U8
 from seenit.draw.canvas import CARD, MARGIN, MUTED, Canvas, accent, scaled_to, sheet
-from seenit.search.results import Hit
-from seenit.wording import details_of, name_of
+from seenit.draw.wording import details_of, name_of
+from seenit.jit.arrays import U8
+from seenit.records.results import Hit
 
 TILE_WIDTH, TILE_HEIGHT = 336, 252  # of the room for a picture
 _CAPTION = 54

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
-from seenit.arrays import U8
 from seenit.errors import InputError
+from seenit.jit.arrays import U8
 from seenit.media import pixels
 from seenit.media.files import check_replaceable, writing
 

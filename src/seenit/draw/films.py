@@ -8,12 +8,12 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from seenit.arrays import U8
 from seenit.draw.canvas import TEXT, Canvas, accent
+from seenit.draw.wording import name_of
 from seenit.errors import InputError
+from seenit.jit.arrays import U8
 from seenit.live.device import Watched
 from seenit.media.files import check_replaceable, writing
-from seenit.wording import name_of
 
 _CODECS = {".mp4": "h264", ".mov": "h264", ".mkv": "h264", ".webm": "libvpx"}
 _OPTIONS = {"h264": {"preset": "veryfast", "crf": "21"}, "libvpx": {"deadline": "realtime", "b": "2M"}}

@@ -5,12 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from seenit.arrays import U8
 from seenit.draw.canvas import BACKGROUND, MARGIN, MUTED, Canvas, accent, scaled_to
 from seenit.draw.results import Thumbnails, draw_result
+from seenit.draw.wording import cost_of
+from seenit.jit.arrays import U8
 from seenit.landmarks.records import LandmarkResult, Patch
 from seenit.media.photos import PhotoSource, read_photo
-from seenit.wording import cost_of
 
 _TILE, _GAP = 56, 6
 _ROWS = 2

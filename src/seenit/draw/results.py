@@ -5,12 +5,12 @@ from pathlib import PurePath
 
 import numpy as np
 
-from seenit.arrays import U8
 from seenit.draw.appearances import TILE_WIDTH, contact_sheet
 from seenit.draw.canvas import BACKGROUND, CARD, MARGIN, MUTED, Canvas, Colour, accent, scaled_to
+from seenit.draw.wording import details_of, metadata_text, name_of
+from seenit.jit.arrays import U8
 from seenit.media.photos import Box, PhotoSource, read_photo
-from seenit.search.results import Hit, Result
-from seenit.wording import details_of, metadata_text, name_of
+from seenit.records.results import Hit, Result
 
 Thumbnails = Callable[[int, int | None], bytes]  # an item's id and view -> JPEG, as `Collection.thumbnail`
 

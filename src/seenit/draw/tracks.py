@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seenit.arrays import F64, U8
 from seenit.draw.canvas import BACKGROUND, CARD, MARGIN, MUTED, TEXT, Canvas, Colour, accent, sheet
+from seenit.jit.arrays import F64, U8
 from seenit.tracks.base import BaseTracks
 from seenit.tracks.globe import on_plane
 from seenit.tracks.records import Selection, Space, Track, TrackHit, TrackOptions, TrackQuery, TrackResult

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from seenit.errors import InputError
 from seenit.media.listing import Entry, Skipped
-from seenit.options import checked_count
-from seenit.search.results import Result
-from seenit.threads import usable_cores
+from seenit.records.options import checked_count
+from seenit.records.results import Result
+from seenit.system.threads import usable_cores
 
 
 def search_all(

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, F64, U8
 from seenit.features.geometry import corners_of
+from seenit.jit.arrays import F32, F64, U8
 from seenit.media import pixels
 
 

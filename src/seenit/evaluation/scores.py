@@ -8,12 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from seenit.api import BaseCollection
+from seenit.collection.base import BaseCollection
 from seenit.errors import InputError
 from seenit.evaluation.queries import search_all
 from seenit.media.listing import Entry, LabelFrom, Paths, Skipped, expand
-from seenit.options import Filter, PageRequest, check_top
-from seenit.search.results import Result
+from seenit.records.options import Filter, PageRequest, check_top
+from seenit.records.results import Result
 
 Grade = Literal["right", "ambiguous", "wrong", "missed", "refused", "false_hit", "unreadable"]
 

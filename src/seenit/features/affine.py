@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from seenit.arrays import F32, U8
 from seenit.features.blobs import best_blobs, find_blobs
 from seenit.features.extract import Features, clear_of_mask, pyramid_of
 from seenit.features.geometry import scales_of
@@ -13,6 +12,7 @@ from seenit.features.maximally_stable import find_maximally_stable
 from seenit.features.patches import describe_patches, frames_of, orient
 from seenit.features.pyramid import Pyramid
 from seenit.features.shape_adapted import find_shape_adapted
+from seenit.jit.arrays import F32, U8
 
 
 def _find_round(pyramid: Pyramid, count: int) -> tuple[F32, F32]:

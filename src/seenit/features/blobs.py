@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from seenit.arrays import F32, I64, aligned_floats
 from seenit.features.pyramid import FIRST_BLUR, LEVELS, STEPS, Pyramid
-from seenit.kernels import kernel, lowest_bit
-from seenit.lanes import WIDTH, greater, load, splat, store
+from seenit.jit.arrays import F32, I64, aligned_floats
+from seenit.jit.kernels import kernel, lowest_bit
+from seenit.jit.lanes import WIDTH, greater, load, splat, store
 
 _FAINTEST = 0.3  # response, in squared grey levels
 _BORDER = 3  # pixels of an octave

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, I64, U8, Bool
 from seenit.features.blobs import best_blobs, find_blobs
 from seenit.features.keypoints import Keypoints
 from seenit.features.patches import describe_patches, frames_of, orient
 from seenit.features.pyramid import Pyramid
+from seenit.jit.arrays import F32, I64, U8, Bool
 
 MAX_FEATURES = 1000
 _SMALL_SIDE = 400  # smaller pictures are enlarged towards this, or their detail is too fine to detect

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from seenit.arrays import F32, F64, Bool, for_kernel
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, F64, Bool, for_kernel
+from seenit.jit.kernels import kernel
 
 _FLATTEST = 5  # a surface seen 78° from head-on
 

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from seenit.arrays import F32, I64, Bool
+from seenit.jit.arrays import F32, I64, Bool
 
 
 @dataclass(frozen=True, eq=False)

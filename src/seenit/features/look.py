@@ -10,8 +10,8 @@ from typing import cast
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, U8
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, U8
+from seenit.jit.kernels import kernel
 
 _SIDE = 128  # pixels: every picture is squeezed to this square, which is then halved twice
 _SCALES = 3

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, F64, I32, I64
 from seenit.features.blobs import best_rows
 from seenit.features.pyramid import Pyramid
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, F64, I32, I64
+from seenit.jit.kernels import kernel
 
 _DELTA = 2  # grey levels over which a region must hold
 _SMALLEST, _LARGEST = 16, 0.04  # pixels, and share of the picture

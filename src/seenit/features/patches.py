@@ -6,12 +6,12 @@ the full picture. The axes of a round keypoint are as long as its scale. Kernels
 
 import numpy as np
 
-from seenit.arrays import F32, I64, aligned_floats
 from seenit.features.blobs import parabola_peak
 from seenit.features.keypoints import Keypoints
 from seenit.features.pyramid import FIRST_BLUR, STEPS, Pyramid
-from seenit.kernels import kernel
-from seenit.lanes import WIDTH, Lanes, floor, gather_pairs, load, splat, sqrt, store
+from seenit.jit.arrays import F32, I64, aligned_floats
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, Lanes, floor, gather_pairs, load, splat, sqrt, store
 
 DIMENSIONS = 128  # row of cells, column of cells, direction
 _SIDE = 16  # gradients across a patch

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seenit.arrays import F32, I64, U8, aligned_floats, for_kernel
 from seenit.errors import LimitError
-from seenit.kernels import kernel
-from seenit.lanes import WIDTH, Lanes, load, splat, store
+from seenit.jit.arrays import F32, I64, U8, aligned_floats, for_kernel
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, Lanes, load, splat, store
 
 STEPS = 2  # levels per doubling of the blur
 LEVELS = STEPS + 2  # an octave has one more at each end, for finding peaks across scale

@@ -8,8 +8,8 @@ from typing import cast
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, I32, U8
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, I32, U8
+from seenit.jit.kernels import kernel
 from seenit.media.pixels import Size, reduce
 
 COLOURS = 64  # 8 hues × 2 saturations × 4 brightnesses

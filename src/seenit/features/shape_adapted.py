@@ -6,12 +6,12 @@ After Mikolajczyk and Schmid (2002), as used by Sivic and Zisserman (2003).
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, I64, Bool
 from seenit.features.blobs import best_blobs
 from seenit.features.patches import gradient_at, kernel_arguments, sample_patches
 from seenit.features.pyramid import FIRST_BLUR, LEVELS, STEPS, Pyramid
-from seenit.kernels import kernel
-from seenit.lanes import WIDTH, splat, store
+from seenit.jit.arrays import F32, I64, Bool
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, splat, store
 
 _FAINTEST = 0.05  # cornerness, in squared grey levels
 _HARRIS = 0.05

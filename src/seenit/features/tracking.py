@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, F64, U8, Bool
 from seenit.features.geometry import is_plausible
 from seenit.features.keypoints import Keypoints
+from seenit.jit.arrays import F32, F64, U8, Bool
 from seenit.media.photos import Photo
 from seenit.media.pixels import fit, reduce
 

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, F64, I64, U8
 from seenit.features.geometry import carry_frames, corners_of, for_opencv, scales_of
 from seenit.features.keypoints import Keypoints
 from seenit.features.patches import frames_of
+from seenit.jit.arrays import F32, F64, I64, U8
 
 
 def random_view(grey: U8, rng: np.random.Generator) -> tuple[U8, F64]:

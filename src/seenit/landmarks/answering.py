@@ -6,16 +6,16 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from seenit.arrays import F64
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.errors import NotFoundError
+from seenit.jit.arrays import F64
 from seenit.landmarks import decoding, storage
 from seenit.landmarks.records import Reply
 from seenit.landmarks.survey import Survey
-from seenit.options import Filter, SearchRequest
-from seenit.records import Position
-from seenit.search.query import Query
-from seenit.search.results import Hit, Result
+from seenit.records.items import Position
+from seenit.records.options import Filter, SearchRequest
+from seenit.records.results import Hit, Result
 from seenit.store.views import read_references
 from seenit.wire.codebooks import Codebook, PoolBook, decode_codebook
 from seenit.wire.landmarks import (
@@ -41,7 +41,7 @@ class Answerer:
 
     def __init__(self, connection: Connection, survey: Survey, model: Model, top: int) -> None:
         self._connection, self._survey, self._model, self._top = connection, survey, model, top
-        self._stored: dict[int, storage.Stored] = {}
+        self._stored: dict[int, storage.StoredCodebooks] = {}
 
     def answer(self, packet: bytes, recognise: Recognise) -> Reply:
         try:

@@ -14,11 +14,11 @@ from seenit.landmarks.records import (
     Reply,
     Spot,
 )
-from seenit.options import checked_position
+from seenit.records.options import checked_position
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
-    from seenit.landmarks.device import Device
+    from seenit.landmarks.device import LandmarkDevice
     from seenit.media.photos import PhotoSource
 
 
@@ -29,11 +29,11 @@ class BaseLandmarks(ABC):
         self._model = model
 
     @cached_property
-    def device(self) -> "Device":
+    def device(self) -> "LandmarkDevice":
         """This end of the link, with its cache of codebooks."""
-        from seenit.landmarks.device import Device
+        from seenit.landmarks.device import LandmarkDevice
 
-        return Device(self, self._model())
+        return LandmarkDevice(self, self._model())
 
     def search(
         self, photo: "PhotoSource", near: Sequence[float] | None = None, **options: Any

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from seenit.arrays import F32, I64
+from seenit.jit.arrays import F32, I64
 from seenit.landmarks.records import MAX_CODE_BITS
 from seenit.wire.codebooks import WordBook, flag_bits
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from seenit.arrays import I64
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
+from seenit.jit.arrays import I64
 from seenit.landmarks import partition, storage
 from seenit.landmarks.learning import Learned, learn_district
 from seenit.landmarks.records import REACH_M

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64, Bool
+from seenit.jit.arrays import F32, F64, I64, Bool
 from seenit.landmarks.boosting import firing
 from seenit.landmarks.records import FOLDS
 

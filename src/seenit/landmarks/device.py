@@ -8,16 +8,16 @@ from typing import Protocol
 
 import numpy as np
 
-from seenit.arrays import F64
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.errors import InputError, NotFoundError, RemoteError
+from seenit.jit.arrays import F64
 from seenit.landmarks.records import LandmarkOptions, LandmarkResult, Patch, Reply, Step
 from seenit.landmarks.terms import bag_of, terms_of
 from seenit.media.files import UNNAMED
 from seenit.media.photos import PhotoSource, read_photo
-from seenit.records import Position
-from seenit.search.query import Query
-from seenit.search.results import Result
+from seenit.records.items import Position
+from seenit.records.results import Result
 from seenit.wire import landmarks as messages
 from seenit.wire.codebooks import Codebook, decode_codebook
 from seenit.wire.features import capacity
@@ -31,7 +31,7 @@ _PATCH_RADIUS = 5.0  # in a feature's scales
 _MOST_PATCHES = 64
 
 
-class Link(Protocol):
+class LandmarkLink(Protocol):
     """All that a device needs of its server."""
 
     def exchange(self, packet: bytes, top: int = 10) -> Reply: ...
@@ -52,10 +52,10 @@ class _Held:
         return cls(tag, decode_codebook(packet, tag, model), len(packet))
 
 
-class Device:
+class LandmarkDevice:
     """Remembers the codebooks that it has fetched, and the regions of where it has been. Thread-safe."""
 
-    def __init__(self, link: Link, model: Model) -> None:
+    def __init__(self, link: LandmarkLink, model: Model) -> None:
         self.link, self.model = link, model
         self.books: dict[tuple[int, str, int | None], _Held] = {}
         self.directions: dict[bytes, Reply] = {}  # by position message
@@ -75,7 +75,9 @@ class Device:
 class _Conversation:
     """The messages about one photo, and their cost."""
 
-    def __init__(self, device: Device, query: Query, position: Position, options: LandmarkOptions) -> None:
+    def __init__(
+        self, device: LandmarkDevice, query: Query, position: Position, options: LandmarkOptions
+    ) -> None:
         self._device, self._model, self._query = device, device.model, query
         self._terms = terms_of(query, self._model.vocabulary)
         self._bag = bag_of(self._terms, self._model.vocabulary)

@@ -7,8 +7,8 @@ from typing import Any
 
 from seenit.landmarks.records import Region
 from seenit.media.files import check_replaceable, writing
-from seenit.records import Position, display_name
-from seenit.search.results import Result
+from seenit.records.items import Position, display_name
+from seenit.records.results import Result
 
 Feature = dict[str, Any]
 

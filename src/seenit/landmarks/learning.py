@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
+from seenit.codes.query import Query
+from seenit.jit.arrays import F32, F64, I64
 from seenit.landmarks import partition, teacher
 from seenit.landmarks.boosting import learn_words
 from seenit.landmarks.pools import learn_pools
 from seenit.landmarks.records import POOL_BOOK_BITS, WORD_BOOK_BITS
 from seenit.landmarks.survey import Photos, groups_of
 from seenit.landmarks.terms import expected_bag, mean_bags
-from seenit.search.query import Query
 from seenit.wire.codebooks import MAX_POOLS, WordBook, encode_codebook, n_terms
 
 _REGION_PHOTOS = 384  # that a codebook is learned from

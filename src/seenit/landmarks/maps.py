@@ -5,11 +5,11 @@ from sqlite3 import Connection
 import cv2
 import numpy as np
 
-from seenit.arrays import F64
 from seenit.errors import InputError
+from seenit.jit.arrays import F64
 from seenit.landmarks.records import Bounds, Region, Spot
 from seenit.landmarks.survey import Survey, groups_of
-from seenit.records import Position, display_name
+from seenit.records.items import Position, display_name
 
 _GRID = 64  # spots along the longer side of a map
 _LEAST_STEP = 1e-6  # degrees

@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from seenit.arrays import F32, F64, I64
 from seenit.codes.kmeans import kmeans, nearest_centroids
+from seenit.jit.arrays import F32, F64, I64
 from seenit.landmarks.records import REACH_M
 from seenit.landmarks.survey import groups_of, points_of
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
 
-from seenit.arrays import F32, F64, I64
+from seenit.jit.arrays import F32, F64, I64
 from seenit.landmarks.records import FOLDS
 from seenit.landmarks.survey import groups_of
 from seenit.landmarks.terms import mean_bags

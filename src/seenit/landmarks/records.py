@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from seenit.errors import InputError
-from seenit.options import DEFAULT_RADIUS_M, check_flags, check_top, checked_id
-from seenit.records import Position
-from seenit.search.results import Result
+from seenit.records.items import Position
+from seenit.records.options import DEFAULT_RADIUS_M, check_flags, check_top, checked_id
+from seenit.records.results import Result
 
 Form = Literal["pools", "words"]
 Step = Literal["position", "code", "longer code", "features", "picture"]

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seenit.arrays import F32, I64
 from seenit.codes.local import NO_FEATURES, LocalCodes
 from seenit.errors import CollectionError, NotFoundError
+from seenit.jit.arrays import F32, I64
 from seenit.landmarks.survey import UNASSIGNED, Photos, Survey
 from seenit.store.sql import AMONG, as_list, integers
 from seenit.store.views import read_local_codes
@@ -35,7 +35,7 @@ _CODEBOOKS = """
 
 
 @dataclass(frozen=True, eq=False)
-class Stored:
+class StoredCodebooks:
     """A region's codebooks."""
 
     region: int
@@ -66,7 +66,7 @@ def read_codes(connection: Connection, views: I64) -> list[LocalCodes]:
     return [NO_FEATURES if data is None else LocalCodes.from_bytes(data) for data in found]
 
 
-def read_codebooks(connection: Connection, tag: int) -> Stored:
+def read_codebooks(connection: Connection, tag: int) -> StoredCodebooks:
     row = connection.execute(f"{_CODEBOOKS} WHERE tag = ?", [tag if 0 <= tag < 2**32 else -1]).fetchone()
     if row is None:
         raise NotFoundError("That codebook is stale: send the position again for the current one.")
@@ -74,7 +74,7 @@ def read_codebooks(connection: Connection, tag: int) -> Stored:
     if zlib.crc32(words + pools + weights + owners) != checksum:
         raise CollectionError("A landmark codebook is damaged: `seenit landmarks build` learns it again.")
     matrix = np.frombuffer(weights, "<f4").reshape(landmarks + 1, -1)
-    return Stored(region, {"words": words, "pools": pools}, matrix, np.array(list(owners)))
+    return StoredCodebooks(region, {"words": words, "pools": pools}, matrix, np.array(list(owners)))
 
 
 def damaged_regions(connection: Connection) -> list[int]:

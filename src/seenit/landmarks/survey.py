@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from seenit.arrays import F64, I64, Bool
+from seenit.jit.arrays import F64, I64, Bool
 from seenit.landmarks.records import REACH_M
-from seenit.records import Position
+from seenit.records.items import Position
 from seenit.store.positions import EARTH_RADIUS_M, distance_m, near_or_unplaced
 from seenit.wire.landmarks import MAX_REGIONS
 

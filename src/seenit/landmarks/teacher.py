@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seenit.arrays import F32, I64
 from seenit.codes.local import LocalCodes
+from seenit.codes.query import Query
 from seenit.codes.vocabulary import Vocabulary
-from seenit.search.query import Query
-from seenit.search.shelf import Part
-from seenit.search.shortlist import shortlist
+from seenit.index.shortlist import shortlist
+from seenit.index.snapshot import IndexSegment
+from seenit.jit.arrays import F32, I64
 
 _FEATURES = 250  # of a pseudo-query
 _RANKS = 10
@@ -18,7 +18,7 @@ _SAME_THING = 0.01  # of the score that a photo gives itself
 
 def likeness(codes: Sequence[LocalCodes], vocabulary: Vocabulary) -> F32:
     """Return (N, N) symmetric weights: above 0 where two photos show one thing, and more at top ranks."""
-    parts = [Part.of(np.arange(len(codes)), codes, vocabulary.n_words)]
+    parts = [IndexSegment.of(np.arange(len(codes)), codes, vocabulary.n_words)]
     weights = np.zeros((len(codes), len(codes)), np.float32)
     for row, photo in enumerate(codes):
         ranking = shortlist(Query.from_codes(photo[:_FEATURES], vocabulary), parts, vocabulary, _RANKS + 1)

@@ -6,9 +6,9 @@ A feature is first placed in the whole vocabulary; a codebook only selects from 
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64
+from seenit.codes.query import Query
 from seenit.codes.vocabulary import Vocabulary
-from seenit.search.query import Query
+from seenit.jit.arrays import F32, F64, I64
 from seenit.wire.codebooks import SECTORS
 
 _NEARNESS = np.array([1, 0.7, 0.5, 0.4, 0.3, 0.3, 0.2, 0.2], np.float32)  # of a feature's nearest words

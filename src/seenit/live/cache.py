@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.codes.revv import N_CELLS, REVV, Revv
-from seenit.search.query import Query
-from seenit.search.shelf import Part, Reference
-from seenit.search.shortlist import shortlist
-from seenit.search.signatures import nearest_signatures
+from seenit.index.shortlist import shortlist
+from seenit.index.signatures import nearest_signatures
+from seenit.index.snapshot import IndexSegment, Reference
 from seenit.wire.stream import Download, stamp_of_hit
 
 CAPACITY = 64  # views, about 2 MB
@@ -24,7 +24,7 @@ class Cache:
         self._model, self._capacity = model, capacity
         self._views: dict[int, Download] = {}  # the most recently used last
         self._seen: set[int] = set()
-        self._index: Part | None = None
+        self._index: IndexSegment | None = None
         self.forgotten: list[int] = []  # of which the collection has yet to hear
 
     def __contains__(self, view: int) -> bool:
@@ -68,11 +68,13 @@ class Cache:
             found += nearest_signatures(revv.sign(query.vectors), [index], revv.weights, 1)
         return [each.view_id for each in found]
 
-    def _build(self) -> Part:
+    def _build(self) -> IndexSegment:
         views = sorted(self._views)
         signatures = (self._views[view].signature for view in views)
         channels = [
             {} if each is None else {REVV: each.astype("<u4").tobytes().ljust(4 * N_CELLS, b"\0")}
             for each in signatures
         ]
-        return Part.of(np.array(views), [self[view].codes for view in views], self._model.n_words, channels)
+        return IndexSegment.of(
+            np.array(views), [self[view].codes for view in views], self._model.n_words, channels
+        )

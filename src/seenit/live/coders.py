@@ -4,7 +4,6 @@ from typing import Protocol
 
 import numpy as np
 
-from seenit.arrays import F32, U32, Bool
 from seenit.codes.model import Model
 from seenit.codes.revv import CELLS_AT, SIGNED_FEATURES, Revv
 from seenit.codes.selection import merits_of
@@ -12,6 +11,7 @@ from seenit.features.extract import pyramid_of
 from seenit.features.keypoints import Keypoints
 from seenit.features.patches import describe_patches, frames_of
 from seenit.features.tracking import Flow
+from seenit.jit.arrays import F32, U32, Bool
 from seenit.live.observation import Observation
 from seenit.wire.signatures import is_same_frame, write_propagated
 from seenit.wire.stream import ReportWriter, Style
@@ -21,7 +21,7 @@ _BATCH = 10  # frames in a report
 _LOCAL_INLIERS = 25  # of a cached view, from which "sfp-local" is silent
 
 
-class Coder(Protocol):
+class FrameCoder(Protocol):
     def restart(self) -> None:
         """Go on as if nothing had been sent."""
 

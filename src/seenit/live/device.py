@@ -10,14 +10,14 @@ import numpy as np
 from seenit.codes.model import Model
 from seenit.features.tracking import Tracker
 from seenit.live.cache import Cache
-from seenit.live.coders import Coder, SignatureCoder
+from seenit.live.coders import FrameCoder, SignatureCoder
 from seenit.live.links import Link
 from seenit.live.novelty import NoveltyCoder
 from seenit.live.observation import Observation
 from seenit.live.sources import LiveSource, open_source
 from seenit.live.spotter import Spotter
 from seenit.media.photos import Photo
-from seenit.search.results import Hit
+from seenit.records.results import Hit
 from seenit.wire.stream import Style, decode_reply, encode_hello
 
 _LOOK_EVERY_S = 0.32
@@ -54,7 +54,9 @@ class Device:
         self._model, self._style, self._link, self._patient = model, style, link, patient
         self._tracker, self._cache = Tracker(), Cache(model)
         self._spotter = Spotter(model, self._cache)
-        self._coder: Coder = NoveltyCoder(model) if style.coding == "auto" else SignatureCoder(style, model)
+        self._coder: FrameCoder = (
+            NoveltyCoder(model) if style.coding == "auto" else SignatureCoder(style, model)
+        )
         self._connection: int | None = None
         self._unanswered = self._up_bits = self._down_bits = 0
         self._suggested: list[int] = []

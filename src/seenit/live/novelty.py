@@ -8,14 +8,14 @@ A new object also brings a crowd of unexplained features. Lone ones are the rims
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, I64, Bool
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.codes.selection import choose, merits_of
 from seenit.codes.vocabulary import VECTOR_SIZE
 from seenit.features.tracking import Flow
+from seenit.jit.arrays import F32, I64, Bool
 from seenit.live.observation import Observation
-from seenit.search.query import Query
 from seenit.wire.stream import ReportWriter
 
 _RATE, _BURST = 1850, 4000  # bits a second, and bits that may be saved up

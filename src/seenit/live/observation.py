@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from seenit.arrays import Bool
 from seenit.codes.model import Model
+from seenit.codes.query import Query
+from seenit.codes.views import features_of
 from seenit.features.extract import Features
+from seenit.jit.arrays import Bool
 from seenit.media.photos import Photo
-from seenit.search.query import Query
-from seenit.search.views import features_of
 
 
 @dataclass(eq=False)

@@ -6,20 +6,20 @@ from typing import Protocol
 
 import numpy as np
 
-from seenit.arrays import U32
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.codes.revv import CELLS_AT, REVV
 from seenit.errors import LimitError
-from seenit.options import Filter
+from seenit.index.snapshot import IndexSegment, IndexSnapshot, Reference
+from seenit.jit.arrays import U32
+from seenit.records.options import Filter
+from seenit.records.results import Hit
 from seenit.search.compact import chance_votes, signature_votes
-from seenit.search.query import Query
-from seenit.search.results import Hit
-from seenit.search.shelf import Part, Reference, Shelf
 from seenit.wire.stream import (
     MAX_HELD,
     Download,
-    Reply,
     Report,
+    StreamReply,
     Style,
     decode_hello,
     decode_report,
@@ -41,7 +41,7 @@ class Library(Protocol):
     @property
     def model(self) -> Model: ...
 
-    def shelf(self, wanted: Filter) -> AbstractContextManager[Shelf]: ...
+    def snapshot(self, wanted: Filter) -> AbstractContextManager[IndexSnapshot]: ...
 
 
 class Responder:
@@ -62,13 +62,13 @@ class Responder:
         model = self._library.model
         if self._style is None:
             self._style, self._held = decode_hello(message, model)
-            return encode_reply(Reply(True, dropped=self._changes().dropped), self._style, model)
+            return encode_reply(StreamReply(True, dropped=self._changes().dropped), self._style, model)
         report = decode_report(message, self._style, self._signature, model)
         self._signature = report.signature
         for view in report.forgotten:
             self._held.pop(view, None)
-        with self._library.shelf(self._wanted) as shelf:
-            reply = self._reply(self._nominate(report, shelf), shelf, self._style)
+        with self._library.snapshot(self._wanted) as snapshot:
+            reply = self._reply(self._nominate(report, snapshot), snapshot, self._style)
         return encode_reply(reply, self._style, model)
 
     def news(self) -> bytes | None:
@@ -77,33 +77,37 @@ class Responder:
             return None
         return encode_reply(reply, self._style, self._library.model)
 
-    def _changes(self) -> Reply:
-        with self._library.shelf(self._wanted) as shelf:
-            present = [view for view in self._held if _row_of(view, shelf) is not None]
-            hits = [self._shown(each.hit) for each in shelf.references(present)]
+    def _changes(self) -> StreamReply:
+        with self._library.snapshot(self._wanted) as snapshot:
+            present = [view for view in self._held if _row_of(view, snapshot) is not None]
+            hits = [self._shown(each.hit) for each in snapshot.references(present)]
             stamps = {hit.view: stamp_of_hit(hit) for hit in hits}
-            newest = max((view for part in shelf.parts for view in part.postings.view_ids[-1:]), default=0)
+            newest = max(
+                (view for part in snapshot.segments for view in part.postings.view_ids[-1:]), default=0
+            )
         stale = [view for view, stamp in self._held.items() if stamps.get(view) != stamp]
         for view in stale:
             del self._held[view]
         grown, self._newest = newest > self._newest, newest
-        return Reply(changed=grown or bool(stale), dropped=stale)
+        return StreamReply(changed=grown or bool(stale), dropped=stale)
 
-    def _nominate(self, report: Report, shelf: Shelf) -> list[int]:
+    def _nominate(self, report: Report, snapshot: IndexSnapshot) -> list[int]:
         """Return the views worth verifying, best first. Few features say little, so their votes add up."""
         if report.features is None:
             assert report.signature is not None
-            found = signature_votes(report.signature, shelf, _NAMED)
+            found = signature_votes(report.signature, snapshot, _NAMED)
             return [each.view_id for each in found if each.score >= chance_votes(report.signature)]
-        votes = {view: _FADING * score for view, score in self._votes.items() if _row_of(view, shelf)}
-        for each in shelf.shortlist(Query.from_codes(report.features, shelf.model.vocabulary), _CANDIDATES):
+        votes = {view: _FADING * score for view, score in self._votes.items() if _row_of(view, snapshot)}
+        for each in snapshot.shortlist(
+            Query.from_codes(report.features, snapshot.model.vocabulary), _CANDIDATES
+        ):
             votes[each.view_id] = votes.get(each.view_id, 0) + each.score
         self._votes = dict(sorted(votes.items(), key=lambda pair: -pair[1])[:_CANDIDATES])
         return [view for view, score in self._votes.items() if score >= _WORTH_SENDING]
 
-    def _reply(self, views: list[int], shelf: Shelf, style: Style) -> Reply:
-        reply = Reply(True, named=[view for view in views if view in self._held][:_NAMED])
-        for reference in shelf.references([view for view in views if view not in self._held][:_DOWNLOADS]):
+    def _reply(self, views: list[int], snapshot: IndexSnapshot, style: Style) -> StreamReply:
+        reply = StreamReply(True, named=[view for view in views if view in self._held][:_NAMED])
+        for reference in snapshot.references([view for view in views if view not in self._held][:_DOWNLOADS]):
             hit = self._shown(reference.hit)
             view = hit.view or 0
             if len(self._held) >= MAX_HELD:
@@ -111,22 +115,22 @@ class Responder:
                     f"A device may hold {MAX_HELD:,} views: it must report those that it forgets."
                 )
             self._held[view] = stamp_of_hit(hit)
-            signature = _signature_of(view, shelf, style.level) if style.coding == "sfp-local" else None
+            signature = _signature_of(view, snapshot, style.level) if style.coding == "sfp-local" else None
             reply.downloads.append(
                 Download(Reference(hit, reference.codes[:_DOWNLOADED_FEATURES]), signature)
             )
         return reply
 
 
-def _row_of(view: int, shelf: Shelf) -> tuple[Part, int] | None:
+def _row_of(view: int, snapshot: IndexSnapshot) -> tuple[IndexSegment, int] | None:
     """Find a view, unless it has been removed or does not pass the filter."""
-    for part in shelf.parts:
+    for part in snapshot.segments:
         row = int(np.searchsorted(part.postings.view_ids, view))
         if row < len(part.allowed) and part.postings.view_ids[row] == view and part.allowed[row]:
             return part, row
     return None
 
 
-def _signature_of(view: int, shelf: Shelf, level: int) -> U32 | None:
-    found = _row_of(view, shelf)
+def _signature_of(view: int, snapshot: IndexSnapshot, level: int) -> U32 | None:
+    found = _row_of(view, snapshot)
     return found[0].planes[REVV][found[1], : CELLS_AT[level]] if found and REVV in found[0].planes else None

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, Bool
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.features.geometry import lie_on
 from seenit.features.tracking import Flow
+from seenit.jit.arrays import F32, Bool
 from seenit.live.cache import Cache
+from seenit.records.results import Hit
 from seenit.search.decide import decide
 from seenit.search.engine import hit_of
-from seenit.search.query import Query
-from seenit.search.results import Hit
-from seenit.search.verify import Match, Verifier
+from seenit.verify.verifier import Match, Verifier
 
 _POINTS = 32  # that carry an outline
 _TRUST_S = 1.5  # how long an outline is followed without being verified again
@@ -26,7 +26,7 @@ _LOCAL_FEATURES = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class TrackedItem:
     """One item in view."""
 
     match: Match  # as last verified, but with the placement of the latest frame
@@ -38,14 +38,14 @@ class Track:
     def view(self) -> int:
         return self.match.reference.hit.view or 0
 
-    def moved(self, flow: Flow) -> "Track | None":
+    def moved(self, flow: Flow) -> "TrackedItem | None":
         if (surface := flow.surface()) is None:
             return None
         motion, following = surface
         match = replace(self.match, query_from_item=motion @ self.match.query_from_item)
         return replace(self, match=match, xy=flow.after[following])
 
-    def repeats(self, other: "Track") -> bool:
+    def repeats(self, other: "TrackedItem") -> bool:
         """Say whether the two are one thing in one place: the same item or label, and overlapping."""
         a, b = self.match.reference.hit, other.match.reference.hit
         same = a.id == b.id or (a.label is not None and a.label == b.label)
@@ -58,7 +58,7 @@ class Track:
 class Spotter:
     def __init__(self, model: Model, cache: Cache) -> None:
         self._model, self._cache = model, cache
-        self.tracks: list[Track] = []
+        self.tracks: list[TrackedItem] = []
 
     def points(self) -> list[F32]:
         return [track.xy for track in self.tracks]
@@ -101,7 +101,7 @@ class Spotter:
         return _explained(query, standing)
 
 
-def _trusted(match: Match, query: Query, tracks: Sequence[Track]) -> Match:
+def _trusted(match: Match, query: Query, tracks: Sequence[TrackedItem]) -> Match:
     """Let a weak match stand if it lies where its view has been followed to, or labels would flicker."""
     if not _STILL_THERE <= match.strength < 1:
         return match
@@ -110,9 +110,9 @@ def _trusted(match: Match, query: Query, tracks: Sequence[Track]) -> Match:
     return replace(match, strength=1.0) if there else match
 
 
-def _track_of(match: Match, query: Query, time_s: float) -> Track:
+def _track_of(match: Match, query: Query, time_s: float) -> TrackedItem:
     rows = match.query_rows[:: max(1, round(len(match.query_rows) / _POINTS))]
-    return Track(match, query.keypoints.xy[rows], replace(query, pyramid=None, photo=None), time_s)
+    return TrackedItem(match, query.keypoints.xy[rows], replace(query, pyramid=None, photo=None), time_s)
 
 
 def _explained(query: Query, matches: Sequence[Match]) -> Bool:

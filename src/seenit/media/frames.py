@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer, Type
 
-from seenit.arrays import U8
 from seenit.errors import InputError
+from seenit.jit.arrays import U8
 from seenit.media import pixels
 from seenit.media.photos import MAX_SIDE, Photo
 from seenit.media.pixels import Box, Size

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from seenit.errors import InputError
-from seenit.folders import DATABASE_FILE
 from seenit.media.files import path_of, printable, unreadable
 from seenit.media.formats import starts_video
 from seenit.media.moments import Moment
+from seenit.system.folders import DATABASE_FILE
 
 if TYPE_CHECKING:  # tables bring numpy, which sending a photo to a server does not need
-    from seenit.media.tables import Batch
+    from seenit.media.tables import RowBatch
 
 LabelFrom = Literal["name", "folder"]
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -148,7 +148,7 @@ def _cell(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list | dict) else value
 
 
-def _positions(batch: "Batch") -> Iterator[tuple[float, float] | None]:
+def _positions(batch: "RowBatch") -> Iterator[tuple[float, float] | None]:
     latitudes = batch.numbers("lat", optional=True, limit=90).tolist()
     longitudes = batch.numbers("lon", optional=True, limit=180).tolist()
     for line, latitude, longitude in zip(batch.lines, latitudes, longitudes, strict=True):

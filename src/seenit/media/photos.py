@@ -11,14 +11,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from seenit.arrays import U8
 from seenit.errors import InputError
+from seenit.jit.arrays import U8
 from seenit.media import exif, pixels
 from seenit.media.files import UNNAMED, unreadable
 from seenit.media.formats import HEAD_BYTES, MIN_SIDE, check_missing, decoded, identify, opened
 from seenit.media.heif import missing_share
 from seenit.media.moments import Moment
-from seenit.media.pictures import Decoded, Jpeg, Stored, from_decoder
+from seenit.media.pictures import Decoded, Jpeg, StoredPicture, from_decoder
 from seenit.media.pixels import Box, Size
 
 __all__ = ["Box", "Photo", "PhotoSource", "read_photo", "thumbnail"]
@@ -38,7 +38,7 @@ class Photo:
     size: Size  # of the full upright picture
     region: Box  # the part of the full picture that the pixels cover
 
-    def __init__(self, stored: Stored, name: str | None, max_side: int, box: Box | None) -> None:
+    def __init__(self, stored: StoredPicture, name: str | None, max_side: int, box: Box | None) -> None:
         self._stored = stored
         self.name = name
         self.size = pixels.turned_size(stored.size, stored.orientation)
@@ -132,7 +132,7 @@ def thumbnail(photo: Photo, max_side: int = 256, quality: int = 78) -> bytes:
     return jpeg.tobytes()
 
 
-def _stored(file: BinaryIO, name: str) -> Stored:
+def _stored(file: BinaryIO, name: str) -> StoredPicture:
     head = file.read(HEAD_BYTES)
     kind = identify(head, name)  # before reading on, as what is no photo may be huge
     data = head + file.read()

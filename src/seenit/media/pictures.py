@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-from seenit.arrays import U8
+from seenit.jit.arrays import U8
 from seenit.media import exif, pixels
 from seenit.media.formats import check_missing, check_size, decoding
 from seenit.media.pixels import Box, Size
@@ -18,7 +18,7 @@ _STRIP_PIXELS = 250_000  # small enough to stay in the cache
 _END_MARKER = b"\xff\xd9"  # of a JPEG
 
 
-class Stored(Protocol):
+class StoredPicture(Protocol):
     """A JPEG, a decoded picture or a frame of video."""
 
     size: Size  # before turning
@@ -88,7 +88,7 @@ class Large:
         return (self._image.crop((x, top, right, min(top + rows, bottom))) for top in range(y, bottom, rows))
 
 
-def from_decoder(image: Image.Image, name: str, orientation: int) -> Stored:
+def from_decoder(image: Image.Image, name: str, orientation: int) -> StoredPicture:
     return (Large if image.width * image.height > 16 * _STRIP_PIXELS else Decoded)(image, name, orientation)
 
 

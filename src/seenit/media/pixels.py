@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from seenit.arrays import U8
 from seenit.errors import InputError
+from seenit.jit.arrays import U8
 
 Box = tuple[float, float, float, float]  # x, y, width, height
 Size = tuple[int, int]  # width, height

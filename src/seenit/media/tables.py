@@ -21,8 +21,8 @@ from typing import TextIO
 import chardet
 import numpy as np
 
-from seenit.arrays import F64
 from seenit.errors import InputError
+from seenit.jit.arrays import F64
 from seenit.media.files import unreadable, writing
 from seenit.media.numbers import decimal_marks, readings
 
@@ -60,7 +60,7 @@ class Table:
         if twice := next((each for each in self.others if counts[each] > 1), None):
             raise InputError(f"{name} has two columns called {twice!r}: rename or delete one.")
 
-    def __iter__(self) -> Iterator["Batch"]:
+    def __iter__(self) -> Iterator["RowBatch"]:
         rows, mark, width = self._rows(), None, len(self.header)
         while True:
             lines, cells = [], []  # flat, as a list kept for each row sets off the garbage collector
@@ -72,7 +72,7 @@ class Table:
             columns = [cells[index::width] for index in range(width)]
             if mark is None:
                 mark = self._decimal_mark(cell for index in self.columns.values() for cell in columns[index])
-            yield Batch(self, lines, columns, mark)
+            yield RowBatch(self, lines, columns, mark)
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {problem}.")
@@ -134,7 +134,7 @@ class Table:
         return {".": ",", ",": "."}.get(mark) or (",." if self._separator == ";" else ",")
 
 
-class Batch:
+class RowBatch:
     """Some rows of a table, by column."""
 
     def __init__(self, table: Table, lines: Sequence[int], columns: list[list[str]], mark: str) -> None:

@@ -18,7 +18,7 @@ from seenit.media.containers import open_container
 from seenit.media.frames import FULL_RANGE, HALF_CHROMA, Frame, plane_of
 from seenit.media.heif import primary_grid
 from seenit.media.pixels import Size, turned_size
-from seenit.threads import usable_cores
+from seenit.system.threads import usable_cores
 
 _MOST_THREADS = 8
 _BT601, _BT709 = (5, 6), 1  # matrices, numbered as in ITU-T H.273

@@ -25,7 +25,7 @@ from seenit.media.exif import recorded_position
 from seenit.media.files import unreadable
 from seenit.media.formats import check_size
 from seenit.media.frames import Frame
-from seenit.threads import usable_cores
+from seenit.system.threads import usable_cores
 
 __all__ = ["Frame", "Video"]
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import printable
-from seenit.options import DINOV2, check_flags, checked_label, checked_text, is_several
 from seenit.places.records import (
     Example,
     ExampleOutcome,
@@ -23,6 +22,7 @@ from seenit.places.records import (
     Settings,
     Tuning,
 )
+from seenit.records.options import DINOV2, check_flags, checked_label, checked_text, is_several
 
 if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource

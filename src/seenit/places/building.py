@@ -1,14 +1,14 @@
-"""From the learned pictures to an atlas: cross-validate, index, then calibrate "unknown"."""
+"""From the learned pictures to an index: cross-validate, index, then calibrate "unknown"."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from seenit.arrays import I64, U8
-from seenit.places.atlas import Atlas, Fit, Scale, readout_places
+from seenit.jit.arrays import I64, U8
 from seenit.places.calibration import calibrate
 from seenit.places.corpus import Corpus, ranks_within
 from seenit.places.graph import SETS
+from seenit.places.index import Fit, PlaceIndex, Scale, readout_places
 from seenit.places.layout import Layouts
 from seenit.places.readout import fit_readout
 from seenit.places.records import Settings, Tuning
@@ -18,10 +18,10 @@ _SAMPLE = 1500  # pictures at most for cross-validation and the readout, whose c
 _PROBES = 240  # of those, that are asked as queries
 
 
-def build_atlas(
+def build_index(
     names: list[str], ids: I64, corpus: Corpus, layouts: Layouts, signatures: U8, settings: Settings
-) -> tuple[Atlas, Tuning]:
-    """The same pictures, in the same order, give the same atlas."""
+) -> tuple[PlaceIndex, Tuning]:
+    """The same pictures, in the same order, give the same index."""
     rng = np.random.default_rng(0)
     sample = corpus.sample(_SAMPLE, rng)
     asked = np.sort(rng.permutation(len(sample))[:_PROBES])
@@ -35,7 +35,7 @@ def build_atlas(
     columns = readout_places(corpus.places, corpus.routes) if settings.method == "auto" else corpus.places[:0]
     readout = fit_readout(sample, mixture.smoothing, columns)
     smoothing, weights = mixture.smoothing.astype(np.float32), mixture.weights.astype(np.float32)
-    atlas = Atlas(
+    index = PlaceIndex(
         names,
         ids,
         corpus.places,
@@ -49,11 +49,11 @@ def build_atlas(
         Scale() if settings.method == "auto" else Scale(threshold=0, typical=-0.1, spread=0.05),
         Fit(corpus.counts.sum(axis=0), smoothing, weights, readout.weights, readout.mean_gains),
     )
-    trial = atlas
+    trial = index
     if settings.method == "places":
-        trial = replace(atlas, language=mixture.index(rivals, settings.normalisation))
+        trial = replace(index, language=mixture.index(rivals, settings.normalisation))
     scale, accuracy = calibrate(trial, corpus, sample[asked], readout.held_out[asked], readout.unseen[asked])
-    return replace(atlas, scale=scale), _tuning(mixture, scale, accuracy)
+    return replace(index, scale=scale), _tuning(mixture, scale, accuracy)
 
 
 def _tuning(mixture: Mixture, scale: Scale, accuracy: float | None) -> Tuning:

@@ -9,9 +9,9 @@ from dataclasses import astuple
 import numpy as np
 from scipy.special import ndtr
 
-from seenit.arrays import F32, F64, Bool
-from seenit.places.atlas import Atlas, Scale, median_and_deviation
+from seenit.jit.arrays import F32, F64, Bool
 from seenit.places.corpus import STRETCH, Corpus
+from seenit.places.index import PlaceIndex, Scale, median_and_deviation
 
 _BLENDS = (1.0, 0.3, 0.1, 0.03)
 _REFUSED = 0.9  # the share of unknown probes that fall below the threshold, unless that costs too much
@@ -22,31 +22,31 @@ _OVERLAP_FRAMES = 64  # each way along a route, at most, that may show what a fr
 
 
 def calibrate(
-    atlas: Atlas, corpus: Corpus, probes: Corpus, held_out: F32, unseen: F32
+    index: PlaceIndex, corpus: Corpus, probes: Corpus, held_out: F32, unseen: F32
 ) -> tuple[Scale, float | None]:
     """Return the scale, and the share of probes that found their places. Readouts are (probes, C)."""
-    blends = _BLENDS if len(atlas.readout_places) else _BLENDS[:1]
+    blends = _BLENDS if len(index.readout_places) else _BLENDS[:1]
     known, unknown = [], []  # for each probe and blend: its best score; if known, -inf for a wrong answer
     for number, (row, right) in enumerate(zip(probes.rows, corpus.right_for(probes), strict=True)):
-        likelihoods = atlas.likelihoods(probes.graph(number).shares())
-        query = likelihoods, atlas.layouts[row], atlas.signatures[row]
+        likelihoods = index.likelihoods(probes.graph(number).shares())
+        query = likelihoods, index.layouts[row], index.signatures[row]
         if right.any():
-            matches = atlas.matches(*query, allowed=corpus.rows != row)
-            trials = [atlas.scores(held_out[number], matches, blend) for blend in blends]
+            matches = index.matches(*query, allowed=corpus.rows != row)
+            trials = [index.scores(held_out[number], matches, blend) for blend in blends]
             known.append([scores.max() if right[scores.argmax()] else -np.inf for scores in trials])
-        if (elsewhere := _elsewhere(atlas, row)).any():
-            matches = atlas.matches(*query, allowed=elsewhere)
-            unknown.append([atlas.scores(unseen[number], matches, blend).max() for blend in blends])
+        if (elsewhere := _elsewhere(index, row)).any():
+            matches = index.matches(*query, allowed=elsewhere)
+            unknown.append([index.scores(unseen[number], matches, blend).max() for blend in blends])
     hits, strangers = (np.reshape(each, (-1, len(blends))).T.astype(np.float64) for each in (known, unknown))
     if len(unknown) < _LEAST_PROBES:
-        return atlas.scale, _accuracy(hits[0])
+        return index.scale, _accuracy(hits[0])
     thresholds, merits = zip(*map(_threshold, hits, strangers), strict=True)
     best = int(np.argmax(merits))
     typical, deviation = map(float, median_and_deviation(strangers[best]))
-    spread = max(deviation, atlas.scale.spread / 5)
+    spread = max(deviation, index.scale.spread / 5)
     scale = Scale(blends[best], thresholds[best], typical, spread)
-    if atlas.method == "auto" and not len(atlas.readout_places):
-        scale = _steadied(scale, atlas.scale, probes)
+    if index.method == "auto" and not len(index.readout_places):
+        scale = _steadied(scale, index.scale, probes)
     return scale, _accuracy(hits[best])
 
 
@@ -64,16 +64,16 @@ def _accuracy(hits: F64) -> float | None:
     return float(np.isfinite(hits).mean()) if len(hits) else None
 
 
-def _elsewhere(atlas: Atlas, row: int) -> Bool:
+def _elsewhere(index: PlaceIndex, row: int) -> Bool:
     """Mark the pictures of other places, less the frames of this one's route that overlap it.
 
     The overlap ends, each way, at the first frame whose layout agrees no better than most.
     """
-    allowed = atlas.places != atlas.places[row]
-    if atlas.routes[row] >= 0:
-        first, last = atlas.reach[:, row]
+    allowed = index.places != index.places[row]
+    if index.routes[row] >= 0:
+        first, last = index.reach[:, row]
         near = np.arange(max(first, row - _OVERLAP_FRAMES), min(last, row + _OVERLAP_FRAMES) + 1)
-        agreement = atlas.layouts.agreement(atlas.layouts[row], near)
+        agreement = index.layouts.agreement(index.layouts[row], near)
         apart = near[agreement <= np.median(agreement)]
         before = apart[apart < row].max(initial=near[0] - 1)
         after = apart[apart > row].min(initial=near[-1] + 1)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from seenit.arrays import F32, I64, Bool
-from seenit.places.atlas import LEAST_PICTURES
+from seenit.jit.arrays import F32, I64, Bool
 from seenit.places.graph import N_EVENTS, SETS, STARTS, Graph
+from seenit.places.index import LEAST_PICTURES
 from seenit.places.language import Estimates
 from seenit.places.records import Normalisation
 

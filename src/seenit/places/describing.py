@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seenit.arrays import U8, U16, U64
 from seenit.codes.concepts import CONCEPTS, Concepts, Grids
 from seenit.codes.model import Model
 from seenit.codes.neural import NeuralConcepts
+from seenit.codes.query import Query
+from seenit.jit.arrays import U8, U16, U64
 from seenit.media.photos import Photo
 from seenit.places.graph import Graph
-from seenit.search.query import Query
 
 
 @dataclass(frozen=True, eq=False)

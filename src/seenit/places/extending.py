@@ -1,4 +1,4 @@
-"""A few more pictures in an atlas, without tuning or indexing the others again.
+"""A few more pictures in an index, without tuning or indexing the others again.
 
 They are matched like any other. Only what moves slowly stays as it was: each set's λ and weight, the
 threshold, the older pictures' gains, and the readout of places that have one.
@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from seenit.arrays import F32, I64, U8, Bool
-from seenit.places.atlas import LEAST_PICTURES, RIDGE, Atlas, Fit, Recent, readout_places
+from seenit.jit.arrays import F32, I64, U8, Bool
 from seenit.places.graph import N_DENSE_SETS, N_EVENTS, STARTS, Graph
+from seenit.places.index import LEAST_PICTURES, RIDGE, Fit, PlaceIndex, Recent, readout_places
 from seenit.places.language import gain
 from seenit.places.layout import Layouts
 from seenit.places.records import Settings
@@ -18,11 +18,11 @@ from seenit.places.records import Settings
 Pictures = tuple[list[Graph], Layouts, U8]  # and their signatures
 
 _MOST_RECENT = 64
-_GROWTH = 0.1  # of all pictures, or of those of a place with a readout, after which the atlas is built anew
+_GROWTH = 0.1  # of all pictures, or of those of a place with a readout, after which the index is built anew
 _SIZES = np.diff(STARTS)
 
 
-def can_extend(indexed: Atlas, places: I64, routes: I64, recent: Bool, settings: Settings) -> bool:
+def can_extend(indexed: PlaceIndex, places: I64, routes: I64, recent: Bool, settings: Settings) -> bool:
     """Tell whether the `recent` ones of all (N,) pictures are too few to change what was tuned."""
     columns = readout_places(places, routes)
     old, new = (np.bincount(places, each)[columns] for each in (~recent, recent))
@@ -34,8 +34,10 @@ def can_extend(indexed: Atlas, places: I64, routes: I64, recent: Bool, settings:
     )
 
 
-def extended(indexed: Atlas, names: list[str], ids: I64, places: I64, routes: I64, added: Pictures) -> Atlas:
-    """Return the atlas of all (N,) pictures. Those that are not `added` are in the order of `indexed`."""
+def extended(
+    indexed: PlaceIndex, names: list[str], ids: I64, places: I64, routes: I64, added: Pictures
+) -> PlaceIndex:
+    """Return the index of all (N,) pictures. Those that are not `added` are in the order of `indexed`."""
     graphs, layouts, signatures = added
     recent, fit = ids > indexed.ids.max(), indexed.fit
     order = np.argsort(np.argsort(recent, kind="stable"))

@@ -12,8 +12,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, U8
 from seenit.errors import InputError, LimitError
+from seenit.jit.arrays import F32, U8
 from seenit.media.files import path_of, printable, source_of, stamp_of
 from seenit.media.listing import Entry, expand, is_list, is_video
 from seenit.media.photos import read_photo
@@ -155,9 +155,9 @@ class Gathering:
         route = None if self._route is False else source
         with Video(entry.path) as video:
             for step, frame in enumerate(video.frames()):
-                glimpse = _glimpse(frame.photo(max_side=64).grey)
-                if glimpse.any() and (last is None or glimpse @ last < _NEW_VIEW):
-                    last, time_s = glimpse, round(frame.time_s, 3)
+                proxy = _proxy(frame.photo(max_side=64).grey)
+                if proxy.any() and (last is None or proxy @ last < _NEW_VIEW):
+                    last, time_s = proxy, round(frame.time_s, 3)
                     name = printable(entry.label or f"{entry.path.name}@{time_s:.2f}s")
                     yield Example(frame.photo().rgb, name, source, time_s, stamp, route, step)
             self.skipped += [video.damage] if video.damage else []
@@ -205,7 +205,7 @@ def looks_like_a_walk(entries: Sequence[Entry]) -> bool:
     return bool(np.mean(np.argmax(likeness, axis=1) == np.arange(len(pairs))) >= 0.5)
 
 
-def _glimpse(grey: U8) -> F32:
+def _proxy(grey: U8) -> F32:
     """Return a tiny picture with zero mean and unit length, or zeros if it is blank."""
     tiny = reduce(grey, (24, 18)).ravel().astype(np.float32)
     tiny -= tiny.mean()

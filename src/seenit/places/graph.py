@@ -10,9 +10,9 @@ from typing import Literal, Self
 
 import numpy as np
 
-from seenit.arrays import F32, I32, I64, Bool
 from seenit.codes.concepts import CONCEPTS
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, I32, I64, Bool
+from seenit.jit.kernels import kernel
 
 Relation = Literal["left of", "top of", "inside"]
 

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from seenit.arrays import F32, I32, I64, U16, read_only
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, I32, I64, U16, read_only
+from seenit.jit.kernels import kernel
 from seenit.places.graph import Graph
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from typing import Self
 
 import numpy as np
 
-from seenit.arrays import F32, I64, U8, U64, read_only
-from seenit.kernels import kernel, popcount
+from seenit.jit.arrays import F32, I64, U8, U64, read_only
+from seenit.jit.kernels import kernel, popcount
 
 _REACH_X, _REACH_Y = 8, 3  # cells of 8 pixels: about a fifth of the width and an eighth of the height
 _BLOCK = 6  # cells a side, of which every second is compared: neighbours overlap by three quarters

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64
-from seenit.places.atlas import Atlas, best_of
+from seenit.codes.query import Query
+from seenit.jit.arrays import F32, F64, I64
 from seenit.places.describing import Description
+from seenit.places.index import PlaceIndex, best_of
 from seenit.places.records import Candidate, LocateOptions, Location
 from seenit.places.sequence import NEAR_FRAMES, Belief
-from seenit.search.query import Query
 
 Verify = Callable[[Query, Sequence[int]], dict[int, int]]
 """Returns the inliers of those of the pictures, given by id, in which the photo engine finds the query."""
@@ -26,77 +26,81 @@ class Evidence:
     inliers: dict[int, int]  # by id
 
 
-def weigh(atlas: Atlas, description: Description, verify: Verify, expected: I64 | None = None) -> Evidence:
+def weigh(
+    index: PlaceIndex, description: Description, verify: Verify, expected: I64 | None = None
+) -> Evidence:
     shares = description.graph.shares()
-    likelihoods = atlas.likelihoods(shares)
-    matches = atlas.matches(likelihoods, description.layout, description.signature, expected=expected)
-    scores = atlas.scores(atlas.readout(shares), matches, atlas.scale.blend)
-    if description.local is None or atlas.method != "auto":
+    likelihoods = index.likelihoods(shares)
+    matches = index.matches(likelihoods, description.layout, description.signature, expected=expected)
+    scores = index.scores(index.readout(shares), matches, index.scale.blend)
+    if description.local is None or index.method != "auto":
         return Evidence(scores, {})
     rows = np.union1d(best_of(scores, _VERIFIED), best_of(likelihoods, _VERIFIED))
-    ids = atlas.ids[rows].tolist()
+    ids = index.ids[rows].tolist()
     inliers = verify(description.local, ids)
-    scores[rows] += atlas.scale.spread * np.log2(1 + np.array([inliers.get(each, 0) for each in ids]) / 4)
+    scores[rows] += index.scale.spread * np.log2(1 + np.array([inliers.get(each, 0) for each in ids]) / 4)
     return Evidence(scores, inliers)
 
 
 def locate(
-    atlas: Atlas, descriptions: Iterable[Description], verify: Verify, options: LocateOptions
+    index: PlaceIndex, descriptions: Iterable[Description], verify: Verify, options: LocateOptions
 ) -> Location:
     """Answer for one picture, or for several of one place, whose scores are averaged."""
-    pictures, places = np.zeros(len(atlas.ids), np.float32), np.zeros(len(atlas.names), np.float32)
+    pictures, places = np.zeros(len(index.ids), np.float32), np.zeros(len(index.names), np.float32)
     peaks, blank, inliers, maps = [], True, dict[int, int](), dict[str, list[list[int]]]()
     for description in descriptions:
-        evidence = weigh(atlas, description, verify)
-        pictures, places = pictures + evidence.scores, places + atlas.pooled(evidence.scores)
+        evidence = weigh(index, description, verify)
+        pictures, places = pictures + evidence.scores, places + index.pooled(evidence.scores)
         peaks.append(float(evidence.scores.max()))
         blank = blank and description.blank
         inliers |= evidence.inliers
         maps = maps or _maps(description, options)
-    if atlas.method == "pictures":  # as published: one document must explain the whole group
-        places = atlas.pooled(pictures)
-    candidates = _candidates(atlas, places / len(peaks), Evidence(pictures, inliers), options.top)
+    if index.method == "pictures":  # as published: one document must explain the whole group
+        places = index.pooled(pictures)
+    candidates = _candidates(index, places / len(peaks), Evidence(pictures, inliers), options.top)
     best = candidates[0]
     # The threshold was set on each picture's own best score, which a group's shared best falls short of.
     shortfall = sum(peaks) / len(peaks) - best.score
-    threshold = atlas.scale.threshold - shortfall if options.threshold is None else options.threshold
+    threshold = index.scale.threshold - shortfall if options.threshold is None else options.threshold
     known = best.score >= threshold and not blank
     return Location(
         best.place if known else None, best.place, best.score, threshold, candidates, concepts=maps
     )
 
 
-def follow(atlas: Atlas, description: Description, verify: Verify, options: LocateOptions) -> Location:
+def follow(index: PlaceIndex, description: Description, verify: Verify, options: LocateOptions) -> Location:
     """Answer for the next frame of a sequence. Scores are probabilities."""
-    belief = Belief(atlas, options.trail or "")
-    evidence = weigh(atlas, description, verify, belief.expected(_EXPECTED))
+    belief = Belief(index, options.trail or "")
+    evidence = weigh(index, description, verify, belief.expected(_EXPECTED))
     chances, trail = belief.update(None if description.blank else evidence.scores)
-    of_places = np.bincount(atlas.places, chances, len(atlas.names))
-    candidates = list(_candidates(atlas, of_places, evidence, options.top))
+    of_places = np.bincount(index.places, chances, len(index.names))
+    candidates = list(_candidates(index, of_places, evidence, options.top))
     best = candidates[0]
-    here = min(_chance_near(atlas, chances, int(of_places.argmax())), 1)
+    here = min(_chance_near(index, chances, int(of_places.argmax())), 1)
     candidates[0] = replace(best, score=here)
     threshold = 0.5 if options.threshold is None else options.threshold
     place, maps = best.place if here >= threshold else None, _maps(description, options)
     return Location(place, best.place, here, threshold, tuple(candidates), concepts=maps, trail=trail)
 
 
-def _chance_near(atlas: Atlas, chances: F64, place: int) -> float:
+def _chance_near(index: PlaceIndex, chances: F64, place: int) -> float:
     """Return the chance of being at a place, or within a few frames of it on a route."""
-    rows = np.flatnonzero(atlas.places == place)
-    near = np.clip(rows[:, None] + np.arange(-NEAR_FRAMES, NEAR_FRAMES + 1), *atlas.reach[:, rows, None])
+    rows = np.flatnonzero(index.places == place)
+    near = np.clip(rows[:, None] + np.arange(-NEAR_FRAMES, NEAR_FRAMES + 1), *index.reach[:, rows, None])
     return float(chances[np.unique(near)].sum())
 
 
-def _candidates(atlas: Atlas, of_places: np.ndarray, evidence: Evidence, top: int) -> tuple[Candidate, ...]:
+def _candidates(
+    index: PlaceIndex, of_places: np.ndarray, evidence: Evidence, top: int
+) -> tuple[Candidate, ...]:
     places = best_of(of_places, top)
-    rows = np.flatnonzero(np.isin(atlas.places, places))
+    rows = np.flatnonzero(np.isin(index.places, places))
     rows = rows[np.argsort(evidence.scores[rows], kind="stable")]
     # A place's best picture comes last, and so is the one that is kept.
-    pictures = dict(zip(atlas.places[rows].tolist(), atlas.ids[rows].tolist(), strict=True))
+    pictures = dict(zip(index.places[rows].tolist(), index.ids[rows].tolist(), strict=True))
     return tuple(
         Candidate(
-            atlas.names[each], float(of_places[each]), pictures[each], evidence.inliers.get(pictures[each], 0)
+            index.names[each], float(of_places[each]), pictures[each], evidence.inliers.get(pictures[each], 0)
         )
         for each in places.tolist()
     )

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64
-from seenit.places.atlas import RIDGE
+from seenit.jit.arrays import F32, F64, I64
 from seenit.places.corpus import Corpus, summed_gains
 from seenit.places.graph import N_DENSE_SETS, SETS, STARTS
+from seenit.places.index import RIDGE
 from seenit.places.language import Estimates
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, get_args
 
 from seenit.errors import InputError, LimitError
-from seenit.options import check_flags, check_top, checked_text
+from seenit.records.options import check_flags, check_top, checked_text
 
 if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource

@@ -1,6 +1,6 @@
 """Pictures that were learned more than once.
 
-Each file keeps its own row, so that it can change or go by itself, but the atlas takes a picture once. One
+Each file keeps its own row, so that it can change or go by itself, but the index takes a picture once. One
 that is held out would otherwise find its twin, and the threshold of "unknown" would be set for twins.
 """
 
@@ -11,7 +11,7 @@ Picture = tuple[int, str, str | None, bytes]  # its id, place, route and digest
 
 
 def repeats(pictures: Sequence[Picture]) -> set[int]:
-    """Return the ids that the atlas leaves out.
+    """Return the ids that the index leaves out.
 
     A route stays whole, since its steps count, unless a later one holds all of its pictures.
     """

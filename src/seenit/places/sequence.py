@@ -8,9 +8,9 @@ import base64
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64
 from seenit.errors import InputError
-from seenit.places.atlas import Atlas, Scale, best_of
+from seenit.jit.arrays import F32, F64, I64
+from seenit.places.index import PlaceIndex, Scale, best_of
 
 NEAR_FRAMES = 2  # each way, over which the probability of "here" is summed
 _SPEEDS = np.arange(-5, 6)  # frames of the route for each frame of the camera
@@ -37,13 +37,13 @@ _CHANGES = _changes()
 class Belief:
     """Where the camera is expected at the next frame and then, once updated, where it is."""
 
-    def __init__(self, atlas: Atlas, trail: str) -> None:
-        self._atlas = atlas
-        rows = np.arange(len(atlas.ids))
-        self._nodes = np.clip(rows, *atlas.reach)  # the row that stands for each picture's state
+    def __init__(self, index: PlaceIndex, trail: str) -> None:
+        self._index = index
+        rows = np.arange(len(index.ids))
+        self._nodes = np.clip(rows, *index.reach)  # the row that stands for each picture's state
         past, chances, unknown = self._recalled(trail)
         self._moved = np.zeros((len(rows), len(_SPEEDS)), np.float32)
-        first, last = atlas.reach[:, past, None]
+        first, last = index.reach[:, past, None]
         for slip, chance in _SLIPS.items():
             aim = past[:, None] + (_SPEEDS + slip) * (last > first)
             kept = chance * (1 - _JUMP - _LEAVE) * ((first <= aim) & (aim <= last))  # no route goes on
@@ -61,9 +61,9 @@ class Belief:
         if states is None or len(states) > _REMEMBERED + 1 or not _sound(states):
             raise InputError("That is not the `trail` of an earlier answer.")
         unknown = min(float(states["chance"][states["picture"] == 0].sum()), 1) if len(states) else 0.2
-        order = np.argsort(self._atlas.ids)
-        rows = order[np.searchsorted(self._atlas.ids, states["picture"], sorter=order) % len(order)]
-        kept = self._atlas.ids[rows] == states["picture"]  # pictures may have been removed since
+        order = np.argsort(self._index.ids)
+        rows = order[np.searchsorted(self._index.ids, states["picture"], sorter=order) % len(order)]
+        kept = self._index.ids[rows] == states["picture"]  # pictures may have been removed since
         return rows[kept], states["chance"][kept, None] * _CHANGES[states["speed"][kept]], unknown
 
     def expected(self, count: int) -> I64:
@@ -78,13 +78,13 @@ class Belief:
         if scores is not None:
             best = np.full(len(scores), -np.inf, np.float32)
             np.maximum.at(best, self._nodes, scores)
-            states *= _likelihoods(best, self._atlas.scale)
+            states *= _likelihoods(best, self._index.scale)
         total = states.sum() + self._unknown
         chances = states.sum(axis=1, dtype=np.float64) / total
         rows = best_of(chances, _REMEMBERED)
         row, speed = np.divmod(best_of(states[rows].ravel(), _REMEMBERED), len(_SPEEDS))
         trail = np.zeros(len(row) + 1, _STATE)
-        trail["picture"][1:], trail["speed"][1:] = self._atlas.ids[rows[row]], speed
+        trail["picture"][1:], trail["speed"][1:] = self._index.ids[rows[row]], speed
         trail["chance"] = np.append(self._unknown, states[rows[row], speed]) / total
         return chances, base64.urlsafe_b64encode(trail.tobytes()).decode()
 

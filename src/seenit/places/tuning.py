@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from seenit.arrays import F32, F64, Bool
+from seenit.jit.arrays import F32, F64, Bool
 from seenit.places.corpus import Corpus, summed_gains
 from seenit.places.graph import SETS
 from seenit.places.language import LanguageModel

@@ -1,1 +1,1 @@
-"""Codes to a verdict, in three steps that can each be called alone: shortlist, verify, decide."""
+"""The order of a search's steps (shortlist, verify, decide), and its verdict."""

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from seenit.arrays import U32
+from seenit.codes.query import Query
 from seenit.codes.revv import N_CELLS, Revv
-from seenit.search.query import Query
-from seenit.search.results import Hit
-from seenit.search.shelf import Shelf
-from seenit.search.shortlist import Candidate
-from seenit.search.signatures import nearest_signatures
-from seenit.search.verify import Match
+from seenit.index.shortlist import CandidateView
+from seenit.index.signatures import nearest_signatures
+from seenit.index.snapshot import IndexSnapshot
+from seenit.jit.arrays import U32
+from seenit.records.results import Hit
+from seenit.verify.verifier import Match
 
 _VOTES = 18  # that a correlation of 1 is worth: chance then varies about as much in both
 _CHANCE = 0.075  # the correlation that the best of a thousand strangers reaches at level 1
@@ -19,10 +19,10 @@ _LEAD_PER_FEATURE = 0.035  # among many features, a vote or two may be a shared 
 _TELLING_PAIRS, _TELLING_COVERAGE = 6, 0.3
 
 
-def signature_votes(signature: U32, shelf: Shelf, count: int) -> list[Candidate]:
+def signature_votes(signature: U32, snapshot: IndexSnapshot, count: int) -> list[CandidateView]:
     """Return the views with the nearest signatures, scored on the scale of the shortlist."""
-    nearest = nearest_signatures(signature, shelf.parts, Revv.of(shelf.model).weights, count)
-    return [Candidate(each.view_id, _VOTES * each.score) for each in nearest]
+    nearest = nearest_signatures(signature, snapshot.segments, Revv.of(snapshot.model).weights, count)
+    return [CandidateView(each.view_id, _VOTES * each.score) for each in nearest]
 
 
 def chance_votes(signature: U32 | None) -> float:
@@ -30,29 +30,31 @@ def chance_votes(signature: U32 | None) -> float:
     return 0.0 if signature is None else _VOTES * _CHANCE * (N_CELLS / len(signature)) ** 0.25
 
 
-def with_signature(candidates: list[Candidate], query: Query, shelf: Shelf, count: int) -> list[Candidate]:
+def with_signature(
+    candidates: list[CandidateView], query: Query, snapshot: IndexSnapshot, count: int
+) -> list[CandidateView]:
     """Add the votes of the query's signature, if it has one, to those of its features."""
     if query.signature is None:
         return candidates
-    signed = signature_votes(query.signature, shelf, count)
+    signed = signature_votes(query.signature, snapshot, count)
     least = signed[-1].score if len(signed) == count else 0.0  # what the views beyond those have, at most
     votes = {each.view_id: each.score for each in signed}
     votes |= {each.view_id: each.score + votes.get(each.view_id, least) for each in candidates}
-    return [Candidate(*pair) for pair in sorted(votes.items(), key=lambda pair: -pair[1])[:count]]
+    return [CandidateView(*pair) for pair in sorted(votes.items(), key=lambda pair: -pair[1])[:count]]
 
 
 def likely(
-    query: Query, shelf: Shelf, candidates: Sequence[Candidate], attempts: Sequence[Match]
+    query: Query, snapshot: IndexSnapshot, candidates: Sequence[CandidateView], attempts: Sequence[Match]
 ) -> tuple[Hit, float] | None:
     """Return the best candidate and a confidence, if it is far ahead of all others and was not refuted."""
     needed = max(_LEAD, _LEAD_PER_FEATURE * len(query.keypoints))
     floor = chance_votes(query.signature)
     if not candidates or candidates[0].score < floor + needed:
         return None
-    best = shelf.references([candidates[0].view_id])[0].hit
+    best = snapshot.references([candidates[0].view_id])[0].hit
     if any(each.reference.hit.id == best.id and _refutes(each) for each in attempts):
         return None
-    rival = next((each.score for each in candidates[1:] if _is_rival(each, best, shelf)), 0.0)
+    rival = next((each.score for each in candidates[1:] if _is_rival(each, best, snapshot)), 0.0)
     lead = (candidates[0].score - max(rival, floor)) / needed
     if lead < 1:
         return None
@@ -64,6 +66,6 @@ def _refutes(failure: Match) -> bool:
     return len(failure.query_rows) >= _TELLING_PAIRS or failure.coverage < _TELLING_COVERAGE
 
 
-def _is_rival(candidate: Candidate, best: Hit, shelf: Shelf) -> bool:
-    other = shelf.references([candidate.view_id])[0].hit
+def _is_rival(candidate: CandidateView, best: Hit, snapshot: IndexSnapshot) -> bool:
+    other = snapshot.references([candidate.view_id])[0].hit
     return other.id != best.id and (other.label is None or other.label != best.label)

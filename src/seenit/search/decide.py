@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seenit.search.lookalikes import Resemblance
-from seenit.search.results import Verdict
-from seenit.search.verify import Match
+from seenit.records.results import Verdict
+from seenit.verify.lookalikes import Resemblance
+from seenit.verify.verifier import Match
 
 Judge = Callable[[Match, Match], Resemblance]
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from seenit.codes.query import Query
 from seenit.features.geometry import carry_points, corners_of
+from seenit.index.shortlist import CandidateView
+from seenit.index.snapshot import IndexSnapshot
+from seenit.records.results import Hit, Outline, Result
 from seenit.search.compact import likely
 from seenit.search.decide import Judge, decide
 from seenit.search.finding import Examine, Findings, find, shortlist_for, verify_candidates
-from seenit.search.lookalikes import Resemblance, tell_apart
-from seenit.search.query import Query
-from seenit.search.results import Hit, Outline, Result
-from seenit.search.shelf import Shelf
-from seenit.search.shortlist import Candidate
 from seenit.search.similar import similar_result
-from seenit.search.verify import Match
+from seenit.verify.lookalikes import Resemblance, tell_apart
+from seenit.verify.verifier import Match
 
 _DEPTH = 10  # hits that a search looks for at first, however few or many are asked for
 _DEEPER = 10  # times as many in each further round
@@ -30,34 +30,42 @@ class SearchOptions:
 
 
 def recognise(
-    query: Query, shelf: Shelf, options: SearchOptions | None = None, examine: Examine = verify_candidates
+    query: Query,
+    snapshot: IndexSnapshot,
+    options: SearchOptions | None = None,
+    examine: Examine = verify_candidates,
 ) -> Result:
-    """Say which of the shelf's items the query shows, and where. `top` only cuts the list of hits."""
+    """Say which of the snapshot's items the query shows, and where. `top` only cuts the list of hits."""
     options = options or SearchOptions()
     if options.similar:
-        return similar_result(query, shelf, options.top)
-    found = find(query, shelf, _DEPTH, examine)
-    decision = decide(found.attempts, _judge(found.query, shelf))
+        return similar_result(query, snapshot, options.top)
+    found = find(query, snapshot, _DEPTH, examine)
+    decision = decide(found.attempts, _judge(found.query, snapshot))
     hits = [hit_of(match, found.query, options.points) for match in decision.matches]
-    hits = _with_deeper(query, shelf, options, examine, found, hits)
-    if not hits and not query.photo and (guess := likely(query, shelf, found.candidates, found.attempts)):
+    hits = _with_deeper(query, snapshot, options, examine, found, hits)
+    if not hits and not query.photo and (guess := likely(query, snapshot, found.candidates, found.attempts)):
         hits, decision = [guess[0]], replace(decision, verdict="likely", confidence=guess[1])
     if options.unverified:
-        further = shortlist_for(query, shelf, options.top) if options.top > _DEPTH else []
-        hits += _unverified(shelf, found.candidates + further, hits, options.top - len(hits))
+        further = shortlist_for(query, snapshot, options.top) if options.top > _DEPTH else []
+        hits += _unverified(snapshot, found.candidates + further, hits, options.top - len(hits))
     return Result(decision.verdict, decision.confidence, tuple(hits), query_size=query.size)
 
 
 def _with_deeper(
-    query: Query, shelf: Shelf, options: SearchOptions, examine: Examine, found: Findings, hits: list[Hit]
+    query: Query,
+    snapshot: IndexSnapshot,
+    options: SearchOptions,
+    examine: Examine,
+    found: Findings,
+    hits: list[Hit],
 ) -> list[Hit]:
     """While a round finds all that it looks for, keep that many hits and let a deeper one add to the rest."""
     depth = _DEPTH
     while min(len(hits), depth) < options.top and len(found.matches) >= depth:
         judged = hits + [match.reference.hit for match in found.matches]
         kept, rest, depth = hits[:depth], hits[depth:], depth * _DEEPER
-        found = find(query, shelf, depth, examine)
-        standing = decide(found.attempts, _judge(found.query, shelf)).matches
+        found = find(query, snapshot, depth, examine)
+        standing = decide(found.attempts, _judge(found.query, snapshot)).matches
         new = (each for each in standing if not any(_is_same(each.reference.hit, old) for old in judged))
         rest += [hit_of(match, found.query, options.points) for match in new]
         hits = kept + sorted(rest, key=lambda hit: -hit.score)
@@ -98,20 +106,22 @@ def _outline(box: tuple[float, float, float, float], homography: np.ndarray, mat
     return tuple((x, y) for x, y in carried.round(1).tolist())
 
 
-def _judge(query: Query, shelf: Shelf) -> Judge:
+def _judge(query: Query, snapshot: IndexSnapshot) -> Judge:
     def judge(first: Match, second: Match) -> Resemblance:
-        a, b = (shelf.thumbnail(match.reference.hit.view or 0) for match in (first, second))
+        a, b = (snapshot.thumbnail(match.reference.hit.view or 0) for match in (first, second))
         return tell_apart(query.photo, first, a, second, b) if query.photo and a and b else "unclear"
 
     return judge
 
 
-def _unverified(shelf: Shelf, candidates: Sequence[Candidate], hits: Sequence[Hit], count: int) -> list[Hit]:
+def _unverified(
+    snapshot: IndexSnapshot, candidates: Sequence[CandidateView], hits: Sequence[Hit], count: int
+) -> list[Hit]:
     """Return the best `count` candidates that are not among `hits`, one an item."""
     others: dict[int, Hit] = {}
     shown = {hit.id for hit in hits}
     for candidate, reference in zip(
-        candidates, shelf.references([c.view_id for c in candidates]), strict=True
+        candidates, snapshot.references([c.view_id for c in candidates]), strict=True
     ):
         if reference.hit.id not in shown:
             others.setdefault(reference.hit.id, replace(reference.hit, score=round(candidate.score, 3)))

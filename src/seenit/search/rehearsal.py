@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from seenit.arrays import U8
 from seenit.codes.model import Model
+from seenit.codes.query import Query
+from seenit.codes.views import describe
+from seenit.index.snapshot import MemorySnapshot
+from seenit.jit.arrays import U8
 from seenit.media.photos import read_photo
+from seenit.records.results import Hit
 from seenit.search.engine import recognise
-from seenit.search.query import Query
-from seenit.search.results import Hit
-from seenit.search.shelf import MemoryShelf
-from seenit.search.views import describe
 
 
 def made_up_picture() -> U8:
@@ -20,5 +20,5 @@ def made_up_picture() -> U8:
 def find_itself(model: Model) -> bool:
     """Only a search that matches goes through every step."""
     photo = read_photo(made_up_picture())
-    shelf = MemoryShelf(model, [(Hit(0, None, None), describe(photo, model))])
-    return bool(recognise(Query.from_photo(photo, model), shelf))
+    snapshot = MemorySnapshot(model, [(Hit(0, None, None), describe(photo, model))])
+    return bool(recognise(Query.from_photo(photo, model), snapshot))

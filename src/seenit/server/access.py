@@ -53,19 +53,19 @@ _RESULT = _needing(
 )
 
 FIELDS: dict[str, dict[str, Right]] = {
-    "search.results.Result": _RESULT,
-    "search.results.Hit": _needing(
+    "records.results.Result": _RESULT,
+    "records.results.Hit": _needing(
         search="""
             id label metadata verified score inliers mirrored outline outline_in_item view item_size points
             start_s end_s best_s
         """,
         positions="position",
     ),
-    "records.Item": _needing(
+    "records.items.Item": _needing(
         search="id label metadata kind size view rating rating_reason", positions="position"
     ),
-    "records.Page": _needing(search="items next total"),
-    "records.Info": _needing(
+    "records.items.Page": _needing(search="items next total"),
+    "records.items.Info": _needing(
         search="""
             items views labels positioned channels model segments disk_bytes thumbnail_bytes format_version
             read_only places place_pictures recordings track_points vector_sets vector_codes

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 from pydantic import TypeAdapter
 
-from seenit.options import SearchRequest
-from seenit.search.results import Result
+from seenit.records.options import SearchRequest
+from seenit.records.results import Result
 
 _RESULT = TypeAdapter(Result)
 

@@ -13,14 +13,14 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from seenit.api import BaseCollection
+from seenit.collection.base import BaseCollection
 from seenit.server.answers import RunSearch
 from seenit.server.guard import API_PREFIX, Guard
 from seenit.server.limits import StreamLimit
 from seenit.server.metrics import Measured
 from seenit.server.problems import explain_errors
 from seenit.server.routes import MODULES
-from seenit.server.service import Service, Settings
+from seenit.server.service import ServerSettings, Service
 from seenit.server.tiles import tile_origin
 
 _STATIC = Path(__file__).parent / "static"
@@ -44,13 +44,13 @@ class _PageFiles(StaticFiles):
 
 
 def create_app(
-    collection: BaseCollection, settings: Settings | None = None, run_search: RunSearch | None = None
+    collection: BaseCollection, settings: ServerSettings | None = None, run_search: RunSearch | None = None
 ) -> FastAPI:
     """Serve a collection. The caller keeps it open for as long as the application runs.
 
     Photos are searched on threads of this process, or by `run_search`, such as that of `SearchWorkers`.
     """
-    settings = settings or Settings()
+    settings = settings or ServerSettings()
     service = Service(collection, settings, run_search)
 
     @asynccontextmanager

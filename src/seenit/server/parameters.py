@@ -7,7 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 from starlette.datastructures import QueryParams
 
-from seenit.options import Filter, SearchRequest, numbers
+from seenit.records.options import Filter, SearchRequest, numbers
 from seenit.server.routing import json_object
 
 

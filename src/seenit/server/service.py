@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ParamSpec, Self, TypeVar, cast
 
-from seenit.api import BaseCollection
-from seenit.intake.disks import machine_name
-from seenit.search.results import Result
+from seenit.collection.base import BaseCollection
+from seenit.collection.ingest.disks import machine_name
+from seenit.records.results import Result
 from seenit.server.access import Access
 from seenit.server.answers import Answered, RunSearch
 from seenit.server.keys import Keys, Role
@@ -19,7 +19,7 @@ from seenit.server.limits import MAX_WAITING, Admission
 from seenit.server.metrics import Metrics
 from seenit.server.sessions import Sessions
 from seenit.server.visitors import VisitedCollection
-from seenit.threads import usable_cores
+from seenit.system.threads import usable_cores
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -29,7 +29,7 @@ _QUIET_S = 1.0
 
 
 @dataclass(frozen=True)
-class Settings:
+class ServerSettings:
     name: str = "collection"  # what the page calls it
     keys: Keys | None = None  # without keys, only this machine may connect, and it may do anything
     origins: tuple[str, ...] = ()  # other sites whose pages may call the API
@@ -42,7 +42,9 @@ class Settings:
 
 
 class Service:
-    def __init__(self, collection: BaseCollection, settings: Settings, run_search: RunSearch | None) -> None:
+    def __init__(
+        self, collection: BaseCollection, settings: ServerSettings, run_search: RunSearch | None
+    ) -> None:
         self.collection = collection
         self.run_search: RunSearch = run_search or partial(Answered.by, collection.run_search)
         self.settings = settings

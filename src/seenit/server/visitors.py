@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from seenit.api import BaseCollection
-from seenit.collection import Collection
+from seenit.collection.base import BaseCollection
+from seenit.collection.local import Collection
 from seenit.errors import NotFoundError
 from seenit.landmarks.records import Bounds, Spot
-from seenit.options import Filter, PageRequest
-from seenit.records import Item, Page, display_name
+from seenit.records.items import Item, Page, display_name
+from seenit.records.options import Filter, PageRequest
 from seenit.server.access import Access
 from seenit.tracks.base import BaseTracks
 from seenit.tracks.files import ReadOptions, TrackFile

@@ -14,12 +14,12 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from seenit.collection import Collection
+from seenit.collection.local import Collection
 from seenit.errors import KINDS, SeenitError, kind_of
-from seenit.options import SearchRequest
-from seenit.processes import Message, Worker, serve
+from seenit.records.options import SearchRequest
 from seenit.server.answers import Answered
-from seenit.threads import usable_cores
+from seenit.system.processes import Message, Worker, serve
+from seenit.system.threads import usable_cores
 
 _MOST_BY_DEFAULT = 8  # each holds its own copy of numba and of the model
 _REQUEST = TypeAdapter(SearchRequest)

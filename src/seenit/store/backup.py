@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from seenit.errors import InputError
-from seenit.folders import DATABASE_FILE, drafted, scratch_folder
 from seenit.store.connecting import connect
 from seenit.store.database import Database
 from seenit.store.segment_files import FOLDER_NAME, forget, read_records, stale_ids
+from seenit.system.folders import DATABASE_FILE, drafted, scratch_folder
 
 
 def back_up(database: Database, destination: str | os.PathLike[str]) -> None:

@@ -11,7 +11,7 @@ from sqlite3 import Connection
 import numpy as np
 
 from seenit.errors import CollectionError
-from seenit.records import CheckReport
+from seenit.records.items import CheckReport
 from seenit.store.database import Database
 from seenit.store.items import all_items, is_intact
 from seenit.store.segment_files import DamagedSegmentError, SegmentRecord, map_arrays, read_records

@@ -9,13 +9,13 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from seenit.errors import CollectionError, NotFoundError
-from seenit.folders import DATABASE_FILE, sync_folder
 from seenit.media.files import stamp_of
 from seenit.store import erasing, troubles
 from seenit.store.connecting import BUSY_TIMEOUT_S, checkpoint, connect, require_recent_sqlite, uri_of
 from seenit.store.formats import format_of, make_tables, require_unused
 from seenit.store.locks import FolderLock
 from seenit.store.migrations import FORMAT_VERSION, upgrade
+from seenit.system.folders import DATABASE_FILE, sync_folder
 
 WRITER_TIMEOUT_S = 600.0
 _LONG_LOG_BYTES = 32_000_000

@@ -3,9 +3,9 @@
 from sqlite3 import Connection
 
 from seenit.codes.local import LOCAL
-from seenit.records import Item
-from seenit.search.duplicates import is_duplicate
-from seenit.search.views import View
+from seenit.codes.perceptual_hash import is_duplicate
+from seenit.codes.views import View
+from seenit.records.items import Item
 from seenit.store.items import find_items
 from seenit.store.sql import scalar
 from seenit.store.views import owner, read_local_codes

@@ -12,9 +12,9 @@ from pathlib import Path
 from secrets import token_hex
 from sqlite3 import Connection
 
-from seenit.folders import is_locked, locked
 from seenit.store.connecting import checkpoint, vacuum
 from seenit.store.sql import scalar
+from seenit.system.folders import is_locked, locked
 
 SHARDS_FOLDER = "shards"
 

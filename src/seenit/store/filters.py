@@ -7,8 +7,8 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from seenit.arrays import F64, Bool
-from seenit.options import Filter
+from seenit.jit.arrays import F64, Bool
+from seenit.records.options import Filter
 from seenit.store.positions import near_or_unplaced
 from seenit.store.segments import Segment
 from seenit.store.sql import AMONG, as_list, integers

@@ -5,10 +5,10 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from seenit.errors import CollectionError
-from seenit.folders import DATABASE_FILE
 from seenit.store.migrations import FORMAT_VERSION
 from seenit.store.sql import scalar
 from seenit.store.troubles import DAMAGED
+from seenit.system.folders import DATABASE_FILE
 
 APPLICATION_ID = int.from_bytes(b"SEEN", "big")
 _PAGE_BYTES = 2048  # the default of 4,096 wastes 1.3 KB more a photo at the ends of blobs

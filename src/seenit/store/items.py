@@ -8,8 +8,8 @@ from sqlite3 import Connection
 from typing import Any
 
 from seenit.errors import NotFoundError
-from seenit.options import MAX_TEXT_CHARACTERS, PageRequest, checked_id, checked_list, texts_of
-from seenit.records import Item, Page
+from seenit.records.items import Item, Page
+from seenit.records.options import MAX_TEXT_CHARACTERS, PageRequest, checked_id, checked_list, texts_of
 from seenit.store.sql import AMONG, as_list, checksum_of, scalar
 from seenit.store.text_search import text_condition
 

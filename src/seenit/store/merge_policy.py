@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from seenit.search.postings import MAX_VIEWS
+from seenit.index.postings import MAX_VIEWS
 from seenit.store.segment_files import SegmentRecord
 
 MAX_SEGMENT_BYTES = 3 * 2**30  # bounds the time and spare disk that one merge needs

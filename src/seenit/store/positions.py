@@ -6,8 +6,8 @@ from sqlite3 import Connection
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seenit.arrays import F64, Bool
-from seenit.records import Position
+from seenit.jit.arrays import F64, Bool
+from seenit.records.items import Position
 
 EARTH_RADIUS_M = 6_371_008.8
 

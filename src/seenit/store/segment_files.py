@@ -14,13 +14,15 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from seenit.search.seals import BLOCK_BYTES, Seal, block_checksums
+from seenit.index.checksums import BLOCK_BYTES, BlockChecksums, block_checksums
 from seenit.store.sql import AMONG, as_list
 
 FOLDER_NAME = "segments"
-SMALL_BYTES = 16_000_000  # a file up to this size is verified as it is opened; a larger one has a `Seal`
+SMALL_BYTES = (
+    16_000_000  # a file up to this size is verified as it is opened; a larger one has block checksums
+)
 WRONG_LAYOUT = "was not laid out as the database says"
-_SEALED, _SUMS = "seal.words", "seal.checksums"
+_WORDS, _SUMS = "seal.words", "seal.checksums"
 _ALIGNMENT = 64
 _CHUNK_BYTES = 1 << 20
 
@@ -48,7 +50,7 @@ class SegmentRecord:
         return f"{self.id}-{self.checksum:08x}.segment"
 
     @property
-    def sealed(self) -> bool:
+    def checked_by_block(self) -> bool:
         return f'"{_SUMS}"' in self.layout
 
     @property
@@ -95,7 +97,7 @@ def _laid_out(mapping: mmap.mmap, layout: str) -> Iterator[tuple[str, np.ndarray
     end = 0
     for name, (offset, dtype, shape) in json.loads(layout).items():
         array = np.frombuffer(mapping, dtype, math.prod(shape), offset).reshape(shape)
-        if offset != (0 if name == _SEALED else end + -end % _ALIGNMENT) or not array.dtype.isnative:
+        if offset != (0 if name == _WORDS else end + -end % _ALIGNMENT) or not array.dtype.isnative:
             raise ValueError(name)
         end = offset + array.nbytes
         yield name, array
@@ -103,8 +105,8 @@ def _laid_out(mapping: mmap.mmap, layout: str) -> Iterator[tuple[str, np.ndarray
         raise ValueError(end)
 
 
-def seal_of(arrays: Mapping[str, np.ndarray]) -> Seal | None:
-    return Seal(arrays[_SEALED], arrays[_SUMS]) if _SUMS in arrays else None
+def checksums_of(arrays: Mapping[str, np.ndarray]) -> BlockChecksums | None:
+    return BlockChecksums(arrays[_WORDS], arrays[_SUMS]) if _SUMS in arrays else None
 
 
 class SegmentWriter:
@@ -138,16 +140,16 @@ class SegmentWriter:
         while self._maps:
             self._maps.pop().flush()
         if self._file.seek(0, os.SEEK_END) > SMALL_BYTES:
-            self._seal()
+            self._write_checksums()
         size = self._file.seek(0, os.SEEK_END)
         self._file.flush()
         os.fsync(self._file.fileno())
         return size, _checksum(self._file), json.dumps(self._layout)
 
-    def _seal(self) -> None:
+    def _write_checksums(self) -> None:
         """Fill the last block, and append the checksum of each."""
         self._file.write(bytes(-self._file.tell() % BLOCK_BYTES))
-        self._layout[_SEALED] = (0, "<u8", (self._file.tell() // 8,))
+        self._layout[_WORDS] = (0, "<u8", (self._file.tell() // 8,))
         self._file.seek(0)
         chunks = enumerate(iter(lambda: self._file.read(_CHUNK_BYTES), b""))
         step = _CHUNK_BYTES // BLOCK_BYTES

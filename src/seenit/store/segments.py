@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from seenit.arrays import F64, I64, Bool
 from seenit.codes.local import LOCAL, NO_FEATURES, LocalCodes
 from seenit.codes.revv import REVV
-from seenit.search.postings import Allocate, Postings
+from seenit.index.postings import Allocate, Postings
+from seenit.jit.arrays import F64, I64, Bool
 from seenit.store.segment_files import WRONG_LAYOUT, DamagedSegmentError, SegmentRecord
 from seenit.store.sql import LAST_ID, integers, scalar
 
@@ -34,7 +34,7 @@ class Segment:
     @classmethod
     def build(cls, connection: Connection, first_view: int, last_view: int, n_words: int) -> Self:
         """Index the views in a range of ids. This takes about 80 KB of memory a view."""
-        from seenit.search.shelf import planes_of  # brings OpenCV, which removing an item does not need
+        from seenit.index.snapshot import planes_of  # brings OpenCV, which removing an item does not need
 
         owners = read_owners(connection, first_view, last_view)
         channels: dict[int, dict[str, bytes]] = {view: {} for view in owners["view"].tolist()}

@@ -10,20 +10,20 @@ from sqlite3 import Connection
 import numpy as np
 
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.errors import CollectionError
-from seenit.options import Filter
-from seenit.search.query import Query
-from seenit.search.seals import BrokenSealError, Seal, SealedArrays
-from seenit.search.shelf import Part, Reference
-from seenit.search.shortlist import Candidate, shortlist
+from seenit.index.checksums import BlockChecksums, CheckedArrays, ChecksumError
+from seenit.index.shortlist import CandidateView, shortlist
+from seenit.index.snapshot import IndexSegment, Reference
+from seenit.records.options import Filter
 from seenit.store.database import Database
 from seenit.store.filters import SegmentFilter
 from seenit.store.segment_files import (
     DamagedSegmentError,
     SegmentRecord,
+    checksums_of,
     map_arrays,
     read_records,
-    seal_of,
 )
 from seenit.store.segments import Segment, gaps, removed_ids, view_ids
 from seenit.store.sql import restart, scalar
@@ -32,15 +32,15 @@ from seenit.store.views import read_references, read_thumbnail
 
 
 @dataclass(frozen=True, eq=False)
-class StoredShelf:
-    """A `Shelf` over one snapshot of a collection."""
+class StoredSnapshot:
+    """An `IndexSnapshot` over one read transaction of a collection."""
 
     model: Model
-    parts: Sequence[Part]
+    segments: Sequence[IndexSegment]
     connection: Connection
 
-    def shortlist(self, query: Query, count: int, without: Collection[int] = ()) -> list[Candidate]:
-        return shortlist(query, self.parts, self.model.vocabulary, count, without)
+    def shortlist(self, query: Query, count: int, without: Collection[int] = ()) -> list[CandidateView]:
+        return shortlist(query, self.segments, self.model.vocabulary, count, without)
 
     def references(self, view_ids: Sequence[int]) -> list[Reference]:
         return read_references(self.connection, view_ids)
@@ -54,26 +54,27 @@ class _Opened:
     """A segment, ready to search."""
 
     filter: SegmentFilter
-    part: Part  # allows the views that have not been removed
+    part: IndexSegment  # allows the views that have not been removed
     removed: int = 0
 
     @classmethod
-    def of(cls, segment: Segment, seal: Seal | None = None) -> "_Opened":
+    def of(cls, segment: Segment, checksums: BlockChecksums | None = None) -> "_Opened":
         postings, planes, has = segment.postings, segment.planes, segment.has
-        if seal:
-            planes, has = SealedArrays(planes, seal), SealedArrays(has, seal)
-            seal.verify_whole(postings.view_ids, postings.sizes)
+        if checksums:
+            planes, has = CheckedArrays(planes, checksums), CheckedArrays(has, checksums)
+            checksums.verify_whole(postings.view_ids, postings.sizes)
         return cls(
-            SegmentFilter(segment), Part(postings, np.ones(len(segment.items), bool), planes, has, seal)
+            SegmentFilter(segment),
+            IndexSegment(postings, np.ones(len(segment.items), bool), planes, has, checksums),
         )
 
     @property
     def damaged(self) -> bool:
-        return self.part.seal is not None and self.part.seal.broken
+        return self.part.checksums is not None and self.part.checksums.broken
 
 
 @dataclass(frozen=True, eq=False)
-class _Snapshot:
+class _Generation:
     generation: int = -1
     edits: int = 0
     opened: dict[Hashable, _Opened] = field(default_factory=dict)  # by file name, or by view ids if in memory
@@ -83,39 +84,41 @@ class _Snapshot:
 
 
 class Snapshots:
-    """Hands out shelves. After a commit by any process, only what it changed is loaded again."""
+    """Hands out snapshots. After a commit by any process, only what it changed is loaded again."""
 
     def __init__(self, database: Database, model: Callable[[], Model], upkeep: Upkeep) -> None:
         self._database = database
         self._model = model
         self._upkeep = upkeep
-        self._latest = _Snapshot()
+        self._latest = _Generation()
         self._lock = threading.Lock()
 
     @contextmanager
-    def shelf(self, wanted: Filter) -> Iterator[StoredShelf]:
+    def snapshot(self, wanted: Filter) -> Iterator[StoredSnapshot]:
         model = self._model()
         with self._database.read() as connection:
-            snapshot = self._latest
-            if not snapshot.serves(_generation(connection)):
+            loaded = self._latest
+            if not loaded.serves(_generation(connection)):
                 with self._lock:
-                    snapshot = self._latest = self._refreshed(connection, model.n_words)
+                    loaded = self._latest = self._refreshed(connection, model.n_words)
             parts = []
-            for opened in snapshot.opened.values():
+            for opened in loaded.opened.values():
                 part = opened.part
                 if wanted:
-                    if part.seal:
-                        part.seal.verify_whole(opened.filter.segment.items, opened.filter.segment.positions)
-                    passing = opened.filter.passing(connection, snapshot.edits, wanted)
+                    if part.checksums:
+                        part.checksums.verify_whole(
+                            opened.filter.segment.items, opened.filter.segment.positions
+                        )
+                    passing = opened.filter.passing(connection, loaded.edits, wanted)
                     part = replace(part, allowed=part.allowed & passing)
                 parts.append(part)
-            yield StoredShelf(model, parts, connection)
+            yield StoredSnapshot(model, parts, connection)
 
     def release(self) -> None:
         """Let go of the mapped files."""
-        self._latest = _Snapshot()
+        self._latest = _Generation()
 
-    def _refreshed(self, connection: Connection, n_words: int) -> _Snapshot:
+    def _refreshed(self, connection: Connection, n_words: int) -> _Generation:
         """Move `connection` on to the newest snapshot, and load that."""
         may_rebuild = not self._database.read_only
         while True:
@@ -138,7 +141,7 @@ class Snapshots:
                 connection.execute("BEGIN")
                 continue
             named: dict[Hashable, _Opened] = {record.name: each for record, each in opened.items()}
-            return _Snapshot(generation, edits, named | self._in_memory(connection, [*opened], n_words))
+            return _Generation(generation, edits, named | self._in_memory(connection, [*opened], n_words))
 
     def _merged_since(self, records: Sequence[SegmentRecord]) -> bool:
         with self._database.read() as newer:
@@ -147,9 +150,9 @@ class Snapshots:
     def _open(self, connection: Connection, record: SegmentRecord) -> _Opened | None:
         if (opened := self._latest.opened.get(record.name)) is None:
             try:
-                arrays = map_arrays(self._database.folder, record, verify=not record.sealed)
-                opened = _Opened.of(Segment.from_arrays(arrays, record.edits), seal_of(arrays))
-            except (DamagedSegmentError, BrokenSealError):
+                arrays = map_arrays(self._database.folder, record, verify=not record.checked_by_block)
+                opened = _Opened.of(Segment.from_arrays(arrays, record.edits), checksums_of(arrays))
+            except (DamagedSegmentError, ChecksumError):
                 return None
         if opened.damaged:
             return None

@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from seenit.arrays import I64
+    from seenit.jit.arrays import I64
 
 AMONG = "IN (SELECT value FROM json_each(?))"  # takes a list of any length, made by `as_list`
 LAST_ID = 2**63 - 1

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from seenit.errors import CollectionError
-from seenit.records import Info
+from seenit.records.items import Info
 from seenit.store.database import Database
 from seenit.store.sql import scalar
 

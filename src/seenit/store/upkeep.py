@@ -15,8 +15,7 @@ from sqlite3 import Connection
 import numpy as np
 
 from seenit.errors import CollectionError
-from seenit.folders import sync_folder
-from seenit.search.postings import Allocate
+from seenit.index.postings import Allocate
 from seenit.store.database import WRITER_TIMEOUT_S, Database
 from seenit.store.locks import FolderLock
 from seenit.store.merge_policy import next_merge
@@ -32,6 +31,7 @@ from seenit.store.segment_files import (
 )
 from seenit.store.segments import Segment, gaps, read_edits, read_owners, view_ids
 from seenit.store.sql import LAST_ID, as_list, scalar
+from seenit.system.folders import sync_folder
 
 TAIL_VIEWS = 32  # at rest, fewer views than this wait outside segments, and readers index them in memory
 BUSY_TAIL_VIEWS = 256  # the same while more are on their way

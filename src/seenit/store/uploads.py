@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
 from seenit.codes.model import Model
+from seenit.codes.views import View
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import is_older_stamp
-from seenit.records import Item, Outcome, Position, Upload
-from seenit.search.views import View
+from seenit.records.items import Item, Outcome, Position, Upload
 from seenit.store.duplicates import find_duplicate
 from seenit.store.items import find_items, insert_item, update_item
 from seenit.store.views import delete_views, insert_views

@@ -7,11 +7,11 @@ from sqlite3 import Connection
 
 from seenit.codes.local import LOCAL, LocalCodes
 from seenit.codes.model import Model
+from seenit.codes.views import View
 from seenit.errors import CollectionError
-from seenit.records import Item
-from seenit.search.results import Hit
-from seenit.search.shelf import Reference
-from seenit.search.views import View
+from seenit.index.snapshot import Reference
+from seenit.records.items import Item
+from seenit.records.results import Hit
 from seenit.store.items import is_intact
 from seenit.store.sql import AMONG, as_list, checksum_of, integers, scalar
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64, Bool
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, F64, I64, Bool
+from seenit.jit.kernels import kernel
 
 
 class Grouping(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import source_of
 from seenit.media.tables import write_table
-from seenit.options import check_flags, checked_id, checked_list
+from seenit.records.options import check_flags, checked_id, checked_list
 from seenit.tracks.files import Files, ReadOptions, TrackFile, track_files
 from seenit.tracks.reading import read_queries
 from seenit.tracks.records import (

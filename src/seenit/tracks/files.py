@@ -11,10 +11,10 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
-from seenit.arrays import F64
 from seenit.errors import InputError
+from seenit.jit.arrays import F64
 from seenit.media.files import source_of, unreadable
-from seenit.options import check_flags, checked_list, is_several
+from seenit.records.options import check_flags, checked_list, is_several
 from seenit.tracks.records import MAX_MAGNITUDE, FrameSize, Space
 
 DEFAULT_FPS = 25.0

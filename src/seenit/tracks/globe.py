@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from seenit.arrays import F64, I64
+from seenit.jit.arrays import F64, I64
 from seenit.store.positions import EARTH_RADIUS_M
 
 DATE_LINE = -180.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seenit.arrays import F64, I64
+from seenit.jit.arrays import F64, I64
 from seenit.tracks import sampling
 from seenit.tracks.globe import DATE_LINE, on_plane, western_edge
 from seenit.tracks.records import Space, TrackName

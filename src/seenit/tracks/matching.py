@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seenit.arrays import F64, I64, Bool
 from seenit.errors import LimitError
+from seenit.jit.arrays import F64, I64, Bool
 from seenit.tracks import timed
 from seenit.tracks.assignment import Grouping
 from seenit.tracks.index import Part

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from seenit.arrays import F64, I64
 from seenit.errors import InputError
+from seenit.jit.arrays import F64, I64
 from seenit.tracks.files import Rows
 
 DAY_S = 86400.0

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, F64, I64
+from seenit.jit.kernels import kernel
 
 QUARTERS = 4
 SLACK = 1.001  # bounds are summed in another order than costs, and must not win by rounding

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seenit.arrays import F64
 from seenit.errors import InputError
-from seenit.options import checked_text
+from seenit.jit.arrays import F64
+from seenit.records.options import checked_text
 from seenit.tracks import midnight
 from seenit.tracks.files import DEFAULT_FPS, ReadOptions, Rows, TrackFile
 from seenit.tracks.markup import read_markup

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seenit.arrays import F64
 from seenit.errors import InputError, LimitError
-from seenit.options import check_flags, checked_id, checked_list
+from seenit.jit.arrays import F64
+from seenit.records.options import check_flags, checked_id, checked_list
 
 MAX_TOP = 10_000
 MAX_QUERY_OBJECTS = 64

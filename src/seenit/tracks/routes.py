@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64, Bool
-from seenit.kernels import kernel
-from seenit.lanes import WIDTH, Lanes, add_up, greater, load, splat, store
+from seenit.jit.arrays import F32, F64, I64, Bool
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, Lanes, add_up, greater, load, splat, store
 from seenit.tracks.pruning import SLACK, bounding_boxes, box_bound, quarter_means, replace_worst
 from seenit.tracks.sampling import by_distance
 from seenit.tracks.warp_lanes import cheapest_of_three
@@ -23,7 +23,7 @@ MIN_COVER = 0.25  # of the distance between the path's extremes
 PACE_WEIGHT = 0.01  # going e times as fast counts like straying by this share of the path's length
 
 
-class Routes(NamedTuple):
+class RouteIndex(NamedTuple):
     """R stored routes. Each point but a route's last starts a segment."""
 
     bounds: I64  # (R + 1,)
@@ -60,7 +60,7 @@ class Passes(NamedTuple):
         return cls(np.full(count, n_points * ceiling**2), np.full(count, -1), spans, shifts, n_points)
 
 
-def index_routes(samples: F64, runs: I64, step: float) -> Routes:
+def index_routes(samples: F64, runs: I64, step: float) -> RouteIndex:
     bounds, route = by_distance(samples, runs, step)
     segments = np.zeros((5, len(route) + WIDTH), np.float32)
     segments[:2, : len(route)] = route[:, 1:].T
@@ -68,7 +68,7 @@ def index_routes(samples: F64, runs: I64, step: float) -> Routes:
     segments[2:4, bounds[1:] - 1] = 0
     segments[4] = 1 / np.maximum(segments[2] ** 2 + segments[3] ** 2, 1e-30)
     boxes = bounding_boxes(segments[:2, : len(route)], bounds)
-    return Routes(bounds, segments, route[:, 0].copy(), boxes, int(np.diff(bounds).max()))
+    return RouteIndex(bounds, segments, route[:, 0].copy(), boxes, int(np.diff(bounds).max()))
 
 
 def trace_path(samples: F64, step: float, paced: bool, shiftable: bool) -> Path:
@@ -86,7 +86,7 @@ def trace_path(samples: F64, step: float, paced: bool, shiftable: bool) -> Path:
 
 
 def nearest_passes(
-    path: Path, routes: Routes, allowed: Bool, once: bool, prune: bool, passes: Passes
+    path: Path, routes: RouteIndex, allowed: Bool, once: bool, prune: bool, passes: Passes
 ) -> Passes:
     """Fill `passes` from the `allowed` routes, (R,). Unless `once`, a route may pass along the path often."""
     # Two rows, each of costs and origins. Rows are rounded up to whole vectors and so run into the next
@@ -101,7 +101,14 @@ def nearest_passes(
 
 @kernel(borrows=True)
 def _scan(
-    path: Path, routes: Routes, allowed: Bool, once: bool, prune: bool, table: F32, passes: Passes, heap: I64
+    path: Path,
+    routes: RouteIndex,
+    allowed: Bool,
+    once: bool,
+    prune: bool,
+    table: F32,
+    passes: Passes,
+    heap: I64,
 ) -> None:
     for route in range(len(allowed)):
         budget = passes.costs[heap[0]] * SLACK if prune else np.inf
@@ -160,7 +167,7 @@ def _collect(
     path: Path,
     x: float,
     y: float,
-    routes: Routes,
+    routes: RouteIndex,
     route: int,
     once: bool,
     table: F32,
@@ -195,7 +202,7 @@ def _collect(
 
 
 @kernel(inline=True)
-def _time_near(x: float, y: float, routes: Routes, segment: int) -> float:
+def _time_near(x: float, y: float, routes: RouteIndex, segment: int) -> float:
     shares, _ = _project(splat(x), splat(y), routes.segments, segment)
     share = add_up(shares * max(splat(1.0) - load(LANE_NUMBERS, 0), splat(0.0)))  # lane 0
     return routes.times[segment] + share * (routes.times[segment + 1] - routes.times[segment])

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64
-from seenit.kernels import kernel
+from seenit.jit.arrays import F32, F64, I64
+from seenit.jit.kernels import kernel
 
 LONG_GAP_S = 10.0  # a gap ends a run if it is longer than this and than so many of the track's own intervals
 LONG_GAP_INTERVALS = 20.0

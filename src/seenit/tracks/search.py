@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seenit.arrays import F64, I64, Bool
 from seenit.errors import LimitError
-from seenit.kernels import kernel
+from seenit.jit.arrays import F64, I64, Bool
+from seenit.jit.kernels import kernel
 from seenit.tracks.globe import metres_a_unit, on_plane
 from seenit.tracks.index import Part
 from seenit.tracks.matching import Matches, Probe, match_by_route, match_by_time

@@ -10,9 +10,9 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from seenit.arrays import F64
 from seenit.errors import CollectionError, InputError, LimitError, NotFoundError
-from seenit.options import checked_text
+from seenit.jit.arrays import F64
+from seenit.records.options import checked_text
 from seenit.store.sql import AMONG, LAST_ID, as_list, scalar
 from seenit.tracks.reading import Reading
 from seenit.tracks.records import MAX_READ_POINTS, Recording, Selection, Space, Track, TrackName

@@ -9,9 +9,9 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
-from seenit.arrays import F64
 from seenit.errors import InputError
-from seenit.media.tables import Batch, Table, open_table
+from seenit.jit.arrays import F64
+from seenit.media.tables import RowBatch, Table, open_table
 from seenit.tracks.files import Rows, TrackFile, timestamp
 from seenit.tracks.midnight import DAY_S
 from seenit.tracks.records import MAX_MAGNITUDE
@@ -99,7 +99,7 @@ def read_table(file: TrackFile) -> Iterator[Rows]:
             )
 
 
-def _turn_s(batch: Batch) -> float:
+def _turn_s(batch: RowBatch) -> float:
     clock = "time" in batch.table.columns and _CLOCK.fullmatch(batch.texts("time")[0])
     if not clock or batch.texts("date")[0]:
         return 0.0
@@ -120,7 +120,7 @@ def _lacks(table: Table, wanted: str) -> InputError:
     return InputError(f"{table.name} needs a column {wanted}, but has {', '.join(table.header)[:200]!r}.")
 
 
-def _foot(batch: Batch, axis: str, start: str, end: str, size: str, share: float) -> F64:
+def _foot(batch: RowBatch, axis: str, start: str, end: str, size: str, share: float) -> F64:
     """Return one coordinate of a point, or of the middle of a box's lower edge. Empty cells give NaN."""
     columns = batch.table.columns
 
@@ -136,7 +136,7 @@ def _foot(batch: Batch, axis: str, start: str, end: str, size: str, share: float
     raise _lacks(batch.table, f"{axis!r} (or a box, or 'lat' and 'lon')")
 
 
-def _times(batch: Batch) -> F64:
+def _times(batch: RowBatch) -> F64:
     table = batch.table
     if "time" not in table.columns:
         column = "frame" if "frame" in table.columns else "mot frame"
@@ -196,7 +196,7 @@ def _midnight(date: str) -> float:
     return timestamp(date)
 
 
-def _names(batch: Batch, column: str) -> list[str]:
+def _names(batch: RowBatch, column: str) -> list[str]:
     """Return ids as text. Spreadsheets and numpy write 7 as 7.0, which is still 7."""
     texts = batch.texts(column)
     names = {text: unicodedata.normalize("NFKC", text) for text in set(texts)}
@@ -212,7 +212,7 @@ def _names(batch: Batch, column: str) -> list[str]:
     return [names[text] for text in texts]
 
 
-def _cameras(batch: Batch, spellings: dict[str, str]) -> list[str]:
+def _cameras(batch: RowBatch, spellings: dict[str, str]) -> list[str]:
     """Return the cameras' names. "Door" beside "door." is a slip, which would split tracks in two."""
     cameras = _names(batch, "camera")
     for name in dict.fromkeys(cameras):
@@ -222,7 +222,7 @@ def _cameras(batch: Batch, spellings: dict[str, str]) -> list[str]:
     return cameras
 
 
-def _ignored_in_mot(batch: Batch, objects: list[str]) -> list[int]:
+def _ignored_in_mot(batch: RowBatch, objects: list[str]) -> list[int]:
     """Return the rows of ground truth whose seventh cell says to leave them out."""
     table = batch.table
     if "-1" in objects:

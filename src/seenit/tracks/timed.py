@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64
-from seenit.kernels import kernel
-from seenit.lanes import WIDTH, greater, splat, store
+from seenit.jit.arrays import F32, F64, I64
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, greater, splat, store
 from seenit.tracks.assignment import Grouping, best_maps, copy_into, disagreement
 from seenit.tracks.pruning import SLACK, box_bound, replace_worst
 from seenit.tracks.windows import WINDOW, Pieces, Runs, lay_over

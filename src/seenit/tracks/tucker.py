@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seenit.arrays import F64
 from seenit.errors import InputError
+from seenit.jit.arrays import F64
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ from typing import Any
 
 from llvmlite import ir
 
-from seenit.intrinsics import intrinsic
-from seenit.kernels import kernel
-from seenit.lanes import WIDTH, Lanes
+from seenit.jit.intrinsics import intrinsic
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, Lanes
 
 Cells = tuple[Lanes, Lanes]  # costs, and the segments at which their paths began
 

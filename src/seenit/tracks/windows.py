@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64
-from seenit.kernels import kernel
-from seenit.lanes import WIDTH, Lanes, greater, load, splat
+from seenit.jit.arrays import F32, F64, I64
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, Lanes, greater, load, splat
 from seenit.tracks.pruning import bounding_boxes, quarter_means
 from seenit.tracks.sampling import bounds_of, by_time
 from seenit.tracks.tucker import mode_factor

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from seenit.arrays import I64, U8
-from seenit.codes.vector_checks import checked_bits, checked_ids, checked_vectors, finite_chunks
 from seenit.errors import InputError
+from seenit.hashing.vector_checks import checked_bits, checked_ids, checked_vectors, finite_chunks
+from seenit.jit.arrays import I64, U8
 from seenit.vectors.files import ArraySource, array_of
 from seenit.vectors.records import (
     DEFAULT_SET,

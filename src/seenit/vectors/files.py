@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seenit.codes.vector_checks import as_array
 from seenit.errors import InputError
+from seenit.hashing.vector_checks import as_array
 from seenit.media.files import unreadable
 
 ArraySource: TypeAlias = ArrayLike | str | os.PathLike[str]

@@ -56,7 +56,7 @@ class VectorOptions:
     jobs: int | None = None  # threads for a folder; by default one a core
 
     def __post_init__(self) -> None:
-        from seenit.codes.vector_checks import checked_count
+        from seenit.hashing.vector_checks import checked_count
 
         if self.top is not None and checked_count(self.top, "top") > MAX_TOP:
             raise LimitError(f"`top` can be at most {MAX_TOP:,}, not {self.top:,}.")

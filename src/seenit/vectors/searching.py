@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from seenit.arrays import U8
-from seenit.codes.hamming_index import HammingIndex
-from seenit.codes.itq_encoder import ITQ
-from seenit.codes.vector_checks import checked_bits, checked_codes
 from seenit.errors import InputError, LimitError
+from seenit.hashing.hamming_index import HammingIndex
+from seenit.hashing.itq_encoder import ITQ
+from seenit.hashing.vector_checks import checked_bits, checked_codes
+from seenit.jit.arrays import U8
 from seenit.vectors.base import Addition
 from seenit.vectors.records import DEFAULT_TOP, MAX_NEIGHBOURS, MAX_QUERIES, Neighbours, VectorOptions
 
@@ -18,12 +18,12 @@ _MAX_PROJECTION = 2**27  # dimensions times bits: SQLite takes a gigabyte in one
 
 
 @dataclass(frozen=True, eq=False)
-class Coder:
+class VectorCoder:
     bits: int
     encoder: ITQ | None  # None if the user brings ready-made codes
 
     @classmethod
-    def learned_from(cls, first: Addition) -> "Coder":
+    def learned_from(cls, first: Addition) -> "VectorCoder":
         d = first.vectors.shape[1]
         if first.codes:
             return cls(checked_bits(first.bits or 8 * d), None)
@@ -44,7 +44,7 @@ class Coder:
 
 
 def search(
-    index: HammingIndex, coder: Coder, queries: np.ndarray, options: VectorOptions
+    index: HammingIndex, coder: VectorCoder, queries: np.ndarray, options: VectorOptions
 ) -> list[Neighbours]:
     """Search with (Q, d) rows, or with (Q,) stored ids."""
     top, radius, by_id = options.top or DEFAULT_TOP, options.radius, queries.ndim == 1

@@ -8,9 +8,9 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from seenit.arrays import I64, U8
-from seenit.codes.itq_encoder import ITQ
 from seenit.errors import CollectionError
+from seenit.hashing.itq_encoder import ITQ
+from seenit.jit.arrays import I64, U8
 from seenit.store.sql import scalar
 from seenit.vectors.records import VectorSet
 

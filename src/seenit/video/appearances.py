@@ -10,16 +10,16 @@ from functools import cache, partial
 
 import numpy as np
 
-from seenit.options import Filter
+from seenit.codes.query import Query
+from seenit.index.scoring import candidates_for
+from seenit.index.shortlist import CandidateView
+from seenit.index.snapshot import IndexSnapshot
+from seenit.records.options import Filter
+from seenit.records.results import Result
 from seenit.search.engine import SearchOptions, recognise
 from seenit.search.finding import verify_candidates
-from seenit.search.query import Query
-from seenit.search.results import Result
-from seenit.search.scoring import candidates_for
-from seenit.search.shelf import Shelf
-from seenit.search.shortlist import Candidate
-from seenit.search.verify import Match, Verifier
-from seenit.store.snapshots import StoredShelf
+from seenit.store.snapshots import StoredSnapshot
+from seenit.verify.verifier import Match, Verifier
 from seenit.video.other_footage import shares_only_overlays
 from seenit.video.overlays import under
 from seenit.video.records import Keyframe
@@ -39,29 +39,31 @@ _STANDS_OUT = 2.0  # times the score of chance, which is the last of a full shor
 _DROWNING = 0.25  # of the query's features: photos that match so many change how all others are ranked
 
 
-def recognise_stored(query: Query, shelf: StoredShelf, options: SearchOptions, wanted: Filter) -> Result:
+def recognise_stored(
+    query: Query, snapshot: StoredSnapshot, options: SearchOptions, wanted: Filter
+) -> Result:
     """Search photos and videos. The result is incomplete if a video that passes the filter is unfinished."""
-    result = recognise(query, shelf, options, examine)
-    unfinished = unfinished_videos(shelf.connection)
+    result = recognise(query, snapshot, options, examine)
+    unfinished = unfinished_videos(snapshot.connection)
     if unfinished and wanted and None not in unfinished:
-        allowed = (part.postings.view_ids[part.allowed] for part in shelf.parts)
+        allowed = (part.postings.view_ids[part.allowed] for part in snapshot.segments)
         return replace(result, complete=not any(np.isin(np.array(unfinished), ids).any() for ids in allowed))
     return replace(result, complete=not unfinished)
 
 
 def examine(
-    query: Query, shelf: Shelf, candidates: Sequence[Candidate], wanted: int, patience: int
+    query: Query, snapshot: IndexSnapshot, candidates: Sequence[CandidateView], wanted: int, patience: int
 ) -> list[Match]:
     """Stand in for `verify_candidates`. Photos that match hide no video, and the other way round."""
-    if not (isinstance(shelf, StoredShelf) and candidates and has_videos(shelf.connection)):
-        return verify_candidates(query, shelf, candidates, wanted, patience)
-    keyframes = keyframes_among(shelf.connection, (candidate.view_id for candidate in candidates))
-    search = _AppearanceSearch(query, shelf, wanted)
+    if not (isinstance(snapshot, StoredSnapshot) and candidates and has_videos(snapshot.connection)):
+        return verify_candidates(query, snapshot, candidates, wanted, patience)
+    keyframes = keyframes_among(snapshot.connection, (candidate.view_id for candidate in candidates))
+    search = _AppearanceSearch(query, snapshot, wanted)
     if candidates[0].view_id in keyframes:
         attempts = search.run(candidates, patience)
-        return attempts + verify_candidates(query, shelf, search.stills, wanted, patience)
+        return attempts + verify_candidates(query, snapshot, search.stills, wanted, patience)
     stills = [candidate for candidate in candidates if candidate.view_id not in keyframes]
-    attempts = verify_candidates(query, shelf, stills, wanted, patience)
+    attempts = verify_candidates(query, snapshot, stills, wanted, patience)
     matches = [match for match in attempts if match.strength >= 1]
     n_matched = sum(len(match.query_rows) for match in matches)
     if search.is_full(candidates) and (len(matches) > wanted or n_matched > _DROWNING * len(query.keypoints)):
@@ -70,24 +72,24 @@ def examine(
 
 
 class _AppearanceSearch:
-    def __init__(self, query: Query, shelf: StoredShelf, wanted: int) -> None:
-        self._query, self._shelf, self._wanted = query, shelf, wanted
-        self._verifier = Verifier(query, shelf.model.vocabulary)
-        self._record = cache(partial(read_video_record, shelf.connection))
+    def __init__(self, query: Query, snapshot: StoredSnapshot, wanted: int) -> None:
+        self._query, self._snapshot, self._wanted = query, snapshot, wanted
+        self._verifier = Verifier(query, snapshot.model.vocabulary)
+        self._record = cache(partial(read_video_record, snapshot.connection))
         self._tried: dict[int, Match | None] = {}
         self._taken: set[int] = set()  # the keyframes within appearances
         self._appearances: list[Match] = []
         self._failures: list[Match] = []
-        self.stills: list[Candidate] = []  # the photos that were passed over
+        self.stills: list[CandidateView] = []  # the photos that were passed over
 
-    def is_full(self, candidates: Sequence[Candidate]) -> bool:
+    def is_full(self, candidates: Sequence[CandidateView]) -> bool:
         return len(candidates) > self._wanted + _PATIENCE
 
-    def past_photos(self, matches: Sequence[Match], count: int) -> list[Candidate]:
+    def past_photos(self, matches: Sequence[Match], count: int) -> list[CandidateView]:
         """Return the shortlist as it would be without the photos that match, however many they are."""
-        self.stills += [Candidate(match.reference.hit.view or 0, 0) for match in matches]
+        self.stills += [CandidateView(match.reference.hit.view or 0, 0) for match in matches]
         while candidates := self._shortlist(count):
-            keyframes = keyframes_among(self._shelf.connection, (each.view_id for each in candidates))
+            keyframes = keyframes_among(self._snapshot.connection, (each.view_id for each in candidates))
             best = candidates[0].view_id
             if best in keyframes or (match := self._verify(best)) is None or match.strength < 1:
                 break
@@ -95,20 +97,20 @@ class _AppearanceSearch:
             count *= 2
         return candidates
 
-    def run(self, candidates: Sequence[Candidate], patience: int) -> list[Match]:
+    def run(self, candidates: Sequence[CandidateView], patience: int) -> list[Match]:
         """Return a match for each appearance, and the attempts that failed."""
         while self._go_through(candidates, patience):
             # One long appearance can fill a whole shortlist, so ask again without what is known.
             candidates = self._shortlist(2 * len(candidates))
         return self._appearances + self._failures
 
-    def _shortlist(self, count: int) -> list[Candidate]:
+    def _shortlist(self, count: int) -> list[CandidateView]:
         known = [*self._tried, *(candidate.view_id for candidate in self.stills)]
-        return candidates_for(self._query, self._shelf, count, without=known)
+        return candidates_for(self._query, self._snapshot, count, without=known)
 
-    def _go_through(self, candidates: Sequence[Candidate], patience: int) -> bool:
+    def _go_through(self, candidates: Sequence[CandidateView], patience: int) -> bool:
         """Verify the keyframes while they are promising. Say whether more may lie beyond the shortlist."""
-        keyframes = keyframes_among(self._shelf.connection, (each.view_id for each in candidates))
+        keyframes = keyframes_among(self._snapshot.connection, (each.view_id for each in candidates))
         self.stills += [each for each in candidates if each.view_id not in keyframes]
         full = self.is_full(candidates)
         chance, misses, found = candidates[-1].score if full else 0.0, 0, False
@@ -142,7 +144,7 @@ class _AppearanceSearch:
 
     def _onwards(self, seed: Match, later: bool) -> Iterator[Match]:
         """Yield the matches that carry an appearance on, in one direction."""
-        connection, hit = self._shelf.connection, seed.reference.hit
+        connection, hit = self._snapshot.connection, seed.reference.hit
         last = Keyframe(hit.view or 0, hit.best_s or 0, hit.start_s or 0, hit.end_s or 0)
         passed: list[int] = []
         for keyframe in keyframes_from(connection, hit.id, last.start_s, later):
@@ -160,7 +162,7 @@ class _AppearanceSearch:
 
     def _verify(self, view_id: int) -> Match | None:
         if view_id not in self._tried:
-            (reference,) = self._shelf.references([view_id])
+            (reference,) = self._snapshot.references([view_id])
             codes, record = reference.codes, self._record(reference.hit.id)
             if record and record.overlays:
                 codes = codes[~under(codes.keypoints.xy / codes.size, record.overlays)]

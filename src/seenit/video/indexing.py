@@ -13,13 +13,13 @@ from typing import Any
 
 from seenit.codes.model import Model
 from seenit.errors import NotFoundError
-from seenit.records import Outcome, Upload
+from seenit.records.items import Outcome, Upload
 from seenit.store.database import Database
 from seenit.store.duplicates import find_duplicate
 from seenit.store.items import require_items, update_item
 from seenit.store.uploads import Described, store_upload, target_of, with_content_of, with_duplicate
 from seenit.store.views import insert_views
-from seenit.video.keyframes import Batch, KeyframeReader
+from seenit.video.keyframes import KeyframeBatch, KeyframeReader
 from seenit.video.storage import VideoRecord, read_video_record, write_video_record
 
 
@@ -41,7 +41,7 @@ def add_video(
     )
     name = None if isinstance(source, str | os.PathLike) else upload.source
     with open_reader(source, name, upload.threads, model) as reader:
-        writer = _Writer(model, upload, reader, begun is not None)
+        writer = _VideoWriter(model, upload, reader, begun is not None)
         for batch in reader.batches(begun.indexed_s if begun else 0.0, upload.watch):
             with database.write() as connection:
                 outcome = writer.write(connection, batch)
@@ -56,11 +56,11 @@ def _begun(connection: Connection, upload: Upload) -> VideoRecord | None:
     return record if record and record.digest == upload.digest else None
 
 
-class _Writer:
+class _VideoWriter:
     def __init__(self, model: Model, upload: Upload, reader: KeyframeReader, begun: bool) -> None:
         self._model, self._upload, self._reader, self._begun = model, upload, reader, begun
 
-    def write(self, connection: Connection, batch: Batch) -> Outcome:
+    def write(self, connection: Connection, batch: KeyframeBatch) -> Outcome:
         old = _begun(connection, self._upload) or self._begin(connection)
         self._upload, self._begun = replace(self._upload, item=old.item), True
         views = (view for view in batch.views if (view.start_s or 0) >= old.indexed_s)

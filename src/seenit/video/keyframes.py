@@ -8,10 +8,10 @@ from itertools import dropwhile
 from typing import BinaryIO, Self
 
 from seenit.codes.model import Model
+from seenit.codes.views import View, features_of, view_of
 from seenit.features.extract import MAX_FEATURES
 from seenit.media.photos import Box, thumbnail
 from seenit.media.video import Frame, Video
-from seenit.search.views import View, features_of, view_of
 from seenit.video.overlays import OverlayFinder
 from seenit.video.shots import steps_of
 from seenit.video.stable_regions import MARGIN, track_regions
@@ -27,7 +27,7 @@ _TOLD_FRAMES = 25  # between two reports of progress
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class KeyframeBatch:
     """Some keyframes, and what is known of the video so far."""
 
     views: list[View]
@@ -48,7 +48,7 @@ class KeyframeReader:
         self.name, self.duration_s = self._video.name, self._video.duration_s
         self.position = self._video.position
 
-    def batches(self, start_s: float = 0.0, watch: Watch | None = None) -> Iterator[Batch]:
+    def batches(self, start_s: float = 0.0, watch: Watch | None = None) -> Iterator[KeyframeBatch]:
         """Read on from 0, or from where an earlier batch reached."""
         video, overlays = self._video, OverlayFinder()
         views: list[View] = []
@@ -59,9 +59,9 @@ class KeyframeReader:
             views.append(describe_stretch(stretch, self._model))
             cuts += [stretch.start_s] * stretch.opens_shot
             if time.monotonic() - started >= BATCH_SECONDS:
-                yield Batch(views, cuts, stretch.end_s, overlays.boxes(), video.damage, last=False)
+                yield KeyframeBatch(views, cuts, stretch.end_s, overlays.boxes(), video.damage, last=False)
                 views, cuts, started = [], [], time.monotonic()
-        yield Batch(views, cuts, video.reached_s, overlays.boxes(), video.damage, last=True)
+        yield KeyframeBatch(views, cuts, video.reached_s, overlays.boxes(), video.damage, last=True)
 
     def __enter__(self) -> Self:
         return self

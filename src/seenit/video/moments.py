@@ -1,11 +1,11 @@
 """A moment of a stored video, as a query."""
 
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.errors import InputError
 from seenit.media.moments import Moment
 from seenit.media.photos import Box, clipped_box, frame_pixels, read_photo
-from seenit.records import Item
-from seenit.search.query import Query
+from seenit.records.items import Item
 from seenit.store.database import Database
 from seenit.store.views import read_references
 from seenit.video.overlays import under

@@ -7,10 +7,10 @@ the frame as a frame does, agrees along its top or bottom, and shows something e
 
 import numpy as np
 
-from seenit.arrays import F64, I64, Bool
+from seenit.codes.query import Query
 from seenit.features.geometry import carry_points
-from seenit.search.query import Query
-from seenit.search.verify import Match
+from seenit.jit.arrays import F64, I64, Bool
+from seenit.verify.verifier import Match
 from seenit.video.overlays import on_rim, under
 
 _NEARLY_ALL, _MOST = 0.9, 0.8

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from seenit.arrays import F32, Bool
+from seenit.jit.arrays import F32, Bool
 from seenit.media.pixels import Box
 
 if TYPE_CHECKING:  # a search needs no video decoder
     from seenit.video.stretches import Stretch
 
 _FEWEST_SCENES = 3
-_TRAVEL = 12  # pixels of a glimpse, after which a moving camera shows another scene
+_TRAVEL = 12  # pixels of a proxy frame, after which a moving camera shows another scene
 _EDGE = 24  # the Sobel response from which a pixel counts as an edge
 _STAYS = 0.72  # the length of the mean edge direction, which is 1 for the same edge in every scene
 _LARGEST = 0.08  # of the frame's area

@@ -7,9 +7,9 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from seenit.arrays import U8
+from seenit.jit.arrays import U8
 from seenit.media.video import Frame
-from seenit.video.glimpses import PREVIEW_SIDE, Comparison, Glimpse
+from seenit.video.proxy_frames import PREVIEW_SIDE, Comparison, ProxyFrame
 
 _CUT = 0.7  # the least change at a cut
 _STANDS_OUT = 0.25  # by which a cut exceeds the changes round it, which are high in fast action too
@@ -24,16 +24,16 @@ class Step:
     frame: Frame
     end_s: float  # when the next frame replaces it
     preview: U8
-    glimpse: Glimpse
+    proxy: ProxyFrame
     cut: bool  # it is the first of a shot, or of a run of blank frames
-    camera: tuple[float, float]  # how far the view has travelled, in pixels of a glimpse
+    camera: tuple[float, float]  # how far the view has travelled, in pixels of a proxy frame
 
 
 @dataclass(frozen=True, eq=False)
 class _Seen:
     frame: Frame
     preview: U8
-    glimpse: Glimpse
+    proxy: ProxyFrame
     since_last: Comparison
 
 
@@ -46,20 +46,20 @@ def steps_of(frames: Iterable[Frame], last_end_s: Callable[[], float]) -> Iterat
             return
         camera = camera[0] + seen.since_last.shift[0], camera[1] + seen.since_last.shift[1]
         end_s = following.frame.time_s if following else last_end_s()
-        yield Step(seen.frame, end_s, seen.preview, seen.glimpse, _is_cut(recent, seen, following), camera)
+        yield Step(seen.frame, end_s, seen.preview, seen.proxy, _is_cut(recent, seen, following), camera)
         recent.append(seen)
 
 
 def _compared(frames: Iterable[Frame]) -> Iterator[_Seen]:
-    last: Glimpse | None = None
+    last: ProxyFrame | None = None
     for frame in frames:
         preview = frame.photo(PREVIEW_SIDE).grey
-        glimpse = Glimpse.of(preview)
-        yield _Seen(frame, preview, glimpse, _STILL if last is None else _difference(last, glimpse))
-        last = glimpse
+        proxy = ProxyFrame.of(preview)
+        yield _Seen(frame, preview, proxy, _STILL if last is None else _difference(last, proxy))
+        last = proxy
 
 
-def _difference(before: Glimpse, after: Glimpse) -> Comparison:
+def _difference(before: ProxyFrame, after: ProxyFrame) -> Comparison:
     comparison = after.against(before)
     if after.sharpness > 0.7 * before.sharpness:
         return comparison
@@ -68,7 +68,7 @@ def _difference(before: Glimpse, after: Glimpse) -> Comparison:
 
 
 def _is_cut(recent: deque[_Seen], seen: _Seen, following: _Seen | None) -> bool:
-    if not recent or seen.glimpse.blank != recent[-1].glimpse.blank:
+    if not recent or seen.proxy.blank != recent[-1].proxy.blank:
         return True
     if (change := seen.since_last.change) < _CUT:
         return False
@@ -77,7 +77,7 @@ def _is_cut(recent: deque[_Seen], seen: _Seen, following: _Seen | None) -> bool:
         return False
     # After a flash or a glitch, the old picture is back.
     across = [(recent[-1], following), (recent[-min(2, len(recent))], seen)]
-    return all(_difference(a.glimpse, b.glimpse).change >= _CUT for a, b in across if b)
+    return all(_difference(a.proxy, b.proxy).change >= _CUT for a, b in across if b)
 
 
 def _is_action(seen: _Seen, following: _Seen) -> bool:

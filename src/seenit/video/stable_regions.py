@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seenit.arrays import F32, I64
 from seenit.codes.recipe import Recipe
+from seenit.codes.views import features_of
 from seenit.features.extract import Features
 from seenit.features.keypoints import Keypoints
 from seenit.features.tracking import Tracker
+from seenit.jit.arrays import F32, I64
 from seenit.media.photos import Photo
-from seenit.search.views import features_of
 from seenit.video.stretches import Stretch
 
 MARGIN = 2  # frames on each side of a keyframe

@@ -11,7 +11,7 @@ from seenit.errors import InputError
 from seenit.media.files import path_of, stamp_of, stamped_size
 from seenit.media.listing import is_video
 from seenit.media.pixels import Box
-from seenit.records import Item
+from seenit.records.items import Item
 from seenit.store.sql import AMONG, as_list, scalar
 from seenit.video.records import Keyframe, Shot, Timeline
 

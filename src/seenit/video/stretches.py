@@ -13,7 +13,7 @@ from seenit.video.shots import Step
 
 _DRIFT = 0.15  # change times seconds: a whole new picture ends a half at once, and a tenth of one in 1.5 s
 _NOISE = 0.03  # less change than this never does
-_REACH = 2  # pixels of a glimpse by which a block may stray from the camera's motion
+_REACH = 2  # pixels of a proxy frame by which a block may stray from the camera's motion
 _FIRST_FRAME = 0.6  # how a half's first frame counts against its last, at the same sharpness
 
 
@@ -37,7 +37,7 @@ def stretches_of(steps: Iterable[Step], margin: int = 0) -> Iterator[Stretch]:
         if growing and (step.cut or not growing.takes(step, recent)):
             yield growing.stretch
             growing = None
-        if growing is None and not step.glimpse.blank:
+        if growing is None and not step.proxy.blank:
             growing = _Growing(step, recent, margin)
         recent.appendleft(step)
     if growing:
@@ -48,7 +48,7 @@ class _Growing:
     def __init__(self, first: Step, recent: Sequence[Step], margin: int) -> None:
         self.stretch = Stretch(first, first.frame.time_s, first.end_s, first.cut, list(recent))
         self._first: Step | None = first  # None in the second half
-        self._merit = _FIRST_FRAME * first.glimpse.sharpness
+        self._merit = _FIRST_FRAME * first.proxy.sharpness
         self._margin = margin
 
     def takes(self, step: Step, recent: Sequence[Step]) -> bool:
@@ -61,7 +61,7 @@ class _Growing:
             self._first = None
             return self.takes(step, recent)
         stretch.end_s = step.end_s
-        merit = step.glimpse.sharpness * (_FIRST_FRAME + (1 - _FIRST_FRAME) * drift**0.5)
+        merit = step.proxy.sharpness * (_FIRST_FRAME + (1 - _FIRST_FRAME) * drift**0.5)
         if self._first and merit > self._merit:
             stretch.key, stretch.before, stretch.after, self._merit = step, list(recent), [], merit
         elif len(stretch.after) < self._margin:
@@ -72,7 +72,7 @@ class _Growing:
 def _drift(earlier: Step, later: Step) -> float:
     """Return 1 or more if one of two frames cannot stand for the other."""
     x, y = later.camera[0] - earlier.camera[0], later.camera[1] - earlier.camera[1]
-    gained = later.glimpse.against(earlier.glimpse, (x, y), _REACH).change
-    lost = earlier.glimpse.against(later.glimpse, (-x, -y), _REACH).change
+    gained = later.proxy.against(earlier.proxy, (x, y), _REACH).change
+    lost = earlier.proxy.against(later.proxy, (-x, -y), _REACH).change
     change = max(gained, lost)
     return change * (later.end_s - earlier.frame.time_s) / _DRIFT if change > _NOISE else 0.0

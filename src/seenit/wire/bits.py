@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seenit.arrays import I64, U64, Bool
 from seenit.errors import InputError
+from seenit.jit.arrays import I64, U64, Bool
 
 CERTAIN = 1 << 16  # chances are whole numbers from 1 to CERTAIN - 1
 

@@ -10,9 +10,9 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from seenit.arrays import F32, F64, I64, Bool
 from seenit.codes.model import Model
 from seenit.errors import InputError
+from seenit.jit.arrays import F32, F64, I64, Bool
 from seenit.wire.bits import BitReader, BitWriter, chances_of, sorted_bits
 from seenit.wire.header import HEADER_BITS, Kind, read_header, write_header
 

@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from seenit.arrays import F32
 from seenit.codes.model import Model
-from seenit.records import Position
+from seenit.jit.arrays import F32
+from seenit.records.items import Position
 from seenit.wire.bits import BitReader, BitWriter
 from seenit.wire.codebooks import TAG_BITS, Codebook, PoolBook, WordBook
 from seenit.wire.header import Kind, read_header, read_size, write_header, write_size

@@ -7,8 +7,8 @@ import math
 
 from PIL import Image
 
-from seenit.arrays import U8
 from seenit.errors import InputError
+from seenit.jit.arrays import U8
 from seenit.media import pixels
 from seenit.media.formats import MIN_SIDE, decoding
 from seenit.media.photos import MAX_SIDE, Photo, read_photo

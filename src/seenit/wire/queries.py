@@ -7,12 +7,12 @@ import numpy as np
 
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
+from seenit.codes.query import Query
 from seenit.codes.revv import CELLS_AT, REVV, Revv
 from seenit.codes.selection import choose, merits_of
 from seenit.errors import InputError, LimitError
 from seenit.media.photos import Box, PhotoSource, read_photo
-from seenit.options import checked_budget
-from seenit.search.query import Query
+from seenit.records.options import checked_budget
 from seenit.wire.bits import BitReader, BitWriter
 from seenit.wire.features import COARSE, COUNT_BITS, capacity, read_features, write_features
 from seenit.wire.header import Kind, check_digest, digest_of, read_header, read_size, write_header, write_size

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from seenit.arrays import U32, Bool
 from seenit.codes.revv import CELL_BITS, CELLS_AT
 from seenit.errors import InputError
+from seenit.jit.arrays import U32, Bool
 from seenit.wire.bits import BitReader, BitWriter
 
 SAME_FRAME = 0.9  # the share of a frame's cells that the last one had, above which SFP repeats it

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, get_args
 
-from seenit.arrays import U32
 from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.revv import CELLS_AT, REVV
 from seenit.errors import InputError, LimitError
-from seenit.options import Coding
-from seenit.search.results import Hit
-from seenit.search.shelf import Reference
+from seenit.index.snapshot import Reference
+from seenit.jit.arrays import U32
+from seenit.records.options import Coding
+from seenit.records.results import Hit
 from seenit.wire.bits import BitReader, BitWriter
 from seenit.wire.features import FINE, UNPLACED, read_features, write_features
 from seenit.wire.header import Kind, check_digest, digest_of, read_header, read_size, write_header, write_size
@@ -81,7 +81,7 @@ class Download:
 
 
 @dataclass(frozen=True, eq=False)
-class Reply:
+class StreamReply:
     answers: bool = False  # to the hello or a report; otherwise it is sent unasked
     changed: bool = False  # the collection has, so what was asked before may now have another answer
     dropped: list[int] = field(default_factory=list)  # views that were removed or edited
@@ -170,7 +170,7 @@ def _propagated(reader: BitReader, signature: U32, n_frames: int, style: Style) 
     return signature
 
 
-def encode_reply(reply: Reply, style: Style, model: Model) -> bytes:
+def encode_reply(reply: StreamReply, style: Style, model: Model) -> bytes:
     writer = BitWriter()
     writer.field(reply.answers, 1)
     writer.field(reply.changed, 1)
@@ -188,9 +188,9 @@ def encode_reply(reply: Reply, style: Style, model: Model) -> bytes:
     return writer.to_bytes()
 
 
-def decode_reply(message: bytes, style: Style, model: Model) -> Reply:
+def decode_reply(message: bytes, style: Style, model: Model) -> StreamReply:
     reader = BitReader(message)
-    reply = Reply(bool(reader.field(1)), bool(reader.field(1)), _read_ids(reader), _read_ids(reader))
+    reply = StreamReply(bool(reader.field(1)), bool(reader.field(1)), _read_ids(reader), _read_ids(reader))
     for view in _read_ids(reader):
         record, size = _read_record(reader.data()), read_size(reader)
         codes = read_features(reader, size, (0, 0, *size), FINE, model.n_words)

@@ -24,8 +24,8 @@ from seenit.cli.arguments import (
 )
 from seenit.errors import InputError
 from seenit.media.files import check_replaceable
-from seenit.options import numbers
-from seenit.records import AddReport, Outcome, Progress
+from seenit.records.items import AddReport, Outcome, Progress
+from seenit.records.options import numbers
 
 _WEAK_RATING = 0.4
 _MOST_NOTES = 10  # of each kind; --report has them all

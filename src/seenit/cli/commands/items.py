@@ -18,10 +18,10 @@ from seenit.cli.arguments import (
     open_collection,
     pairs,
 )
+from seenit.draw.wording import metadata_text
 from seenit.errors import InputError
-from seenit.options import numbers
-from seenit.records import Changes, Item
-from seenit.wording import metadata_text
+from seenit.records.items import Changes, Item
+from seenit.records.options import numbers
 
 _TARGET_HELP = "An item's id, its file, or a label, which means every item that has it."
 

@@ -21,10 +21,10 @@ from seenit.cli.arguments import (
 )
 from seenit.errors import InputError
 from seenit.landmarks.records import CODE_BITS, REGION_SIZE, Form, LandmarkOptions, LandmarkResult
-from seenit.options import checked_position, numbers
+from seenit.records.options import checked_position, numbers
 
 if TYPE_CHECKING:
-    from seenit.arrays import U8
+    from seenit.jit.arrays import U8
 
 
 def register(app: typer.Typer) -> None:

@@ -26,13 +26,13 @@ from seenit.cli.arguments import (
     filters,
     open_collection,
 )
+from seenit.draw.wording import details_of
 from seenit.errors import InputError
-from seenit.options import MIN_BUDGET, Filter, numbers
-from seenit.search.results import Result
-from seenit.wording import details_of
+from seenit.records.options import MIN_BUDGET, Filter, numbers
+from seenit.records.results import Result
 
 if TYPE_CHECKING:
-    from seenit.arrays import U8
+    from seenit.jit.arrays import U8
 
 
 def register(app: typer.Typer) -> None:

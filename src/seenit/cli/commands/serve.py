@@ -20,7 +20,7 @@ from seenit.errors import InputError
 
 if TYPE_CHECKING:
     from seenit.server.keys import Keys
-    from seenit.server.service import Settings
+    from seenit.server.service import ServerSettings
 
 Port = Annotated[
     int | None,
@@ -118,7 +118,7 @@ def serve(
         tls = running.Tls(certificate, private_key) if certificate else None
         if tls is None and (https or (exposed and not public)):
             tls = running.Tls(*certificates.self_signed(private, [*hosts, "localhost"]))
-        settings = service.Settings(
+        settings = service.ServerSettings(
             folder.name,
             required,
             origins,
@@ -160,7 +160,7 @@ def _proxy_address(url: str) -> str:
     return url.rstrip("/")
 
 
-def _explain(urls: Sequence[str], public: str, settings: "Settings", self_signed: bool) -> None:
+def _explain(urls: Sequence[str], public: str, settings: "ServerSettings", self_signed: bool) -> None:
     for url in urls[1:]:
         output.say(f"  also at {url}")
     if public not in urls:

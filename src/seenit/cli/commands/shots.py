@@ -6,7 +6,7 @@ import typer
 
 from seenit.cli import output
 from seenit.cli.arguments import Db, Json, examples, open_collection
-from seenit.wording import clock
+from seenit.draw.wording import clock
 
 
 def register(app: typer.Typer) -> None:

@@ -9,7 +9,7 @@ import typer
 from seenit.cli import output
 from seenit.cli.arguments import Command, Db, Json, add_group, open_collection
 from seenit.errors import InputError
-from seenit.options import numbers
+from seenit.records.options import numbers
 
 if TYPE_CHECKING:
     from seenit.tracks.base import BaseTracks

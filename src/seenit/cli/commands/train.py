@@ -46,8 +46,8 @@ def train(
 
     This is optional: the built-in model suits ordinary photos.
     """
-    from seenit.codes import training
     from seenit.media.files import check_replaceable, writing
+    from seenit.training import model as training
 
     if preset and neural:
         raise InputError("Choose one of --preset and --neural.")

@@ -136,8 +136,8 @@ def encode(
     """Write the codes of some vectors to a file, as Faiss lays them out."""
     import numpy as np
 
-    from seenit.codes.saving import replacing
     from seenit.media.files import check_replaceable
+    from seenit.media.saving import replacing
 
     if target.exists() and file.exists() and target.samefile(file):
         raise InputError(f"Writing the codes to {target} would destroy the vectors: choose another file.")

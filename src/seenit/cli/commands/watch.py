@@ -12,9 +12,9 @@ import typer
 
 from seenit.cli import output
 from seenit.cli.arguments import Db, Json, Near, Radius, Where, examples, filters, open_collection
+from seenit.draw.wording import clock, name_of
 from seenit.errors import InputError
-from seenit.options import Coding
-from seenit.wording import clock, name_of
+from seenit.records.options import Coding
 
 if TYPE_CHECKING:
     from seenit.live.device import Watched

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from fastapi import File, Form, UploadFile
 from pydantic import Json
 
+from seenit.collection.ingest.batches import commit_batch
+from seenit.collection.ingest.preparing import chunks
 from seenit.errors import InputError
-from seenit.intake.batches import commit_batch
-from seenit.intake.preparing import chunks
-from seenit.options import numbers
-from seenit.records import Origin, Outcome, Position, Upload
+from seenit.records.items import Origin, Outcome, Position, Upload
+from seenit.records.options import numbers
 from seenit.server.limits import MAX_JSON_BYTES
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object, upload_name
 

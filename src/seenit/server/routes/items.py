@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import Body, Query, Response
 from pydantic import BaseModel, ConfigDict, StrictInt
 
-from seenit.options import Kind, PageRequest
-from seenit.records import Item, Page, Position
+from seenit.records.items import Item, Page, Position
+from seenit.records.options import Kind, PageRequest
 from seenit.server.parameters import Filtered
 from seenit.server.routing import Routes, Served, binary
 

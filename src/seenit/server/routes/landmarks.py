@@ -16,7 +16,7 @@ from seenit.landmarks.records import (
     Reply,
     Spot,
 )
-from seenit.options import numbers
+from seenit.records.options import numbers
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, body_limit
 
 routes = Routes("landmarks")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fastapi import Request, WebSocket, WebSocketDisconnect
 
 from seenit.errors import InputError, SeenitError
-from seenit.search.results import Result
+from seenit.records.results import Result
 from seenit.server.parameters import Filtered, Searching
 from seenit.server.problems import Problem
 from seenit.server.routing import RAW_BODY, Routes, Served

@@ -7,9 +7,9 @@ from fastapi import Body, Depends, Query, Response, UploadFile
 from pydantic import StrictInt
 
 from seenit.errors import InputError
-from seenit.options import DINOV2
 from seenit.places.base import BasePlaces
 from seenit.places.records import Example, ExampleOutcome, LocateOptions, Location, Place, Settings, Tuning
+from seenit.records.options import DINOV2
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, body_limit
 
 routes = Routes("places")

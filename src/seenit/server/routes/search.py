@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from pydantic import Field
 
 from seenit.media.photos import read_photo, thumbnail
-from seenit.search.results import Result
+from seenit.records.results import Result
 from seenit.server.answers import Answered
 from seenit.server.parameters import SearchQuery, documented, read_query
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, read_photo_body, service_for

@@ -7,10 +7,10 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from seenit.folders import DATABASE_FILE
-from seenit.records import CheckReport, Info
+from seenit.records.items import CheckReport, Info
 from seenit.server.routing import Routes, Served, binary
 from seenit.store.backup import exported
+from seenit.system.folders import DATABASE_FILE
 
 _CHUNK_BYTES = 1 << 20
 

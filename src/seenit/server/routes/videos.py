@@ -12,9 +12,9 @@ from seenit.errors import NotFoundError
 from seenit.media.moments import Moment
 from seenit.media.photos import frame_pixels, read_photo, thumbnail
 from seenit.media.video import Video
-from seenit.options import numbers
-from seenit.records import Origin, Outcome, Upload
-from seenit.search.results import Result
+from seenit.records.items import Origin, Outcome, Upload
+from seenit.records.options import numbers
+from seenit.records.results import Result
 from seenit.server.parameters import Searching
 from seenit.server.routing import Routes, Served, binary, body_limit, json_object, upload_name
 from seenit.video.records import Timeline

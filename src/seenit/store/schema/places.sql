@@ -1,7 +1,7 @@
 -- Pictures of places. The files in the folder places/ are derived from them.
 
 CREATE TABLE place_state (
-    revision TEXT NOT NULL,  -- random, and new with every change: it tells readers that their atlas is out of date
+    revision TEXT NOT NULL,  -- random, and new with every change: it tells readers that their index is out of date
     settings TEXT NOT NULL  -- JSON
 );
 INSERT INTO place_state VALUES ('', '{}');

@@ -4,7 +4,7 @@ import json
 import re
 from sqlite3 import Connection
 
-from seenit.merging import EARLIER, UNKNOWN, fields_of, fingerprint
+from seenit.records.merging import EARLIER, UNKNOWN, fields_of, fingerprint
 
 
 def upgrade(connection: Connection) -> None:

@@ -1,0 +1,34 @@
+# The public names. Type checkers read this file, and so does `lazy_loader` when seenit is imported.
+
+from . import errors as errors
+from .codes.model import Model as Model
+from .collection.base import BaseCollection as BaseCollection
+from .collection.local import Collection as Collection
+from .errors import CollectionError as CollectionError
+from .errors import InputError as InputError
+from .errors import LimitError as LimitError
+from .errors import NotFoundError as NotFoundError
+from .errors import RemoteError as RemoteError
+from .errors import SeenitError as SeenitError
+from .evaluation.places import evaluate_places as evaluate_places
+from .evaluation.scores import evaluate as evaluate
+from .hashing.hamming_index import HammingIndex as HammingIndex
+from .hashing.itq_encoder import ITQ as ITQ
+from .landmarks.geojson import to_geojson as to_geojson
+from .landmarks.records import LandmarkResult as LandmarkResult
+from .live.device import Watched as Watched
+from .media.moments import Moment as Moment
+from .opening import open as open
+from .places.records import Location as Location
+from .records.items import AddReport as AddReport
+from .records.items import Item as Item
+from .records.items import Outcome as Outcome
+from .records.results import Hit as Hit
+from .records.results import Result as Result
+from .search.comparing import compare as compare
+from .tracks.records import Selection as Selection
+from .tracks.records import Track as Track
+from .tracks.records import TrackQuery as TrackQuery
+from .tracks.tucker import Tucker as Tucker
+from .tracks.tucker import hosvd as hosvd
+from .wire.queries import encode as encode

@@ -1,0 +1,53 @@
+"""All that is stored of one picture."""
+
+from dataclasses import dataclass
+
+from seenit.codes.local import LOCAL, LocalCodes
+from seenit.codes.look import LOOK, encode_look
+from seenit.codes.model import Model
+from seenit.codes.perceptual_hash import fingerprint
+from seenit.codes.rating import Rating, rate
+from seenit.codes.recipe import Recipe
+from seenit.codes.revv import REVV, Revv
+from seenit.features.extract import MAX_FEATURES, Features, extract
+from seenit.media.photos import Photo, thumbnail
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A photo, or one keyframe of a video."""
+
+    size: tuple[int, int]
+    channels: dict[str, bytes]  # codes, under the name of the model part that made them
+    thumbnail: bytes | None
+    rating: Rating
+    fingerprint: int  # signed 64 bits, of which a duplicate shares nearly all
+    time_s: float | None = None  # of a keyframe, and of the stretch that it stands for
+    start_s: float | None = None
+    end_s: float | None = None
+
+
+def features_of(photo: Photo, recipe: Recipe, count: int = MAX_FEATURES) -> Features:
+    """Extract with the detectors that a model's recipe names."""
+    if recipe.round_patches:
+        return extract(photo.grey, photo.region, count, photo.alpha)
+    from seenit.features.affine import extract_regions
+
+    return extract_regions(photo.grey, photo.region, count, photo.alpha, recipe.detectors)
+
+
+def describe(photo: Photo, model: Model) -> View:
+    jpeg = thumbnail(photo)  # first, so that grey and colour come from one decode
+    return view_of(photo, features_of(photo, model.recipe), jpeg, model)
+
+
+def view_of(photo: Photo, features: Features, jpeg: bytes, model: Model) -> View:
+    vectors = model.vocabulary.project(features.descriptors, features.kinds)
+    codes = LocalCodes.of(photo.size, features.keypoints, vectors, model.vocabulary)
+    channels = {LOCAL: codes.to_bytes()}
+    if LOOK in model:
+        channels[LOOK] = encode_look(photo, model)
+    if REVV in model:
+        channels[REVV] = Revv.of(model).sign(vectors).astype("<u4").tobytes()
+    rating = rate(features, model.vocabulary.commonness[codes.words], photo.size)
+    return View(photo.size, channels, jpeg, rating, fingerprint(features.pyramid))

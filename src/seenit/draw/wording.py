@@ -1,0 +1,43 @@
+"""How hits are put into words, in the terminal and in pictures."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from seenit.landmarks.records import REACH_M, LandmarkResult
+from seenit.records.items import display_name
+from seenit.records.results import Hit
+
+
+def name_of(hit: Hit) -> str:
+    return display_name(hit.id, hit.label, hit.source)
+
+
+def details_of(hit: Hit) -> str:
+    """Say how well, and when, a hit matched."""
+    details = [f"{hit.inliers} points" if hit.verified else f"unverified, score {hit.score:.2f}"]
+    if hit.mirrored:
+        details.append("mirrored")
+    if hit.start_s is not None and hit.end_s is not None:
+        details.insert(0, f"{clock(hit.start_s)} to {clock(hit.end_s)}")
+    return ", ".join(details)
+
+
+def cost_of(result: LandmarkResult) -> str:
+    """Say what a landmark search sent and used."""
+    if result.step == "position":
+        return f"No geotagged photo lies within {REACH_M:,.0f} m"
+    more = {"features": " and some features", "picture": ", features and a small picture"}.get(
+        result.step, ""
+    )
+    used = f"{result.codebook_bits:,} bits of codebook"
+    return f"A code of {result.code_bits} bits{more}, {result.sent_bytes:,} bytes up in all; {used}"
+
+
+def metadata_text(metadata: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in metadata.items())
+
+
+def clock(seconds: float) -> str:
+    """Write a time as a player does: 1:02.5, or 1:00:02.5."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{f'{minutes // 60}:{minutes % 60:02}' if minutes >= 60 else minutes}:{tenths / 10:04.1f}"

@@ -1,0 +1,1 @@
+"""Binary codes for any vectors: iterative quantization, and exact Hamming search."""

@@ -1,0 +1,1 @@
+"""The inverted file, and the shortlist of views that it gives for a query."""

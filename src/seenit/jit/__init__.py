@@ -1,0 +1,1 @@
+"""Kernels: plain loops that numba compiles, and the vectors and array types that they use."""

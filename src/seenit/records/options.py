@@ -1,0 +1,245 @@
+"""What a caller can ask of a search or a listing, and the checks on what describes an item."""
+
+import json
+import math
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, Literal, cast, get_args
+
+from seenit.errors import InputError, LimitError
+from seenit.records.items import Changes, Position
+
+Where = Mapping[str, Any]  # a metadata key, or "label" -> a value, or a list of values of which any will do
+Kind = Literal["photo", "video"]
+Coding = Literal["auto", "independent", "scp", "sfp", "sfp-local"]  # of a live stream
+
+DINOV2 = "facebook/dinov2-small"  # the network of the `neural` extra, by its name on the model hub
+DEFAULT_RADIUS_M = 1000.0
+MAX_PAGE = 1000
+MIN_BUDGET = 64  # bytes: a header and four features
+MAX_TEXT_CHARACTERS = 4096
+MAX_METADATA_BYTES = 1_000_000
+MAX_METADATA_DEPTH = 32
+MAX_FILTER_KEYS = 100
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Which items take part. An item must pass every condition."""
+
+    where: dict[str, tuple[str, ...]] = field(default_factory=dict)  # values are compared as text
+    near: Position | None = None  # items without a position stay in a search, but not in a listing
+    radius_m: float = DEFAULT_RADIUS_M
+
+    @classmethod
+    def of(
+        cls, where: Where | None = None, near: Sequence[float] | None = None, radius: float | None = None
+    ) -> "Filter":
+        """Check what a user gave."""
+        if radius is not None and near is None:
+            raise InputError("A radius needs a position to measure from: give `near` too.")
+        if radius is not None and not (_is_number(radius) and 0 < radius < math.inf):
+            raise InputError(f"The radius must be a positive number of metres, not {radius!r}.")
+        if not isinstance(where, Mapping | None):
+            raise InputError(f"`where` must map keys to values, such as {{'shelf': 'A'}}, not {where!r}.")
+        if where and len(where) > MAX_FILTER_KEYS:
+            raise LimitError(f"The filter has {len(where)} keys, and the limit is {MAX_FILTER_KEYS}.")
+        wanted = {checked_text(key, "A key"): texts_of(value) for key, value in (where or {}).items()}
+        for text in (text for texts in wanted.values() for text in texts):
+            checked_text(text, "A filter's value")
+        return cls(wanted, checked_position(near), radius or DEFAULT_RADIUS_M)
+
+    def __bool__(self) -> bool:
+        return bool(self.where) or self.near is not None
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    """Everything about a search but its photo."""
+
+    box: tuple[float, float, float, float] | None = None  # x, y, width, height: search this part only
+    top: int = 10
+    unverified: bool = False
+    similar: bool = False
+    points: bool = False
+    filter: Filter = field(default_factory=Filter)
+
+    def __post_init__(self) -> None:
+        check_top(self.top)
+        check_flags(unverified=self.unverified, similar=self.similar, points=self.points)
+
+
+@dataclass(frozen=True)
+class PageRequest:
+    """Which page of which items."""
+
+    filter: Filter = field(default_factory=Filter)
+    text: str | None = None  # must occur in the label, the file's name or a value of the metadata
+    after: int | None = None  # the previous page's `next`
+    limit: int = 100
+    newest_first: bool = False
+    kind: Kind | None = None
+    in_sources: bool = True  # if false, `text` is looked for in the label and metadata only
+
+    def __post_init__(self) -> None:
+        if self.kind not in (None, *get_args(Kind)):
+            raise InputError(f"An item's kind is 'photo' or 'video', not {self.kind!r}.")
+        if not 1 <= checked_id(self.limit, "A page's size") <= MAX_PAGE:
+            raise InputError(f"A page holds 1 to {MAX_PAGE} items, not {self.limit}.")
+        if self.after is not None and not 0 <= checked_id(self.after) < 2**63:
+            raise InputError(f"`after` must be an item's id, not {self.after}.")
+        checked_text("" if self.text is None else self.text, "The text to look for")
+
+
+def numbers(text: str | None, option: str, form: str) -> Any:
+    """Read numbers between commas, as many as `form` ("LAT,LON") has, into a tuple. None stays None."""
+    if text is None:
+        return None
+    try:
+        values = tuple(float(part) for part in text.strip("()[] ").replace("−", "-").split(","))
+    except ValueError:
+        values = ()
+    if len(values) != form.count(",") + 1 or not all(map(math.isfinite, values)):
+        raise InputError(f"{option} takes {form}, with a point in any decimals, not {text!r}.")
+    return values
+
+
+def texts_of(value: Any) -> tuple[str, ...]:
+    """Return a value, or each in a list, as filters compare it: 3 and "3" are the same."""
+    values = value if isinstance(value, list | tuple | set | frozenset | range) else [value]
+    return tuple(each if isinstance(each, str) else json.dumps(each, default=_plain) for each in values)
+
+
+def checked_text(text: Any, what: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"{what} must be text, not {text!r}.")
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise LimitError(f"{what} has {len(text)} characters, and the limit is {MAX_TEXT_CHARACTERS}.")
+    if "\0" in text:
+        raise InputError(f"{what} cannot hold a null character: {text!a}.")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{what} is not valid Unicode: {text!a}.") from None
+    return text
+
+
+def checked_id(value: Any, what: str = "An id") -> int:
+    """Return a whole number. Python would also take True for 1."""
+    try:
+        if not _is_flag(value):
+            return operator.index(value)
+    except TypeError:
+        pass
+    raise InputError(f"{what} must be a whole number, not {value!r:.80}.")
+
+
+def checked_count(value: Any, what: str) -> int:
+    if (count := checked_id(value, what)) < 1:
+        raise InputError(f"{what} must be at least 1, not {count}.")
+    return count
+
+
+def checked_list(values: Any, what: str) -> list[Any]:
+    """Return the members of a collection. Text and bytes would fall apart into letters and numbers."""
+    if not is_several(values):
+        raise InputError(f"{what} must be a list, not {values!r:.80}.")
+    return list(values)
+
+
+def is_several(value: Any) -> bool:
+    whole = (
+        isinstance(value, str | bytes | bytearray | memoryview | Mapping) or getattr(value, "ndim", 1) == 0
+    )
+    return isinstance(value, Iterable) and not whole
+
+
+def checked_lookup(ids: Any, sources: Any, digests: Any) -> dict[str, list[Any]]:
+    wanted: dict[str, list[Any]] = {"ids": [checked_id(each) for each in checked_list(ids, "`ids`")]}
+    for name, texts in (("sources", sources), ("digests", digests)):
+        wanted[name] = checked_list(texts, f"`{name}`")
+        if not all(isinstance(text, str) for text in wanted[name]):
+            raise InputError(f"`{name}` must be a list of texts.")
+    return wanted
+
+
+def check_flags(**flags: Any) -> None:
+    """Refuse what is true only by accident, such as "no"."""
+    for name, value in flags.items():
+        if not (_is_flag(value) or value is None or (isinstance(value, int) and value in (0, 1))):
+            raise InputError(f"`{name}` must be True or False, not {value!r:.80}.")
+
+
+def check_top(top: int) -> None:
+    checked_count(top, "`top`")
+
+
+def checked_budget(budget: Any) -> int:
+    if not hasattr(budget, "__index__") or budget < MIN_BUDGET:
+        raise InputError(f"A budget is a whole number of bytes, at least {MIN_BUDGET}, not {budget!r}.")
+    return int(budget)
+
+
+def checked_label(label: Any) -> str | None:
+    """Return a label without the space round it. An empty label is none."""
+    return None if label is None else checked_text(label, "A label").strip() or None
+
+
+def checked_position(position: Any) -> Position | None:
+    if position is None:
+        return None
+    try:
+        parts = list(position) if is_several(position) and not isinstance(position, set | frozenset) else []
+        latitude, longitude = (float(part) for part in parts if not _is_flag(part))
+    except (TypeError, ValueError):
+        raise InputError(f"A position is two numbers, latitude and longitude, not {position!r}.") from None
+    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
+        raise InputError(f"Latitude must be within ±90 and longitude ±180, not {latitude}, {longitude}.")
+    return latitude, longitude
+
+
+def checked_metadata(metadata: Any) -> dict[str, Any]:
+    """Return a copy, as it will be read back."""
+    if not isinstance(metadata, Mapping | None):
+        raise InputError(f"Metadata must map keys to values, not be a {type(metadata).__name__}.")
+    if not metadata:
+        return {}
+    try:
+        encoded = json.dumps(dict(metadata), ensure_ascii=False, allow_nan=False, default=_plain).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"Metadata must be text, finite numbers, lists and mappings: {error}.") from None
+    if len(encoded) > MAX_METADATA_BYTES:
+        raise LimitError(f"The metadata takes {len(encoded)} bytes, and the limit is {MAX_METADATA_BYTES}.")
+    copy = json.loads(encoded)
+    level = [copy]
+    for _ in range(MAX_METADATA_DEPTH):
+        inner = (value for each in level for value in (each.values() if isinstance(each, dict) else each))
+        if not (level := [value for value in inner if isinstance(value, dict | list)]):
+            return copy
+    raise LimitError(f"The metadata is nested more deeply than the limit, {MAX_METADATA_DEPTH} levels.")
+
+
+def checked_changes(changes: Changes) -> Changes:
+    checks = {"label": checked_label, "metadata": checked_metadata, "position": checked_position}
+    if unknown := changes.keys() - checks.keys():
+        raise InputError(f"An edit can change label, metadata and position, not {min(unknown)!r}.")
+    return cast(Changes, {key: None if new is None else checks[key](new) for key, new in changes.items()})
+
+
+def _is_flag(value: Any) -> bool:
+    return isinstance(value, bool) or getattr(value, "dtype", None) == "bool"
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not _is_flag(value)
+
+
+def _plain(value: Any) -> Any:
+    """Turn numpy's numbers and arrays, and dates, into what JSON holds."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    raise InputError(f"A {type(value).__name__} cannot be used as a value")

@@ -1,0 +1,60 @@
+"""What a search returns. The field names are those of `--json` and of the HTTP API."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from seenit.records.geolocation import estimate
+
+Verdict = Literal["match", "likely", "ambiguous", "none"]
+Point = tuple[float, float]
+Outline = tuple[Point, ...]  # four corners, from the top left, clockwise
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One item, seen at one place in the query."""
+
+    id: int
+    label: str | None
+    source: str | None  # the file that the item came from
+    metadata: dict[str, Any] = field(default_factory=dict)
+    position: Point | None = None  # the item's latitude and longitude
+    verified: bool = False
+    score: float = 0.0  # orders hits of one kind: evidence if verified, otherwise similarity
+    inliers: int = 0
+    mirrored: bool = False
+    outline: Outline | None = None  # the item's corners in the query
+    outline_in_item: Outline | None = None  # the corners of the query, or of its box, in the item
+    view: int | None = None  # the id of the item's view that matched, which names its thumbnail
+    item_size: tuple[int, int] | None = None  # width and height of that view
+    points: tuple[tuple[float, float, float, float], ...] = ()  # on request: query x, y, item x, y
+    start_s: float | None = None  # in a video: when the appearance starts, ends and is clearest
+    end_s: float | None = None
+    best_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """The answer to one query. It is true if anything matched."""
+
+    verdict: Verdict
+    confidence: float  # 0 to 1, that the query shows the best hit; near 0 for a clear `none`
+    hits: tuple[Hit, ...] = ()  # best first
+    complete: bool = True  # false if part of the collection could not be searched
+    query: str | None = None  # the query's file, if it had one
+    query_size: tuple[int, int] | None = None  # its width and height
+    sent_bytes: int = 0  # the size of what a device sent, or would have sent
+    ms: float = 0.0  # from opening the query to its verdict
+    position: Point | None = None  # where the query was taken, if it matched geotagged items
+    position_spread_m: float | None = None  # how far those lie from there
+
+    def __post_init__(self) -> None:
+        """The position follows from the hits, so it is right however they were found, merged or cut."""
+        named = (hit for hit in self.hits if hit.verified or self.verdict == "likely")
+        placed = [(hit.position, hit.score**2) for hit in named if hit.position]
+        position, spread_m = estimate(placed) if placed else (None, None)
+        object.__setattr__(self, "position", position)
+        object.__setattr__(self, "position_spread_m", spread_m)
+
+    def __bool__(self) -> bool:
+        return self.verdict != "none"

@@ -1,0 +1,1 @@
+"""Threads, worker processes and folders, as the operating system provides them."""

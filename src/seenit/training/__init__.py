@@ -1,0 +1,1 @@
+"""`seenit train`: learning a model from pictures."""
