@@ -1,0 +1,135 @@
+"""Keeping each record with its content, when files are moved or trade names, and when disks take turns.
+
+One item holds a path at a time. Another that had it is set aside under a name that no file has, from which it
+is followed, or pruned, like any item whose file is gone.
+"""
+
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from seenit.errors import InputError
+from seenit.ingest.destination import Destination
+from seenit.ingest.disks import Disks, left_of, name_on_disk, own_file
+from seenit.ingest.preparing import attempt
+from seenit.ingest.sources import with_digest
+from seenit.records.items import Item, Outcome, Upload
+
+Task = tuple[Upload, Item | None]  # an upload, and the item that it is to become
+
+AT_ONCE = 256  # files looked up, or items renamed
+
+
+class Moves:
+    """Follows the moved files of one `add`. If `trusting`, a file that is out of reach counts as gone."""
+
+    def __init__(self, collection: Destination, disks: Disks, trusting: bool) -> None:
+        self._collection, self._disks, self._trusting = collection, disks, trusting
+        self._digests: dict[str | None, str | None] = {}  # of the files that `untangled` was given
+        self._followed: set[int] = set()
+        self._lock = threading.Lock()
+
+    def untangled(self, tasks: Sequence[Task]) -> list[Task]:
+        """Decide for all new and changed files at once, which have their digests, whose content each has.
+
+        The items that lose their paths are set aside now, so the tasks can then be done in any order.
+        """
+        self._digests |= {upload.source: upload.digest for upload, _ in tasks}
+        strange = [task for task in tasks if task[0].digest and not _is_as_it_was(*task)]
+        twins = self._twins(upload for upload, _ in strange)
+        heirs = {upload.source: self._follow(upload, twins) for upload, _ in strange}
+        decided: list[Task] = []
+        renamed: list[Upload] = []
+        for upload, holder in tasks:
+            heir = heirs.get(upload.source)
+            if holder and upload.source in heirs:
+                if not self._disks.has(holder):
+                    renamed.append(self._set_aside(holder, on_its_disk=True))
+                    holder = None
+                elif heir or holder.id in self._followed:
+                    renamed.append(self._set_aside(holder, on_its_disk=False))
+                    holder = None
+            decided.append((replace(upload, photo=None, item=heir.id), heir) if heir else (upload, holder))
+        self._rename(renamed)
+        return decided
+
+    def take_turns(self, returned: Sequence[tuple[str, Item, Item | None]]) -> None:
+        """Give each path back to the item whose disk has returned, from the item that holds it, if any."""
+        self._rename([self._set_aside(holder, on_its_disk=True) for _, _, holder in returned if holder])
+        self._rename([_named(item, source) for source, item, _ in returned])
+
+    def without_known_content(self, tasks: Sequence[Task | Outcome]) -> list[Upload | Outcome]:
+        """Leave out each photo whose file was only touched, or moved here from a path that it has left."""
+        twins = self._twins(task[0] for task in tasks if isinstance(task, tuple) and task[1] is None)
+        return [task if isinstance(task, Outcome) else self._lightened(*task, twins) for task in tasks]
+
+    def _lightened(self, upload: Upload, item: Item | None, twins: dict[str | None, list[Item]]) -> Upload:
+        if upload.digest is None or upload.source is None:
+            return upload
+        if item is not None:
+            known = upload.digest == item.digest if upload.origin.overwrite else item.holds(upload.digest)
+            return replace(upload, photo=None) if known else upload
+        for twin in twins.get(upload.digest, ()):
+            if twin.source != upload.source and twin.was_replaced(upload.source, upload.digest):
+                return replace(upload, photo=upload.photo if upload.origin.overwrite else None, item=twin.id)
+        heir = self._follow(upload, twins)
+        return replace(upload, photo=None, item=heir.id) if heir else upload
+
+    def _twins(self, uploads: Iterable[Upload]) -> dict[str | None, list[Item]]:
+        digests = list({upload.digest for upload in uploads if upload.digest and upload.source})
+        twins: dict[str | None, list[Item]] = {}
+        for start in range(0, len(digests), AT_ONCE):
+            for twin in self._collection.lookup(digests=digests[start : start + AT_ONCE]):
+                for digest in {twin.digest, twin.replaced_digest}:
+                    twins.setdefault(digest, []).append(twin)
+        return twins
+
+    def _follow(self, upload: Upload, twins: dict[str | None, list[Item]]) -> Item | None:
+        for twin in twins.get(upload.digest, ()):
+            if twin.id not in self._followed and twin.holds(upload.digest) and self._has_left(twin, upload):
+                with self._lock:
+                    if twin.id not in self._followed:  # of two copies of a moved file, one is new
+                        self._followed.add(twin.id)
+                        return twin
+        return None
+
+    def _has_left(self, item: Item, upload: Upload) -> bool:
+        """Tell whether an item's content is known to be at its path no longer."""
+        prefix = self._collection.source_prefix
+        if item.source == name_on_disk(upload.source or "", item.stamp):
+            return True  # the same file at the same path, on a copy of its disk
+        if (path := own_file(item, prefix)) is None:
+            return self._trusting
+        if not (self._trusting or self._disks.has(item)):
+            return False
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists can raise)
+            return self._trusting or left_of(item, prefix) is not None
+        if item.source not in self._digests:
+            if not os.path.isfile(path) or self._disks.stamp(path) == item.stamp:  # noqa: PTH113
+                return False
+            hashed = attempt(with_digest, Upload(path))
+            self._digests[item.source] = hashed.digest if isinstance(hashed, Upload) else None
+        digest = self._digests[item.source]
+        return digest is not None and not item.holds(digest)
+
+    def _set_aside(self, item: Item, on_its_disk: bool) -> Upload:
+        name = name_on_disk(item.source or "", item.stamp) if on_its_disk else None
+        if name is None or self._collection.lookup(sources=[name]):
+            name = f"{item.source} (formerly, item {item.id})"
+        return _named(item, name)
+
+    def _rename(self, uploads: Sequence[Upload]) -> None:
+        for start in range(0, len(uploads), AT_ONCE):
+            prepared = [self._collection.prepare(upload) for upload in uploads[start : start + AT_ONCE]]
+            for outcome in self._collection.commit(prepared):
+                if outcome.status == "skipped":
+                    raise InputError(f"The collection changed meanwhile, so add again: {outcome.cause}")
+
+
+def _is_as_it_was(upload: Upload, item: Item | None) -> bool:
+    return item is not None and item.holds(upload.digest)
+
+
+def _named(item: Item, source: str) -> Upload:
+    return Upload(None, source, item=item.id, stamp=item.stamp)
