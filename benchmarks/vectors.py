@@ -21,7 +21,7 @@ from benchmarks.common import (
     print_table,
     use_one_thread,
 )
-from seenit import ITQ, HammingIndex, Hit, Model
+from seenit import ITQ, HammingIndex, Model
 from seenit.codes.look import encode_look
 from seenit.codes.views import describe
 from seenit.features.extract import extract
@@ -178,7 +178,7 @@ def _draw(curves: dict[str, list[float]], uncoded: float, target: Path) -> None:
 
 def similar(data: Path) -> None:
     scenes, model = Scenes(data), Model.shipped()
-    views = [(Hit(row, None, None), describe(photo, model)) for row, photo in enumerate(scenes.photos)]
+    views = [describe(photo, model) for photo in scenes.photos]
     snapshot = MemorySnapshot(model, views)
     found = np.array([[hit.id for hit in look_alikes(photo, snapshot, 10)] for photo in scenes.query_photos])
     photo = read_photo(photo_set(data, "objects", "queries")[0].path)

@@ -25,7 +25,6 @@ from seenit.index.scoring import candidates_for
 from seenit.index.snapshot import MemorySnapshot
 from seenit.media.photos import Photo, read_photo
 from seenit.media.video import Video
-from seenit.records.results import Hit
 from seenit.video.keyframes import feature_count, read_stretches
 from seenit.video.stable_regions import MARGIN, StableRegions, track_regions
 from seenit.video.training import learn_model
@@ -94,9 +93,7 @@ class Study:
         views = [
             view_of(photo, _of_kind(features, variant.kind), b"", model) for photo, features in described
         ]
-        snapshot = MemorySnapshot(
-            model, [(Hit(number, None, None), view) for number, view in enumerate(views)]
-        )
+        snapshot = MemorySnapshot(model, views)
         means = (
             np.mean([self._score(each, snapshot, variant) for each in some], 0) for some in self.questions
         )

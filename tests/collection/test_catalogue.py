@@ -122,7 +122,7 @@ def test_an_item_can_gain_timed_views_and_they_all_go_with_it(collection, short_
     video, photo = add_views(collection, [1, 2])
     views = [collection.append_views(video, [view(seed, time_s=seed)])[0] for seed in range(3, 12)]
     with collection.snapshot() as snapshot:
-        assert [each.hit.best_s for each in snapshot.references(views)] == list(range(3, 12))
+        assert [each.view.time_s for each in snapshot.references(views)] == list(range(3, 12))
     assert collection.thumbnail(video, views[0]) == b"thumbnail 3"
     with pytest.raises(NotFoundError):
         collection.thumbnail(photo, views[0])

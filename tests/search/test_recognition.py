@@ -159,7 +159,7 @@ def test_a_closer_look_keeps_the_weak_matches_of_the_first(shop):
     def all_but_one_sure(*arguments):
         return [
             replace(match, strength=min(match.strength, 1.2))
-            if match.reference.hit.label == "cover-11"
+            if match.reference.view.label == "cover-11"
             else match
             for match in verify_candidates(*arguments)
         ]

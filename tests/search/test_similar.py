@@ -6,7 +6,7 @@ import pytest
 from skimage import data
 
 import seenit
-from seenit import Hit, Model
+from seenit import Model
 from seenit.codes.look import encode_look, train_look
 from seenit.codes.views import describe
 from seenit.features import look
@@ -24,9 +24,7 @@ def half(name, side):
 
 @pytest.fixture(scope="module")
 def views():
-    return [
-        (Hit(row, name, None), describe(half(name, 0), Model.shipped())) for row, name in enumerate(NAMES)
-    ]
+    return [describe(half(name, 0), Model.shipped()) for name in NAMES]
 
 
 @pytest.mark.parametrize("shortlist", [2, 1000])
@@ -41,30 +39,30 @@ def test_one_half_of_a_picture_finds_the_other(views, name, shortlist):
 
 
 def test_hits_are_unverified_and_one_an_item(views):
-    hits = look_alikes(half("brick", 0), MemorySnapshot(Model.shipped(), [views[0]] * 7 + views), top=3)
-    assert (hits[0].label, hits[0].score) == ("brick", 1)
+    hits = look_alikes(
+        half("brick", 0),
+        MemorySnapshot(Model.shipped(), [views[0]] * 7 + views, items=[0] * 7 + [0, 1, 2, 3, 4]),
+        top=3,
+    )
+    assert (NAMES[hits[0].id], hits[0].score) == ("brick", 1)
     assert len({hit.id for hit in hits}) == len(hits) == 3
     assert not any(hit.verified or hit.outline for hit in hits)
 
 
 def test_views_that_are_filtered_out_or_have_no_look_are_absent(views):
-    hit, view = views[1]
-    lookless = (hit, replace(view, channels={"local": view.channels["local"]}))
+    lookless = replace(views[1], channels={"local": views[1].channels["local"]})
     snapshot = MemorySnapshot(Model.shipped(), [views[0], lookless, views[2]])
     snapshot.segments[0].allowed[0] = False
-    assert [hit.label for hit in look_alikes(half("brick", 0), snapshot, 10)] == ["gravel"]
+    assert [NAMES[hit.id] for hit in look_alikes(half("brick", 0), snapshot, 10)] == ["gravel"]
     assert look_alikes(half("brick", 0), MemorySnapshot(Model.shipped(), [lookless]), 10) == []
 
 
 def test_colour_counts():
     model, coffee = Model.shipped(), data.coffee()
     pictures = {"blue": coffee[..., ::-1], "red": coffee}
-    views = [
-        (Hit(row, name, None), describe(read_photo(pictures[name]), model))
-        for row, name in enumerate(pictures)
-    ]
-    for name, picture in pictures.items():
-        assert look_alikes(read_photo(picture[30:, 40:]), MemorySnapshot(model, views), 1)[0].label == name
+    views = [describe(read_photo(picture), model) for picture in pictures.values()]
+    for row, picture in enumerate(pictures.values()):
+        assert look_alikes(read_photo(picture[30:, 40:]), MemorySnapshot(model, views), 1)[0].id == row
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (16, 600, 3)])

@@ -39,7 +39,7 @@ def searchable(collection, wanted=None):
     """The item of each view that a search would consider."""
     with collection.snapshot(wanted) as snapshot:
         views = [view for part in snapshot.segments for view in part.postings.view_ids[part.allowed].tolist()]
-        return sorted(reference.hit.id for reference in snapshot.references(views))
+        return sorted(reference.view.item_id for reference in snapshot.references(views))
 
 
 def found(collection, seed, **options):

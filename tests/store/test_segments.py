@@ -146,7 +146,7 @@ def test_searches_and_writes_go_on_during_a_merge(collection, monkeypatch):
     with collection.snapshot() as earlier:
         ids += add_views(collection, range(5, 10))
         assert [
-            each.hit.id for each in earlier.references(earlier.segments[0].postings.view_ids.tolist())
+            each.view.item_id for each in earlier.references(earlier.segments[0].postings.view_ids.tolist())
         ] == ids[:5]
 
     assert during == searchable(collection) == ids[1:]

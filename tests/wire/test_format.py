@@ -10,7 +10,7 @@ from seenit.codes.query import Query
 from seenit.features.keypoints import Keypoints
 from seenit.index.snapshot import Reference
 from seenit.media.photos import read_photo
-from seenit.records.results import Hit
+from seenit.records.results import StoredView
 from seenit.wire import header, stream
 from seenit.wire.bits import BitWriter
 from seenit.wire.features import COARSE, write_features
@@ -58,7 +58,7 @@ def messages(model):
     signed.bits.field(0b10, 2)
     write_propagated(signed.bits, signature, np.arange(48) < 40)
     signed.n_frames = 3
-    download = stream.Download(Reference(Hit(3, "a", None, view=4), CODES))
+    download = stream.Download(Reference(StoredView(4, 3, CODES.size, "a"), CODES))
     reply = stream.StreamReply(answers=True, named=[7], downloads=[download])
     hello = stream.encode_hello(stream.Style(), {7: 0xABCD}, model)
     yield from (query_packet(model), hello, features.to_bytes([]), signed.to_bytes([7]))

@@ -88,7 +88,7 @@ def test_stored_signatures_survive_merges_and_removal(local):
             found = nearest_signatures(
                 signature_of(picture(seed), local.model), snapshot.segments, weights, 3
             )
-            items = [each.hit.id for each in snapshot.references([each.view_id for each in found])]
+            items = [each.view.item_id for each in snapshot.references([each.view_id for each in found])]
             assert ids[0] not in items if seed == 0 else items[0] == ids[5] and found[0].score > 0.9
 
 

@@ -1,7 +1,7 @@
 """What a search reads: one consistent snapshot of some views, on disk or in memory."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -15,7 +15,7 @@ from seenit.index.checksums import BlockChecksums
 from seenit.index.postings import Postings
 from seenit.index.shortlist import CandidateView, shortlist
 from seenit.jit.arrays import I64, Bool
-from seenit.records.results import Hit
+from seenit.records.results import StoredView
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +44,9 @@ class IndexSegment:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """A stored view, as verification needs it."""
+    """A stored view with its local codes, as verification needs it."""
 
-    hit: Hit  # what is known without the query: the item, `view`, `item_size` and a video's times
+    view: StoredView
     codes: LocalCodes
 
 
@@ -68,16 +68,14 @@ class IndexSnapshot(Protocol):
 
 
 class MemorySnapshot:
-    """Views held in memory, each with the item that it shows. A view's id is its place in the list."""
+    """Views held in memory, with their places in the list as ids. Without `items`, each is its own item."""
 
-    def __init__(self, model: Model, views: Sequence[tuple[Hit, View]]) -> None:
+    def __init__(self, model: Model, views: Sequence[View], items: Sequence[int] = ()) -> None:
         self.model = model
-        self._views = [view for _, view in views]
+        self._views = views
         self._references = [
-            Reference(
-                replace(hit, view=number, item_size=view.size), LocalCodes.from_bytes(view.channels[LOCAL])
-            )
-            for number, (hit, view) in enumerate(views)
+            Reference(StoredView(number, item, view.size), LocalCodes.from_bytes(view.channels[LOCAL]))
+            for number, (item, view) in enumerate(zip(items or range(len(views)), views, strict=True))
         ]
         codes = [reference.codes for reference in self._references]
         channels = [view.channels for view in self._views]

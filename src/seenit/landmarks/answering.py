@@ -31,7 +31,7 @@ from seenit.wire.queries import decode_query
 Recognise = Callable[[Query, SearchRequest], Result]
 
 SURE = 0.98  # the confidence at which a short code is answer enough
-# The bytes that are asked for after that, in turn. More features would confirm far less than pixels do.
+# Below it, these budgets in bytes are asked for in turn. The larger ones confirm more as pixels.
 FEW_FEATURES, MORE_FEATURES, SMALL_PICTURE, SHARP_PICTURE = 250, 700, 4000, 12_000
 _MOST_HITS = 1000
 
@@ -61,11 +61,8 @@ class Answerer:
         return decode_codebook(self._stored[tag].packets[form], tag, self._model)
 
     def _direct(self, message: PositionMessage) -> Reply:
-        regions, changed = (
-            self._survey.regions_at(message.position),
-            self._survey.changed_at(message.position),
-        )
-        if regions:
+        changed = self._survey.changed_at(message.position)
+        if regions := self._survey.regions_at(message.position):
             tags = tuple(self._survey.tags[region] for region in regions)
             return Reply(tags=tags, region=regions[0], outdated=changed)
         if changed:  # the only photos here are too new to have a region
@@ -108,7 +105,7 @@ class Answerer:
         scored = [(view, chance) for chance, views in ranking for view in views][: min(self._top, _MOST_HITS)]
         references = read_references(self._connection, [view for view, _ in scored])
         pairs = zip(references, scored, strict=True)
-        return tuple(replace(reference.hit, score=round(chance, 4)) for reference, (_, chance) in pairs)
+        return tuple(reference.view.to_hit(score=round(chance, 4)) for reference, (_, chance) in pairs)
 
     def _verify_features(self, message: FeaturesMessage, recognise: Recognise) -> Reply:
         result = self._verify(decode_query(message.query, self._model), message.position, recognise)
@@ -120,7 +117,7 @@ class Answerer:
         return replace(reply, wants="picture", budget=SMALL_PICTURE)
 
     def _verify_picture(self, message: PictureMessage, recognise: Recognise) -> Reply:
-        """Without its `photo`, a query is not asked for the colour and detail that this one lacks."""
+        """The query drops its `photo`, which is too small and grey for the checks of colour and detail."""
         query = replace(Query.from_photo(decode_picture(message.picture), self._model), photo=None)
         result = self._verify(query, message.position, recognise)
         hits = tuple(_enlarged(hit, np.divide(message.size, query.size)) for hit in result.hits)

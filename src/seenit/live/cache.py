@@ -10,7 +10,7 @@ from seenit.codes.revv import N_CELLS, REVV, Revv
 from seenit.index.shortlist import shortlist
 from seenit.index.signatures import nearest_signatures
 from seenit.index.snapshot import IndexSegment, Reference
-from seenit.wire.stream import Download, stamp_of_hit
+from seenit.wire.stream import Download, stamp_of_view
 
 CAPACITY = 64  # views, about 2 MB
 _ON_TRIAL = 16  # places kept for views that have yet to be seen
@@ -34,7 +34,7 @@ class Cache:
         return self._views[view].reference
 
     def stamps(self) -> dict[int, int]:
-        return {view: stamp_of_hit(self[view].hit) for view in self._views}
+        return {view: stamp_of_view(self[view].view) for view in self._views}
 
     def use(self, view: int) -> None:
         self._views[view] = self._views.pop(view)
@@ -43,7 +43,7 @@ class Cache:
     def add(self, download: Download) -> bool:
         """Return whether a view that had been seen had to leave."""
         n_seen = len(self._seen)
-        self._views[download.reference.hit.view or 0], self._index = download, None
+        self._views[download.reference.view.id], self._index = download, None
         if len(self._views) > self._capacity:
             unseen = [view for view in self._views if view not in self._seen]
             self.forgotten.append(unseen[0] if len(unseen) > _ON_TRIAL else next(iter(self._views)))

@@ -111,5 +111,5 @@ class Device:
             for download in reply.downloads:
                 if self._cache.add(download):
                     self._coder.restart()  # or the item that left would not be asked about again
-                self._suggested.append(download.reference.hit.view or 0)
+                self._suggested.append(download.reference.view.id)
             self._urgent |= bool(reply.downloads)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +14,7 @@ from seenit.errors import LimitError
 from seenit.index.snapshot import IndexSegment, IndexSnapshot, Reference
 from seenit.jit.arrays import U32
 from seenit.records.options import Filter
-from seenit.records.results import Hit
+from seenit.records.results import Hit, StoredView
 from seenit.search.compact import chance_votes, signature_votes
 from seenit.wire.stream import (
     MAX_HELD,
@@ -24,7 +25,7 @@ from seenit.wire.stream import (
     decode_hello,
     decode_report,
     encode_reply,
-    stamp_of_hit,
+    stamp_of_view,
 )
 
 CHECK_EVERY_S = 1.0  # how often `news` should be called
@@ -77,11 +78,16 @@ class Responder:
             return None
         return encode_reply(reply, self._style, self._library.model)
 
+    def _told(self, view: StoredView) -> StoredView:
+        hit = self._shown(view.to_hit())
+        return replace(view, label=hit.label, source=hit.source, metadata=hit.metadata, position=hit.position)
+
     def _changes(self) -> StreamReply:
         with self._library.snapshot(self._wanted) as snapshot:
             present = [view for view in self._held if _row_of(view, snapshot) is not None]
-            hits = [self._shown(each.hit) for each in snapshot.references(present)]
-            stamps = {hit.view: stamp_of_hit(hit) for hit in hits}
+            stamps = {
+                each.view.id: stamp_of_view(self._told(each.view)) for each in snapshot.references(present)
+            }
             newest = max(
                 (view for part in snapshot.segments for view in part.postings.view_ids[-1:]), default=0
             )
@@ -108,16 +114,15 @@ class Responder:
     def _reply(self, views: list[int], snapshot: IndexSnapshot, style: Style) -> StreamReply:
         reply = StreamReply(True, named=[view for view in views if view in self._held][:_NAMED])
         for reference in snapshot.references([view for view in views if view not in self._held][:_DOWNLOADS]):
-            hit = self._shown(reference.hit)
-            view = hit.view or 0
+            view = self._told(reference.view)
             if len(self._held) >= MAX_HELD:
                 raise LimitError(
                     f"A device may hold {MAX_HELD:,} views: it must report those that it forgets."
                 )
-            self._held[view] = stamp_of_hit(hit)
-            signature = _signature_of(view, snapshot, style.level) if style.coding == "sfp-local" else None
+            self._held[view.id] = stamp_of_view(view)
+            signature = _signature_of(view.id, snapshot, style.level) if style.coding == "sfp-local" else None
             reply.downloads.append(
-                Download(Reference(hit, reference.codes[:_DOWNLOADED_FEATURES]), signature)
+                Download(Reference(view, reference.codes[:_DOWNLOADED_FEATURES]), signature)
             )
         return reply
 

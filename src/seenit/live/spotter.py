@@ -36,7 +36,7 @@ class TrackedItem:
 
     @property
     def view(self) -> int:
-        return self.match.reference.hit.view or 0
+        return self.match.reference.view.id
 
     def moved(self, flow: Flow) -> "TrackedItem | None":
         if (surface := flow.surface()) is None:
@@ -47,8 +47,8 @@ class TrackedItem:
 
     def repeats(self, other: "TrackedItem") -> bool:
         """Say whether the two are one thing in one place: the same item or label, and overlapping."""
-        a, b = self.match.reference.hit, other.match.reference.hit
-        same = a.id == b.id or (a.label is not None and a.label == b.label)
+        a, b = self.match.reference.view, other.match.reference.view
+        same = a.item_id == b.item_id or (a.label is not None and a.label == b.label)
         return same and (other.holds_most(self.xy) or self.holds_most(other.xy))
 
     def holds_most(self, points: F32) -> bool:
@@ -90,7 +90,7 @@ class Spotter:
                 attempts += verifier.verify(self._cache[view])
         standing = decide(attempts).matches
         beaten = {
-            match.reference.hit.view for match in attempts if match.strength >= 1 and match not in standing
+            match.reference.view.id for match in attempts if match.strength >= 1 and match not in standing
         }
         trusted = [t for t in self.tracks if time_s - t.verified_s < _TRUST_S and t.view not in beaten]
         self.tracks = []
@@ -106,7 +106,7 @@ def _trusted(match: Match, query: Query, tracks: Sequence[TrackedItem]) -> Match
     if not _STILL_THERE <= match.strength < 1:
         return match
     xy = query.keypoints.xy[match.query_rows]
-    there = any(track.view == match.reference.hit.view and track.holds_most(xy) for track in tracks)
+    there = any(track.view == match.reference.view.id and track.holds_most(xy) for track in tracks)
     return replace(match, strength=1.0) if there else match
 
 

@@ -34,7 +34,7 @@ from seenit.places.records import (
 )
 from seenit.records.items import CheckReport
 from seenit.records.options import checked_id, checked_text
-from seenit.records.results import Hit
+from seenit.records.results import StoredView
 from seenit.store.database import Database
 from seenit.store.sql import LAST_ID
 from seenit.system.threads import usable_cores
@@ -186,7 +186,8 @@ class Places(BasePlaces):
             found = list(storage.read_codes(connection, pictures))
         verifier, inliers = Verifier(query, self._model().vocabulary), {}
         for picture, codes in found:
-            matches = verifier.verify(Reference(Hit(picture, None, None), LocalCodes.from_bytes(codes.local)))
+            local = LocalCodes.from_bytes(codes.local)
+            matches = verifier.verify(Reference(StoredView(picture, picture, local.size), local))
             if matches and matches[0].strength >= 1:
                 inliers[picture] = len(matches[0].query_rows)
         return inliers

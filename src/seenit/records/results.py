@@ -34,6 +34,28 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class StoredView:
+    """What the engine knows of a stored photo or keyframe, whatever the query. Users see only a `Hit`."""
+
+    id: int
+    item_id: int
+    size: tuple[int, int]
+    label: str | None = None  # these four are the item's
+    source: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    position: Point | None = None
+    start_s: float | None = None  # of a keyframe: the stretch that it stands for, and its own time
+    end_s: float | None = None
+    time_s: float | None = None
+
+    def to_hit(self, **found: Any) -> Hit:
+        """Return the view as an answer. `found` has the fields of `Hit` that depend on the query."""
+        item = self.item_id, self.label, self.source, self.metadata, self.position
+        found |= {"start_s": self.start_s, "end_s": self.end_s, "best_s": self.time_s}
+        return Hit(*item, view=self.id, item_size=self.size, **found)
+
+
+@dataclass(frozen=True)
 class Result:
     """The answer to one query. It is true if anything matched."""
 

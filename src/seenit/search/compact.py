@@ -1,7 +1,6 @@
 """What a packet adds to a search: its signature's votes, and a guess if it is too short to verify."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from seenit.codes.query import Query
 from seenit.codes.revv import N_CELLS, Revv
@@ -9,7 +8,7 @@ from seenit.index.shortlist import CandidateView
 from seenit.index.signatures import nearest_signatures
 from seenit.index.snapshot import IndexSnapshot
 from seenit.jit.arrays import U32
-from seenit.records.results import Hit
+from seenit.records.results import Hit, StoredView
 from seenit.verify.verifier import Match
 
 _VOTES = 18  # that a correlation of 1 is worth: chance then varies about as much in both
@@ -51,14 +50,14 @@ def likely(
     floor = chance_votes(query.signature)
     if not candidates or candidates[0].score < floor + needed:
         return None
-    best = snapshot.references([candidates[0].view_id])[0].hit
-    if any(each.reference.hit.id == best.id and _refutes(each) for each in attempts):
+    best = snapshot.references([candidates[0].view_id])[0].view
+    if any(each.reference.view.item_id == best.item_id and _refutes(each) for each in attempts):
         return None
     rival = next((each.score for each in candidates[1:] if _is_rival(each, best, snapshot)), 0.0)
     lead = (candidates[0].score - max(rival, floor)) / needed
     if lead < 1:
         return None
-    return replace(best, score=round(candidates[0].score, 3)), round(0.95 - 0.2 / lead**2, 3)
+    return best.to_hit(score=round(candidates[0].score, 3)), round(0.95 - 0.2 / lead**2, 3)
 
 
 def _refutes(failure: Match) -> bool:
@@ -66,6 +65,6 @@ def _refutes(failure: Match) -> bool:
     return len(failure.query_rows) >= _TELLING_PAIRS or failure.coverage < _TELLING_COVERAGE
 
 
-def _is_rival(candidate: CandidateView, best: Hit, snapshot: IndexSnapshot) -> bool:
-    other = snapshot.references([candidate.view_id])[0].hit
-    return other.id != best.id and (other.label is None or other.label != best.label)
+def _is_rival(candidate: CandidateView, best: StoredView, snapshot: IndexSnapshot) -> bool:
+    other = snapshot.references([candidate.view_id])[0].view
+    return other.item_id != best.item_id and (other.label is None or other.label != best.label)

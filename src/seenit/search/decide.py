@@ -39,19 +39,19 @@ def decide(attempts: Sequence[Match], judge: Judge | None = None) -> Decision:
         losers = [match for match in claims if match not in winners]
         pending = [match for match in pending if match not in claims and not _follows(match, losers, winners)]
         standing += winners
-        n_tied = max(n_tied, len({match.reference.hit.label for match in winners}))
+        n_tied = max(n_tied, len({match.reference.view.label for match in winners}))
     if not standing:
         return Decision(
             "none", _confidence(max((m.strength for m in attempts if m.strength < 1), default=0)), []
         )
     _order_unlabelled(standing, judge)
-    n_claims = len({match.reference.hit.label for match in standing if _rivals(match, standing[0])}) + 1
+    n_claims = len({match.reference.view.label for match in standing if _rivals(match, standing[0])}) + 1
     confidence = _confidence(standing[0].strength) / max(n_claims, n_tied)
     return Decision("ambiguous" if n_tied > 1 else "match", confidence, standing)
 
 
 def _rank(match: Match) -> tuple[float, int]:
-    return -match.evidence, match.reference.hit.view or 0
+    return -match.evidence, match.reference.view.id
 
 
 def _confidence(strength: float) -> float:
@@ -64,16 +64,16 @@ def _same_part(a: Match, b: Match) -> bool:
 
 
 def _rivals(a: Match, b: Match) -> bool:
-    labels = a.reference.hit.label, b.reference.hit.label
-    stills = a.reference.hit.best_s is None and b.reference.hit.best_s is None
+    labels = a.reference.view.label, b.reference.view.label
+    stills = a.reference.view.time_s is None and b.reference.view.time_s is None
     return stills and None not in labels and labels[0] != labels[1] and _same_part(a, b)
 
 
 def _follows(match: Match, losers: Sequence[Match], winners: Sequence[Match]) -> bool:
     """Say whether `match` is another picture of a label that has just lost this part of the query."""
-    label = match.reference.hit.label
-    return all(label != winner.reference.hit.label for winner in winners) and any(
-        label == loser.reference.hit.label and _same_part(match, loser) for loser in losers
+    label = match.reference.view.label
+    return all(label != winner.reference.view.label for winner in winners) and any(
+        label == loser.reference.view.label and _same_part(match, loser) for loser in losers
     )
 
 
@@ -85,7 +85,7 @@ def _settle(claims: list[Match], judge: Judge | None) -> list[Match]:
         leader = leaders[0]
         if challenger.evidence < _CONTENDER * claims[0].evidence:
             break
-        same_label = challenger.reference.hit.label == leader.reference.hit.label
+        same_label = challenger.reference.view.label == leader.reference.view.label
         resembles = "unclear" if same_label or judge is None else judge(leader, challenger)
         close = challenger.evidence >= _TIE * leader.evidence
         if resembles == "second" and challenger.coverage >= _TIE * leader.coverage:
@@ -108,7 +108,7 @@ def _order_unlabelled(standing: list[Match], judge: Judge | None) -> None:
     if judge is None or len(standing) < 2:
         return
     a, b = standing[:2]
-    labels, stills = {a.reference.hit.label, b.reference.hit.label}, a.reference.hit.best_s is None
+    labels, stills = {a.reference.view.label, b.reference.view.label}, a.reference.view.time_s is None
     alike = b.evidence >= _TIE * a.evidence and min(a.coverage, b.coverage) >= _PARTIAL and _same_part(a, b)
     if None in labels and stills and alike and judge(a, b) == "second":
         standing[:2] = b, a

@@ -1,7 +1,7 @@
 """A whole search: shortlist, verify, decide."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from seenit.codes.query import Query
 from seenit.features.geometry import carry_points, corners_of
 from seenit.index.shortlist import CandidateView
 from seenit.index.snapshot import IndexSnapshot
-from seenit.records.results import Hit, Outline, Result
+from seenit.records.options import SearchOptions
+from seenit.records.results import Hit, Outline, Result, StoredView
 from seenit.search.compact import likely
 from seenit.search.decide import Judge, decide
 from seenit.search.finding import Examine, Findings, find, shortlist_for, verify_candidates
@@ -19,14 +20,6 @@ from seenit.verify.verifier import Match
 
 _DEPTH = 10  # hits that a search looks for at first, however few or many are asked for
 _DEEPER = 10  # times as many in each further round
-
-
-@dataclass(frozen=True)
-class SearchOptions:
-    top: int = 10  # hits at most
-    unverified: bool = False  # append the best of the other candidates
-    similar: bool = False  # look for pictures that look alike instead
-    points: bool = False  # give each hit its matched points
 
 
 def recognise(
@@ -41,8 +34,8 @@ def recognise(
         return similar_result(query, snapshot, options.top)
     found = find(query, snapshot, _DEPTH, examine)
     decision = decide(found.attempts, _judge(found.query, snapshot))
-    hits = [hit_of(match, found.query, options.points) for match in decision.matches]
-    hits = _with_deeper(query, snapshot, options, examine, found, hits)
+    matches = _with_deeper(query, snapshot, options, examine, found, decision.matches)
+    hits = [hit_of(match, asked, options.points) for match, asked in matches]
     if not hits and not query.photo and (guess := likely(query, snapshot, found.candidates, found.attempts)):
         hits, decision = [guess[0]], replace(decision, verdict="likely", confidence=guess[1])
     if options.unverified:
@@ -57,25 +50,25 @@ def _with_deeper(
     options: SearchOptions,
     examine: Examine,
     found: Findings,
-    hits: list[Hit],
-) -> list[Hit]:
-    """While a round finds all that it looks for, keep that many hits and let a deeper one add to the rest."""
-    depth = _DEPTH
-    while min(len(hits), depth) < options.top and len(found.matches) >= depth:
-        judged = hits + [match.reference.hit for match in found.matches]
-        kept, rest, depth = hits[:depth], hits[depth:], depth * _DEEPER
+    standing: Sequence[Match],
+) -> list[tuple[Match, Query]]:
+    """While a round finds all that it looks for, keep that many and let a deeper one add to the rest."""
+    depth, matches = _DEPTH, [(match, found.query) for match in standing]
+    while min(len(matches), depth) < options.top and len(found.matches) >= depth:
+        judged = [match.reference.view for match in (*(match for match, _ in matches), *found.matches)]
+        kept, rest, depth = matches[:depth], matches[depth:], depth * _DEEPER
         found = find(query, snapshot, depth, examine)
         standing = decide(found.attempts, _judge(found.query, snapshot)).matches
-        new = (each for each in standing if not any(_is_same(each.reference.hit, old) for old in judged))
-        rest += [hit_of(match, found.query, options.points) for match in new]
-        hits = kept + sorted(rest, key=lambda hit: -hit.score)
-    return hits[: options.top]
+        new = (each for each in standing if not any(_is_same(each.reference.view, old) for old in judged))
+        rest += [(match, found.query) for match in new]
+        matches = kept + sorted(rest, key=lambda pair: -round(pair[0].evidence, 2))
+    return matches[: options.top]
 
 
-def _is_same(a: Hit, b: Hit) -> bool:
-    """Say whether two hits are one photo, or one appearance in a video."""
-    if a.id != b.id or a.start_s is None or b.start_s is None:
-        return a.view == b.view
+def _is_same(a: StoredView, b: StoredView) -> bool:
+    """Say whether two views are one photo, or one appearance in a video."""
+    if a.item_id != b.item_id or a.start_s is None or b.start_s is None:
+        return a.id == b.id
     return a.start_s < (b.end_s or 0) and b.start_s < (a.end_s or 0)
 
 
@@ -83,8 +76,7 @@ def hit_of(match: Match, query: Query, with_points: bool = False) -> Hit:
     """Turn a match into what the user sees."""
     codes = match.reference.codes
     points = np.hstack([query.keypoints.xy[match.query_rows], codes.keypoints.xy[match.item_rows]])
-    return replace(
-        match.reference.hit,
+    return match.reference.view.to_hit(
         verified=True,
         score=round(match.evidence, 2),
         inliers=len(points),
@@ -108,7 +100,7 @@ def _outline(box: tuple[float, float, float, float], homography: np.ndarray, mat
 
 def _judge(query: Query, snapshot: IndexSnapshot) -> Judge:
     def judge(first: Match, second: Match) -> Resemblance:
-        a, b = (snapshot.thumbnail(match.reference.hit.view or 0) for match in (first, second))
+        a, b = (snapshot.thumbnail(match.reference.view.id) for match in (first, second))
         return tell_apart(query.photo, first, a, second, b) if query.photo and a and b else "unclear"
 
     return judge
@@ -123,6 +115,6 @@ def _unverified(
     for candidate, reference in zip(
         candidates, snapshot.references([c.view_id for c in candidates]), strict=True
     ):
-        if reference.hit.id not in shown:
-            others.setdefault(reference.hit.id, replace(reference.hit, score=round(candidate.score, 3)))
+        if reference.view.item_id not in shown:
+            others.setdefault(reference.view.item_id, reference.view.to_hit(score=round(candidate.score, 3)))
     return list(others.values())[:count]

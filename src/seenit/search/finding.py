@@ -125,7 +125,7 @@ def _in_mirror(plain: Findings, snapshot: IndexSnapshot, wanted: int, examine: E
 def _from_closer(first: Findings, snapshot: IndexSnapshot, wanted: int, examine: Examine) -> Findings | None:
     """If only small things were found, extract again in more detail, and search between them tile by tile."""
     photo, matches = first.query.photo, first.matches
-    if photo is None or not matches or any(match.reference.hit.best_s is not None for match in matches):
+    if photo is None or not matches or any(match.reference.view.time_s is not None for match in matches):
         return None
     if max(map(_area, matches)) > (_SMALL if len(matches) > 1 else _TINY) * photo.region[2] * photo.region[3]:
         return None
@@ -138,13 +138,13 @@ def _from_closer(first: Findings, snapshot: IndexSnapshot, wanted: int, examine:
         fresh = [candidate for candidate in candidates if candidate.view_id not in tried]
         rows = np.flatnonzero(unexplained)
         for match in examine(query[rows], snapshot, fresh, wanted, patience) if fresh else ():
-            tried.add(match.reference.hit.view)
+            tried.add(match.reference.view.id)
             if match.strength >= least_strength:
                 found.attempts.append(replace(match, query_rows=rows[match.query_rows]))
                 covered = lie_on(plain.keypoints.xy, match.query_from_item, match.reference.codes.size)
                 unexplained[covered] = False
 
-    views = dict.fromkeys(match.reference.hit.view or 0 for match in matches)
+    views = dict.fromkeys(match.reference.view.id for match in matches)
     try_once([CandidateView(view, 1) for view in views], len(views), 1)
     places = (plain.keypoints.xy - photo.region[:2]) / photo.region[2:]
     for centre in itertools.product(_TILE_CENTRES, repeat=2):

@@ -8,7 +8,6 @@ from seenit.codes.views import describe
 from seenit.index.snapshot import MemorySnapshot
 from seenit.jit.arrays import U8
 from seenit.media.photos import read_photo
-from seenit.records.results import Hit
 from seenit.search.engine import recognise
 
 
@@ -20,5 +19,5 @@ def made_up_picture() -> U8:
 def find_itself(model: Model) -> bool:
     """Only a search that matches goes through every step."""
     photo = read_photo(made_up_picture())
-    snapshot = MemorySnapshot(model, [(Hit(0, None, None), describe(photo, model))])
+    snapshot = MemorySnapshot(model, [describe(photo, model)])
     return bool(recognise(Query.from_photo(photo, model), snapshot))

@@ -1,7 +1,5 @@
 """`search --similar`: the stored pictures that look most like a photo, whatever they show."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from seenit.codes.look import LOOK, project_look
@@ -30,7 +28,7 @@ def look_alikes(photo: Photo, snapshot: IndexSnapshot, top: int) -> list[Hit]:
     for start in range(0, len(view_ids), top):
         some = slice(start, start + top)
         for reference, score in zip(snapshot.references(view_ids[some].tolist()), scores[some], strict=True):
-            hits.setdefault(reference.hit.id, replace(reference.hit, score=float(score)))
+            hits.setdefault(reference.view.item_id, reference.view.to_hit(score=float(score)))
         if len(hits) >= top:
             break
     return list(hits.values())[:top]

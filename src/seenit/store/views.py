@@ -11,7 +11,7 @@ from seenit.codes.views import View
 from seenit.errors import CollectionError
 from seenit.index.snapshot import Reference
 from seenit.records.items import Item
-from seenit.records.results import Hit
+from seenit.records.results import StoredView
 from seenit.store.items import is_intact
 from seenit.store.sql import AMONG, as_list, checksum_of, integers, scalar
 
@@ -85,22 +85,15 @@ def read_references(connection: Connection, view_ids: Sequence[int]) -> list[Ref
             raise _damaged(item, "codes")
         if checksum_of(item, width, height, time_s, start_s, end_s) != view_checksum:
             raise _damaged(item, "size or times")
-        hit = Hit(
-            id=item,
-            label=label,
-            source=source,
-            metadata=json.loads(metadata) if metadata != "{}" else {},
-            position=None if latitude is None else (latitude, longitude),
-            view=view,
-            item_size=(width, height),
-            start_s=start_s,
-            end_s=end_s,
-            best_s=time_s,
-        )
-        compared = hit.metadata if len(metadata) <= _COMPARED_CHARACTERS else {}
-        if not is_intact(connection, Item(item, label, source, compared, hit.position, rating=rating)):
+        fields = json.loads(metadata) if metadata != "{}" else {}
+        position = None if latitude is None else (latitude, longitude)
+        compared = fields if len(metadata) <= _COMPARED_CHARACTERS else {}
+        if not is_intact(connection, Item(item, label, source, compared, position, rating=rating)):
             raise _damaged(item, "description")
-        found[view] = Reference(hit, LocalCodes.from_bytes(data))
+        stored = StoredView(
+            view, item, (width, height), label, source, fields, position, start_s, end_s, time_s
+        )
+        found[view] = Reference(stored, LocalCodes.from_bytes(data))
     if any(view not in found for view in view_ids):
         raise CollectionError("The index names a view that the database lacks: run `seenit check`.")
     return [found[view] for view in view_ids]

@@ -14,9 +14,9 @@ from seenit.codes.query import Query
 from seenit.index.scoring import candidates_for
 from seenit.index.shortlist import CandidateView
 from seenit.index.snapshot import IndexSnapshot
-from seenit.records.options import Filter
+from seenit.records.options import Filter, SearchOptions
 from seenit.records.results import Result
-from seenit.search.engine import SearchOptions, recognise
+from seenit.search.engine import recognise
 from seenit.search.finding import verify_candidates
 from seenit.store.snapshots import StoredSnapshot
 from seenit.verify.verifier import Match, Verifier
@@ -87,7 +87,7 @@ class _AppearanceSearch:
 
     def past_photos(self, matches: Sequence[Match], count: int) -> list[CandidateView]:
         """Return the shortlist as it would be without the photos that match, however many they are."""
-        self.stills += [CandidateView(match.reference.hit.view or 0, 0) for match in matches]
+        self.stills += [CandidateView(match.reference.view.id, 0) for match in matches]
         while candidates := self._shortlist(count):
             keyframes = keyframes_among(self._snapshot.connection, (each.view_id for each in candidates))
             best = candidates[0].view_id
@@ -134,23 +134,23 @@ class _AppearanceSearch:
         return view_id in self._taken
 
     def _grown(self, seed: Match) -> Match:
-        self._taken.add(seed.reference.hit.view or 0)
+        self._taken.add(seed.reference.view.id)
         before, after = (list(self._onwards(seed, later)) for later in (False, True))
         matches = [*reversed(before), seed, *after]
         best = max(matches, key=lambda match: (match.strength >= 1, match.evidence))
-        start_s, end_s = matches[0].reference.hit.start_s, matches[-1].reference.hit.end_s
-        hit = replace(best.reference.hit, start_s=start_s, end_s=end_s)
-        return replace(best, reference=replace(best.reference, hit=hit))
+        start_s, end_s = matches[0].reference.view.start_s, matches[-1].reference.view.end_s
+        view = replace(best.reference.view, start_s=start_s, end_s=end_s)
+        return replace(best, reference=replace(best.reference, view=view))
 
     def _onwards(self, seed: Match, later: bool) -> Iterator[Match]:
         """Yield the matches that carry an appearance on, in one direction."""
-        connection, hit = self._snapshot.connection, seed.reference.hit
-        last = Keyframe(hit.view or 0, hit.best_s or 0, hit.start_s or 0, hit.end_s or 0)
+        connection, view = self._snapshot.connection, seed.reference.view
+        last = Keyframe(view.id, view.time_s or 0, view.start_s or 0, view.end_s or 0)
         passed: list[int] = []
-        for keyframe in keyframes_from(connection, hit.id, last.start_s, later):
+        for keyframe in keyframes_from(connection, view.item_id, last.start_s, later):
             early, late = (last, keyframe) if later else (keyframe, last)
             gap_s = late.start_s - early.end_s
-            cut = is_cut_between(connection, hit.id, early.start_s, late.start_s)
+            cut = is_cut_between(connection, view.item_id, early.start_s, late.start_s)
             if keyframe.view in self._taken or gap_s > (0 if cut else _GAP_S):
                 return
             passed.append(keyframe.view)
@@ -163,7 +163,7 @@ class _AppearanceSearch:
     def _verify(self, view_id: int) -> Match | None:
         if view_id not in self._tried:
             (reference,) = self._snapshot.references([view_id])
-            codes, record = reference.codes, self._record(reference.hit.id)
+            codes, record = reference.codes, self._record(reference.view.item_id)
             if record and record.overlays:
                 codes = codes[~under(codes.keypoints.xy / codes.size, record.overlays)]
             matches = self._verifier.verify(replace(reference, codes=codes))

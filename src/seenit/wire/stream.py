@@ -14,7 +14,7 @@ from seenit.errors import InputError, LimitError
 from seenit.index.snapshot import Reference
 from seenit.jit.arrays import U32
 from seenit.records.options import Coding
-from seenit.records.results import Hit
+from seenit.records.results import StoredView
 from seenit.wire.bits import BitReader, BitWriter
 from seenit.wire.features import FINE, UNPLACED, read_features, write_features
 from seenit.wire.header import Kind, check_digest, digest_of, read_header, read_size, write_header, write_size
@@ -27,14 +27,14 @@ MAX_FRAMES = 255  # in one report
 _CODINGS: Sequence[Coding] = get_args(Coding)
 _ID_ORDER = 10
 _RECORD = {  # what a device is told of an item, and the types that it may have
-    "id": int,
+    "item_id": int,
     "label": str | None,
     "source": str | None,
     "metadata": dict,
     "position": list | None,
     "start_s": float | int | None,
     "end_s": float | int | None,
-    "best_s": float | int | None,
+    "time_s": float | int | None,
 }
 
 
@@ -89,9 +89,9 @@ class StreamReply:
     downloads: list[Download] = field(default_factory=list)  # and new ones
 
 
-def stamp_of_hit(hit: Hit) -> int:
+def stamp_of_view(view: StoredView) -> int:
     """Return 16 bits that change when what a device was told of a view does."""
-    return zlib.crc32(_record_of(hit)) & 0xFFFF
+    return zlib.crc32(_record_of(view)) & 0xFFFF
 
 
 def encode_hello(style: Style, held: Mapping[int, int], model: Model) -> bytes:
@@ -176,10 +176,10 @@ def encode_reply(reply: StreamReply, style: Style, model: Model) -> bytes:
     writer.field(reply.changed, 1)
     _write_ids(writer, reply.dropped)
     _write_ids(writer, reply.named)
-    _write_ids(writer, [download.reference.hit.view or 0 for download in reply.downloads])
+    _write_ids(writer, [download.reference.view.id for download in reply.downloads])
     for download in reply.downloads:
         codes = download.reference.codes
-        writer.data(_record_of(download.reference.hit))
+        writer.data(_record_of(download.reference.view))
         write_size(writer, codes.size)
         write_features(writer, codes, (0, 0, *codes.size), FINE, model.n_words)
         writer.field(download.signature is not None, 1)
@@ -195,9 +195,7 @@ def decode_reply(message: bytes, style: Style, model: Model) -> StreamReply:
         record, size = _read_record(reader.data()), read_size(reader)
         codes = read_features(reader, size, (0, 0, *size), FINE, model.n_words)
         signature = read_signature(reader, style.level) if reader.field(1) else None
-        reply.downloads.append(
-            Download(Reference(Hit(**record, view=view, item_size=size), codes), signature)
-        )
+        reply.downloads.append(Download(Reference(StoredView(view, size=size, **record), codes), signature))
     reader.finish()
     return reply
 
@@ -218,8 +216,8 @@ def _read_ids(reader: BitReader) -> list[int]:
     return [reader.number(_ID_ORDER) for _ in range(reader.number(most=MAX_HELD))]
 
 
-def _record_of(hit: Hit) -> bytes:
-    values = [getattr(hit, name) for name in _RECORD]
+def _record_of(view: StoredView) -> bytes:
+    values = [getattr(view, name) for name in _RECORD]
     return json.dumps(values, separators=(",", ":"), ensure_ascii=False).encode()
 
 
