@@ -31,7 +31,7 @@ For HTTP, run `seenit serve` and open its OpenAPI page at `/docs`, or fetch `/op
 SECTIONS = {
     "Collections": """open BaseCollection Collection Item AddReport Outcome records.items:Progress
         records.items:Info records.items:CheckReport""",
-    "Searching": "Result Hit compare evaluate Model",
+    "Searching": "records.options:SearchOptions Result Hit compare evaluate Model",
     "Live": "encode Watched",
     "Video": "Moment video.records:Timeline video.records:Shot video.records:Keyframe",
     "Landmarks": """landmarks.base:BaseLandmarks landmarks.records:LandmarkOptions LandmarkResult
@@ -92,7 +92,10 @@ def _fields(node: ast.ClassDef, lines: list[str]) -> str:
         if isinstance(field, ast.AnnAssign):
             default = re.sub(r"field\(.*", "", ast.unparse(field.value)) if field.value else ""
             comment = lines[(field.end_lineno or 0) - 1].partition("  # ")[2]
-            code = (_code(field.target), _code(field.annotation), default)
+            kind: Any = field.annotation
+            if ast.unparse(kind).startswith("Annotated["):  # with an `Option`, which holds the note
+                kind, comment = kind.slice.elts[0], kind.slice.elts[1].args[0].value
+            code = (_code(field.target), _code(kind), default)
             cells = [*(f"`{text}`" if text else "" for text in code), comment]
             rows.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
     return "\n".join(["| Field | Type | Default | Note |", "|---|---|---|---|", *rows]) if rows else ""
@@ -100,7 +103,7 @@ def _fields(node: ast.ClassDef, lines: list[str]) -> str:
 
 def _method(node: ast.FunctionDef) -> str:
     decorators = {ast.unparse(each) for each in node.decorator_list}
-    is_property = decorators & {"property", "cached_property"}
+    is_property = decorators & {"property", "cached_property", "Capability"}
     heading = f"{node.name}: {_code(node.returns)}" if is_property else _signature(node, node.name)
     note = ", called on the class" if decorators & {"classmethod", "staticmethod"} else ""
     return f"- `{heading}`{note}\n\n{textwrap.indent(_docstring(node), '  ')}".rstrip()

@@ -111,7 +111,7 @@ def test_stale_and_damaged_shards_are_made_again(cluster, shard_home, tmp_path):
 
 def test_killing_a_worker_during_add_loses_nothing_and_adds_nothing_twice(cluster, tmp_path, monkeypatch):
     photos = [save(tmp_path / "in" / f"{seed}.jpg", seed) for seed in range(30)]
-    monkeypatch.setattr("seenit.collection.ingest.batches.BATCH_FILES", 3)
+    monkeypatch.setattr("seenit.ingest.batches.BATCH_FILES", 3)
     victims = list(cluster.nthreads())[:1]
 
     def kill_once(progress):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from seenit.collection import extraction
-from seenit.collection.ingest.preparing import CHUNK_BYTES, Preparer, chunks
+from seenit.ingest.preparing import CHUNK_BYTES, Preparer, chunks
 from seenit.records.items import Outcome, Upload
 from tests.pictures import jpeg, save
 

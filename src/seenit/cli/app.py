@@ -14,6 +14,7 @@ from typing import Annotated
 import typer
 
 from seenit.cli.output import complain
+from seenit.collection.base import CAPABILITIES
 from seenit.errors import SeenitError
 
 # Modules of seenit.cli.commands, in the order of --help, and their commands. Each has `register(app)`, and
@@ -29,11 +30,7 @@ COMMAND_MODULES = {
     "train": ["train"],
     "serve": ["serve"],
     "demo": ["demo"],
-    "landmarks": ["landmarks"],
-    "places": ["places"],
-    "tracks": ["tracks"],
-    "vectors": ["vectors"],
-}
+} | {name: [name] for name in CAPABILITIES}
 
 _READER_LEFT = 141  # as a shell reports a program that SIGPIPE ended
 _HELP = """Visual search on a plain CPU: what is this, where is it, and when does it appear?
@@ -109,7 +106,7 @@ def main() -> None:
 
 
 def _leave(statuses: list[int]) -> None:
-    """Threads have ended and files are closed. Spare Python taking a thousand modules apart."""
+    """Skip the interpreter's slow teardown of modules. Threads have ended and files are closed by now."""
     if statuses:
         os._exit(*statuses)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import seenit
+from seenit.cli.groups import Group
 from seenit.errors import InputError
 from seenit.records.options import numbers
 
@@ -91,9 +92,12 @@ def pairs(texts: list[str] | None, option: str) -> list[tuple[str, str]]:
     return [(key.strip(), value.strip()) for key, _, value in parts]
 
 
-def filters(where: list[str] | None, near: str | None, radius: float | None) -> dict[str, Any]:
+def _filters(where: Where = None, near: Near = None, radius: Radius = None) -> dict[str, Any]:
     """Turn --where, --near and --radius into the keyword arguments of `search` and `items`."""
     wanted: dict[str, list[str]] = {}
     for key, value in pairs(where, "--where"):
         wanted.setdefault(key, []).append(value)
     return {"where": wanted, "near": numbers(near, "--near", "LAT,LON"), "radius": radius}
+
+
+Filters = Annotated[dict[str, Any], Group(_filters)]

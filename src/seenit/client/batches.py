@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 from seenit.client.photos import naming, open_photo, renamed
 from seenit.client.transport import SLOW_ANSWER, Transport
-from seenit.collection.ingest.sources import checked
 from seenit.errors import InputError
+from seenit.ingest.sources import checked
 from seenit.media.files import path_text, printable
 from seenit.records.items import Outcome, Upload
 

@@ -5,15 +5,15 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from seenit.client.photos import naming, open_photo
 from seenit.client.transport import SLOW_ANSWER, Transport
-from seenit.collection.base import BaseCollection
+from seenit.collection.base import BaseCollection, construct
 from seenit.media.files import path_text
 from seenit.records.items import Changes, CheckReport, Info, Item, Outcome, Page, Upload
 from seenit.records.options import (
+    SEARCH_OPTIONS,
     Filter,
     PageRequest,
     SearchRequest,
@@ -28,11 +28,7 @@ from seenit.video.records import Timeline
 
 if TYPE_CHECKING:
     from seenit.client.batches import Parcel
-    from seenit.client.landmarks import RemoteLandmarks
     from seenit.client.live import SocketLink
-    from seenit.client.places import RemotePlaces
-    from seenit.client.tracks import RemoteTracks
-    from seenit.client.vectors import RemoteVectors
     from seenit.codes.model import Model
     from seenit.media.photos import PhotoSource
 
@@ -55,29 +51,9 @@ class RemoteCollection(BaseCollection):
             self._model = model_with(self.info().model, self.transport)
         return self._model
 
-    @cached_property
-    def landmarks(self) -> "RemoteLandmarks":
-        from seenit.client.landmarks import RemoteLandmarks
-
-        return RemoteLandmarks(self.transport, lambda: self.model)
-
-    @property
-    def places(self) -> "RemotePlaces":
-        from seenit.client.places import RemotePlaces
-
-        return RemotePlaces(self.transport)
-
-    @property
-    def tracks(self) -> "RemoteTracks":
-        from seenit.client.tracks import RemoteTracks
-
-        return RemoteTracks(self.transport)
-
-    @property
-    def vectors(self) -> "RemoteVectors":
-        from seenit.client.vectors import RemoteVectors
-
-        return RemoteVectors(self.transport)
+    def _open_capability(self, name: str) -> Any:
+        remote = f"seenit.client.{name}:Remote{name.title()}"
+        return construct(remote, transport=self.transport, model=lambda: self.model)
 
     @property
     def source_prefix(self) -> str:
@@ -86,7 +62,7 @@ class RemoteCollection(BaseCollection):
     def prepare(self, upload: Upload) -> "Parcel | Outcome":
         from seenit.client.batches import Parcel
         from seenit.client.videos import send_video
-        from seenit.collection.ingest.sources import holds_video
+        from seenit.ingest.sources import holds_video
 
         return send_video(self, self.transport, upload) if holds_video(upload) else Parcel.of(upload)
 
@@ -180,7 +156,12 @@ def joined(numbers: Sequence[float] | None) -> str | None:
 
 
 def search_parameters(request: SearchRequest) -> dict[str, Any]:
-    options = {key: getattr(request, key) for key in ("top", "unverified", "similar", "points")}
+    """Defaults are left out, since a server refuses a visitor who so much as names a closed option."""
+    options = {
+        name: getattr(request, name)
+        for name, (_, default, _) in SEARCH_OPTIONS.items()
+        if getattr(request, name) != default
+    }
     return options | filter_parameters(request.filter) | {"box": joined(request.box)}
 
 

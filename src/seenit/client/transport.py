@@ -64,7 +64,7 @@ class Transport:
     @functools.cached_property
     def source_prefix(self) -> str:
         """What precedes the paths of this machine's files on the server, lest they pass for another's."""
-        from seenit.collection.ingest.disks import machine_name
+        from seenit.ingest.disks import machine_name
 
         own, session = machine_name(), self.call(_Session, "GET", "session")
         return "" if session.machine == own else f"{own}:"

@@ -8,8 +8,8 @@ from contextlib import suppress
 from seenit.client.photos import open_photo
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.collection.base import BaseCollection
-from seenit.collection.ingest.sources import checked
 from seenit.errors import SeenitError
+from seenit.ingest.sources import checked
 from seenit.records.items import Outcome, Upload
 
 _POLL_S = 2.0

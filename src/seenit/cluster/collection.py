@@ -24,10 +24,10 @@ from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.codes.views import View
 from seenit.collection.extraction import describe_photo
-from seenit.collection.ingest.preparing import Preparer
 from seenit.collection.local import Collection
 from seenit.errors import CollectionError, InputError, LimitError
 from seenit.index.shortlist import CandidateView, count_postings, elect
+from seenit.ingest.preparing import Preparer
 from seenit.media.files import path_text
 from seenit.media.photos import PhotoSource
 from seenit.records.items import AddReport, Position

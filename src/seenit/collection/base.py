@@ -1,13 +1,16 @@
 """The collection as users hold it. A folder and a server's URL both implement it, and answer alike."""
 
 import builtins
+import inspect
 import os
+import pkgutil
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, Unpack
 
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import path_text, printable, source_of
@@ -30,6 +33,7 @@ from seenit.records.options import (
     Filter,
     Kind,
     PageRequest,
+    SearchKeywords,
     SearchRequest,
     Where,
     check_flags,
@@ -41,7 +45,7 @@ from seenit.records.results import Result
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
-    from seenit.collection.ingest.preparing import Preparer
+    from seenit.ingest.preparing import Preparer
     from seenit.landmarks.base import BaseLandmarks
     from seenit.live.device import Watched
     from seenit.live.links import Link
@@ -54,10 +58,41 @@ if TYPE_CHECKING:
 
 Sources: TypeAlias = "PhotoSource | Iterable[PhotoSource]"
 Target = int | str | Item
+Api = TypeVar("Api")
+
+
+class Capability(cached_property[Api]):
+    """A property that registers a capability: its commands, routes and check are found by its name."""
+
+
+def construct(class_name: str, **offered: Any) -> Any:
+    """Import "module:Class", and call it with those of the `offered` arguments that it names."""
+    kind = pkgutil.resolve_name(class_name)
+    return kind(**{name: offered[name] for name in inspect.signature(kind).parameters})
 
 
 class BaseCollection(ABC):
     """Items that can be recognised in photos. Any number of threads may share one."""
+
+    @Capability
+    def landmarks(self) -> "BaseLandmarks":
+        """Its geotagged photos, as regions with codebooks."""
+        return self._open_capability("landmarks")
+
+    @Capability
+    def places(self) -> "BasePlaces":
+        """Its scenes, rooms and routes."""
+        return self._open_capability("places")
+
+    @Capability
+    def tracks(self) -> "BaseTracks":
+        """Its recordings of how things moved."""
+        return self._open_capability("tracks")
+
+    @Capability
+    def vectors(self) -> "BaseVectors":
+        """Its sets of your own vectors."""
+        return self._open_capability("vectors")
 
     def add(
         self,
@@ -81,11 +116,11 @@ class BaseCollection(ABC):
         applies only what differs from the last time, so edits stay, unless you `overwrite` them. `prune` then
         removes the items whose files have gone from the given folders. `moved` also follows files from
         another machine, or from a disk that is not mounted. `jobs` is the number of cores to use, by default
-        all. `progress` hears of each batch as soon as it is safe on disk, and of how far each video has come.
+        all. `progress` is called for each batch once it is safe on disk, and as each video advances.
         A video that was interrupted is carried on.
         """
-        from seenit.collection.ingest.batches import add_all
-        from seenit.collection.ingest.sources import gather
+        from seenit.ingest.batches import add_all
+        from seenit.ingest.sources import gather
 
         check_flags(prune=prune, moved=moved, overwrite=overwrite)
         origin = Origin(overwrite=bool(overwrite))
@@ -96,12 +131,11 @@ class BaseCollection(ABC):
 
     def replace(self, item_id: int, photo: "PhotoSource") -> Outcome:
         """Give an item another picture. It keeps its id, label and metadata, and `add` will not undo it."""
-        from seenit.collection.ingest.disks import Disks
-        from seenit.collection.ingest.sources import with_digest
+        from seenit.ingest.disks import Disks
+        from seenit.ingest.sources import with_digest
 
-        upload = Upload(
-            b"" if photo is None else photo, item=checked_id(item_id)
-        )  # None would keep the picture
+        # An upload without a photo would keep the old picture, so None is refused as an empty file.
+        upload = Upload(b"" if photo is None else photo, item=checked_id(item_id))
         if isinstance(photo, str | os.PathLike):
             source, stamp = self.source_prefix + source_of(photo), Disks(self).stamp(photo)
             upload = with_digest(replace(upload, source=source, stamp=stamp))
@@ -114,7 +148,7 @@ class BaseCollection(ABC):
 
     def preparer(self, jobs: int, expected: int = 0) -> "Preparer":
         """Return what prepares uploads for `jobs` threads, of which about `expected` are to come."""
-        from seenit.collection.ingest.preparing import Preparer
+        from seenit.ingest.preparing import Preparer
 
         return Preparer(self)
 
@@ -130,34 +164,30 @@ class BaseCollection(ABC):
         """Make the collection, if there is none yet."""
 
     def settle(self) -> None:  # noqa: B027 (a server sees to this itself)
-        """Tidy up after a run of commits."""
+        """Write the latest commits into index segments."""
 
     def search(
         self,
         photo: "PhotoSource | Moment",
         *,
         box: "Box | None" = None,
-        top: int = 10,
-        unverified: bool = False,
-        similar: bool = False,
-        points: bool = False,
         where: Where | None = None,
         near: Sequence[float] | None = None,
         radius: float | None = None,
         budget: int | None = None,
+        **options: Unpack[SearchKeywords],
     ) -> Result:
         """Find the items that a photo shows, or that its `box` (x, y, width, height) shows.
 
-        `unverified` appends the best of the other candidates, `similar` ranks by overall look, and `points`
-        adds the matched points to each hit. Only items with the metadata in `where`, and within `radius`
-        metres (1,000 by default) of `near` (latitude, longitude), take part. With a `budget`, the
-        photo is described here and no more than that many bytes are sent.
+        `options` are the fields of `SearchOptions`, such as `top`. Only items with the metadata in `where`,
+        and within `radius` metres (1,000 by default) of `near` (latitude, longitude), take part. With a
+        `budget`, the photo is described here and no more than that many bytes are sent.
 
         A video gives a hit for each appearance. A frame can be the photo: `"clip.mp4@12.5"` for a file, or
         `Moment(item_id, 12.5)` for a video in this collection, whose file need no longer exist.
         """
-        request = SearchRequest(box, top, unverified, similar, points, Filter.of(where, near, radius))
-        if similar and budget is not None:
+        request = SearchRequest(box=box, filter=Filter.of(where, near, radius), **options)
+        if request.similar and budget is not None:
             raise InputError("A search by overall look needs the photo itself, so it cannot have a budget.")
         if isinstance(photo, Moment):
             if not isinstance(photo.video, str | os.PathLike):
@@ -179,10 +209,16 @@ class BaseCollection(ABC):
         return replace(result, query=path_text(photo), ms=1000 * (time.perf_counter() - started))
 
     def search_packet(
-        self, packet: bytes, *, top: int = 10, unverified: bool = False, points: bool = False, **filters: Any
+        self,
+        packet: bytes,
+        *,
+        where: Where | None = None,
+        near: Sequence[float] | None = None,
+        radius: float | None = None,
+        **options: Unpack[SearchKeywords],
     ) -> Result:
-        """`search`, for the bytes that `seenit.encode` made. `filters` are `where`, `near` and `radius`."""
-        request = SearchRequest(None, top, unverified, False, points, Filter.of(**filters))
+        """`search`, for the bytes that `seenit.encode` made."""
+        request = SearchRequest(box=None, filter=Filter.of(where, near, radius), **options)
         return self.run_packet(packet, request)
 
     def watch(
@@ -191,7 +227,7 @@ class BaseCollection(ABC):
         """Yield, frame by frame, the items in view of a camera (its number), a video file or a stream's URL.
 
         Any iterable of pictures will do too. A camera or stream drops frames rather than fall behind.
-        `coding` says how frames are told to the collection, `level` how large a signature is in the codings
+        `coding` says how frames are encoded, `level` how large a signature is in the codings
         other than "auto", and `filters` are `where`, `near` and `radius`.
         """
         from seenit.live.device import watch
@@ -301,25 +337,9 @@ class BaseCollection(ABC):
     def model(self) -> "Model":
         """The collection's own copy of the model that made its codes."""
 
-    @property
     @abstractmethod
-    def landmarks(self) -> "BaseLandmarks":
-        """Its geotagged photos, as regions with codebooks."""
-
-    @property
-    @abstractmethod
-    def places(self) -> "BasePlaces":
-        """Its scenes, rooms and routes."""
-
-    @property
-    @abstractmethod
-    def tracks(self) -> "BaseTracks":
-        """Its recordings of how things moved."""
-
-    @property
-    @abstractmethod
-    def vectors(self) -> "BaseVectors":
-        """Its sets of your own vectors."""
+    def _open_capability(self, name: str) -> Any:
+        """Import and construct this kind of collection's class for a capability."""
 
     @abstractmethod
     def prepare(self, upload: Upload) -> Any:
@@ -389,3 +409,6 @@ class BaseCollection(ABC):
     @abstractmethod
     def close(self) -> None:
         """Release files and connections."""
+
+
+CAPABILITIES = [name for name, member in vars(BaseCollection).items() if isinstance(member, Capability)]

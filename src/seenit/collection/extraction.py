@@ -22,9 +22,9 @@ import numpy as np
 from seenit.codes.model import Model
 from seenit.codes.rating import Rating
 from seenit.codes.views import View, describe
-from seenit.collection.ingest.preparing import Preparer, attempt, bytes_of
-from seenit.collection.ingest.sources import holds_video
 from seenit.errors import InputError, RemoteError
+from seenit.ingest.preparing import Preparer, attempt, bytes_of
+from seenit.ingest.sources import holds_video
 from seenit.media.photos import PhotoSource, read_photo
 from seenit.records.items import Outcome, Position, Upload
 from seenit.system.processes import Message, Worker, serve

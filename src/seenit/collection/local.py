@@ -7,11 +7,10 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
-from seenit.collection.base import BaseCollection
+from seenit.collection.base import CAPABILITIES, BaseCollection, construct
 from seenit.errors import InputError, NotFoundError
 from seenit.media.moments import Moment
 from seenit.records.items import Changes, CheckReport, Info, Item, Outcome, Page, Upload
@@ -34,23 +33,19 @@ if TYPE_CHECKING:
     from seenit.codes.query import Query
     from seenit.codes.views import View
     from seenit.collection.extraction import Seen
-    from seenit.collection.ingest.preparing import Preparer
-    from seenit.landmarks.local import Landmarks
+    from seenit.ingest.preparing import Preparer
     from seenit.live.links import LocalLink
     from seenit.media.photos import PhotoSource
-    from seenit.places.local import Places
     from seenit.store.snapshots import Snapshots, StoredSnapshot
     from seenit.store.upkeep import Upkeep
     from seenit.store.uploads import Described
-    from seenit.tracks.local import Tracks
-    from seenit.vectors.local import Vectors
     from seenit.video.keyframes import KeyframeReader
     from seenit.video.records import Timeline
 
 _MOST_REBUILDS = 8  # in one search
 Found = TypeVar("Found")
 
-_FEW = 8  # a commit of more uploads than this is taken for one of a run
+_FEW = 8  # a larger commit is probably part of a bulk import, so indexing it can wait for the next ones
 
 
 class Collection(BaseCollection):
@@ -95,29 +90,9 @@ class Collection(BaseCollection):
 
         return Snapshots(self.database, self._model, self._upkeep())
 
-    @cached_property
-    def landmarks(self) -> Landmarks:
-        from seenit.landmarks.local import Landmarks
-
-        return Landmarks(self.database, self._model, self.recognise)
-
-    @cached_property
-    def places(self) -> Places:
-        from seenit.places.local import Places
-
-        return Places(self.database, self._model)
-
-    @cached_property
-    def tracks(self) -> Tracks:
-        from seenit.tracks.local import Tracks
-
-        return Tracks(self.database)
-
-    @cached_property
-    def vectors(self) -> Vectors:
-        from seenit.vectors.local import Vectors
-
-        return Vectors(self.database)
+    def _open_capability(self, name: str) -> Any:
+        local = f"seenit.{name}.local:{name.title()}"
+        return construct(local, database=self.database, model=self._model, recognise=self.recognise)
 
     def preparer(self, jobs: int, expected: int = 0) -> Preparer:
         from seenit.collection.extraction import ExtractionPool
@@ -126,7 +101,7 @@ class Collection(BaseCollection):
 
     def prepare(self, upload: Upload, seen: Seen | None = None) -> Described | Outcome:
         """`seen` is the photo as a worker process has described it."""
-        from seenit.collection.ingest.sources import checked, holds_video, with_digest
+        from seenit.ingest.sources import checked, holds_video, with_digest
         from seenit.store.uploads import Described
 
         self.database.require_writable()
@@ -231,11 +206,9 @@ class Collection(BaseCollection):
         raise ChecksumError
 
     def _recognise_on(self, snapshot: StoredSnapshot, query: Query, request: SearchRequest) -> Result:
-        from seenit.search.engine import SearchOptions
         from seenit.video.appearances import recognise_stored
 
-        options = SearchOptions(request.top, request.unverified, request.similar, request.points)
-        return recognise_stored(query, snapshot, options, request.filter)
+        return recognise_stored(query, snapshot, request, request.filter)
 
     def run_packet(self, packet: bytes, request: SearchRequest) -> Result:
         from seenit.wire.queries import decode_query
@@ -274,7 +247,7 @@ class Collection(BaseCollection):
         self.run_search(made_up_picture()[:32, :32], SearchRequest(similar=similar))  # few features
 
     def snapshot(self, wanted: Filter | None = None) -> AbstractContextManager[StoredSnapshot]:
-        """Lend what a search reads, as of now. Keep it briefly: it holds a snapshot of the database."""
+        """Open a snapshot of the index. Close it soon, as it holds a read transaction."""
         return self._snapshots().snapshot(wanted or Filter())
 
     def lookup(
@@ -330,8 +303,7 @@ class Collection(BaseCollection):
     def check(self) -> CheckReport:
         from seenit.store.checking import check
 
-        capabilities = self.tracks, self.places, self.landmarks, self.vectors
-        return check(self.database, self._upkeep(), *(each.check for each in capabilities))
+        return check(self.database, self._upkeep(), *(getattr(self, name).check for name in CAPABILITIES))
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
         from seenit.store.backup import back_up

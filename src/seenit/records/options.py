@@ -4,9 +4,9 @@ import json
 import math
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from numbers import Real
-from typing import Any, Literal, cast, get_args
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, cast, get_args
 
 from seenit.errors import InputError, LimitError
 from seenit.records.items import Changes, Position
@@ -14,6 +14,7 @@ from seenit.records.items import Changes, Position
 Where = Mapping[str, Any]  # a metadata key, or "label" -> a value, or a list of values of which any will do
 Kind = Literal["photo", "video"]
 Coding = Literal["auto", "independent", "scp", "sfp", "sfp-local"]  # of a live stream
+Right = Literal["search", "positions", "footage", "manage"]  # what a server may allow a caller
 
 DINOV2 = "facebook/dinov2-small"  # the network of the `neural` extra, by its name on the model hub
 DEFAULT_RADIUS_M = 1000.0
@@ -55,20 +56,54 @@ class Filter:
         return bool(self.where) or self.near is not None
 
 
-@dataclass(frozen=True)
-class SearchRequest:
+class Option(NamedTuple):
+    """What the command line and HTTP need to know of a field of `SearchOptions`."""
+
+    help: str
+    needs: Right = "manage"  # so that a new option is closed to a server's visitors until it is opened
+    least: int | None = None  # of a whole number
+    metavar: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    """The keyword options of `search` and `search_packet` that steer the engine."""
+
+    top: Annotated[int, Option("The most hits for a query.", "search", least=1, metavar="K")] = 10
+    unverified: Annotated[bool, Option("Append the best of the other candidates.", "search")] = False
+    similar: Annotated[bool, Option("Rank by overall look, not by identity.", "search")] = False
+    points: Annotated[bool, Option("Add the matched points to each hit.", "search")] = False
+
+    def __post_init__(self) -> None:
+        for name, (kind, _, option) in SEARCH_OPTIONS.items():
+            if kind is bool:
+                check_flags(**{name: getattr(self, name)})
+            elif option.least is not None:
+                checked_count(getattr(self, name), f"`{name}`", option.least)
+
+
+class SearchKeywords(TypedDict, total=False):
+    """`SearchOptions` for type checkers, which cannot read keyword arguments from a dataclass."""
+
+    top: int
+    unverified: bool
+    similar: bool
+    points: bool
+
+
+# Name -> type, default and description. Flags, query parameters and visitors' rights are made from this.
+SEARCH_OPTIONS: dict[str, tuple[Any, Any, Option]] = {
+    each.name: (get_args(each.type)[0], each.default, get_args(each.type)[1])
+    for each in fields(SearchOptions)
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchRequest(SearchOptions):
     """Everything about a search but its photo."""
 
     box: tuple[float, float, float, float] | None = None  # x, y, width, height: search this part only
-    top: int = 10
-    unverified: bool = False
-    similar: bool = False
-    points: bool = False
     filter: Filter = field(default_factory=Filter)
-
-    def __post_init__(self) -> None:
-        check_top(self.top)
-        check_flags(unverified=self.unverified, similar=self.similar, points=self.points)
 
 
 @dataclass(frozen=True)
@@ -127,7 +162,7 @@ def checked_text(text: Any, what: str) -> str:
 
 
 def checked_id(value: Any, what: str = "An id") -> int:
-    """Return a whole number. Python would also take True for 1."""
+    """Return a whole number. Booleans are refused, although Python counts them as integers."""
     try:
         if not _is_flag(value):
             return operator.index(value)
@@ -136,14 +171,14 @@ def checked_id(value: Any, what: str = "An id") -> int:
     raise InputError(f"{what} must be a whole number, not {value!r:.80}.")
 
 
-def checked_count(value: Any, what: str) -> int:
-    if (count := checked_id(value, what)) < 1:
-        raise InputError(f"{what} must be at least 1, not {count}.")
+def checked_count(value: Any, what: str, least: int = 1) -> int:
+    if (count := checked_id(value, what)) < least:
+        raise InputError(f"{what} must be at least {least}, not {count}.")
     return count
 
 
 def checked_list(values: Any, what: str) -> list[Any]:
-    """Return the members of a collection. Text and bytes would fall apart into letters and numbers."""
+    """Return the members of an iterable. Text and bytes are refused, not split into characters."""
     if not is_several(values):
         raise InputError(f"{what} must be a list, not {values!r:.80}.")
     return list(values)
@@ -166,7 +201,7 @@ def checked_lookup(ids: Any, sources: Any, digests: Any) -> dict[str, list[Any]]
 
 
 def check_flags(**flags: Any) -> None:
-    """Refuse what is true only by accident, such as "no"."""
+    """Refuse values that are not booleans: the string "no" would count as true."""
     for name, value in flags.items():
         if not (_is_flag(value) or value is None or (isinstance(value, int) and value in (0, 1))):
             raise InputError(f"`{name}` must be True or False, not {value!r:.80}.")

@@ -9,15 +9,14 @@ import logging
 import re
 from collections.abc import Callable, Iterable
 from pathlib import PureWindowsPath
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 
 from fastapi import HTTPException
 
 from seenit.errors import KINDS, CollectionError, SeenitError, kind_of
+from seenit.records.options import SEARCH_OPTIONS, Right
 from seenit.server.keys import Role
 from seenit.tracks.wording import file_name
-
-Right = Literal["search", "positions", "footage", "manage"]
 
 
 def _needing(**names: str) -> dict[str, Any]:
@@ -34,18 +33,18 @@ OPERATIONS: dict[str, Right] = _needing(
         list_recordings find_recording read_tracks search_tracks search_by_files
         list_vector_sets search_vectors encode_vectors
     """,
-    # Even a bare "no region here" locates the photos, for whoever asks from enough positions.
+    # Even the answer "no region here" reveals where the photos are, if asked from enough positions.
     positions="exchange_landmark_message get_codebook search_landmarks list_regions list_spots get_tiles",
     footage="play get_frame",
 )
 
 PARAMETERS: dict[str, Right] = _needing(
     search="""
-        session box top unverified similar points budget where text after limit newest_first kind view time_s
+        session box budget where text after limit newest_first kind view time_s
         fast concepts threshold trail id name radius rerank form bits escalate codebook patches picture bounds
     """,
     positions="near",  # which items pass the filter tells where they are
-)
+) | {name: option.needs for name, (_, _, option) in SEARCH_OPTIONS.items()}
 
 _RESULT = _needing(
     search="verdict confidence hits complete query query_size sent_bytes ms",

@@ -4,10 +4,10 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, create_model
 from starlette.datastructures import QueryParams
 
-from seenit.records.options import Filter, SearchRequest, numbers
+from seenit.records.options import SEARCH_OPTIONS, Filter, SearchRequest, numbers
 from seenit.server.routing import json_object
 
 
@@ -28,23 +28,26 @@ class FilterQuery(BaseModel):
         return Filter.of(wanted, numbers(self.near, "`near`", "LAT,LON"), self.radius)
 
 
-class SearchQuery(FilterQuery):
+class _BoxQuery(FilterQuery):
     box: str | None = Field(None, description="`X,Y,W,H` in pixels: search this region only")
-    top: int = Field(SearchRequest.top, description="The most hits to return")
-    unverified: bool = Field(False, description="Append the best of the other candidates")
-    similar: bool = Field(False, description="Rank by overall look")
-    points: bool = Field(False, description="Add the matched points to each hit")
 
     def request(self) -> SearchRequest:
         box = numbers(self.box, "`box`", "X,Y,W,H")
-        return SearchRequest(box, self.top, self.unverified, self.similar, self.points, self.filter())
+        options = {name: getattr(self, name) for name in SEARCH_OPTIONS}
+        return SearchRequest(box=box, filter=self.filter(), **options)
 
+
+_OPTION_FIELDS: dict[str, Any] = {
+    name: (kind, Field(default, description=option.help))
+    for name, (kind, default, option) in SEARCH_OPTIONS.items()
+}
+SearchQuery: Any = create_model("SearchQuery", __base__=_BoxQuery, **_OPTION_FIELDS)
 
 Parameters = TypeVar("Parameters", bound=FilterQuery)
 
 
 def read_query(model: type[Parameters], given: QueryParams) -> Parameters:
-    """Read parameters in one step. FastAPI takes them one by one, in much of the time of a request."""
+    """Read parameters in one step. FastAPI validates them one by one, which is slow beside a search."""
     try:
         return model.model_validate({**given, "where": given.getlist("where")})
     except ValidationError as error:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import ParamSpec, Self, TypeVar, cast
 
 from seenit.collection.base import BaseCollection
-from seenit.collection.ingest.disks import machine_name
+from seenit.ingest.disks import machine_name
 from seenit.records.results import Result
 from seenit.server.access import Access
 from seenit.server.answers import Answered, RunSearch

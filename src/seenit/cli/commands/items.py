@@ -7,17 +7,8 @@ from typing import Annotated
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import (
-    Db,
-    Json,
-    Near,
-    Radius,
-    Where,
-    examples,
-    filters,
-    open_collection,
-    pairs,
-)
+from seenit.cli.arguments import Db, Filters, Json, examples, open_collection, pairs
+from seenit.cli.groups import with_groups
 from seenit.draw.wording import metadata_text
 from seenit.errors import InputError
 from seenit.records.items import Changes, Item
@@ -36,6 +27,7 @@ def register(app: typer.Typer) -> None:
     app.command(epilog=examples("seenit remove shop 12 dune covers/old.jpg"))(remove)
 
 
+@with_groups
 def list_items(
     db: Db,
     text: Annotated[
@@ -44,9 +36,8 @@ def list_items(
             "--text", metavar="TEXT", help="Only items with this in their label, file name or metadata."
         ),
     ] = None,
-    where: Where = None,
-    near: Near = None,
-    radius: Radius = None,
+    *,
+    wanted: Filters,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print a list that `seenit add` reads back.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -54,7 +45,7 @@ def list_items(
     if as_csv and as_json:
         raise InputError("Choose one of --csv and --json.")
     with open_collection(db) as collection:
-        items = collection.items(text=text, **filters(where, near, radius))
+        items = collection.items(text=text, **wanted)
         if as_csv:
             _print_list(list(items), collection.source_prefix)
         elif not _print_items(items, as_json) and not as_json:

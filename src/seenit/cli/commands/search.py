@@ -11,21 +11,8 @@ import typer
 import seenit
 from seenit.cli import output
 from seenit.cli.answers import Answer, report
-from seenit.cli.arguments import (
-    BoxText,
-    Db,
-    Draw,
-    GeoJson,
-    Jobs,
-    Json,
-    Near,
-    Radius,
-    Top,
-    Where,
-    examples,
-    filters,
-    open_collection,
-)
+from seenit.cli.arguments import BoxText, Db, Draw, Filters, GeoJson, Jobs, Json, examples, open_collection
+from seenit.cli.groups import SearchFlags, with_groups
 from seenit.draw.wording import details_of
 from seenit.errors import InputError
 from seenit.records.options import MIN_BUDGET, Filter, numbers
@@ -47,6 +34,7 @@ def register(app: typer.Typer) -> None:
     app.command(epilog=examples("seenit compare cover.jpg photo.jpg --draw points.png"))(compare)
 
 
+@with_groups
 def search(
     db: Db,
     paths: Annotated[
@@ -54,16 +42,9 @@ def search(
         typer.Argument(metavar="QUERY", help="Photos, moments (clip.mp4@12.5), folders or CSV lists."),
     ],
     box: BoxText = None,
-    where: Where = None,
-    near: Near = None,
-    radius: Radius = None,
-    top: Top = 10,
-    unverified: Annotated[
-        bool, typer.Option("--unverified", help="Append the best of the other candidates.")
-    ] = False,
-    similar: Annotated[
-        bool, typer.Option("--similar", help="Rank by overall look, not by identity.")
-    ] = False,
+    *,
+    wanted: Filters,
+    options: SearchFlags,
     budget: Annotated[
         int | None,
         typer.Option(
@@ -82,23 +63,15 @@ def search(
 
     if as_csv and as_json:
         raise InputError("Choose one of --csv and --json.")
-    if similar and budget:
+    if (similar := options["similar"]) and budget:
         raise InputError("--similar needs the photo itself, so it cannot be used with --budget.")
-    region, wanted = numbers(box, "--box", "X,Y,W,H"), filters(where, near, radius)
-    Filter.of(**wanted)  # a bad filter is one error, not one a query
+    region = numbers(box, "--box", "X,Y,W,H")
+    Filter.of(**wanted)  # report a bad filter once, not for each query
     if not (queries := list(expand(paths))):
         raise InputError(f"{paths[0]} holds no photos.")
     with open_collection(db) as collection:
         collection.warm(similar)  # so that `ms` is the search's time, not the start-up's
-        ask = partial(
-            collection.search,
-            box=region,
-            top=top,
-            unverified=unverified,
-            similar=similar,
-            budget=budget,
-            **wanted,
-        )
+        ask = partial(collection.search, box=region, budget=budget, **options, **wanted)
 
         def picture(query: Path, result: Result, side: int) -> "U8":
             from seenit.draw.results import draw_result
@@ -108,7 +81,7 @@ def search(
         with contextlib.closing(search_all(ask, queries, jobs)) as results:
             answers: Iterable[Answer] = zip((query.path for query in queries), results, strict=True)
             report(
-                _noting_more(answers, top),
+                _noting_more(answers, options["top"]),
                 len(queries),
                 picture,
                 draw,

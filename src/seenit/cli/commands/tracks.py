@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Command, Db, Json, add_group, open_collection
+from seenit.cli.arguments import Command, Db, Json, Top, add_group, open_collection
+from seenit.cli.groups import Group, with_groups
 from seenit.errors import InputError
 from seenit.records.options import numbers
 
@@ -45,6 +46,24 @@ Independent = Annotated[
 ]
 
 
+def _reading(
+    fps: Fps = None,
+    frame_size: FrameSize = None,
+    independent: Independent = None,
+    shared_ids: SharedIds = False,
+    offsets: Offsets = None,
+    cameras: Cameras = None,
+) -> dict[str, Any]:
+    """Turn the options for reading files into keyword arguments, and refuse bad ones once."""
+    from seenit.tracks.files import ReadOptions
+
+    size = numbers(frame_size and re.sub("[xX×]", ",", frame_size), "--frame-size", "W,H")
+    return vars(ReadOptions(fps, size, offsets or (), cameras or (), independent, shared_ids))
+
+
+Reading = Annotated[dict[str, Any], Group(_reading)]
+
+
 def register(app: typer.Typer) -> None:
     adds = [
         "mall monday.csv --fps 30",
@@ -65,23 +84,19 @@ def register(app: typer.Typer) -> None:
     add_group(app, "tracks", "Search by motion: when else did things move like this?", commands)
 
 
+@with_groups
 def add(
     db: Db,
     paths: Annotated[list[Path], typer.Argument(metavar="FILE", help=_FORMATS)],
-    fps: Fps = None,
-    frame_size: FrameSize = None,
-    independent: Independent = None,
     as_cameras: AsCameras = False,
-    shared_ids: SharedIds = False,
-    offsets: Offsets = None,
-    cameras: Cameras = None,
+    *,
+    reading: Reading,
     as_json: Json = False,
 ) -> None:
     """Add each file as a recording. A file that was added before is replaced."""
     from seenit.tracks.base import recordings_in
 
-    reading = _reading(fps, frame_size, independent, shared_ids, offsets, cameras)
-    groups, failed = recordings_in(paths, as_cameras or shared_ids), False
+    groups, failed = recordings_in(paths, as_cameras or reading["shared_ids"]), False
     with open_collection(db, create=True) as collection, output.progress("Adding") as advance:
         for done, files in enumerate(groups):
             advance(done, len(groups))
@@ -98,13 +113,14 @@ def add(
                     ("Added ", "green"),
                     f"{recording.name} as recording {recording.id}: {_contents(recording)}.",
                 )
-                if fps is None and recording.space.fps:
+                if reading["fps"] is None and recording.space.fps:
                     output.note(
                         f"Its frames were taken as {recording.space.fps:g} a second; --fps overrules."
                     )
     raise typer.Exit(2 if failed else 0)
 
 
+@with_groups
 def search(
     db: Db,
     paths: Annotated[list[Path] | None, typer.Argument(metavar="QUERY_FILE", help=_FORMATS)] = None,
@@ -118,7 +134,7 @@ def search(
     ids: Annotated[str | None, typer.Option(metavar="A,B", help="With --like: only these objects.")] = None,
     start: Annotated[float | None, typer.Option(metavar="S", help="With --like: from this time.")] = None,
     end: Annotated[float | None, typer.Option(metavar="S", help="With --like: up to this time.")] = None,
-    top: Annotated[int, typer.Option(min=1, metavar="K", help="The most hits for a query.")] = 10,
+    top: Top = 10,
     max_distance: Annotated[
         float | None, typer.Option(metavar="D", help="Leave out hits farther than this.")
     ] = None,
@@ -129,13 +145,9 @@ def search(
     ignore_speed: Annotated[bool, _flag("--ignore-speed", "Only the routes count.")] = False,
     ignore_direction: Annotated[bool, _flag("--ignore-direction", "The motion may run backwards.")] = False,
     any_camera: Annotated[bool, _flag("--any-camera", "Ignore the names of the query's cameras.")] = False,
-    fps: Fps = None,
-    frame_size: FrameSize = None,
-    independent: Independent = None,
     as_cameras: AsCameras = False,
-    shared_ids: SharedIds = False,
-    offsets: Offsets = None,
-    cameras: Cameras = None,
+    *,
+    reading: Reading,
     draw: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Draw the query over its hits: a .png, or a folder.")
     ] = None,
@@ -149,7 +161,6 @@ def search(
         raise InputError("Give one kind of query: files, --sketch or --like.")
     if not like and (ids, start, end) != (None, None, None):
         raise InputError("--ids, --start and --end choose stored tracks, so they need --like.")
-    reading = _reading(fps, frame_size, independent, shared_ids, offsets, cameras)
     with open_collection(db) as collection:
         tracks = collection.tracks
         only = [tracks.get(name).id for name in within or ()]
@@ -157,7 +168,7 @@ def search(
             top, ignore_position, ignore_speed, ignore_direction, any_camera, max_distance, only
         )
         if paths:
-            sources: list[Any] = recordings_in(paths, as_cameras or shared_ids)
+            sources: list[Any] = recordings_in(paths, as_cameras or reading["shared_ids"])
         elif like:
             sources = [Selection(like, _listed(ids), reading.pop("cameras"), start, end)]
         else:
@@ -216,21 +227,6 @@ def remove(
 
 def _listed(ids: str | None) -> list[str]:
     return [] if ids is None else [name.strip() for name in ids.split(",")]
-
-
-def _reading(
-    fps: float | None,
-    frame_size: str | None,
-    independent: bool | None,
-    shared_ids: bool,
-    offsets: list[float] | None,
-    cameras: list[str] | None,
-) -> dict[str, Any]:
-    """Turn the options for reading files into keyword arguments, and refuse bad ones once."""
-    from seenit.tracks.files import ReadOptions
-
-    size = numbers(frame_size and re.sub("[xX×]", ",", frame_size), "--frame-size", "W,H")
-    return vars(ReadOptions(fps, size, offsets or (), cameras or (), independent, shared_ids))
 
 
 def _sketched(tracks: "BaseTracks", texts: list[str], reading: dict[str, Any]) -> "TrackQuery":

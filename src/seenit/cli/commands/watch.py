@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Db, Json, Near, Radius, Where, examples, filters, open_collection
+from seenit.cli.arguments import Db, Filters, Json, examples, open_collection
+from seenit.cli.groups import with_groups
 from seenit.draw.wording import clock, name_of
 from seenit.errors import InputError
 from seenit.records.options import Coding
@@ -29,6 +30,7 @@ def register(app: typer.Typer) -> None:
     app.command(epilog=usage)(watch)
 
 
+@with_groups
 def watch(
     db: Db,
     source: Annotated[
@@ -38,9 +40,8 @@ def watch(
     level: Annotated[
         int, typer.Option(min=1, max=3, help="For codings but auto: 1 is the whole signature, 3 a quarter.")
     ] = 1,
-    where: Where = None,
-    near: Near = None,
-    radius: Radius = None,
+    *,
+    wanted: Filters,
     draw: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="Write a video with the outlines: .mp4, .mov or .webm."),
@@ -55,7 +56,7 @@ def watch(
     tally, film = _Tally(), None
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         collection = stack.enter_context(open_collection(db))
-        frames = collection.watch(source, coding=coding, level=level, **filters(where, near, radius))
+        frames = collection.watch(source, coding=coding, level=level, **wanted)
         show = stack.enter_context(_status_line(hidden=as_json and sys.stdout.isatty()))
         for watched in stack.enter_context(contextlib.closing(frames)):
             if as_json:

@@ -1,15 +1,5 @@
 """The route modules, in the order of the documentation. Each holds a `routing.Routes` named `routes`."""
 
-MODULES = [
-    "search",
-    "live",
-    "adding",
-    "items",
-    "videos",
-    "landmarks",
-    "places",
-    "tracks",
-    "vectors",
-    "upkeep",
-    "session",
-]
+from seenit.collection.base import CAPABILITIES
+
+MODULES = ["search", "live", "adding", "items", "videos", *CAPABILITIES, "upkeep", "session"]

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from fastapi import File, Form, UploadFile
 from pydantic import Json
 
-from seenit.collection.ingest.batches import commit_batch
-from seenit.collection.ingest.preparing import chunks
 from seenit.errors import InputError
+from seenit.ingest.batches import commit_batch
+from seenit.ingest.preparing import chunks
 from seenit.records.items import Origin, Outcome, Position, Upload
 from seenit.records.options import numbers
 from seenit.server.limits import MAX_JSON_BYTES

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Body, HTTPException, Request, Response
 
-from seenit.server.access import Right
+from seenit.records.options import Right
 from seenit.server.keys import Role
 from seenit.server.routing import Routes, Served
 from seenit.server.service import Service
