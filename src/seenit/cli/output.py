@@ -28,6 +28,14 @@ def say(*parts: object, err: bool = False) -> None:
     print("".join(_styled(part, err) for part in parts), file=sys.stderr if err else sys.stdout, flush=True)
 
 
+def print_outcome(record: Any, as_json: bool, sentence: str) -> None:
+    """Print what a command did, as JSON or for people."""
+    if as_json:
+        print_json(record)
+    else:
+        say(sentence)
+
+
 def note(message: str) -> None:
     say((message, "dim"), err=True)
 
@@ -58,6 +66,17 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
     return printed
 
 
+def print_records(
+    records: Iterable[Any], as_json: bool, header: Sequence[str], row_of: Callable[[Any], Sequence[object]]
+) -> bool:
+    """Print a line of JSON for each record, or a table. Return False for an empty table, to be explained."""
+    if not as_json:
+        return print_table(header, map(row_of, records)) > 0
+    for record in records:
+        print_json(record)
+    return True
+
+
 def _print_folded(header: Sequence[str], rows: list[list[str]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
@@ -71,7 +90,7 @@ def _print_folded(header: Sequence[str], rows: list[list[str]]) -> None:
 
 
 def _print_whole(header: Sequence[str], rows: list[list[str]]) -> None:
-    """A pipe gets whole lines, and may get very many: Rich lays out only 3,000 a second."""
+    """Print unfolded rows for a pipe, without Rich's tables, which lay out only 3,000 rows a second."""
     from rich.cells import cell_len, set_cell_size
 
     lines = [list(map(escaped, header)), *rows] if any(header) else rows
@@ -124,7 +143,7 @@ def progress(description: str) -> Iterator[Callable[..., None]]:
 
 
 def escaped(value: object) -> str:
-    """Spell out control characters, so that a label cannot steer the terminal."""
+    """Spell out control characters, so that a label cannot inject terminal escape sequences."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value))
 
 

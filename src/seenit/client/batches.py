@@ -20,7 +20,7 @@ _FIELDS = ("source", "label", "metadata", "position", "item", "digest", "stamp")
 
 @dataclass(frozen=True)
 class Parcel:
-    """An upload that has been checked and weighed."""
+    """A checked upload, with its size."""
 
     upload: Upload
     size: int  # bytes

@@ -14,7 +14,7 @@ def model_with(digests: dict[str, str], transport: Transport) -> Model:
     if kept := downloads.recall(_name_of(digests)):
         return Model.from_bytes(kept)
     model = Model.from_bytes(content := transport.send("GET", "model"))
-    downloads.keep(_name_of(model.digests), content)  # by what it is, not by what the server said
+    downloads.keep(_name_of(model.digests), content)  # under its real digests, in case the server lied
     return model
 
 

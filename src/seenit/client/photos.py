@@ -1,4 +1,4 @@
-"""Photos on their way to a server, and the server's words about them on the way back."""
+"""Opening photos for upload, and putting their file names into the server's error messages."""
 
 import io
 import os

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from seenit.client.photos import naming, open_photo, renamed
-from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.client.transport import SLOW_ANSWER, RemoteCapability
 from seenit.errors import InputError
 from seenit.media.files import path_text
 from seenit.places.base import BasePlaces
@@ -29,14 +29,7 @@ if TYPE_CHECKING:
 _SOURCES = 2000  # asked about in one request
 
 
-class RemotePlaces(BasePlaces):
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
-
-    @property
-    def source_prefix(self) -> str:
-        return self._transport.source_prefix
-
+class RemotePlaces(RemoteCapability, BasePlaces):
     def _post(self, answer: Any, path: str, **options: Any) -> Any:
         """Send a request that may have to wait for the index of places to be rebuilt."""
         return self._transport.call(answer, "POST", f"places/{path}", timeout=SLOW_ANSWER, **options)
@@ -68,9 +61,8 @@ class RemotePlaces(BasePlaces):
         self, examples: Sequence[Example], jobs: int | None = None, settings: Settings | None = None
     ) -> builtins.list[ExampleOutcome]:
         neural = None if settings is None else settings.neural or ""
-        return [
-            self._put_one(each, neural) for each in examples
-        ]  # in turn, so that ids are those of a folder
+        # One at a time, so that pictures get the same ids as in a folder.
+        return [self._put_one(each, neural) for each in examples]
 
     def _put_one(self, example: Example, neural: str | None) -> ExampleOutcome:
         try:

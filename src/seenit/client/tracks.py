@@ -8,22 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.client.transport import SLOW_ANSWER, RemoteCapability
 from seenit.tracks.base import BaseTracks
 from seenit.tracks.files import ReadOptions, TrackFile
 from seenit.tracks.messages import PlainTrack, TrackSearch
 from seenit.tracks.records import Recording, Selection, Track, TrackOptions, TrackQuery, TrackResult
 
 
-class RemoteTracks(BaseTracks):
+class RemoteTracks(RemoteCapability, BaseTracks):
     """See `BaseTracks`. Queries are read here; recordings are sent as they are, and read there."""
-
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
-
-    @property
-    def source_prefix(self) -> str:
-        return self._transport.source_prefix
 
     def put(self, files: Sequence[TrackFile], options: ReadOptions) -> Recording:
         sources = [self.source_prefix * isinstance(file.content, Path) + file.source for file in files]

@@ -20,7 +20,7 @@ from seenit.errors import KINDS, CollectionError, InputError, LimitError, Remote
 Answer = TypeVar("Answer")
 
 CONNECT_S = 5.0
-ANSWER_S = 60.0  # the longest silence
+ANSWER_S = 60.0  # read time-out
 SLOW_ANSWER = httpx.Timeout(3600.0, connect=CONNECT_S)  # the `timeout` of work that grows with the collection
 PAUSES_S = (0.1, 0.4, 1.5)  # before each retry
 
@@ -63,7 +63,7 @@ class Transport:
 
     @functools.cached_property
     def source_prefix(self) -> str:
-        """What precedes the paths of this machine's files on the server, lest they pass for another's."""
+        """This machine's name, put before its paths so that they cannot collide with the server's own."""
         from seenit.ingest.disks import machine_name
 
         own, session = machine_name(), self.call(_Session, "GET", "session")
@@ -94,7 +94,7 @@ class Transport:
         """Yield the unread, successful reply to a request for a path below /v1.
 
         `params` that are None are left out, and `content` goes to httpx: content, json, data, files or
-        timeout. A request that the server never took on is retried. One that may have been carried out is
+        timeout. A request that the server never started is retried. One that may have been carried out is
         retried only if it is a GET or `repeatable`.
         """
         repeatable = repeatable or method == "GET"
@@ -105,7 +105,7 @@ class Transport:
             request = self._http.build_request(method, path, params=given, **content)
             with closing(self._persist(request, repeatable)) as response:
                 if not response.is_success:
-                    raise _problem(response) or self._foreign(response)
+                    raise error_in(response.read()) or self._foreign(response)
                 yield response
         except httpx.InvalidURL:
             raise LimitError("The filter is too long to send to a server: split it.") from None
@@ -125,11 +125,13 @@ class Transport:
             except harmless:
                 pass
             else:
-                passing = repeatable and response.status_code in _GATEWAY_FAILED and not _problem(response)
+                passing = (
+                    repeatable and response.status_code in _GATEWAY_FAILED and not error_in(response.read())
+                )
                 if response.status_code != 429 and not passing:
                     return response
                 response.close()
-            time.sleep(pause_s * random.uniform(0.7, 1.3))  # so that clients do not all return at once
+            time.sleep(pause_s * random.uniform(0.7, 1.3))  # jitter, so that clients do not retry together
         return self._http.send(request, stream=True)
 
     def _foreign(self, response: httpx.Response) -> RemoteError:
@@ -151,8 +153,15 @@ class Transport:
         return RemoteError(f"{self.url} did not answer ({cause}){doubt}{advice}.")
 
 
-def _problem(response: httpx.Response) -> SeenitError | None:
-    return error_in(response.read())
+class RemoteCapability:
+    """What the clients of capabilities, such as `RemoteTracks`, have in common."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    @property
+    def source_prefix(self) -> str:
+        return self._transport.source_prefix
 
 
 def error_in(reply: bytes | str) -> SeenitError | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.client.transport import SLOW_ANSWER, RemoteCapability
 from seenit.jit.arrays import I64, U8
 from seenit.vectors.base import Addition, BaseVectors
 from seenit.vectors.records import (
@@ -22,11 +22,8 @@ from seenit.vectors.records import (
 )
 
 
-class RemoteVectors(BaseVectors):
+class RemoteVectors(RemoteCapability, BaseVectors):
     """See `BaseVectors`. Arrays travel as .npy files."""
-
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
 
     def run_add(self, name: str, addition: Addition) -> VectorsAdded:
         params = {"name": name, "bits": addition.bits, "codes": addition.codes}

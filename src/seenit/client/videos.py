@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 
 from seenit.client.photos import open_photo
+from seenit.client.remote import joined
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.collection.base import BaseCollection
 from seenit.errors import SeenitError
@@ -36,7 +37,7 @@ def _post(transport: Transport, upload: Upload) -> Outcome:
         "source": upload.source,
         "label": upload.label,
         "metadata": json.dumps(upload.metadata),
-        "position": upload.position and ",".join(map(str, upload.position)),
+        "position": joined(upload.position),
         "item": upload.item,
         "stamp": upload.stamp,
         "origin": json.dumps(vars(upload.origin)),
@@ -48,7 +49,7 @@ def _post(transport: Transport, upload: Upload) -> Outcome:
 
 
 def _share_indexed(collection: BaseCollection, upload: Upload) -> float:
-    with suppress(SeenitError):  # the item comes and goes as others please
+    with suppress(SeenitError):  # another client may remove the item meanwhile
         for item in collection.lookup(sources=[upload.source or ""]):
             timeline = collection.timeline(item.id)
             if not timeline.complete and timeline.duration_s:

@@ -1,7 +1,7 @@
 """A collection in a folder here, whose extraction and index search run on a Dask cluster.
 
-The folder stays whole and stays the truth: it gives the ids, and holds what verification and listing read.
-Shards are copies of its items, dealt out by id. They spread the inverted file, which is what has to be in
+The folder stays complete and authoritative: it assigns the ids, and holds what verification and listing read.
+Shards are copies of its items, partitioned by id. They split the inverted file, which is what has to be in
 memory and what a search spends its time on.
 """
 
@@ -39,7 +39,7 @@ from seenit.system.threads import Lazy, usable_cores
 from seenit.video.keyframes import KeyframeReader
 
 MAX_SHARDS = 1024
-_MAX_SENT_BYTES = 64 * 2**20  # a larger photo is read here, as it would weigh on the scheduler
+_MAX_SENT_BYTES = 64 * 2**20  # a larger photo is read here, to keep it out of the scheduler's memory
 _TASKS_A_THREAD = 4  # under way at once, so that no worker waits for its next one
 
 
@@ -73,7 +73,7 @@ class ShardedSnapshot(StoredSnapshot):
 
 
 class ClusterCollection(Collection):
-    """See `seenit.open`. `progress` hears how far the shards are from ready, as (done, total)."""
+    """See `seenit.open`. `progress` is called with (done, total) while the shards load."""
 
     def __init__(
         self,
@@ -101,7 +101,9 @@ class ClusterCollection(Collection):
 
         self._workers = Lazy(start)  # they need the model, which a collection has only once it is made
         try:
-            client = self._held.enter_context(connect(cluster, n_local))  # first, lest a typo leave a folder
+            client = self._held.enter_context(
+                connect(cluster, n_local)
+            )  # first, so a bad address makes no folder
             super().__init__(folder, create=create, model=model)
             self._held.callback(super().close)
             if self.database.exists:
@@ -132,7 +134,7 @@ class ClusterCollection(Collection):
     def _recognise_on(
         self, snapshot: StoredSnapshot, query: Query, request: SearchRequest, again: bool = True
     ) -> Result:
-        """A match among some shards is marked incomplete, and `none` is said only by all of them."""
+        """With shards missing, a match is marked incomplete, and no match is an error."""
         if not isinstance(snapshot, ShardedSnapshot):
             return super()._recognise_on(snapshot, query, request)
         result = super()._recognise_on(replace(snapshot, lenient=True), query, request)

@@ -1,11 +1,11 @@
-"""How shards follow their collection.
+"""Replication from a collection to its shards, through a change log.
 
-Once a collection has been sharded, triggers note each change, by any process, as a *step* in its journal.
-A shard is sent the present state of what the next steps touched, and stores how far it has come in the same
-transaction. So nothing is lost or added twice, whoever dies and when. Items and views keep their ids.
+Once a collection has been sharded, triggers log each change, by any process, as a *step* in its journal.
+A shard is sent the current rows that the next steps touched, and stores its position in the log in the same
+transaction, so each change is applied exactly once even across crashes. Items and views keep their ids.
 
-The journal also serves to fill a new shard, so it always has a step for each view, and for each item without
-one. Once most of it is other steps, the old ones go, and a shard that has yet to take them begins again.
+The journal also fills new shards, so it keeps a step for each view, and for each item without one. It is
+compacted when other steps outnumber those. A shard that had not yet applied them is then rebuilt.
 """
 
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ _OF_ITEMS = {"videos": "item", "shots": "item"}
 
 
 class Mark(NamedTuple):
-    """A step. Its random token tells it from the step of that number in a backup that went another way."""
+    """A position in the journal. The random token detects a restored backup that reuses step numbers."""
 
     step: int = 0
     token: int = 0
@@ -94,11 +94,11 @@ def _token(connection: Connection, step: int) -> int:
 
 
 def read_update(connection: Connection, number: int, count: int, since: Mark, after: int) -> Update | None:
-    """Return what shard `number` of `count` needs next. Nothing between `since` and step `after` is its."""
+    """Return what shard `number` of `count` needs next. It has no steps between `since` and `after`."""
     query = "SELECT * FROM journal WHERE step > ? AND item % ? = ? ORDER BY step LIMIT ?"
     steps = connection.execute(query, (after, count, number, _STEPS_AT_ONCE)).fetchall()
     end = last_step(connection)
-    if not steps and end - since.step <= KEPT_STEPS // 4:  # an idle shard's mark must not fall behind
+    if not steps and end - since.step <= KEPT_STEPS // 4:  # else advance the mark before it is trimmed
         return None
     item_ids = list({item for _, _, item, _ in steps})
     view_ids = [view for _, _, _, view in steps if view is not None]
@@ -120,7 +120,7 @@ def read_mark(shard: Connection) -> Mark | None:
     """Return how far a shard has come, or None if anything else has changed it. This needs to write."""
     shard.execute("CREATE TABLE IF NOT EXISTS followed (step, token, tally)")
     step, token, tally = shard.execute("SELECT * FROM followed").fetchone() or (0, 0, "0 0 0")
-    return Mark(step, token) if tally == _tally(shard) else None
+    return Mark(step, token) if tally == _counters(shard) else None
 
 
 def write_update(shard: Connection, update: Update) -> None:
@@ -132,7 +132,7 @@ def write_update(shard: Connection, update: Update) -> None:
         if rows:
             shard.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
     shard.execute("DELETE FROM followed")
-    shard.execute("INSERT INTO followed VALUES (?, ?, ?)", (*update.until, _tally(shard)))
+    shard.execute("INSERT INTO followed VALUES (?, ?, ?)", (*update.until, _counters(shard)))
 
 
 def _write_items(shard: Connection, update: Update) -> None:
@@ -147,5 +147,5 @@ def _write_items(shard: Connection, update: Update) -> None:
     delete_items(shard, list(old.values()))
 
 
-def _tally(shard: Connection) -> str:
+def _counters(shard: Connection) -> str:
     return scalar(shard, "SELECT items || ' ' || views || ' ' || edits FROM state")

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO, Self, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from distributed import get_worker
 
@@ -58,18 +58,18 @@ class RemoteKeyframeReader(KeyframeReader):
         self._spool: Hosted | None = None
         self._given_name = os.fspath(source) if isinstance(source, str | os.PathLike) else name
         with ExitStack() as held:
-            held.callback(self._let_go)
+            held.callback(self._release)
             try:
                 named = isinstance(source, str | os.PathLike)
                 self._file: Any = held.enter_context(Path(source).open("rb")) if named else source  # type: ignore[arg-type]
             except OSError as error:
                 raise unreadable(str(source), error) from error
-            self._surviving(lambda spool: None)
+            self._with_retries(lambda spool: None)
             self._held = held.pop_all()
 
     def batches(self, start_s: float = 0.0, watch: Watch | None = None) -> Iterator[KeyframeBatch]:
         while True:
-            batch, share = self._surviving(lambda spool: spool.call("next_batch", start_s))  # noqa: B023
+            batch, share = self._with_retries(lambda spool: spool.call("next_batch", start_s))  # noqa: B023
             if watch:
                 watch(share)
             yield batch
@@ -77,18 +77,15 @@ class RemoteKeyframeReader(KeyframeReader):
                 return
             start_s = batch.reached_s
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *exception: object) -> None:
         self._held.close()
 
-    def _surviving(self, work: Callable[[Hosted], Answer]) -> Answer:
+    def _with_retries(self, work: Callable[[Hosted], Answer]) -> Answer:
         for _ in range(_MAX_LOSSES):
             try:
                 return work(self._spool or self._send())
             except WorkerLostError:
-                self._let_go()
+                self._release()
         raise InputError(f"{self._given_name or 'The video'} stopped each worker that tried to read it.")
 
     def _send(self) -> Hosted:
@@ -99,7 +96,7 @@ class RemoteKeyframeReader(KeyframeReader):
         self.name, self.duration_s, self.position = spool.call("open", self._given_name)
         return spool
 
-    def _let_go(self) -> None:
+    def _release(self) -> None:
         if self._spool:
             self._spool.release()
         self._spool = None

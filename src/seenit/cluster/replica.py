@@ -17,7 +17,7 @@ _UPDATE_S = 600.0  # a worker that takes longer over one update is given up
 class Replica:
     def __init__(self, database: Database, hosted: Hosted, number: int, count: int, mark: Mark) -> None:
         self.hosted = hosted
-        self.step = mark.step  # up to which it holds all that is its
+        self.step = mark.step  # it has applied the journal up to this step
         self._failure: SeenitError | None = None
         self._database, self._share, self._mark = database, (number, count), mark
         self._lock = threading.Lock()
@@ -26,7 +26,7 @@ class Replica:
     def open(
         cls, database: Database, workers: Workers, worker: str, place: str, number: int, count: int
     ) -> "Replica":
-        """Carry on with what the worker has at `place`, if that is a true copy, or else begin again."""
+        """Resume from the worker's files at `place` if they match the journal, or else rebuild the shard."""
         for afresh in (False, True):
             hosted = workers.host(worker, Shard, place, afresh)
             try:
@@ -49,7 +49,7 @@ class Replica:
             raise self._failure
 
     def start_poll(self, poll: Poll) -> Callable[[float], list[Votes]]:
-        """What is returned waits for the votes, until a time on the monotonic clock."""
+        """Send a query. Return a function that waits for the votes until a `time.monotonic` deadline."""
         answer = self.hosted.start("poll", poll)
 
         def votes(deadline: float) -> list[Votes]:
@@ -63,9 +63,9 @@ class Replica:
         return votes
 
     def reach(self, step: int, deadline: float) -> bool:
-        """Send updates until it has come as far as `step`, or it is time to stop. Say whether it has."""
+        """Send updates up to `step`, or until the deadline. Return whether the shard has caught up."""
         while self.step < step and (left_s := deadline - time.monotonic()) > 0:
-            if self._lock.acquire(timeout=min(left_s, 0.01)):  # whoever holds it may get there for us
+            if self._lock.acquire(timeout=min(left_s, 0.01)):  # another thread may send them meanwhile
                 try:
                     self._advance()
                 finally:

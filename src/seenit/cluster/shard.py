@@ -42,7 +42,7 @@ def holds_shard(place: str) -> bool:
 
 
 class Shard(Collection):
-    """It only ever holds copies, so one that is damaged, or is wanted `afresh`, is begun again."""
+    """A shard holds only copies, so it is deleted and rebuilt if it is damaged, or with `afresh`."""
 
     def __init__(self, model: Model, place: str, afresh: bool) -> None:
         folder = shard_folder(place)
@@ -69,11 +69,11 @@ class Shard(Collection):
         return update.until
 
     def poll(self, poll: Poll) -> list[Votes]:
-        """Return the votes for the likeliest views, which the asker weighs with those of all shards."""
+        """Return the votes for this shard's best views. The caller merges and scores those of all shards."""
         plan = ProbePlan.of(poll.query, self.model.vocabulary, poll.n_postings)
         parts = self._with_snapshot(
             poll.filter, lambda snapshot: [Votes.cast(plan, part, poll.without) for part in snapshot.segments]
         )
-        # Items are dealt out evenly, so this is close to the whole collection's: enough to choose finalists.
+        # Items are spread evenly, so scaled local counts estimate the global ones well enough to preselect.
         popularity = np.sum([part.popularity for part in parts], 0) * poll.n_shards
         return [part.finalists(popularity, poll.count) for part in parts]

@@ -21,9 +21,9 @@ from seenit.store.erasing import SHARDS_FOLDER, serving_shards
 
 RETURN_S = 20.0  # a dead worker has this long to come back to its files, before another copies the shard
 POLL_S = 20.0  # a shard that takes longer is left out of a search
-_CATCH_UP_S = 5.0  # and so is one that needs longer to learn of the latest changes
+_CATCH_UP_S = 5.0  # so is one that needs longer to apply the latest changes
 _REST_S = 0.5
-_LOOK_S = 2.0  # between two looks for a less busy worker
+_LOOK_S = 2.0  # between checks for a less loaded worker
 _MAX_FAILURES = 3  # in a row, before the first start is given up
 
 _log = logging.getLogger("seenit")
@@ -45,7 +45,7 @@ class _Slot:
 
 
 class Shards:
-    """A thread looks after each shard. With `beside`, they lie in the collection's own folder."""
+    """Each shard has a supervisor thread. With `beside`, shards are stored in the collection's folder."""
 
     def __init__(self, database: Database, workers: Workers, count: int, beside: bool) -> None:
         with database.write() as connection:
@@ -58,12 +58,12 @@ class Shards:
         home = database.folder / SHARDS_FOLDER if beside else _name_among_others(database)
         self._slots = [_Slot(number, f"{home}/{number + 1}-of-{count}") for number in range(count)]
         self._placing, self._closing = threading.Lock(), threading.Event()
-        self._keepers = [
-            threading.Thread(target=self._keep, args=[slot], name="seenit-shard", daemon=True)
+        self._supervisors = [
+            threading.Thread(target=self._supervise, args=[slot], name="seenit-shard", daemon=True)
             for slot in self._slots
         ]
-        for keeper in self._keepers:
-            keeper.start()
+        for supervisor in self._supervisors:
+            supervisor.start()
 
     @property
     def workers(self) -> list[str | None]:
@@ -83,10 +83,10 @@ class Shards:
             time.sleep(0.05)
 
     def poll(self, poll: Poll, step: int) -> tuple[list[Votes], list[int]]:
-        """Return the votes of the shards as of a journal's `step`, and the numbers of the silent ones."""
+        """Return the votes of the shards as of a journal's `step`, and the numbers of those that failed."""
         started, answers = time.monotonic(), {}
         for slot in self._slots:
-            with suppress(SeenitError):  # its keeper meets the same trouble, and deals with it
+            with suppress(SeenitError):  # the shard's supervisor sees the same error and restarts it
                 if (replica := slot.serving) and replica.reach(step, started + _CATCH_UP_S):
                     answers[slot.number] = replica.start_poll(poll)
         votes, missing = [], set(range(self.count))
@@ -97,18 +97,18 @@ class Shards:
         return votes, sorted(missing)
 
     def close(self) -> None:
-        """Let the shards hear of the last removals first, or they would keep their copies until next time."""
+        """Replicate the last removals first, or shards would keep removed items until the next start."""
         deadline = time.monotonic() + _CATCH_UP_S
         for replica in filter(None, [slot.serving for slot in self._slots]):
             with suppress(SeenitError):
                 replica.finish(self._last_step(), deadline)
         self._closing.set()
-        for slot, keeper in zip(self._slots, self._keepers, strict=True):
+        for slot, supervisor in zip(self._slots, self._supervisors, strict=True):
             self._drop(slot)
-            keeper.join(_LOOK_S)
+            supervisor.join(_LOOK_S)
         self._held.close()
 
-    def _keep(self, slot: _Slot) -> None:
+    def _supervise(self, slot: _Slot) -> None:
         while not self._closing.is_set():
             try:
                 if not self._tend(slot):
@@ -127,7 +127,7 @@ class Shards:
         self._drop(slot)
 
     def _tend(self, slot: _Slot) -> bool:
-        """Do a moment's work for a shard, and say whether there is more."""
+        """Do one round of placing and updating a shard. Return whether more work is waiting."""
         for replica in filter(None, (slot.serving, slot.coming)):
             replica.require_sound()
         if slot.coming is None and (worker := self._next_worker(slot)):
@@ -160,7 +160,7 @@ class Shards:
             return best
 
     def _drop(self, slot: _Slot, keep_serving: bool = False) -> None:
-        """Let go of a shard's replicas. One that serves may outlast the failure of its successor."""
+        """Release a shard's replicas. `keep_serving` keeps the live one when only its replacement failed."""
         serving, coming = slot.serving, slot.coming
         kept = serving if keep_serving and serving and serving.hosted.alive else None
         slot.serving, slot.coming, slot.worker = kept, None, kept.hosted.worker if kept else None
@@ -176,7 +176,7 @@ class Shards:
 
 
 def _name_among_others(database: Database) -> str:
-    """Name a collection on workers that may serve others too."""
+    """Return a folder name that is unique to this collection, as workers may serve several."""
     folder = database.folder.resolve()
     whereabouts = ascii((socket.gethostname(), str(folder))).encode()
     return f"{folder.name}-{hashlib.sha256(whereabouts).hexdigest()[:12]}"

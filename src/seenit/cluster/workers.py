@@ -22,7 +22,7 @@ Answer = TypeVar("Answer")
 LOCAL = "local"
 CONNECT_S = 10.0
 NO_WORKERS_S = 60.0  # how long work waits on a cluster without any
-_GLANCE_S = 0.25  # between two looks at whether a worker that owes an answer is alive
+_CHECK_S = 0.25  # between checks that a worker is alive, while its answer is awaited
 _LOOPBACK = "127.0.0.1"
 _LOCAL_SETTINGS = {
     "distributed.scheduler.http.routes": [],  # Dask listens for HTTP even without a dashboard
@@ -85,7 +85,7 @@ class Workers:
     def __init__(self, client: Client, model: Model) -> None:
         self._client, self._turn = client, itertools.count()
         self._check_versions()
-        self._model = client.submit(bytes, model.to_bytes())  # a task, so that Dask can bring it back
+        self._model = client.submit(bytes, model.to_bytes())  # a task, so Dask can recompute it if lost
 
     def threads(self) -> dict[str, int]:
         """Return how many threads the worker at each address has."""
@@ -97,7 +97,7 @@ class Workers:
         while not (threads := self.threads()):
             if time.monotonic() > deadline:
                 raise RemoteError("The cluster has no workers: start some with `dask worker ADDRESS`.")
-            time.sleep(_GLANCE_S)
+            time.sleep(_CHECK_S)
         return threads
 
     def ask_each(self, function: Callable[..., Answer], *arguments: Any) -> dict[str, Answer]:
@@ -127,7 +127,7 @@ class Workers:
             )
             while not future.done():
                 with suppress(TimeoutError):
-                    future.exception(timeout=_GLANCE_S)
+                    future.exception(timeout=_CHECK_S)
                 if worker not in self.threads():
                     raise _lost(worker)
             if error := future.exception():
@@ -140,7 +140,7 @@ class Workers:
         return turns[next(self._turn) % len(turns)]
 
     def _check_versions(self) -> None:
-        """Codes and messages are only good between equal versions."""
+        """Require this version of seenit on every worker: codes and messages differ between versions."""
         ours = importlib.metadata.version("seenit")
         self.wait_for_any()
         with self._explained():
@@ -179,7 +179,7 @@ class Hosted:
         return self.start(method, *arguments)(None)
 
     def start(self, method: str, *arguments: Any) -> Callable[[float | None], Any]:
-        """Begin a call. What is returned waits for its answer, until a time on the monotonic clock."""
+        """Begin a call. Return a function that waits for the answer until a `time.monotonic` deadline."""
         try:
             pending = self._actor.call(method, *arguments)
         except RuntimeError:  # Dask has already seen the worker go
@@ -188,7 +188,7 @@ class Hosted:
         def answer(deadline: float | None) -> Any:
             while pending and (pending.done() or (self.alive and time.monotonic() < (deadline or 1e18))):
                 try:
-                    return pending.result(_GLANCE_S)
+                    return pending.result(_CHECK_S)
                 except TimeoutError:
                     continue
                 except OSError as error:
@@ -215,7 +215,7 @@ class _Host:
     async def call(self, method: str, *arguments: Any) -> Any:
         try:
             return await asyncio.to_thread(getattr(self._guest, method), *arguments)
-        except OSError as error:  # such as a full disk, which must not pass for a broken connection
+        except OSError as error:  # such as a full disk, which the caller would mistake for a lost connection
             raise RemoteError(f"A worker failed: {error.strerror or error}.") from None
 
 

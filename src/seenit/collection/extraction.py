@@ -2,7 +2,7 @@
 
 About a millisecond of each photo is Python between kernels, and threads hand the GIL over some 40 times in
 it. A worker takes most of a second to start, so this process carries on until it is ready. Whatever a worker
-fails at is done here again, so it only ever saves time.
+fails at is done here again, so workers never change the outcome.
 """
 
 import gc
@@ -36,7 +36,7 @@ Seen = tuple[View, Position | None]  # what is stored of a photo, and where it s
 
 LONG_RUN = 300  # photos: workers start once this many have been described, or sooner if as many are expected
 IDLE_S = 30.0  # after which they end
-_PROOF = 16  # photos: they show that a run is more than a look at unchanged files
+_EARLY_START = 16  # photos to describe before that early start, since most files may prove unchanged
 _MOST_WORKERS = 7  # each holds its own copy of numba and of the model
 _TINY_BYTES = 4000  # such a file is nearly all Python, so two threads are slower than one
 
@@ -53,9 +53,9 @@ class ExtractionPool(Preparer):
 
     def __init__(self, collection: "Collection", jobs: int, expected: int) -> None:
         super().__init__(collection)
-        can_start = bool(sys.executable) and not getattr(sys, "frozen", False)  # or it is not Python
+        can_start = bool(sys.executable) and not getattr(sys, "frozen", False)  # a frozen app has no `-m`
         self._count = min(jobs - 1, _MOST_WORKERS) * can_start
-        self._enough = _PROOF if expected >= LONG_RUN else LONG_RUN
+        self._enough = _EARLY_START if expected >= LONG_RUN else LONG_RUN
         self._described, self._starting = 0, False
         self._workers: list[Worker] = []
         self._idle: deque[Worker] = deque()
@@ -68,7 +68,7 @@ class ExtractionPool(Preparer):
         self._count_in(len(uploads))
         seen = dict(zip(uploads, self._ask_a_worker(uploads), strict=False)) if uploads else {}
         tiny = sum(map(bytes_of, uploads)) < _TINY_BYTES * len(uploads)
-        in_turn = uploads and not seen and (tiny or self._starting)  # the other cores are the workers'
+        in_turn = uploads and not seen and (tiny or self._starting)  # leave the cores to starting workers
         with self._turn if in_turn else nullcontext():
             return [attempt(partial(self._prepare, seen), each) for each in chunk]
 
@@ -171,5 +171,5 @@ def _work(jobs: Iterator[Message]) -> Iterator[Message]:
 
 
 if __name__ == "__main__":
-    logging.disable()  # its parent says the same
+    logging.disable()  # the parent process logs the same warnings
     serve(_work)

@@ -112,7 +112,7 @@ class Upload:
     """One photo or video on its way in.
 
     It becomes `item`, or else the item with this `source`, or else a new one. That item takes only what
-    differs from the last upload of this `origin`. A label or position of None says nothing.
+    differs from the last upload of this `origin`. A label or position of None changes nothing.
     """
 
     photo: "PhotoSource | None"  # None if the item already has this content
@@ -126,17 +126,17 @@ class Upload:
     uploaded: bool = False  # a server sets this on all that it receives
     video: BinaryIO | None = None  # in place of `photo`: an open video, which comes with its `digest`
     threads: int = 1  # for decoding a video
-    watch: Callable[[float], None] | None = None  # is told the share of a video that is done
+    watch: Callable[[float], None] | None = None  # called with the share of a video that is done
     origin: Origin = Origin()
 
     def applied_to(self, item: Item, recorded_position: Position | None = None) -> Item:
-        """Give an item this upload's path, and whatever its origin has not said before."""
+        """Give an item this upload's path, and the values that differ from its origin's last upload."""
         if self.source and (self.source != item.source or self.stamp is not None):
             item = self._located(item)
-        teller = OPTIONS if self.origin.listed_in is None else list_source(self.origin.listed_in)
+        given_by = OPTIONS if self.origin.listed_in is None else list_source(self.origin.listed_in)
         named, chosen = (self.label, None) if self.origin.label_from_path else (None, self.label)
         for source, given in (
-            (teller, fields_of(chosen, self.position, self.metadata)),
+            (given_by, fields_of(chosen, self.position, self.metadata)),
             (FILE, fields_of(named, None if self.position else recorded_position, {})),
         ):
             if given:
@@ -150,7 +150,7 @@ class Upload:
             return item
         if self.source != item.source and item.was_replaced(self.source, self.digest):
             return item  # its picture, and so its path, are now another file's
-        # A client that names a file which was added here does not make that file any less ours.
+        # A file added on this machine stays a local file, even if a client then uploads under its path.
         uploaded = self.uploaded and (item.uploaded or self.source != item.source)
         follows = item.replaced_source is not None and item.replaced_source == item.source
         replaced = self.source if follows else item.replaced_source

@@ -14,7 +14,7 @@ History = dict[str, dict[str, str]]  # field -> source -> fingerprint, with the 
 OPTIONS = "options"
 FILE = "file"  # a label made of its path, or the position that it records
 EARLIER = "earlier"  # whichever gave an item its values before sources were remembered
-UNKNOWN = "*"  # as a field: the item was edited before then. It holds the sources that have been heard since
+UNKNOWN = "*"  # as a field: the item was edited before then. It holds the sources seen since
 METADATA = "metadata."
 
 _LIST = "list "
@@ -41,31 +41,31 @@ def merge(
     held: Mapping[str, Any], history: History, source: str, given: Mapping[str, Any], overwrite: bool
 ) -> tuple[dict[str, Any], History]:
     """Return those of the `given` fields that should replace the `held` ones, and the new history."""
-    unheard = UNKNOWN in history and (source == FILE or source not in history[UNKNOWN])
+    unseen = UNKNOWN in history and (source == FILE or source not in history[UNKNOWN])
     taken, history = {}, dict(history)
     for name, value in given.items():
         said, new, own = history.get(name, {}), fingerprint(value), fingerprint(held.get(name))
         if name in held and new == own:
             take = not isinstance(value, str)  # an exported list must not turn 3 into "3"
         elif overwrite or not said:
-            take = overwrite or not (unheard or (source == FILE and name in held))
+            take = overwrite or not (unseen or (source == FILE and name in held))
         else:
-            take = _is_news(said, source, new, own) and not (unheard and source not in said)
+            take = _has_changed(said, source, new, own) and not (unseen and source not in said)
         if take:
             taken[name] = value
         if said.get(source) != new:
             history[name] = _with_latest(said, source, new)
-    if given and unheard and source != FILE:
+    if given and unseen and source != FILE:
         history[UNKNOWN] = _with_latest(history[UNKNOWN], source, "")
     return taken, history
 
 
-def _is_news(said: dict[str, str], source: str, new: str, own: str) -> bool:
+def _has_changed(said: dict[str, str], source: str, new: str, own: str) -> bool:
     latest = next(reversed(said))
     before = said.get(source, said[latest])
     if source != FILE:
         return new != before
-    # Nobody chose this value, so it gives way to an edit, and to a list.
+    # A value derived from the file ranks below an edit and below a list.
     return own == before and (FILE in said or latest in (OPTIONS, EARLIER))
 
 

@@ -1,4 +1,4 @@
-"""Who gets in. Every request and WebSocket passes here first, before its body is read."""
+"""Authentication. Every request and WebSocket passes here first, before its body is read."""
 
 import functools
 import ipaddress
@@ -101,7 +101,7 @@ def _is_local(connection: HTTPConnection) -> bool:
     """Tell whether a request comes straight from this machine, and is meant for it."""
     host, client = connection.headers.get("host", ""), connection.client
     return (
-        # A site can point its own name at 127.0.0.1 and so become our origin. It cannot know a key, though.
+        # Against DNS rebinding: a site can point its own name at 127.0.0.1, and so become our origin.
         is_loopback(host if host.endswith("]") else host.rsplit(":", 1)[0])
         and (client is None or is_loopback(client.host.removeprefix("::ffff:")))
         and _PROXY_HEADERS.isdisjoint(connection.headers)

@@ -1,4 +1,4 @@
-"""How much the server takes on. Past these, it refuses at once with 413 or 429."""
+"""Limits on request size and load. Past these, it refuses at once with 413 or 429."""
 
 import asyncio
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ MAX_JSON_BYTES = 16_000_000
 MAX_UPLOAD_BYTES = 256_000_000  # a 200-megapixel phone writes JPEGs of 30 to 100 MB
 MAX_WAITING = 256  # requests that carry work, being received, queued or answered
 MAX_WAITING_BYTES = 1_000_000_000
-MAX_STREAMS = 256  # WebSockets, each of which looks for news twice a second
+MAX_STREAMS = 256  # WebSockets, each of which polls for replies twice a second
 MAX_STREAM_MESSAGE_BYTES = 1_000_000
 STALL_S = 60.0  # an upload that sends nothing for this long gives up its place
 

@@ -30,7 +30,7 @@ from seenit.server.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from seenit.server.problems import Problem
 from seenit.server.service import Service
 
-_QUICK_BYTES = 50_000  # a longer answer is screened on a thread, lest it hold up the others
+_QUICK_BYTES = 50_000  # a longer answer is filtered on a thread, so that it does not block the event loop
 
 
 def body_limit(max_bytes: int = MAX_UPLOAD_BYTES) -> dict[str, Any]:
@@ -38,16 +38,20 @@ def body_limit(max_bytes: int = MAX_UPLOAD_BYTES) -> dict[str, Any]:
     return {"x-max-bytes": max_bytes}
 
 
-def binary(media_type: str) -> dict[str, Any]:
-    """Describe a body of bytes to OpenAPI."""
+def _binary(media_type: str) -> dict[str, Any]:
     return {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}
 
 
-RAW_BODY = body_limit() | {"requestBody": {"required": True, **binary("application/octet-stream")}}
+def sends(media_type: str) -> dict[str, Any]:
+    """Return the keyword arguments of a route that answers with bytes, not JSON."""
+    return {"response_class": Response, "responses": {200: _binary(media_type)}}
+
+
+RAW_BODY = body_limit() | {"requestBody": {"required": True, **_binary("application/octet-stream")}}
 
 
 class _SearchRoute(APIRoute):
-    """Checks the rights and the limits before FastAPI reads a body, and screens what a visitor is told."""
+    """Checks the rights and the limits before FastAPI reads a body, and filters a visitor's answer."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -84,7 +88,7 @@ class _SearchRoute(APIRoute):
         return TypeAdapter(self.response_model)
 
     def _screened(self, response: Response, access: Access) -> Response:
-        """Read the answer back, as some arrive from other processes as JSON."""
+        """Parse the JSON and filter it: answers from worker processes exist only in that form."""
         response.body = self._answer.dump_json(access.shown(self._answer.validate_json(bytes(response.body))))
         response.headers["content-length"] = str(len(response.body))
         return response
@@ -135,7 +139,7 @@ def service_for(connection: HTTPConnection) -> Service:
 
 async def _service(connection: HTTPConnection) -> Service:
     service = service_for(connection)
-    if connection.scope["type"] == "websocket":  # which no route class sees
+    if connection.scope["type"] == "websocket":  # FastAPI's route classes handle only HTTP
         service.access.admit(connection.scope["route"].name, connection.query_params)
     return service
 

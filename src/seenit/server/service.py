@@ -88,7 +88,7 @@ class Service:
         return result
 
     def settle_soon(self) -> None:
-        """Tidy up once the batches stop. To do so after each would write the same segments over and over."""
+        """Write segments once batches stop arriving. Doing so after each would rewrite them many times."""
         with self._settling_lock:
             self._settling.cancel()
             self._settling = threading.Timer(_QUIET_S, self.collection.settle)

@@ -1,4 +1,4 @@
-"""The collection as visitors meet it: nothing that `access` closes can be found out by asking about it."""
+"""A view of the collection for visitors, whose queries must not reveal indirectly what `access` hides."""
 
 import builtins
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ class VisitedCollection:
         return _VisitedTracks(self._collection.tracks, self._access)
 
     def page(self, request: PageRequest) -> Page:
-        """Otherwise `text` would spell out a path, a letter at a time."""
+        """Keep `text` from matching paths, or a visitor could guess one letter by letter."""
         collection = self._folder() if request.text else self._collection
         return collection.page(replace(request, in_sources=False))
 
@@ -55,7 +55,7 @@ class VisitedCollection:
         return LocalLink(Responder(self._folder(), wanted, self._access.shown))
 
     def _folder(self) -> Collection:
-        """Another server would answer as to our own key, in a form that cannot be screened here."""
+        """Refuse a remote collection: it answers with the rights of our key, in a form not filtered here."""
         if not isinstance(self._collection, Collection):
             raise self._access.refusal("manage")
         return self._collection
@@ -88,7 +88,7 @@ class _VisitedTracks(BaseTracks):
     def find(self, recording: int | str) -> Recording:
         for each in self.list():
             if str(recording) in (str(each.id), each.name):
-                found = self._tracks.find(recording)  # which knows what to do if several fit
+                found = self._tracks.find(recording)  # it handles a name that several recordings have
                 if found.space.geographic:
                     self._access.require("positions")
                 return found

@@ -1,6 +1,6 @@
 """Searching in processes of their own.
 
-Threads take turns at the Python between the kernels, which costs a fifth of two cores and more of many.
+Threads contend for the GIL between kernels, which costs a fifth of two cores' throughput, and more of many.
 A decoder that crashes on an upload also takes only its worker with it.
 """
 

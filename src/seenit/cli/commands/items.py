@@ -48,7 +48,7 @@ def list_items(
         items = collection.items(text=text, **wanted)
         if as_csv:
             _print_list(list(items), collection.source_prefix)
-        elif not _print_items(items, as_json) and not as_json:
+        elif not _print_items(items, as_json):
             output.note("No item passes these filters." if len(collection) else f"{db} is empty.")
 
 
@@ -95,13 +95,9 @@ def remove(
         output.say((f"Removed {output.count(len(removed), 'item')}.", "bold"))
 
 
-def _print_items(items: Iterable[Item], as_json: bool) -> int:
-    """Return the number of rows printed for people."""
-    if not as_json:
-        return output.print_table(["id", "label", "file", "rating", "position", "metadata"], map(_row, items))
-    for item in items:
-        output.print_json(item)
-    return 0
+def _print_items(items: Iterable[Item], as_json: bool) -> bool:
+    header = ["id", "label", "file", "rating", "position", "metadata"]
+    return output.print_records(items, as_json, header, _row)
 
 
 def _row(item: Item) -> list[object]:

@@ -20,7 +20,7 @@ from seenit.cli.arguments import (
     open_collection,
 )
 from seenit.errors import InputError
-from seenit.landmarks.records import CODE_BITS, REGION_SIZE, Form, LandmarkOptions, LandmarkResult
+from seenit.landmarks.records import CODE_BITS, REGION_SIZE, Form, LandmarkOptions, LandmarkResult, Region
 from seenit.records.options import checked_position, numbers
 
 if TYPE_CHECKING:
@@ -55,11 +55,9 @@ def build(
         built = collection.landmarks.build(
             region_size=region_size, afresh=afresh, jobs=jobs, progress=advance
         )
-    if as_json:
-        return output.print_json(built)
     held = f"{output.count(built.photos, 'geotagged photo')} in {output.count(built.regions, 'region')}"
     done = f"learned {built.learned:,} in {built.seconds:.1f} s" if built.learned else "all up to date"
-    return output.say(f"{held}: {done}.")
+    output.print_outcome(built, as_json, f"{held}: {done}.")
 
 
 def search(
@@ -126,23 +124,14 @@ def regions(db: Db, geojson: GeoJson = None, as_json: Json = False) -> None:
         found = collection.landmarks.regions()
     if geojson:
         write_geojson(found, geojson)
-    if as_json:
-        for region in found:
-            output.print_json(region)
-        return
-    rows = (
-        [
-            region.id,
-            "{:.4f},{:.4f}".format(*region.outline[0]) if region.outline else None,
-            region.photos,
-            region.landmarks,
-            *(
-                f"{region.code_bits[form]} up, {region.codebook_bits[form]:,} down"
-                for form in ("pools", "words")
-            ),
-            "outdated" if region.outdated else None,
-        ]
-        for region in found
-    )
-    if not output.print_table(["id", "near", "photos", "landmarks", "pools, bits", "words, bits", ""], rows):
+    header = ["id", "near", "photos", "landmarks", "pools, bits", "words, bits", ""]
+    if not output.print_records(found, as_json, header, _row):
         output.note("There are no regions yet: `seenit landmarks build` makes them.")
+
+
+def _row(region: Region) -> list[object]:
+    near = "{:.4f},{:.4f}".format(*region.outline[0]) if region.outline else None
+    bits = (
+        f"{region.code_bits[form]} up, {region.codebook_bits[form]:,} down" for form in ("pools", "words")
+    )
+    return [region.id, near, region.photos, region.landmarks, *bits, "outdated" if region.outdated else None]

@@ -175,11 +175,8 @@ def list_places(db: Db, as_json: Json = False) -> None:
     """List the places that have been learned."""
     with open_collection(db) as collection:
         places = collection.places.list()
-    if as_json:
-        for place in places:
-            output.print_json(place)
-    elif not output.print_table(
-        ["place", "pictures", "route"], ((p.name, p.pictures, output.short(p.route)) for p in places)
+    if not output.print_records(
+        places, as_json, ["place", "pictures", "route"], lambda p: (p.name, p.pictures, output.short(p.route))
     ):
         output.note("There are no places yet: `seenit places learn` adds some.")
 
@@ -198,10 +195,8 @@ def remove(
         sources = {name: collection.source_prefix + source_of(name) for name in names}
         meant = [sources[name] if name not in known and sources[name] in routes else name for name in names]
         removed = collection.places.remove(*meant)
-    if as_json:
-        output.print_json({"removed": meant, "pictures": removed})
-    else:
-        output.say(f"Removed {output.count(removed, 'picture')}.")
+    said = f"Removed {output.count(removed, 'picture')}."
+    output.print_outcome({"removed": meant, "pictures": removed}, as_json, said)
 
 
 def evaluate(

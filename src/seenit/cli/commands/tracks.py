@@ -201,12 +201,8 @@ def list_recordings(db: Db, as_json: Json = False) -> None:
     """List the recordings."""
     with open_collection(db) as collection:
         recordings = collection.tracks.list()
-    if as_json:
-        for recording in recordings:
-            output.print_json(recording)
-    elif not output.print_table(
-        ["Id", "Name", "Holds"], ((each.id, each.name, _contents(each)) for each in recordings)
-    ):
+    header = ["Id", "Name", "Holds"]
+    if not output.print_records(recordings, as_json, header, lambda r: (r.id, r.name, _contents(r))):
         output.note(f"{db} has no tracks: `seenit tracks add` adds some.")
 
 
@@ -219,10 +215,8 @@ def remove(
     """Remove a recording, or some of its objects."""
     with open_collection(db) as collection:
         left = collection.tracks.remove(recording, _listed(ids))
-    if as_json:
-        output.print_json(left)
-    else:
-        output.say(f"{left.name} now holds {_contents(left)}." if left.points else f"Removed {left.name}.")
+    said = f"{left.name} now holds {_contents(left)}." if left.points else f"Removed {left.name}."
+    output.print_outcome(left, as_json, said)
 
 
 def _listed(ids: str | None) -> list[str]:

@@ -63,10 +63,9 @@ def train(
         else:
             model = training.train(pictures, seed, advance, neural)
         model.save(target)
-    if as_json:
-        output.print_json({"model": target, "videos" if preset else "pictures": len(pictures), "seed": seed})
-    else:
-        output.say(f"Saved {target}. Use it with `seenit add DB PATH --model {target}`.")
+    about = {"model": target, "videos" if preset else "pictures": len(pictures), "seed": seed}
+    said = f"Saved {target}. Use it with `seenit add DB PATH --model {target}`."
+    output.print_outcome(about, as_json, said)
 
 
 def _readable(paths: list[Path], videos: bool) -> Iterator[Path]:

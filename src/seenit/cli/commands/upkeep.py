@@ -68,10 +68,7 @@ def backup(
     """
     with open_collection(db) as collection:
         collection.backup(destination)
-    if as_json:
-        output.print_json({"backup": destination})
-    else:
-        output.say(f"Copied {db} to {destination}.")
+    output.print_outcome({"backup": destination}, as_json, f"Copied {db} to {destination}.")
 
 
 def _coverage(having: int, views: int) -> str:

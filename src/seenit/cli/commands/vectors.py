@@ -8,7 +8,7 @@ import typer
 from seenit.cli import output
 from seenit.cli.arguments import Command, Db, Jobs, Json, add_group, open_collection
 from seenit.errors import InputError
-from seenit.vectors.records import DEFAULT_SET
+from seenit.vectors.records import DEFAULT_SET, VectorSet
 
 _ROWS = typer.Argument(metavar="FILE.npy", help="An (N, d) array, with a vector in each row.")
 Rows = Annotated[Path, _ROWS]
@@ -51,15 +51,13 @@ def add(
     """Add vectors. The first file creates the set, and its codes are learned from it."""
     from seenit.vectors.files import read_array
 
-    rows = read_array(file)  # first, lest a typo leave a new folder
+    rows = read_array(file)  # before opening, so that a mistyped name creates no collection
     with open_collection(db, create=True) as collection:
         after = collection.vectors.add(rows, name, ids=ids, bits=bits, labels=labels, codes=codes)
-    if as_json:
-        output.print_json(after)
-    else:
-        numbered = "" if after.first_id is None else f", with ids from {after.first_id}"
-        held = f"{output.count(after.codes, 'code')} of {after.bits} bits"
-        output.say(f"Added {output.count(after.added, 'row')}{numbered}. The set {name!r} holds {held}.")
+    numbered = "" if after.first_id is None else f", with ids from {after.first_id}"
+    held = f"{output.count(after.codes, 'code')} of {after.bits} bits"
+    said = f"Added {output.count(after.added, 'row')}{numbered}. The set {name!r} holds {held}."
+    output.print_outcome(after, as_json, said)
 
 
 def search(
@@ -108,10 +106,8 @@ def remove(
         raise InputError("Either name the ids to remove, or give a file of them with --ids.")
     with open_collection(db) as collection:
         after = collection.vectors.remove(ids or listed or [], name)
-    if as_json:
-        output.print_json(after)
-    else:
-        output.say(f"Removed {output.count(after.removed, 'code')}; the set {name!r} holds {after.codes:,}.")
+    said = f"Removed {output.count(after.removed, 'code')}; the set {name!r} holds {after.codes:,}."
+    output.print_outcome(after, as_json, said)
 
 
 def drop(
@@ -120,10 +116,8 @@ def drop(
     """Remove a whole set, with what it has learned."""
     with open_collection(db) as collection:
         dropped = collection.vectors.drop(name)
-    if as_json:
-        output.print_json(dropped)
-    else:
-        output.say(f"Dropped the set {name!r}, with its {output.count(dropped.codes, 'code')}.")
+    said = f"Dropped the set {name!r}, with its {output.count(dropped.codes, 'code')}."
+    output.print_outcome(dropped, as_json, said)
 
 
 def encode(
@@ -147,23 +141,17 @@ def encode(
     with replacing(target) as stream:
         np.save(stream, codes)
     bits = 8 * codes.shape[1]
-    if as_json:
-        output.print_json({"encoded": len(codes), "bits": bits, "file": target})
-    else:
-        output.say(f"Wrote {output.count(len(codes), 'code')} of {bits} bits to {target}.")
+    said = f"Wrote {output.count(len(codes), 'code')} of {bits} bits to {target}."
+    output.print_outcome({"encoded": len(codes), "bits": bits, "file": target}, as_json, said)
 
 
 def list_sets(db: Db, as_json: Json = False) -> None:
     """List the sets."""
     with open_collection(db) as collection:
         sets = collection.vectors.list()
-    if as_json:
-        for each in sets:
-            output.print_json(each)
-    elif sets:
-        rows = [
-            (each.name, f"{each.codes:,}", each.bits, each.dimensions or "ready-made codes") for each in sets
-        ]
-        output.print_table(["Set", "Codes", "Bits", "Dimensions"], rows)
-    else:
+    if not output.print_records(sets, as_json, ["Set", "Codes", "Bits", "Dimensions"], _row):
         output.say("This collection has no vectors yet: `seenit vectors add` adds some.")
+
+
+def _row(held: VectorSet) -> list[object]:
+    return [held.name, f"{held.codes:,}", held.bits, held.dimensions or "ready-made codes"]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, StrictInt
 from seenit.records.items import Item, Page, Position
 from seenit.records.options import Kind, PageRequest
 from seenit.server.parameters import Filtered
-from seenit.server.routing import Routes, Served, binary
+from seenit.server.routing import Routes, Served, sends
 
 routes = Routes("items")
 
@@ -59,9 +59,7 @@ def get_item(service: Served, item_id: int) -> Item:
     return service.collection.get(item_id)
 
 
-@routes.search.get(
-    "/items/{item_id}/thumbnail", response_class=Response, responses={200: binary("image/jpeg")}
-)
+@routes.search.get("/items/{item_id}/thumbnail", **sends("image/jpeg"))
 def get_thumbnail(service: Served, item_id: int, view: int | None = None) -> Response:
     """Return a small JPEG of an item's first view, or of the `view` that a hit names."""
     # Ids are never reused, but tomorrow this address may serve another collection.

@@ -17,7 +17,7 @@ from seenit.landmarks.records import (
     Spot,
 )
 from seenit.records.options import numbers
-from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, body_limit
+from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, sends
 
 routes = Routes("landmarks")
 
@@ -42,9 +42,7 @@ async def exchange_landmark_message(
     return await service.compute(service.collection.landmarks.exchange, await request.body(), top)
 
 
-@routes.search.get(
-    "/landmarks/codebooks/{tag}", response_class=Response, responses={200: binary("application/octet-stream")}
-)
+@routes.search.get("/landmarks/codebooks/{tag}", **sends("application/octet-stream"))
 def get_codebook(
     service: Served,
     tag: int,

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 routes = Routes("live")
 
-_NEWS_EVERY_S = 0.5
+_POLL_S = 0.5
 _REFUSED = 1008  # the WebSocket status "policy violation"
 
 
@@ -46,7 +46,7 @@ async def stream(socket: WebSocket, service: Served, filter: Filtered) -> None:
 async def _converse(socket: WebSocket, service: Service, link: "Link") -> None:
     while True:
         with suppress(TimeoutError):
-            event = await asyncio.wait_for(socket.receive(), _NEWS_EVERY_S)
+            event = await asyncio.wait_for(socket.receive(), _POLL_S)
             if event["type"] == "websocket.disconnect":
                 return
             if event.get("bytes") is None:

@@ -10,7 +10,7 @@ from seenit.errors import InputError
 from seenit.places.base import BasePlaces
 from seenit.places.records import Example, ExampleOutcome, LocateOptions, Location, Place, Settings, Tuning
 from seenit.records.options import DINOV2
-from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, body_limit
+from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, sends
 
 routes = Routes("places")
 
@@ -60,9 +60,7 @@ def get_settings(service: Served) -> Settings:
     return service.collection.places.settings()
 
 
-@routes.search.get(
-    "/places/pictures/{picture}/thumbnail", response_class=Response, responses={200: binary("image/jpeg")}
-)
+@routes.search.get("/places/pictures/{picture}/thumbnail", **sends("image/jpeg"))
 def get_place_thumbnail(service: Served, picture: int) -> Response:
     return Response(service.collection.places.thumbnail(picture), media_type="image/jpeg")
 

@@ -9,7 +9,7 @@ from seenit.media.photos import read_photo, thumbnail
 from seenit.records.results import Result
 from seenit.server.answers import Answered
 from seenit.server.parameters import SearchQuery, documented, read_query
-from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, binary, read_photo_body, service_for
+from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, read_photo_body, sends, service_for
 
 routes = Routes("search")
 
@@ -32,9 +32,7 @@ async def search(request: Request) -> Response:
     return Response(answered.json, media_type="application/json")
 
 
-@routes.search.post(
-    "/preview", openapi_extra=RAW_BODY, response_class=Response, responses={200: binary("image/jpeg")}
-)
+@routes.search.post("/preview", openapi_extra=RAW_BODY, **sends("image/jpeg"))
 async def preview(service: Served, photo: PhotoBody) -> Response:
     """Convert a photo that a browser cannot show. The header `Photo-Size` holds its full size as `W,H`."""
     return await service.compute(_preview, photo)

@@ -8,7 +8,7 @@ from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from seenit.records.items import CheckReport, Info
-from seenit.server.routing import Routes, Served, binary
+from seenit.server.routing import Routes, Served, sends
 from seenit.store.backup import exported
 from seenit.system.folders import DATABASE_FILE
 
@@ -29,13 +29,13 @@ def info(service: Served) -> Info:
     return service.collection.info()
 
 
-@routes.search.get("/model", response_class=Response, responses={200: binary("application/octet-stream")})
+@routes.search.get("/model", **sends("application/octet-stream"))
 def model(service: Served) -> Response:
     """Return the model that made the collection's codes, for devices that extract their own."""
     return Response(service.collection.model.to_bytes(), media_type="application/octet-stream")
 
 
-@routes.search.get("/metrics", response_class=Response, responses={200: binary("text/plain")})
+@routes.search.get("/metrics", **sends("text/plain"))
 def metrics(service: Served) -> Response:
     """Return counters and timings for Prometheus."""
     return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
@@ -47,7 +47,7 @@ def check(service: Served) -> CheckReport:
     return service.collection.check()
 
 
-@routes.manage.get("/backup", response_class=Response, responses={200: binary("application/vnd.sqlite3")})
+@routes.manage.get("/backup", **sends("application/vnd.sqlite3"))
 def backup(service: Served) -> Response:
     """Return the database as it is now. In an empty folder, this one file is the whole collection.
 

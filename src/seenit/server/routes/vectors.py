@@ -13,7 +13,7 @@ import numpy as np
 from fastapi import File, Query, Response, UploadFile
 
 from seenit.errors import InputError
-from seenit.server.routing import Routes, Served, binary, body_limit
+from seenit.server.routing import Routes, Served, body_limit, sends
 from seenit.vectors.base import queries_of
 from seenit.vectors.files import read_array
 from seenit.vectors.records import (
@@ -79,9 +79,7 @@ async def search_vectors(
     return await service.compute(run)
 
 
-@routes.search.post(
-    "/vectors/codes", openapi_extra=body_limit(), response_class=Response, responses={200: binary(_NPY)}
-)
+@routes.search.post("/vectors/codes", openapi_extra=body_limit(), **sends(_NPY))
 async def encode_vectors(service: Served, vectors: Array, name: Name = DEFAULT_SET) -> Response:
     """Return the codes that a set gives these vectors, as a .npy file of (N, bits / 8) bytes."""
 

@@ -16,7 +16,7 @@ from seenit.records.items import Origin, Outcome, Upload
 from seenit.records.options import numbers
 from seenit.records.results import Result
 from seenit.server.parameters import Searching
-from seenit.server.routing import Routes, Served, binary, body_limit, json_object, upload_name
+from seenit.server.routing import Routes, Served, body_limit, json_object, sends, upload_name
 from seenit.video.records import Timeline
 from seenit.video.storage import original_of
 
@@ -64,7 +64,7 @@ async def search_from_frame(service: Served, item_id: int, time_s: Seconds, requ
     return await service.search(service.collection.run_moment, item_id, time_s, request)
 
 
-@routes.search.get("/items/{item_id}/video", response_class=Response, responses={200: binary("video/*")})
+@routes.search.get("/items/{item_id}/video", **sends("video/*"))
 def play(service: Served, item_id: int) -> Response:
     """Send the file of a video that was added on the server's own machine. `Range` is honoured."""
     path = _original(service, item_id)
@@ -76,7 +76,7 @@ def play(service: Served, item_id: int) -> Response:
     return FileResponse(path, media_type=guessed if guessed.startswith("video/") else "video/mp4")
 
 
-@routes.search.get("/items/{item_id}/frame", response_class=Response, responses={200: binary("image/jpeg")})
+@routes.search.get("/items/{item_id}/frame", **sends("image/jpeg"))
 async def get_frame(service: Served, item_id: int, time_s: Seconds) -> Response:
     """Return one frame of such a video, for a browser that cannot play it."""
 
