@@ -122,3 +122,13 @@ def test_only_a_learn_that_finds_pictures_makes_a_collection(tmp_path):
             db.places.learn(tmp_path / "typo")
         assert not (tmp_path / "new").exists()
         assert db.places.learn(picture(0), place="hall").learned == 1
+
+
+def test_learn_takes_what_add_takes(db, rooms, tmp_path):
+    save(photo := tmp_path / "hall.jpg", 0)
+    for mistake in ({"hall": photo}, "", "a\0b"):
+        with pytest.raises(InputError, match=r"mapping|not a path"):
+            db.places.learn(mistake, place="hall")
+    report = db.places.learn(iter([rooms, photo, tmp_path / "gone.jpg", rooms]))
+    assert (report.learned, len(report.skipped), report.routes) == (13, 1, ())
+    assert held(db) == {"discs": 4, "grid": 4, "hall.jpg": 1, "stripes": 4}

@@ -1,26 +1,27 @@
-"""Turning what a user gives to `learn` into named pictures, and telling routes from sets of places."""
+"""Naming the pictures that `ingest` gathered for `learn`, and telling routes from sets of places."""
 
 import hashlib
 import itertools
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import numpy as np
 
 from seenit.errors import InputError, LimitError
+from seenit.ingest.sources import gather
 from seenit.jit.arrays import F32, U8
 from seenit.media.files import path_of, printable, source_of, stamp_of
-from seenit.media.listing import Entry, expand, is_list, is_video
+from seenit.media.listing import Entry, is_list, is_video, labelled
 from seenit.media.photos import read_photo
 from seenit.media.pixels import reduce
 from seenit.places.records import MAX_PICTURES, Copy, Example, Place
+from seenit.records.items import Outcome, Upload
 
-_SHORTEST_WALK = 24  # pictures; of fewer, a folder is taken for one place
+_SHORTEST_WALK = 24  # a folder with fewer pictures is taken for one place, not a route
 _NEW_VIEW = 0.9  # a video's frame is learned once it correlates less than this with the last one learned
 
 
@@ -30,21 +31,12 @@ class Gathering:
     def __init__(
         self, sources: Any, place: str | None, route: bool | None, known: Sequence[Place], prefix: str
     ) -> None:
-        several = isinstance(sources, Iterable) and not isinstance(
-            sources, str | bytes | bytearray | memoryview | np.ndarray
-        )
-        given = list(sources) if several else [sources]
-        self.skipped: list[str] = []
-        self._place, self._route, self._known, self._prefix = place, route, known, prefix
-        self._given, self._alone = given, len(given) == 1
-        self._pictures: list[Example] = []
-        self._videos: list[Entry] = []
-        for kind, run in itertools.groupby(given, _kind):
-            if kind == "pixels":
-                self._pictures += self._unnamed(list(run))
-            else:
-                for paths in [list(run)] if kind == "file" else ([each] for each in run):
-                    self._pictures += self._listed([Path(path) for path in paths], kind)
+        self._place, self._route, self._prefix = place, route, prefix
+        gathered = gather(sources, Upload(None, label=place), None, prefix)
+        self._entries, self._origins = [*gathered.entries, *(gathered.later or ())], gathered.origins
+        self._alone = [len(rows) for _, rows in self._origins] == [len(self._entries)]
+        self.skipped = [each.cause or "" for each in self._entries if isinstance(each, Outcome)]
+        self._name_all(known)
         if len(self._pictures) > MAX_PICTURES:
             raise LimitError(
                 f"These are {len(self._pictures):,} pictures, and the limit is {MAX_PICTURES:,}."
@@ -79,16 +71,37 @@ class Gathering:
             return False
 
     def named_again(self, known: Sequence[Place]) -> list[Example]:
-        """Return the files on routes that got long names because their old selves had the short ones."""
+        """Return the moved frames of routes, whose short names were taken until the old copies went."""
         if not self.routes:
             return []
-        again = Gathering(self._given, self._place, self._route, known, self._prefix)._pictures
         before = {example.source: example for example in self._pictures if example.source and example.route}
+        self._name_all(known)
         return [
             replace(old, photo=None, place=new.place)
-            for new in again
+            for new in self._pictures
             if (old := before.get(new.source or "")) and old.route == new.route and old.place != new.place
         ]
+
+    def _name_all(self, known: Sequence[Place]) -> None:
+        self._known = known
+        self._pictures: list[Example] = []
+        self._videos: list[Entry] = []
+        done = 0
+        for path, rows in self._origins:
+            self._name_loose(self._entries[done : rows.start])
+            kind, done = "list" if is_list(path) else "folder", rows.stop
+            self._pictures += self._listed(self._entries[rows.start : done], kind, path)
+        self._name_loose(self._entries[done:])
+
+    def _name_loose(self, entries: Sequence[Upload | Outcome]) -> None:
+        """Name what was given outside any folder or list. Each run of files or of pixels may be a route."""
+        for in_memory, group in itertools.groupby(entries, lambda entry: entry.source is None):
+            run = list(group)
+            if in_memory:
+                self._pictures += self._unnamed([each.photo for each in run if isinstance(each, Upload)])
+            else:
+                first = Path((run[0].source or "").removeprefix(self._prefix))
+                self._pictures += self._listed(run, "file", first)
 
     def _unnamed(self, photos: list[Any]) -> list[Example]:
         """Return pictures that are in memory. As a route, they are named after their content."""
@@ -102,20 +115,19 @@ class Gathering:
             raise InputError("A picture that is not a file needs the name of its `place`, or `route=True`.")
         return [Example(photo, self._place) for photo in photos]
 
-    def _listed(self, paths: list[Path], kind: str) -> list[Example]:
-        """Return the pictures of one folder, one list, or files that were named one after another."""
+    def _listed(self, found: Sequence[Upload | Outcome], kind: str, top: Path) -> list[Example]:
+        """Return the pictures of the folder or list `top`, or of a run of files that starts with it."""
         entries: list[Entry] = []
-        for found in expand(paths, "folder" if kind == "folder" and not self._place else None):
-            if not isinstance(found, Entry):
-                self.skipped.append(printable(found.cause))
-                continue
-            entry = replace(found, label=found.label or self._place)
-            (self._videos if is_video(entry.path) else entries).append(entry)
-        flat = kind == "folder" and all(entry.path.parent == paths[0] for entry in entries)
+        for upload in found:
+            if isinstance(upload, Upload):
+                entry = Entry(cast(Path, upload.photo), upload.label or None)
+                entry = labelled(entry, "folder" if kind == "folder" else None)
+                (self._videos if is_video(entry.path) else entries).append(entry)
+        flat = kind == "folder" and all(entry.path.parent == top for entry in entries)
         on_route = self._is_route(entries, kind, flat) if self._route is None else self._route
         if on_route and flat and not self._place and self._alone:
             entries = [replace(entry, label=None) for entry in entries]
-        route = self._prefix + source_of(paths[0]) if on_route else None
+        route = self._prefix + source_of(top) if on_route else None
         return [
             Example(
                 entry.path,
@@ -155,7 +167,7 @@ class Gathering:
         route = None if self._route is False else source
         with Video(entry.path) as video:
             for step, frame in enumerate(video.frames()):
-                proxy = _proxy(frame.photo(max_side=64).grey)
+                proxy = _tiny_image(frame.photo(max_side=64).grey)
                 if proxy.any() and (last is None or proxy @ last < _NEW_VIEW):
                     last, time_s = proxy, round(frame.time_s, 3)
                     name = printable(entry.label or f"{entry.path.name}@{time_s:.2f}s")
@@ -169,16 +181,6 @@ def _fingerprint(photos: Sequence[Any]) -> str:
         with suppress(InputError):  # it is reported when it is learned
             digest.update(read_photo(photo, 64).grey.tobytes())
     return digest.hexdigest()[:8]
-
-
-def _kind(source: Any) -> str:
-    if source is None:  # an `Example` would take it for a picture that is there already
-        raise InputError("A picture to learn is None.")
-    if not isinstance(source, str | os.PathLike):
-        return "pixels"
-    if source == "":  # Path would take it for the current folder
-        raise InputError("A path to learn is empty.")
-    return "folder" if os.path.isdir(source) else "list" if is_list(Path(source)) else "file"  # noqa: PTH112
 
 
 def looks_like_a_walk(entries: Sequence[Entry]) -> bool:
@@ -205,8 +207,8 @@ def looks_like_a_walk(entries: Sequence[Entry]) -> bool:
     return bool(np.mean(np.argmax(likeness, axis=1) == np.arange(len(pairs))) >= 0.5)
 
 
-def _proxy(grey: U8) -> F32:
-    """Return a tiny picture with zero mean and unit length, or zeros if it is blank."""
+def _tiny_image(grey: U8) -> F32:
+    """Return a thumbnail whose dot products are normalised cross-correlations, or zeros if it is blank."""
     tiny = reduce(grey, (24, 18)).ravel().astype(np.float32)
     tiny -= tiny.mean()
     return tiny / np.linalg.norm(tiny) if tiny.std() > 1 else 0 * tiny

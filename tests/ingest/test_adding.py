@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import seenit
-from seenit.collection.ingest import batches
 from seenit.errors import InputError, LimitError, NotFoundError
+from seenit.ingest import batches
 from seenit.records.items import Upload
 from tests.pictures import jpeg, picture, save
 from tests.store.inputs import found, searchable

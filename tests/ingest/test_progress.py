@@ -2,7 +2,7 @@
 
 import pytest
 
-from seenit.collection.ingest import batches
+from seenit.ingest import batches
 from tests.pictures import save
 from tests.video.clips import pan, write
 

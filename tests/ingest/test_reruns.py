@@ -6,7 +6,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from seenit.collection.ingest import batches
+from seenit.ingest import batches
 from seenit.records.items import Origin, Upload
 from tests.pictures import jpeg, picture, save
 from tests.store.inputs import found
