@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from seenit.draw.canvas import BACKGROUND, MARGIN, MUTED, Canvas, accent, scaled_to
-from seenit.draw.results import Thumbnails, draw_result
+from seenit.draw.results import Thumbnails, draw_result, read_scaled
 from seenit.draw.wording import cost_of
 from seenit.jit.arrays import U8
 from seenit.landmarks.records import LandmarkResult, Patch
-from seenit.media.photos import PhotoSource, read_photo
+from seenit.media.photos import PhotoSource
 
 _TILE, _GAP = 56, 6
 _ROWS = 2
@@ -19,8 +19,7 @@ _CIRCLE = np.column_stack([wave(np.linspace(0, 2 * np.pi, 32)) for wave in (np.c
 
 def draw_patches(query: PhotoSource, result: LandmarkResult, thumbnails: Thumbnails, side: int = 800) -> U8:
     """Ring the patches in the query, a colour a word, and enlarge the weightiest below its answer."""
-    photo = read_photo(query, side)
-    picture, scale = scaled_to(photo.rgb, side, side), side / max(photo.size)
+    picture, scale = read_scaled(query, side)
     ringed = Canvas(picture.shape[1], picture.shape[0])
     ringed.paste((picture * 0.75).astype(np.uint8), 0, 0)
     colours = {

@@ -36,7 +36,7 @@ def draw_result(
     """
     if any(hit.start_s is not None for hit in result.hits):
         return _draw_appearances(query, result, thumbnails, box)
-    picture, scale = _loaded(query, side)
+    picture, scale = read_scaled(query, side)
     hits = result.hits[:_MOST_CARDS]
     shown = _outlined(picture, scale, result.hits, box)
     tall = len(hits) <= 1
@@ -62,7 +62,7 @@ def draw_result(
 
 def draw_matches(item: PhotoSource, query: PhotoSource, result: Result, side: int = 700) -> U8:
     """Show two photos side by side, with lines between the points that matched."""
-    (left, left_scale), (right, right_scale) = _loaded(item, side), _loaded(query, side)
+    (left, left_scale), (right, right_scale) = read_scaled(item, side), read_scaled(query, side)
     height, right_x = max(left.shape[0], right.shape[0]), left.shape[1] + 3 * MARGIN
     left_y, right_y = (_HEADER + (height - picture.shape[0]) // 2 for picture in (left, right))
     canvas = Canvas(max(420, right_x + right.shape[1] + MARGIN), _HEADER + height + MARGIN)
@@ -77,7 +77,7 @@ def draw_matches(item: PhotoSource, query: PhotoSource, result: Result, side: in
 
 
 def _draw_appearances(query: PhotoSource, result: Result, thumbnails: Thumbnails, box: Box | None) -> U8:
-    picture, scale = _loaded(query, TILE_WIDTH)
+    picture, scale = read_scaled(query, TILE_WIDTH)
     hits = result.hits[:_MOST_TILES]
     keyframes = [read_photo(thumbnails(hit.id, hit.view)).rgb for hit in hits]
     tiles = contact_sheet(_outlined(picture, scale, (), box), hits, keyframes)
@@ -87,7 +87,7 @@ def _draw_appearances(query: PhotoSource, result: Result, thumbnails: Thumbnails
     return canvas.pixels
 
 
-def _loaded(source: PhotoSource, side: int) -> tuple[U8, float]:
+def read_scaled(source: PhotoSource, side: int) -> tuple[U8, float]:
     """Return a picture whose longest side is `side`, and its scale."""
     photo = read_photo(source, side)
     return scaled_to(photo.rgb, side, side), side / max(photo.size)

@@ -42,7 +42,7 @@ def _hamming_distances(query: U64, codes: U64) -> I32:
 
 
 def weighted_distances(projected: F32, codes: U8) -> F32:
-    """Return the (Q, C) distances from (Q, bits) unquantised queries to their own (Q, C, n_bytes) codes.
+    """Return (Q, C) asymmetric distances from (Q, bits) unquantised queries to (Q, C, n_bytes) codes.
 
     Each differing bit costs the size of the query's value, so a bit that nearly flipped costs nearly nothing.
     """

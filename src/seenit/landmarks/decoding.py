@@ -1,4 +1,4 @@
-"""From short codes to the chance of each landmark, and of a building that the collection does not have."""
+"""From short codes to the posterior of each landmark, and of a building that the collection lacks."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from seenit.landmarks.records import FOLDS
 UNKNOWN = 0.2  # the chance, before any code, that a photo shows none of the landmarks
 _CLARITIES = (0.3, 1.0, 2.0)  # a photo may show its landmark's words much less, or more, than is usual
 
-# The slope and offset that turn each form's scores into log likelihood ratios.
+# Linear calibration: the slope and offset that turn each form's scores into log likelihood ratios.
 # `python -m benchmarks.landmark_calibration` fits them.
 Line = tuple[float, float]
 WORD_LINE: Line = 0.50, -0.67
@@ -19,7 +19,7 @@ POOL_LINE: Line = 1.51, -2.29
 
 
 def word_evidence(fired: Bool, weights: F32, line: Line = WORD_LINE) -> F64:
-    """Return (L,) log likelihood ratios against an unknown building. See `weights_of` for `weights`."""
+    """Return (L,) Bernoulli naive Bayes log ratios against an unknown building. See `weights_of`."""
     means, clutter = weights[:-1, : len(fired)], weights[-1, : len(fired)]
     chances = firing(np.multiply.outer((0, *_CLARITIES), means), clutter)
     unknown, *known = np.log(np.where(fired, chances, 1 - chances)).sum(-1)

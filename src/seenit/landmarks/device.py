@@ -184,7 +184,7 @@ class _Conversation:
         return _Held.of(packet, tag, self._model)
 
     def _telling_features(self, budget: int) -> Query:
-        """Keep the features that speak most for the likeliest landmarks: those will verify, if any do."""
+        """Keep the features that weigh most for the likeliest landmarks, as the likeliest to be inliers."""
         if not self._used:
             return self._query
         count = _CHOICE * capacity(8 * budget, self._model.n_words)

@@ -45,7 +45,7 @@ def districts(positions: F64) -> Iterator[I64]:
 
 
 def _islands(points: F64) -> list[I64]:
-    """Separate the photos between which no device can be in doubt."""
+    """Return the connected components of the photos: groups too far apart for one position to reach two."""
     cells, cell_of = np.unique(np.rint(points / (REACH_M / 2)), axis=0, return_inverse=True)
     first, second = KDTree(cells).query_pairs(4, output_type="ndarray").T
     links = coo_array((np.ones(len(first)), (first, second)), shape=(len(cells), len(cells)))

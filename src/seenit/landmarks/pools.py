@@ -1,4 +1,4 @@
-"""Pooled terms: for each landmark, the terms that a ridge regression finds to speak most for it.
+"""Pooled terms: for each landmark, the terms with the largest weights in a ridge regression.
 
 A landmark that was photographed from many sides gets a pool for each *aspect*, a cluster of its photos.
 """
@@ -19,20 +19,20 @@ _RIDGE = 1.0
 _ASPECT_PHOTOS = 6.5
 _ASPECTS = 32  # in a region, beyond which pools get too small to be worth dividing
 _KIN = 0.3  # the target for a landmark's photos in the pools of its other aspects
-_USUAL_STRAYS = np.array([-3.0, 3.0] * 4)  # scores that steady the estimate of a small region
+_PRIOR_IMPOSTORS = np.array([-3.0, 3.0] * 4)  # a prior on impostor scores, for a small region
 
 
 def learn_pools(bags: F32, landmarks: I64, means: F32, bits: int) -> tuple[PoolBook, I64]:
     """Learn from (N, T) bags, their (N,) landmarks and those L landmarks' (L, T) mean bags.
 
-    Some landmarks at a time are then left out, to see how far their photos stray in the others' pools.
+    Cross-validation over landmarks gives impostor scores, whose mean and spread z-normalise a query's.
     Return the codebook, and the landmark of each pool.
     """
-    trainer, strays = _Trainer(bags, landmarks, means.mean(0), bits), [_USUAL_STRAYS]
+    trainer, impostors = _Trainer(bags, landmarks, means.mean(0), bits), [_PRIOR_IMPOSTORS]
     for fold in range(FOLDS if len(means) >= FOLDS else 0):
         kept = landmarks % FOLDS != fold
-        strays.append(trainer.book(np.flatnonzero(kept)).scores(bags[~kept]).ravel())
-    scores = np.concatenate(strays)
+        impostors.append(trainer.book(np.flatnonzero(kept)).scores(bags[~kept]).ravel())
+    scores = np.concatenate(impostors)
     centre, spread = np.clip(np.rint([8 * scores.mean(), 16 * scores.std()]), (-128, 16), (127, 256))
     return replace(trainer.book(np.arange(len(bags))), centre=int(centre), spread=int(spread)), trainer.owners
 
@@ -43,8 +43,8 @@ class _Trainer:
         self._rarity = (usual + self._floor) ** -0.5
         self._vectors = bags * self._rarity
         self._vectors /= np.sqrt(np.einsum("nt,nt->n", self._vectors, self._vectors))[:, None] + 1e-9
-        self._products = self._vectors @ self._vectors.T
-        self._aspects = _aspects(landmarks, _centred(self._products))
+        self._gram = self._vectors @ self._vectors.T
+        self._aspects = _aspects(landmarks, _centred(self._gram))
         self._means = mean_bags(bags, self._aspects)
         self.owners = landmarks[np.unique(self._aspects, return_index=True)[1]]
         self._sizes = PoolBook.layer_sizes(len(self.owners), bits, bags.shape[1])
@@ -66,7 +66,7 @@ class _Trainer:
 
     def _coefficients(self, rows: I64, pools: I64) -> F32:
         """Return (pools, N): each pool's direction as a sum of the photos' vectors."""
-        aspects, products = self._aspects[rows, None], self._products[np.ix_(rows, rows)]
+        aspects, products = self._aspects[rows, None], self._gram[np.ix_(rows, rows)]
         targets = np.where(aspects == pools, 1, _KIN * (self.owners[aspects] == self.owners[pools]))
         if len(pools) > 1:  # one alone has nothing to stand out from
             targets, products = targets - targets.mean(0), _centred(products)
@@ -85,7 +85,7 @@ class _Trainer:
 
 
 def _centred(products: F32) -> F64:
-    """Return the products that vectors have once their mean is taken off."""
+    """Centre a Gram matrix, as if the mean had been taken off its vectors."""
     means = products.mean(0, dtype=np.float64)
     return products - means - means[:, None] + means.mean()
 

@@ -119,7 +119,6 @@ def insert_region(connection: Connection, learned: "Learned", edits: int) -> Non
     members = [(region, *member, edits) for member in zip(*columns, strict=True)]
     if connection.executemany(_ASSIGN, members).rowcount < len(members):
         outdate_regions(connection, [region or 0])
-    if len(integers(connection, f"SELECT id FROM views WHERE id {AMONG}", [as_list(columns[2])])) < len(
-        members
-    ):
+    remaining = integers(connection, f"SELECT id FROM views WHERE id {AMONG}", [as_list(columns[2])])
+    if len(remaining) < len(members):
         delete_regions(connection, [region or 0])  # nothing learned from a removed photo may stay

@@ -71,7 +71,7 @@ class Survey:
         return bool(((new > members.min(0) - REACH_M) & (new < members.max(0) + REACH_M)).all(1).any())
 
     def radius_at(self, position: Position) -> float:
-        """Return the metres within which to verify: never less than takes in the position's regions."""
+        """Return the metres within which to verify: enough to cover all photos of the position's regions."""
         members = self.photos.positions[np.isin(self.photos.regions, self.regions_at(position))]
         return float(distance_m(members, position).max(initial=REACH_M)) + 1
 

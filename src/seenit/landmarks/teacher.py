@@ -1,4 +1,4 @@
-"""The teacher: the whole vocabulary ranks the photos around each one, which shows what they depict."""
+"""The teacher: rankings by the whole vocabulary, which tell which nearby photos show one landmark."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from seenit.jit.arrays import F32, I64
 
 _FEATURES = 250  # of a pseudo-query
 _RANKS = 10
-_SAME_THING = 0.01  # of the score that a photo gives itself
+_SAME_THING = 0.01  # two photos show one thing above this share of the best score, usually a photo's own
 
 
 def likeness(codes: Sequence[LocalCodes], vocabulary: Vocabulary) -> F32:

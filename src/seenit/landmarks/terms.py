@@ -1,4 +1,4 @@
-"""From features to a bag of terms: words, each told apart by the quarter turn nearest its feature's angle.
+"""From features to a bag of terms. A term is a visual word with its feature's angle, in quarter turns.
 
 People hold cameras upright, so the angle separates chance agreements from true ones for two bits a word.
 A feature is first placed in the whole vocabulary; a codebook only selects from the result.
@@ -11,7 +11,7 @@ from seenit.codes.vocabulary import Vocabulary
 from seenit.jit.arrays import F32, F64, I64
 from seenit.wire.codebooks import SECTORS
 
-_NEARNESS = np.array([1, 0.7, 0.5, 0.4, 0.3, 0.3, 0.2, 0.2], np.float32)  # of a feature's nearest words
+_NEARNESS = np.array([1, 0.7, 0.5, 0.4, 0.3, 0.3, 0.2, 0.2], np.float32)  # soft assignment, by rank
 _QUERY_WORDS = 4
 _HALF_WEIGHT_RANK = 300  # the detector's best features are found again more often
 _TILTS = ((-0.2, 0.25), (0.0, 0.5), (0.2, 0.25))  # radians by which a query may be turned, and their chances
@@ -28,7 +28,7 @@ def bag_of(terms: I64, vocabulary: Vocabulary) -> F32:
 
 
 def expected_bag(photo: Query, vocabulary: Vocabulary) -> F32:
-    """Return the (T,) bag of a stored photo, smeared over what other views of the same things would fire."""
+    """Return the (T,) bag of a stored photo, soft-assigned to the words and angles of other views."""
     words = vocabulary.nearest_words(photo.vectors, len(_NEARNESS))
     terms = np.stack([_terms(words, photo.keypoints.angle + tilt) for tilt, _ in _TILTS])
     weights = np.multiply.outer([chance for _, chance in _TILTS], _weights(words.shape))
@@ -51,6 +51,6 @@ def _weights(shape: tuple[int, ...]) -> F64:
 
 
 def _bag(terms: I64, weights: F64, vocabulary: Vocabulary) -> F32:
-    """The logarithm keeps a row of like windows from outvoting all else."""
+    """The logarithm damps burstiness: a row of like windows must not outvote all else."""
     counts = np.bincount(terms.ravel(), weights.ravel(), SECTORS * vocabulary.n_words)
     return np.log1p(counts.astype(np.float32))

@@ -15,7 +15,7 @@ from seenit.places.records import Settings, Tuning
 from seenit.places.tuning import Mixture, tune
 
 _SAMPLE = 1500  # pictures at most for cross-validation and the readout, whose cost is cubic
-_PROBES = 240  # of those, that are asked as queries
+_PROBES = 240  # how many of those are held out as queries
 
 
 def build_index(

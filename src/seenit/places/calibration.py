@@ -1,7 +1,7 @@
-"""Where "unknown" begins, found from the learned pictures alone.
+"""Open-set calibration: the threshold below which a place is "unknown", from the learned pictures alone.
 
-Each probe is asked twice: with only itself hidden, as a known place, and with all that shows its place
-hidden, as an unknown one.
+Each probe is asked twice. Leaving out only itself gives a genuine score, and leaving out all that shows its
+place gives an impostor score.
 """
 
 from dataclasses import astuple
@@ -15,9 +15,9 @@ from seenit.places.index import PlaceIndex, Scale, median_and_deviation
 
 _BLENDS = (1.0, 0.3, 0.1, 0.03)
 _REFUSED = 0.9  # the share of unknown probes that fall below the threshold, unless that costs too much
-_KNOWN_ODDS = 4  # that a query is of a known place
+_KNOWN_ODDS = 4  # the prior odds that a query is of a known place
 _LEAST_PROBES = 6
-_USUAL_PROBES = 20  # that the usual scale counts for
+_PRIOR_PROBES = 20  # the weight of the default scale as a prior, in probes
 _OVERLAP_FRAMES = 64  # each way along a route, at most, that may show what a frame shows
 
 
@@ -37,31 +37,33 @@ def calibrate(
         if (elsewhere := _elsewhere(index, row)).any():
             matches = index.matches(*query, allowed=elsewhere)
             unknown.append([index.scores(unseen[number], matches, blend).max() for blend in blends])
-    hits, strangers = (np.reshape(each, (-1, len(blends))).T.astype(np.float64) for each in (known, unknown))
+    genuine, impostors = (
+        np.reshape(each, (-1, len(blends))).T.astype(np.float64) for each in (known, unknown)
+    )
     if len(unknown) < _LEAST_PROBES:
-        return index.scale, _accuracy(hits[0])
-    thresholds, merits = zip(*map(_threshold, hits, strangers), strict=True)
-    best = int(np.argmax(merits))
-    typical, deviation = map(float, median_and_deviation(strangers[best]))
+        return index.scale, _accuracy(genuine[0])
+    thresholds, utilities = zip(*map(_threshold, genuine, impostors), strict=True)
+    best = int(np.argmax(utilities))
+    typical, deviation = map(float, median_and_deviation(impostors[best]))
     spread = max(deviation, index.scale.spread / 5)
     scale = Scale(blends[best], thresholds[best], typical, spread)
     if index.method == "auto" and not len(index.readout_places):
-        scale = _steadied(scale, index.scale, probes)
-    return scale, _accuracy(hits[best])
+        scale = _shrunk(scale, index.scale, probes)
+    return scale, _accuracy(genuine[best])
 
 
-def _steadied(measured: Scale, usual: Scale, probes: Corpus) -> Scale:
-    """Pull a scale towards the usual one, the more so the fewer probes it rests on.
+def _shrunk(measured: Scale, usual: Scale, probes: Corpus) -> Scale:
+    """Shrink a measured scale towards the default one, the more so the fewer probes it rests on.
 
-    Neighbouring frames err alike, so a stretch of route counts once.
+    Neighbouring frames have correlated errors, so a stretch of route counts once.
     """
     count = len(np.unique(probes.rows[probes.routes >= 0] // STRETCH)) + np.sum(probes.routes < 0)
-    weights = np.array([count, _USUAL_PROBES]) / (count + _USUAL_PROBES)
+    weights = np.array([count, _PRIOR_PROBES]) / (count + _PRIOR_PROBES)
     return Scale(*(weights @ [astuple(measured), astuple(usual)]).tolist())
 
 
-def _accuracy(hits: F64) -> float | None:
-    return float(np.isfinite(hits).mean()) if len(hits) else None
+def _accuracy(genuine: F64) -> float | None:
+    return float(np.isfinite(genuine).mean()) if len(genuine) else None
 
 
 def _elsewhere(index: PlaceIndex, row: int) -> Bool:
@@ -81,21 +83,21 @@ def _elsewhere(index: PlaceIndex, row: int) -> Bool:
     return allowed
 
 
-def _threshold(hits: F64, strangers: F64) -> tuple[float, float]:
-    """Return the threshold, and the right answers that it gives for each unknown query.
+def _threshold(genuine: F64, impostors: F64) -> tuple[float, float]:
+    """Return the threshold, and the best utility that any threshold up to the strictest reaches.
 
     It refuses most unknowns. Where places look alike, as kinds of scene do, that would refuse many known
     ones too, and it is lowered for as long as that gains more than it loses.
     """
-    highest = np.quantile(strangers, _REFUSED) + 1e-6
-    levels = np.unique(np.append(hits[np.isfinite(hits) & (hits < highest)], highest))[::-1]
-    leads, shortfalls = hits - levels[:, None], levels[:, None] - strangers
-    # Plain counts peak beside any chance gap in the scores, so the level is chosen from blurred ones.
-    blur = 1.06 * strangers.std() * len(strangers) ** -0.2 + 1e-9  # Silverman's rule
-    level = levels[_merits(ndtr(leads / blur), ndtr(shortfalls / blur)).argmax()]
-    return float(level), float(_merits(leads >= 0, shortfalls > 0).max())
+    highest = np.quantile(impostors, _REFUSED) + 1e-6
+    levels = np.unique(np.append(genuine[np.isfinite(genuine) & (genuine < highest)], highest))[::-1]
+    leads, shortfalls = genuine - levels[:, None], levels[:, None] - impostors
+    # Raw counts would overfit chance gaps in the scores, so a Gaussian kernel smooths them.
+    bandwidth = 1.06 * impostors.std() * len(impostors) ** -0.2 + 1e-9  # Silverman's rule
+    level = levels[_utilities(ndtr(leads / bandwidth), ndtr(shortfalls / bandwidth)).argmax()]
+    return float(level), float(_utilities(leads >= 0, shortfalls > 0).max())
 
 
-def _merits(kept: np.ndarray, refused: np.ndarray) -> F64:
-    """Weigh each level by how far it keeps each known probe, and refuses each unknown one."""
+def _utilities(kept: np.ndarray, refused: np.ndarray) -> F64:
+    """Return each level's true accept rate, weighted by the prior odds, plus its true reject rate."""
     return _KNOWN_ODDS * kept.sum(axis=1) / max(kept.shape[1], 1) + refused.mean(axis=1)

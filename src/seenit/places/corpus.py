@@ -11,8 +11,8 @@ from seenit.places.graph import N_EVENTS, SETS, STARTS, Graph
 from seenit.places.index import LEAST_PICTURES
 from seenit.places.language import Estimates
 from seenit.places.records import Normalisation
+from seenit.places.sequence import NEAR_FRAMES
 
-_NEAR_FRAMES = 2
 STRETCH = 10  # frames that are sampled together, so that each keeps its neighbours
 _DENSE_EVENTS = 4096  # sets up to this size are multiplied as dense matrices
 
@@ -68,7 +68,7 @@ class Corpus:
         same = (queries.places[:, None] == self.places) & (apart > 0)
         on_route = (queries.routes[:, None] == self.routes) & (self.routes >= 0)
         return np.where(
-            same.any(axis=1, keepdims=True), same, on_route & (apart > 0) & (apart <= _NEAR_FRAMES)
+            same.any(axis=1, keepdims=True), same, on_route & (apart > 0) & (apart <= NEAR_FRAMES)
         )
 
     def estimates(self, normalisation: Normalisation = "joint") -> Iterator[Estimates]:

@@ -14,11 +14,11 @@ from seenit.places.records import Method
 
 _SHORTLIST = 128  # pictures whose layouts are compared
 _POSTINGS = 1_000_000  # read at most, to make the shortlist
-_UNRELATED = np.linspace(0.043, 0.083, 8)  # usual agreements, which join a shortlist to steady it
-_DEVIATIONS = 0.007, 0.022  # of unrelated layouts' agreement; beyond these, the shortlist is full of matches
+_UNRELATED = np.linspace(0.043, 0.083, 8)  # typical agreements of unrelated layouts: a prior for few pictures
+_DEVIATIONS = 0.007, 0.022  # bounds on their deviation, which a shortlist of true matches would inflate
 _GRAPH_WEIGHT = 0.08  # of one standard deviation of the graph's likelihood, in a match
-_MOST_READOUTS = 500  # places; a sample holds too few pictures of each beyond this
-LEAST_PICTURES = 3  # from which what is typical of a place can be learned
+_MOST_READOUTS = 500  # places; with more, the training sample holds too few pictures of each
+LEAST_PICTURES = 3  # that a place needs for the readout to generalise from them
 RIDGE = 0.3  # of the readout's regression
 
 
@@ -106,13 +106,13 @@ class PlaceIndex:
         )
         if signature is not None and self.signatures.size:
             distances = hamming_distances(signature, self.signatures)[rows] / (4 * len(signature))
-            # From the nearest tenth, as some always are near: the best of an unknown place gains little.
+            # Measured from the 10th percentile, since some signatures are near even an unknown place.
             hints += np.quantile(distances, 0.1) - distances
         matches[rows] = hints
         likeliest = rows[best_of(hints, _SHORTLIST)]
         compared = likeliest if expected is None else np.append(likeliest, np.setdiff1d(expected, likeliest))
         agreement = self.layouts.agreement(layout, compared)
-        # In other light all agreements shrink, the right one's too, so each query is its own yardstick.
+        # Scores are z-normalised for each query, since a change of light lowers all agreements.
         usual, deviation = median_and_deviation(np.append(agreement[: len(likeliest)], _UNRELATED))
         matches[compared] += np.maximum(agreement - usual, 0) / (4 * np.clip(deviation, *_DEVIATIONS))
         return matches

@@ -129,9 +129,8 @@ class IndexFiles:
                 "language": LanguageModel(**arrays),
                 "scale": Scale(**summary["scale"]),
             }
-            return PlaceIndex(summary["names"], method=summary["method"], **parts), Tuning(
-                **summary["tuning"]
-            )
+            index = PlaceIndex(summary["names"], method=summary["method"], **parts)
+            return index, Tuning(**summary["tuning"])
         except (OSError, ValueError, EOFError, KeyError, TypeError):
             return None
 

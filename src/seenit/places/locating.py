@@ -15,7 +15,7 @@ from seenit.places.sequence import NEAR_FRAMES, Belief
 Verify = Callable[[Query, Sequence[int]], dict[int, int]]
 """Returns the inliers of those of the pictures, given by id, in which the photo engine finds the query."""
 
-_VERIFIED = 3  # pictures of the best scores, and as many of the likeliest graphs
+_VERIFIED = 3  # geometric verification takes this many pictures by score, and as many by likelihood
 _EXPECTED = 32  # pictures that a sequence adds to the shortlist
 _MAPPED = ("gradients", "shapes", "outlines", "edges", "sampled colour", "patch colour", "objects")
 
@@ -59,7 +59,7 @@ def locate(
         places = index.pooled(pictures)
     candidates = _candidates(index, places / len(peaks), Evidence(pictures, inliers), options.top)
     best = candidates[0]
-    # The threshold was set on each picture's own best score, which a group's shared best falls short of.
+    # The threshold was calibrated on single pictures. A group's mean is lower, so it is lowered as much.
     shortfall = sum(peaks) / len(peaks) - best.score
     threshold = index.scale.threshold - shortfall if options.threshold is None else options.threshold
     known = best.score >= threshold and not blank

@@ -1,8 +1,9 @@
 """A place's score as a weighted sum of the log-likelihoods of all pictures, its own and its rivals'.
 
-The published model answers with the one likeliest picture, or pools a place's pictures blindly. Here ridge
-regression finds the weights that best tell places apart, with the likelihood as its kernel. Scores are linear
-in the query's events, so the result is one table, and a query's time does not depend on the pictures learned.
+The published model answers with the one likeliest picture, or pools a place's pictures with equal weight.
+Here one-versus-rest kernel ridge regression, with the likelihood as its kernel, finds the weights that best
+tell places apart. Scores are linear in the query's events, so the result is one table, the *readout*, and a
+query's time does not depend on the number of pictures learned.
 """
 
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ class Readout:
 
     table: F32  # (dense events + 1, C); the last row is the constant
     held_out: F32  # (N, C) each picture's scores, had it not been learned
-    unseen: F32  # (N, C) and had its whole place not been
+    unseen: F32  # (N, C) its scores, had no picture of its place been learned
     weights: F32  # (sets,) of each set's kernel
     mean_gains: F32  # (dense events,) of all pictures
 
@@ -66,7 +67,7 @@ def _kernel(estimates: Estimates, smoothing: float) -> F32:
 
 
 def _weigh(kernels: list[F32], targets: F32) -> tuple[F32, F32]:
-    """Return a weight for each kernel, from one round of trying more and less, and the fit's inverse."""
+    """Return a weight for each kernel, from one round of coordinate search, and the fit's inverse."""
     sizes = np.array([max(np.diag(kernel).mean(), 1e-3) for kernel in kernels], np.float32)
     weights: F32 = np.reciprocal(sizes * np.float32(len(kernels)))
     total = sum(map(np.multiply, weights, kernels), np.zeros_like(kernels[0]))

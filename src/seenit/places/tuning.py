@@ -13,7 +13,7 @@ from seenit.places.records import Normalisation
 
 _SMOOTHINGS = (0.5, 0.05, 0.2, 0.8, 0.95)  # the first is kept when nothing can be held out
 _SHARPNESSES = (1.0, 3.0, 9.0)
-_PRIOR_QUERIES = 40  # equal weights count for as much as this many held-out pictures
+_PRIOR_QUERIES = 40  # the strength of the prior of equal weights, in held-out pictures
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ _UNFINISHED, _IN_USE = ".seenit-unfinished", "in-use.lock"
 
 @contextmanager
 def drafted(destination: str | os.PathLike[str]) -> Iterator[Path]:
-    """Lend a folder to write a backup into. It then appears at `destination` whole, or not at all."""
+    """Yield a folder to write a backup into. It then appears at `destination` whole, or not at all."""
     target = Path(destination).expanduser().resolve()
     try:
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
@@ -36,12 +36,11 @@ def drafted(destination: str | os.PathLike[str]) -> Iterator[Path]:
 
 @contextmanager
 def scratch_folder(parent: Path, name: str) -> Iterator[Path]:
-    """Lend a private folder. One that a kill leaves is in plain sight, and the next call deletes it."""
+    """Yield a private folder. If the process is killed it stays, unhidden, until the next call."""
     for other in parent.glob(f"*{_UNFINISHED}"):
         with suppress(OSError):  # it is another user's, or has just gone
-            is_filled = any(
-                path.name != _IN_USE for path in other.iterdir()
-            )  # else it may be about to be locked
+            # An empty one may be new, and about to be locked.
+            is_filled = any(path.name != _IN_USE for path in other.iterdir())
             if is_filled and not other.is_symlink() and not is_locked(other / _IN_USE):
                 shutil.rmtree(other)
     scratch = Path(tempfile.mkdtemp(_UNFINISHED, f"{name[:50]}-", parent))

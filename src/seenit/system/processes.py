@@ -1,4 +1,4 @@
-"""Worker processes, for work at whose Python threads would take turns.
+"""Worker processes, for work that holds the GIL too much to scale on threads.
 
 A worker is `python -m MODULE`, so the caller's script is not run again and needs no `__main__` guard. A
 message is a line of lengths and then that many parts. A worker ends with its input, so none outlives the

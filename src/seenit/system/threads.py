@@ -15,7 +15,7 @@ _ROOT = Path("/")
 
 
 class Lazy(Generic[Made]):
-    """Call it for a thing that is made at the first call, and only once however many threads ask."""
+    """Thread-safe lazy initialisation: the first call makes the value, and later calls return it."""
 
     def __init__(self, make: Callable[[], Made]) -> None:
         self._make, self._lock, self.made = make, threading.Lock(), False

@@ -1,4 +1,4 @@
-"""Finds a path along stored routes, whatever the speed: subsequence time warping, from point to segment.
+"""Finds a path along stored routes at any speed: subsequence dynamic time warping, point to segment.
 
 Both have a point every `step` of distance. Each point of the path takes one segment of the route: the same as
 the point before it, the next, or the one after that. So a row of the table depends only on the row above, and
@@ -126,7 +126,7 @@ def _scan(
 def _warp(
     points: F32, x: float, y: float, segments: F32, first: int, count: int, budget: float, table: F32
 ) -> bool:
-    """Fill `table[0]` with the cost and origin of ending on each segment. Give up past `budget`."""
+    """Fill `table[0]` with the cost and origin of ending on each segment. Abandon early past `budget`."""
     n_points, width = points.shape[1], table.shape[2]
     above = n_points % 2 * 2 * width
     for j in range(0, count, WIDTH):
@@ -195,7 +195,7 @@ def _collect(
             passes.shifts[slot, 0], passes.shifts[slot, 1] = x, y
         if once:
             return
-        margin = path.points.shape[1] // 2  # a pass that merely adjoins this one is its shoulder
+        margin = path.points.shape[1] // 2  # non-maximum suppression: an adjoining pass is the same one
         for j in range(max(start - margin, 0), count):
             if table[0, 1, j] <= last + margin // 2:
                 table[0, 0, j] = np.inf

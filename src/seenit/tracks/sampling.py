@@ -44,7 +44,7 @@ def route_step(samples: F64, bounds: I64) -> float:
     extents = np.hypot(*(corners[1] - corners[0]).T)
     extent = np.quantile(extents[extents > 0], 0.75)
     step = np.clip(3 * np.median(moves[moves > 0]), extent / 256, extent / 32)
-    least = np.minimum(moves, MAX_POINTS_A_LEG * step).mean() / 16  # a few vast tracks among small ones
+    least = np.minimum(moves, MAX_POINTS_A_LEG * step).mean() / 16  # bounds the points of very long tracks
     return 2.0 ** round(math.log2(max(step, least)))
 
 
@@ -127,7 +127,7 @@ def _interpolate(
 
 
 def by_distance(samples: F64, runs: I64, step: float) -> tuple[I64, F64]:
-    """Walk each run with dividers set to `step`, so that pauses and smaller jitter leave no trace.
+    """Resample each run at chords of length `step`, which removes pauses and smaller jitter.
 
     Returns the routes' bounds and their (Q, 3) samples. Each has its run's first and last sample.
     """

@@ -17,7 +17,7 @@ from seenit.tracks.records import Pairing, TrackHit, TrackName, TrackOptions, Tr
 from seenit.tracks.sampling import bounds_of
 
 WARP_FACTOR = 2.0  # where both kinds of match compete, a warped one counts as this many times as far
-IN_STEP_HITS = 10  # and so many of the best places are open to matches in step
+IN_STEP_HITS = 10  # matches in step compete for only this many of the top ranks
 MAX_CAMERA_MAPS = 100_000
 
 
@@ -175,7 +175,7 @@ def _is_query_itself(matches: Matches, part: Part, query: TrackQuery) -> Bool:
 
 
 def _without_repeats(matches: Matches, part: Part, several_objects: bool) -> Matches:
-    """Drop each match that overlaps a better one of its scene. An independent object is one event."""
+    """Non-maximum suppression in time, within each scene. An independent object is one event."""
     scenes = (part.recordings if several_objects else part.objects)[matches.tracks[:, 0]]
     order = np.lexsort((matches.starts_s, matches.distances, scenes))
     kept = _first_of_overlaps(order, scenes, matches.starts_s, matches.ends_s, part.layout.independent)

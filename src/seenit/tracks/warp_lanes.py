@@ -1,4 +1,4 @@
-"""One step of time warping, for a vector of cells.
+"""One step of dynamic time warping, for a vector of cells.
 
 Neighbouring cells are taken from registers. Loaded one place to the left, they would straddle two stores that
 are still under way, and wait for both.
