@@ -52,8 +52,8 @@ class RemoteCollection(BaseCollection):
         return self._model
 
     def _open_capability(self, name: str) -> Any:
-        remote = f"seenit.client.{name}:Remote{name.title()}"
-        return construct(remote, transport=self.transport, model=lambda: self.model)
+        offered = {"transport": self.transport, "model": lambda: self.model}
+        return construct(f"seenit.client.{name}", f"Remote{name.title()}", **offered)
 
     @property
     def source_prefix(self) -> str:

@@ -1,9 +1,9 @@
 """The collection as users hold it. A folder and a server's URL both implement it, and answer alike."""
 
 import builtins
+import importlib
 import inspect
 import os
-import pkgutil
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -65,9 +65,9 @@ class Capability(cached_property[Api]):
     """A property that registers a capability: its commands, routes and check are found by its name."""
 
 
-def construct(class_name: str, **offered: Any) -> Any:
-    """Import "module:Class", and call it with those of the `offered` arguments that it names."""
-    kind = pkgutil.resolve_name(class_name)
+def construct(module: str, class_name: str, /, **offered: Any) -> Any:
+    """Import a class, and call it with those of the `offered` arguments that it names."""
+    kind = getattr(importlib.import_module(module), class_name)
     return kind(**{name: offered[name] for name in inspect.signature(kind).parameters})
 
 

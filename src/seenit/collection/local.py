@@ -91,8 +91,8 @@ class Collection(BaseCollection):
         return Snapshots(self.database, self._model, self._upkeep())
 
     def _open_capability(self, name: str) -> Any:
-        local = f"seenit.{name}.local:{name.title()}"
-        return construct(local, database=self.database, model=self._model, recognise=self.recognise)
+        offered = {"database": self.database, "model": self._model, "recognise": self.recognise}
+        return construct(f"seenit.{name}.local", name.title(), **offered)
 
     def preparer(self, jobs: int, expected: int = 0) -> Preparer:
         from seenit.collection.extraction import ExtractionPool
