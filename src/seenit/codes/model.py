@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from seenit.codes.local import LOCAL
-from seenit.codes.recipe import RECIPE, Recipe
+from seenit.codes.recipe import EXTRACTOR, FIRST_EXTRACTOR, RECIPE, Extractor, Recipe
 from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError
 from seenit.media.saving import read_arrays, replacing
@@ -25,7 +25,7 @@ class Model:
     """Stored as an .npz file with arrays named `part/array`, or as a folder with an .npz file a part."""
 
     def __init__(self, parts: Mapping[str, ModelPart]) -> None:
-        self.parts = dict(parts)
+        self.parts = {EXTRACTOR: FIRST_EXTRACTOR.to_part(), **parts}
         self._digests: dict[str, str] = {}
 
     @staticmethod
@@ -98,7 +98,7 @@ class Model:
 
     @functools.cached_property
     def recipe(self) -> Recipe:
-        return Recipe.from_part(self.parts.get(RECIPE, {}))
+        return Recipe.from_part(self.parts.get(RECIPE, {}), Extractor.from_part(self.part(EXTRACTOR)))
 
     @property
     def n_words(self) -> int:

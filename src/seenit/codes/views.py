@@ -7,8 +7,9 @@ from seenit.codes.look import LOOK, encode_look
 from seenit.codes.model import Model
 from seenit.codes.perceptual_hash import fingerprint
 from seenit.codes.rating import Rating, rate
-from seenit.codes.recipe import Recipe
+from seenit.codes.recipe import FIRST_EXTRACTOR, Recipe
 from seenit.codes.revv import REVV, Revv
+from seenit.errors import InputError
 from seenit.features.extract import MAX_FEATURES, Features, extract
 from seenit.media.photos import Photo, thumbnail
 
@@ -28,12 +29,23 @@ class View:
 
 
 def features_of(photo: Photo, recipe: Recipe, count: int = MAX_FEATURES) -> Features:
-    """Extract with the detectors that a model's recipe names."""
+    """Extract with the extractor and detectors that a model names."""
+    if (extractor := recipe.extractor) not in EXTRACTORS:
+        raise InputError(
+            f"The model needs extractor {extractor.name!r}, version {extractor.version}: upgrade seenit."
+        )
+    return EXTRACTORS[extractor](photo, recipe, count)
+
+
+def _first_extractor(photo: Photo, recipe: Recipe, count: int) -> Features:
     if recipe.round_patches:
         return extract(photo.grey, photo.region, count, photo.alpha)
     from seenit.features.affine import extract_regions
 
     return extract_regions(photo.grey, photo.region, count, photo.alpha, recipe.detectors)
+
+
+EXTRACTORS = {FIRST_EXTRACTOR: _first_extractor}  # a released entry stays: collections depend on its output
 
 
 def describe(photo: Photo, model: Model) -> View:

@@ -10,6 +10,7 @@ from seenit.codes.local import LOCAL
 from seenit.codes.look import LOOK, train_look
 from seenit.codes.model import Model, ModelPart
 from seenit.codes.neural import train_neural
+from seenit.codes.recipe import EXTRACTOR, NEWEST_EXTRACTOR
 from seenit.codes.revv import REVV
 from seenit.codes.vocabulary_training import learn_vocabulary
 from seenit.errors import InputError
@@ -42,7 +43,7 @@ def train(
     """
     rows = np.sort(np.random.default_rng(seed).permutation(len(pictures))[:MAX_PICTURES])
     pictures = [pictures[row] for row in rows]
-    model = Model({})
+    model = Model({EXTRACTOR: NEWEST_EXTRACTOR.to_part()})
     for done, name in enumerate(TRAINERS):
         if progress:
             progress(done, len(TRAINERS))

@@ -9,7 +9,7 @@ import numpy as np
 
 from seenit.codes.local import LOCAL
 from seenit.codes.model import Model
-from seenit.codes.recipe import PRESETS, RECIPE, Recipe
+from seenit.codes.recipe import EXTRACTOR, PRESETS, RECIPE, Recipe
 from seenit.codes.vocabulary_training import learn_vocabulary
 from seenit.errors import InputError
 from seenit.features.extract import MAX_FEATURES
@@ -19,7 +19,7 @@ from seenit.video.stable_regions import MARGIN, track_regions
 from seenit.video.stretches import Stretch
 
 MAX_KEYFRAMES = 500  # of longer footage, about this many are taken, evenly spread
-_THINNING = 4  # of the deviations, which are far more than a covariance needs
+_THINNING = 4  # one deviation in this many is kept, which is plenty for a covariance
 _MIN_TRACKS = 2_000
 _MANY_TRACKS = 40_000  # with fewer, the vocabulary is halved
 
@@ -59,7 +59,8 @@ def learn_model(tracks: Iterable[tuple], recipe: Recipe, seed: int = 0) -> Model
         np.concatenate(kinds) if len(recipe.detectors) == 2 else None,
         words_per_cell=128 if n_tracks >= _MANY_TRACKS else 64,
     )
-    return Model({**Model.shipped().parts, LOCAL: local, RECIPE: recipe.to_part()})
+    learned = {LOCAL: local, RECIPE: recipe.to_part(), EXTRACTOR: recipe.extractor.to_part()}
+    return Model({**Model.shipped().parts, **learned})
 
 
 def _sampled(

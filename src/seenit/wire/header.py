@@ -4,6 +4,7 @@ from enum import IntEnum
 
 from seenit.codes.local import LOCAL
 from seenit.codes.model import Model
+from seenit.codes.recipe import EXTRACTOR, FIRST_EXTRACTOR
 from seenit.errors import InputError
 from seenit.wire.bits import BitReader, BitWriter
 
@@ -35,8 +36,9 @@ def read_header(reader: BitReader, kind: Kind, model: Model) -> None:
 
 
 def digest_of(model: Model, part: str) -> int:
-    """Return the 16 bits that stand for a part of the model."""
-    return int(model.digest(part)[:4], 16)
+    """Return the 16 bits that stand for a part of the model and for the extractor that feeds it."""
+    extractor = 0 if model.recipe.extractor == FIRST_EXTRACTOR else int(model.digest(EXTRACTOR)[:4], 16)
+    return int(model.digest(part)[:4], 16) ^ extractor
 
 
 def check_digest(reader: BitReader, model: Model, part: str) -> None:
