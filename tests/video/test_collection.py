@@ -12,10 +12,10 @@ from PIL import Image
 
 import seenit
 from seenit.cli.app import run
-from seenit.collection.ingest import meter
 from seenit.draw.canvas import accent
 from seenit.features.geometry import corners_of
 from seenit.features.warps import random_view
+from seenit.ingest import meter
 from seenit.video import keyframes
 from tests.pictures import jpeg, picture
 from tests.video.clips import POSTER, POSTER_BOX, broadcast, pan, programme, times, with_poster, write

@@ -1,110 +1,58 @@
-"""How numba compiles and caches kernels. All that relies on numba's internals is here."""
+"""Compiling and caching kernels, through numba's public interface wherever `numba_internals` does not fit."""
 
+import functools
 import logging
 import os
 import tempfile
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, environment, event, registry, runtime
+from numba.core import event
+from numba.extending import typeof_impl
 
 from seenit.jit import intrinsics
+from seenit.jit.kernels import Intrinsic, Kernel
+
+try:
+    import seenit.jit.numba_internals as internals
+except (ImportError, AttributeError):
+    internals = None  # type: ignore[assignment]
 
 
-def dispatcher_of(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    dispatcher = numba.njit(**options)(function)
-    # Kernels use no other package's extensions, and looking for those reads every package's metadata.
-    dispatcher._compilation_chain_init_hook = lambda: None
-    if cache := _cache_for(function):
-        dispatcher._cache = cache
-    else:
-        _CompileNotice.outlook = "To keep them for next time, name a writable folder in NUMBA_CACHE_DIR."
-    return dispatcher
+def dispatcher_of(function: Callable[..., Any], options: dict[str, Any], borrows: bool) -> Any:
+    def make(cache: bool) -> Any:
+        if internals:
+            with suppress(AttributeError):  # some private names exist only on instances
+                return internals.dispatcher_of(function, options, borrows, cache)
+        return numba.njit(**options, cache=cache)(function)
 
-
-def type_of(function: Any) -> Any:
-    return registry.cpu_target.typing_context.resolve_value_type(function)
-
-
-def type_of_intrinsic(name: str) -> Any:
-    return type_of(getattr(intrinsics, name))
-
-
-class _Saving(caching.CompileResultCacheImpl):
-    """Loading a kernel imports the module of each function in it. numba's are large, and not needed."""
-
-    def reduce(self, cres: Any) -> tuple[Any, ...]:
-        *rest, environments = super().reduce(cres)
-        return *rest, tuple(map(_without_module, environments))
-
-
-def _without_module(original: Any) -> Any:
-    """Only numba's object mode reads the globals of an environment."""
-    if not original.globals["__name__"].startswith("numba."):
-        return original
-    bare = environment.Environment(vars(numba))
-    bare.env_name, bare.consts[:] = original.env_name, original.consts
-    return bare
-
-
-class _Files(caching.IndexDataCacheFile):
-    """Takes a damaged file, such as a power cut leaves, for a missing one, so that it is written again."""
-
-    def _load_index(self) -> Any:
-        try:
-            return super()._load_index()
-        except Exception:  # numba's decoder may raise anything at all on damaged bytes
-            return {}
-
-    def _dump(self, content: Any) -> bytes:
-        """End each file with a checksum, which numba's decoder never reaches."""
-        data = super()._dump(content)
-        return data + _checksum(data)
-
-    def _load_data(self, name: str) -> Any:
-        """Damaged machine code would load, and then crash the process or give wrong answers."""
-        data = Path(self._data_path(name)).read_bytes()
-        return super()._load_data(name) if data[-4:] == _checksum(data[:-4]) else None
-
-
-def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data, 1).to_bytes(4)  # from 1, so that zeros alone do not pass
-
-
-class _Cache(caching.FunctionCache):
-    """numba's own first loads all that it can compile, and SciPy's BLAS, which takes a third of a second.
-
-    Machine code needs only the runtime. On a miss, the compiler loads the rest by itself.
-    """
-
-    _impl_class = _Saving
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _Files(self.cache_path, self._impl.filename_base, stamp)
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # on a full disk, the kernel still runs
-            super().save_overload(sig, data)
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        runtime.rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
-
-
-def _cache_for(function: Callable[..., Any]) -> _Cache | None:
     with suppress(RuntimeError):  # if neither the install nor the user's cache folder is writable
-        return _Cache(function)
+        return make(cache=True)
     with suppress(RuntimeError, OSError):
         numba.config.CACHE_DIR = _private_temporary_folder()  # type: ignore[attr-defined]
-        return _Cache(function)
-    return None
+        return make(cache=True)
+    _CompileNotice.outlook = "To keep them for next time, name a writable folder in NUMBA_CACHE_DIR."
+    return make(cache=False)
+
+
+@typeof_impl.register(Kernel)
+def _type_of_kernel(kernel: Kernel, context: Any) -> Any:
+    return numba.typeof(kernel.dispatcher)
+
+
+@typeof_impl.register(Intrinsic)
+def _type_of_intrinsic(stand_in: Intrinsic, context: Any) -> Any:
+    intrinsic = getattr(intrinsics, stand_in.name)
+    return internals.type_of(intrinsic) if internals else numba.typeof(_wrapped(intrinsic))
+
+
+@functools.cache
+def _wrapped(intrinsic: Any) -> Any:
+    """`numba.typeof` knows no intrinsic, but it knows a compiled function that calls one."""
+    return numba.njit(forceinline=True)(lambda *arguments: intrinsic(*arguments))
 
 
 def _private_temporary_folder() -> str:

@@ -7,8 +7,7 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.core.typing.templates import ConcreteTemplate, infer_global
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from seenit.jit.lanes import WIDTH
 
@@ -57,8 +56,12 @@ def _as_bits(builder: Any, truths: Any) -> Any:
 def _extend(functions: list[Any], n_arguments: int, emit: Callable[..., Any]) -> None:
     """Teach numba to apply Python's own `functions` to lanes."""
     arguments = [_lanes] * n_arguments
+    typers = {
+        1: lambda a: _lanes if a == _lanes else None,
+        2: lambda a, b: _lanes if a == b == _lanes else None,
+    }
     for function in functions:
-        infer_global(function)(type("Rule", (ConcreteTemplate,), {"cases": [_lanes(*arguments)]}))
+        type_callable(function)(lambda context: typers[n_arguments])
         lower_builtin(function, *arguments)(lambda context, builder, _, values: emit(builder, *values))
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import importlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, overload
@@ -40,19 +39,16 @@ def kernel(
         "error_model": "numpy",
         "fastmath": _REORDERING if fastmath else False,
         "forceinline": inline,
-        "no_cfunc_wrapper": True,
     }
-    if borrows or not inline:  # left out, it follows the caller
-        options["_nrt"] = not borrows
-    return _Kernel(function, options)
+    return Kernel(function, options, borrows)
 
 
-class _Kernel:
+class Kernel:
     """Stands for numba's dispatcher of a function, both in Python and in other kernels."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any], borrows: bool) -> None:
         functools.update_wrapper(self, function)
-        self.function, self._options = function, options
+        self.function, self._settings = function, (options, borrows)
         # numba notices changes in a kernel's own file only, but it names the cache after `__qualname__`.
         function.__qualname__ += "_" + _sources_digest(function)
 
@@ -63,30 +59,20 @@ class _Kernel:
     def dispatcher(self) -> Any:
         """Of threads that race, all get the first one made. A lock could cross with numba's own."""
         if "_made" not in self.__dict__:
-            self.__dict__.setdefault("_made", _compiling().dispatcher_of(self.function, self._options))
-        return self.__dict__["_made"]
+            from seenit.jit.compiling import dispatcher_of
 
-    @property
-    def _numba_type_(self) -> Any:
-        return _compiling().type_of(self.dispatcher)
+            self.__dict__.setdefault("_made", dispatcher_of(self.function, *self._settings))
+        return self.__dict__["_made"]
 
 
 class Intrinsic:
     """Stands for the function of this name in `seenit.jit.intrinsics`."""
 
     def __init__(self, name: str) -> None:
-        self._name = name
+        self.name = name
 
     def __call__(self, *arguments: Any) -> Any:
-        raise TypeError(f"{self._name} can be called only inside a kernel")
-
-    @property
-    def _numba_type_(self) -> Any:
-        return _compiling().type_of_intrinsic(self._name)
-
-
-def _compiling() -> Any:
-    return importlib.import_module("seenit.jit.compiling")
+        raise TypeError(f"{self.name} can be called only inside a kernel")
 
 
 def _sources_digest(function: Callable[..., Any]) -> str:
@@ -95,7 +81,7 @@ def _sources_digest(function: Callable[..., Any]) -> str:
     for name, value in function.__globals__.items():
         if name.isupper() and isinstance(value, _CONSTANT):
             digest.update(value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode())
-        elif isinstance(value, _Kernel) and value.function.__module__ != function.__module__:
+        elif isinstance(value, Kernel) and value.function.__module__ != function.__module__:
             digest.update(value.function.__qualname__.encode())
     return digest.hexdigest()[:8]
 
