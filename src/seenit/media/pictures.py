@@ -121,11 +121,10 @@ class Jpeg:
         step = max(step for step in (1, 2, 4, 8) if step == 1 or step * max(size) <= max(window[2:]))
         with decoding(self._name, "JPEG"):
             image.draft(None if colour else "L", (self.size[0] // step, self.size[1] // step))
-            picture = _decoded(image)
+            picture = pixels.from_image(image)
         scale = round(max(self.size) / max(image.size))
         x, y, width, height = (value / scale for value in window)
-        small = pixels.reduce(picture, size, (x, y, width, height))
-        return cv2.cvtColor(small, cv2.COLOR_RGBA2RGB) if small.shape[2:] == (4,) else small  # type: ignore[return-value]
+        return pixels.reduce(picture, size, (x, y, width, height))
 
     def _blank_share(self) -> float:
         """Return the share of the rows that have no data, which the decoder leaves mid-grey."""
@@ -141,16 +140,3 @@ class Jpeg:
             image = JpegImagePlugin.JpegImageFile(io.BytesIO(self._data))
         image.decodermaxblock = len(self._data)  # one call, so the GIL is released throughout
         return image
-
-
-def _decoded(jpeg: Image.Image) -> U8:
-    """Return grey, RGB, or RGB padded to four bytes a pixel."""
-    if jpeg.mode not in ("L", "RGB"):
-        return pixels.from_image(jpeg)
-    # Pillow decodes straight into our array. Copying the pixels out of its own would take half as long again.
-    mode, channels = ("L", ()) if jpeg.mode == "L" else ("RGBX", (4,))
-    picture = np.empty((jpeg.height, jpeg.width, *channels), np.uint8)
-    jpeg.im = Image.frombuffer(mode, jpeg.size, picture, "raw", mode, 0, 1).im
-    jpeg.load()
-    jpeg.close()
-    return picture
