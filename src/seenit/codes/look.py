@@ -13,11 +13,11 @@ from seenit.media.photos import Photo, PhotoSource, read_photo
 
 LOOK = "look"
 _BITS = 256
-_BROAD_DIMENSIONS, _DIMENSIONS = 192, 64  # before and after the effect of framing is played down
+_BROAD_DIMENSIONS, _DIMENSIONS = 192, 64  # before and after directions that cropping moves are damped
 _CROPS = 8  # of each training picture
 _SMALLEST_CROP = 0.6  # of a side
 _RIDGE = 1.2  # as a share of the mean variance among one picture's crops
-_WHITENING = 0.25  # 1 would give every direction the same say
+_WHITENING = 0.25  # the exponent of whitening: 1 would give every direction the same variance
 
 
 def project_look(photo: Photo, model: Model) -> F32:

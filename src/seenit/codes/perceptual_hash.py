@@ -8,7 +8,7 @@ from seenit.features.pyramid import Pyramid
 
 _SIDE = 32
 _COMPARED = 300  # features of each picture
-_SHARED = 0.12  # of those; a copy at half the size shares about 30%, and only a burst's next frame over 10%
+_SHARED = 0.12  # the least share in common: a half-size copy has 30%, and only burst shots otherwise pass 10%
 
 
 def fingerprint(pyramid: Pyramid) -> int:

@@ -10,11 +10,11 @@ from seenit.media.photos import MAX_SIDE, Box
 
 # Terms of the log odds that a feature is matched, rounded from a logistic fit on imitation photos.
 _RANK, _COMMONNESS, _FIT, _MARGIN = -0.4, -1.0, 5.0, 0.25
-_BEST_SCALE, _SCALE = 3.0, -1.1  # pixels at MAX_SIDE: finer blobs drown in blur, and coarser ones bend
+_BEST_SCALE, _SCALE = 3.0, -1.1  # the ideal scale at MAX_SIDE: blur hurts finer, perspective coarser
 _ROOMY = 9  # scales from the frame's edge, beyond which a patch is whole
-AIMED = 7.0  # the loss for a squared distance from the middle, where people put what they mean
-_CROWDING, _CROWD_RADIUS, _REPEATING = 0.5, 0.04, 0.5  # losses beside a chosen feature, and for its like
-_POOL = 4  # times the features wanted, from which they are chosen
+AIMED = 7.0  # the penalty on squared distance from the centre, since people aim at their subject
+_CROWDING, _CROWD_RADIUS, _REPEATING = 0.5, 0.04, 0.5  # penalties for lying near or resembling a chosen one
+_POOL = 4  # the choice is made among this many times the features wanted
 
 
 def merits_of(

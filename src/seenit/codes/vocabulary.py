@@ -2,7 +2,8 @@
 
 A *vector* is a descriptor whitened by its noise, cut to 64 dimensions and scaled to unit length. Its *word*
 is the nearest centroid of a two-level tree. Its *residual* has the sign of each coordinate of the vector
-less that centroid; the axes are turned by ITQ (Gong and Lazebnik 2011) so that the signs lose little.
+less that centroid: the binary signature of Hamming embedding (Jégou, Douze and Schmid 2008). The axes are
+turned by ITQ (Gong and Lazebnik 2011), not at random, so that the signs lose little.
 """
 
 from collections.abc import Mapping

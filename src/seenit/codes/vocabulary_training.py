@@ -11,7 +11,7 @@ from seenit.jit.arrays import F32, U8
 
 _N_CELLS = 128
 _KIND_MARKS = np.array([-0.125, 0.125], np.float32)  # as large as any other coordinate of a unit vector
-_SAMPLE = 60_000  # rows for the steps that learn few numbers
+_SAMPLE = 60_000  # descriptors that suffice for the steps with few parameters
 _RIDGE = 0.2  # of the mean noise variance
 
 

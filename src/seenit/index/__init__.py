@@ -1,1 +1,1 @@
-"""The inverted file, and the shortlist of views that it gives for a query."""
+"""The inverted file with Hamming embedding (Jégou, Douze and Schmid 2008), and its shortlist."""

@@ -1,4 +1,8 @@
-"""The inverted file: for each word, the features of many views that have it."""
+"""The inverted file: for each word, the features of many views that have it.
+
+A posting holds a view, a 64-bit residual for Hamming embedding, and a quantised angle and scale for weak
+geometric consistency (Jégou, Douze and Schmid 2008).
+"""
 
 import dataclasses
 from collections.abc import Callable, Sequence

@@ -1,10 +1,11 @@
 """What a query asks of the inverted file, which depends on how large the collection is.
 
-In a small collection, each feature reads the whole lists of its nearest words. In a large one it *trusts*
-some of the low bits of its residual, by which lists are split, and reads only the postings that agree in
-them. Each trusted bit halves the cost, and loses the true match if that has the bit the other way. This is
-likelier the nearer the feature's own coordinate is to zero, so the surest bits are trusted first, and for as
-long as the postings saved are worth more than the chance lost (compare multi-probe hashing, Lv et al. 2007).
+Each feature reads the lists of several nearest words: multiple assignment, on the query's side only (Jégou,
+Douze and Schmid 2010). In a large collection it also *trusts* some of the low bits of its residual, by which
+lists are split, and reads only the postings that agree in them. Each trusted bit halves the cost, and loses
+the true match if that has the bit the other way. This is likelier the nearer the feature's own coordinate is
+to zero, so the surest bits are trusted first, for as long as the postings saved outweigh the risk (compare
+multi-probe hashing, Lv et al. 2007).
 
 A probe plan knows nothing of segments or shards, so a view gets the same votes wherever it lies.
 """
@@ -20,21 +21,21 @@ from seenit.index.postings import MAX_SPLIT_BITS, UNSPLIT, poses_of
 from seenit.jit.arrays import F32, F64, I32, I64, U16, U32, U64
 from seenit.jit.kernels import kernel
 
-SAME = 0.8  # the cosine between an offset and its own signs
-_WORDS = 6  # read for each of the query's features
-_WORDS_AMONG_FEW, _FEW_POSTINGS = 4, UNSPLIT // 2  # against so few rivals, more words find no more views
-_FEW_FEATURES = 500  # a query with fewer has no chance to spare, and reads more for each
+SAME = 0.8  # the usual cosine between an offset and its own signs, at which a vote weighs 1
+_WORDS = 6  # multiple assignment: the words read for each of the query's features
+_WORDS_AMONG_FEW, _FEW_POSTINGS = 4, UNSPLIT // 2  # in a small index, more words add no recall
+_FEW_FEATURES = 500  # a query with fewer cannot afford to lose matches, so it reads more for each
 _CELLS = 3  # of the vocabulary, in which those are looked for
-_MAX_DISTANCE = 23  # bits in which residuals may differ
+_MAX_DISTANCE = 23  # the Hamming threshold: bits in which residuals may differ
 LEAST = 0.25  # cosine between residuals at which a vote starts to count
 
 # The rest takes effect as a collection doubles beyond `UNSPLIT` postings.
 _MAX_DOUBLINGS = 8  # about a million photos; beyond that, time grows with the collection and recall is kept
 _FLOOR = 0.3  # votes with a smaller cosine are left out
 _FLOOR_STEP = 0.027  # and this is added for each doubling
-_PRICE = 0.38  # of reading a usual list, in chances that a feature's match lies in its nearest word
+_PRICE = 0.38  # the cost of reading a usual list, as a share of the matches that a nearest word finds
 _PRICE_GROWTH = 0.47  # the power of the collection's size by which that grows
-_EASING = 4  # doublings over which it rises from nothing, while there is time to spare
+_EASING = 4  # doublings over which the price rises from 0, since a small index is quick anyway
 _RANK_DECAY = 1.3  # the power of a word's rank by which the chance of a match falls
 _CROWDING = 1.0  # the logarithm of a list's length grows by this for each unit of its word's commonness
 _STEADINESS = 18.0  # log odds that a match keeps a sign, for each unit of the offset's coordinate
@@ -87,12 +88,12 @@ def _trusted_bits(offsets: F32, commonness: F32, doublings: float) -> I64:
     price *= min(1, len(offsets) / _FEW_FEATURES)  # a short query thus reads as much in all
     prices = price * np.exp(_CROWDING * commonness) * np.arange(1, _WORDS + 1) ** _RANK_DECAY
     losses = 1 / (1 + np.exp(_STEADINESS * np.abs(offsets[..., :MAX_SPLIT_BITS])))
-    return _bargain(losses.reshape(-1, MAX_SPLIT_BITS).view(np.int32), prices.ravel())
+    return _choose_bits(losses.reshape(-1, MAX_SPLIT_BITS).view(np.int32), prices.ravel())
 
 
 @kernel
-def _bargain(losses: I32, prices: F64) -> I64:
-    """Trust bits while that pays. `losses` (M, bits) is the chance that each loses the match, as float bits.
+def _choose_bits(losses: I32, prices: F64) -> I64:
+    """Choose trusted bits greedily. `losses` (M, bits) is the risk that each loses the match, as float bits.
 
     `prices` (M,) is the cost of a probe's whole list, over the chance that it holds the match.
     """

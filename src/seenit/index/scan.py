@@ -1,4 +1,9 @@
-"""Reading a probe plan's lists in one part of the inverted file."""
+"""Hamming embedding: reading a probe plan's lists in one part of the inverted file.
+
+Postings within the Hamming threshold are weighed asymmetrically, by the cosine between the query's
+unquantised residual and their bits. Weak ones are dropped and the rest squared, like the selective match
+kernel of Tolias, Avrithis and Jégou (2013).
+"""
 
 import numpy as np
 
@@ -138,7 +143,7 @@ def _near(residuals: U64, start: int, end: int, asked: int, limit: int, close: n
 def _vote(
     close: np.ndarray, features: I32, poses: U32, entries: U32, allowed: Bool
 ) -> tuple[np.ndarray, F32]:
-    """Give each feature one vote in each allowed view, for its closest posting there."""
+    """Keep each feature's best vote in each allowed view, so that a burst within a view counts once."""
     votes, count = np.empty(len(close), VOTE), 0
     latest = np.zeros(len(allowed), np.int32)  # one past each view's latest vote
     popularity = np.zeros(len(poses), np.float32)

@@ -1,4 +1,8 @@
-"""The first step of a search: the views most worth verifying, by votes from the inverted file."""
+"""The first step of a search: the views most worth verifying, by votes from the inverted file.
+
+Votes get burstiness weighting (Jégou, Douze and Schmid 2009), and the best views are then scored by weak
+geometric consistency (the same authors, 2008).
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +23,7 @@ if TYPE_CHECKING:
 _BURST = 0.7  # how strongly a feature is discounted for its popularity
 _DAMP = 0.05  # the popularity below which that stops mattering
 _NORM = 0.3  # how strongly a view is discounted for its number of features
-_FINALISTS = 200  # views of each segment whose votes are checked for agreeing in angle and scale
+_FINALISTS = 200  # views of each segment that are scored by weak geometric consistency
 
 
 @dataclass(frozen=True)
@@ -46,17 +50,19 @@ class Votes:
         return cls(postings.view_ids, postings.sizes, *scan(plan, postings, allowed, segment.checksums))
 
     def finalists(self, popularity: F32, count: int) -> "Votes":
-        """Keep only the views with the most votes: `count`, and more. This is small enough to send."""
-        rows, totals = _total_votes(self.votes, _worth(popularity), len(self.view_ids))
+        """Keep only the views with the most votes: `count`, and more. A shard sends only these."""
+        rows, totals = _total_votes(self.votes, _burstiness_weights(popularity), len(self.view_ids))
         if len(rows) > (count := max(count, _FINALISTS)):
-            rows = rows[np.argpartition(-totals * _fairness(self.sizes[rows]), count)[:count]]
+            rows = rows[np.argpartition(-totals * _length_norm(self.sizes[rows]), count)[:count]]
         votes = _votes_for(self.votes, rows, len(self.view_ids))
         return replace(self, view_ids=self.view_ids[rows], sizes=self.sizes[rows], votes=votes)
 
     def best(self, popularity: F32, count: int) -> list[CandidateView]:
         """Return the segment's best views. With one `popularity`, scores compare across segments."""
         few = self.finalists(popularity, count)
-        scores = _agreeing_votes(few.votes, _worth(popularity), len(few.view_ids)) * _fairness(few.sizes)
+        scores = _weak_geometric_consistency(
+            few.votes, _burstiness_weights(popularity), len(few.view_ids)
+        ) * _length_norm(few.sizes)
         order = np.lexsort((few.view_ids, -scores))[:count]
         return list(map(CandidateView, few.view_ids[order].tolist(), scores[order].tolist()))
 
@@ -84,17 +90,18 @@ def elect(polls: Sequence[Votes], count: int) -> list[CandidateView]:
     return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.view_id))[:count]
 
 
-def _worth(popularity: F32) -> F32:
-    """A feature that matches everywhere says little (Jégou et al. 2009, "burstiness")."""
+def _burstiness_weights(popularity: F32) -> F32:
+    """Discount bursts across views: a feature that matches many of them says little about any."""
     return ((popularity + _DAMP) ** -_BURST).astype(np.float32)
 
 
-def _fairness(sizes: I32) -> np.ndarray:
+def _length_norm(sizes: I32) -> np.ndarray:
+    """A view with more features collects more votes by chance."""
     return (np.maximum(sizes, 100).astype(np.float32) / 1000) ** -_NORM
 
 
 @kernel
-def _total_votes(votes: np.ndarray, worth: F32, n_views: int) -> tuple[I64, F32]:
+def _total_votes(votes: np.ndarray, weights: F32, n_views: int) -> tuple[I64, F32]:
     """Return the rows that have votes, and their totals."""
     places = np.zeros(n_views, np.int32)
     rows, totals, count = np.empty(len(votes), np.int64), np.zeros(len(votes), np.float32), 0
@@ -103,7 +110,7 @@ def _total_votes(votes: np.ndarray, worth: F32, n_views: int) -> tuple[I64, F32]
             rows[count] = vote.row
             count += 1
             places[vote.row] = count
-        totals[places[vote.row] - 1] += vote.weight * worth[vote.feature]
+        totals[places[vote.row] - 1] += vote.weight * weights[vote.feature]
     return rows[:count], totals[:count]
 
 
@@ -122,11 +129,11 @@ def _votes_for(votes: np.ndarray, rows: I64, n_views: int) -> np.ndarray:
 
 
 @kernel
-def _agreeing_votes(votes: np.ndarray, worth: F32, n_views: int) -> F32:
-    """For each view, weigh the votes that agree on a turn, within 45°, and a zoom, within two octaves."""
+def _weak_geometric_consistency(votes: np.ndarray, weights: F32, n_views: int) -> F32:
+    """Return the peak of each view's histogram of rotation and scale change, over 45° and two octaves."""
     grids = np.zeros((n_views, 257 + 16), np.float32)
     for vote in votes:
-        grids[vote.row, vote.pose] += vote.weight * worth[vote.feature]
+        grids[vote.row, vote.pose] += vote.weight * weights[vote.feature]
     scores = np.zeros(n_views, np.float32)
     for row, grid in enumerate(grids):
         for cell in range(16):

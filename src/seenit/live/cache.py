@@ -14,7 +14,7 @@ from seenit.wire.stream import Download, stamp_of_view
 
 CAPACITY = 64  # views, about 2 MB
 _ON_TRIAL = 16  # places kept for views that have yet to be seen
-_WORTH_VERIFYING = 2.0  # votes
+_WORTH_VERIFYING = 2.0  # the least shortlist score at which a cached view is verified
 
 
 class Cache:
@@ -25,7 +25,7 @@ class Cache:
         self._views: dict[int, Download] = {}  # the most recently used last
         self._seen: set[int] = set()
         self._index: IndexSegment | None = None
-        self.forgotten: list[int] = []  # of which the collection has yet to hear
+        self.forgotten: list[int] = []  # evicted views that are not yet reported to the collection
 
     def __contains__(self, view: int) -> bool:
         return view in self._views

@@ -18,7 +18,7 @@ from seenit.wire.stream import ReportWriter, Style
 
 _DETECT_EVERY = 30  # frames
 _BATCH = 10  # frames in a report
-_LOCAL_INLIERS = 25  # of a cached view, from which "sfp-local" is silent
+_LOCAL_INLIERS = 25  # "sfp-local" sends nothing while a cached view has this many
 
 
 class FrameCoder(Protocol):

@@ -22,7 +22,7 @@ from seenit.wire.stream import Style, decode_reply, encode_hello
 
 _LOOK_EVERY_S = 0.32
 _LOOK_SOON_S = 0.09  # after a download, or the loss of an outline
-_MAX_UNANSWERED = 8  # messages; beyond this the link is behind, and frames go untold
+_MAX_UNANSWERED = 8  # messages; beyond this the link is behind, so frames are not reported
 
 
 @dataclass(frozen=True)

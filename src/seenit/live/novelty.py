@@ -19,17 +19,17 @@ from seenit.live.observation import Observation
 from seenit.wire.stream import ReportWriter
 
 _RATE, _BURST = 1850, 4000  # bits a second, and bits that may be saved up
-_FEATURE_BITS = 85  # about
+_FEATURE_BITS = 85  # roughly, for each feature that is sent
 _FEWEST, _MOST = 6, 20  # features in a report
-_FAINT, _NOISE = 10.0, 1.0  # detector responses: of the grain of a table in good light, and of noise
+_FAINT, _NOISE = 10.0, 1.0  # detector responses of faint texture in good light, and of sensor noise
 _RANGE = 25  # a dim scene has faint features this many times weaker than its strong ones
 _CONTRAST = 0.1  # merit for each e-fold of response
 _AIM = 2.0
-_WORTH_ASKING = 2.1  # merit
-_MARK, _MARK_RADIUS = 0.4, 0.05  # merit that a mark takes away, and its reach as a share of the frame's side
-_BOREDOM, _MOST_BORED = 0.025, 1.3  # merit that each mark in view takes from everything, and all of them
-_CROWD = 25  # features about one, below which it loses 1 of merit for each e-fold
-_GRID, _CROWD_CELLS = 64, 3.2  # cells along the frame's side, and the deviation of "about" in those
+_WORTH_ASKING = 2.1  # the least merit of a feature that is sent
+_MARK, _MARK_RADIUS = 0.4, 0.05  # merit lost beside a feature already sent, and the radius of that, in sides
+_RISE, _MOST_RISE = 0.025, 1.3  # the threshold's rise for each sent feature in view, and its limit
+_CROWD = 25  # neighbours; a feature with fewer loses 1 of merit for each e-fold
+_GRID, _CROWD_CELLS = 64, 3.2  # for counting neighbours: cells along a side, and the blur in cells
 _MEMORY_S, _MEMORY = 120.0, 512  # seconds and features; after them, what went unrecognised gets another try
 _SAME = 0.8  # cosine from which a feature is one that was sent before
 
@@ -76,7 +76,7 @@ class NoveltyCoder:
         x, y = pool.keypoints.xy.T / np.float32(_MARK_RADIUS * max(pool.size))
         merits -= _MARK * np.exp(-((x[:, None] - x[marks]) ** 2) - (y[:, None] - y[marks]) ** 2).sum(1)
         merits[marks] = -np.inf
-        worthy = merits > _WORTH_ASKING + min(_BOREDOM * len(marks), _MOST_BORED)
+        worthy = merits > _WORTH_ASKING + min(_RISE * len(marks), _MOST_RISE)
         pool = pool[worthy]
         return pool[choose(merits[worthy], pool.keypoints, pool.vectors, pool.region, count)]
 

@@ -29,9 +29,9 @@ from seenit.wire.stream import (
 )
 
 CHECK_EVERY_S = 1.0  # how often `news` should be called
-_CANDIDATES = 50  # whose votes are remembered
-_FADING = 0.5  # of remembered votes, at each report
-_WORTH_SENDING = 0.31  # votes of features
+_CANDIDATES = 50  # views whose votes are carried from one report to the next
+_FADING = 0.5  # the share of those votes that is kept at each report
+_WORTH_SENDING = 0.31  # the least total of votes for which a view is sent to the device
 _NAMED, _DOWNLOADS = 4, 2  # at most, in one reply
 _DOWNLOADED_FEATURES = 350
 
@@ -55,7 +55,7 @@ class Responder:
         self._library, self._wanted, self._shown = library, wanted, shown
         self._style: Style | None = None  # until the hello
         self._held: dict[int, int] = {}  # the stamp of each view in the device's cache
-        self._newest = 0  # view in the collection
+        self._newest = 0  # the highest view id seen in the collection
         self._signature: U32 | None = None
         self._votes: dict[int, float] = {}
 

@@ -19,7 +19,7 @@ from seenit.video.stretches import Stretch, stretches_of
 
 Watch = Callable[[float], None]  # is told the share of the video that has been read
 
-BATCH_SECONDS = 2.0  # of work
+BATCH_SECONDS = 2.0  # of indexing work in one batch
 _FEATURES_A_SECOND, _FEWEST_FEATURES = 500, 350  # where keyframes are dense, each needs fewer
 _THUMBNAIL_QUALITY = 60
 _RUN_UP_S = 1.0  # a cut is judged against the frames before it

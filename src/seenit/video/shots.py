@@ -12,7 +12,7 @@ from seenit.media.video import Frame
 from seenit.video.proxy_frames import PREVIEW_SIDE, Comparison, ProxyFrame
 
 _CUT = 0.7  # the least change at a cut
-_STANDS_OUT = 0.25  # by which a cut exceeds the changes round it, which are high in fast action too
+_STANDS_OUT = 0.25  # a cut must exceed the changes round it by this, since fast action changes much too
 _CONTEXT = 3  # frames before a cut
 _STILL = Comparison(0.0, (0.0, 0.0))
 
@@ -75,7 +75,7 @@ def _is_cut(recent: deque[_Seen], seen: _Seen, following: _Seen | None) -> bool:
     usual = float(np.median([each.since_last.change for each in recent]))
     if change < usual + _STANDS_OUT or (following and _is_action(seen, following)):
         return False
-    # After a flash or a glitch, the old picture is back.
+    # A flash or a glitch is no cut: the old picture comes back after it.
     across = [(recent[-1], following), (recent[-min(2, len(recent))], seen)]
     return all(_difference(a.proxy, b.proxy).change >= _CUT for a, b in across if b)
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 
 from seenit.video.shots import Step
 
-_DRIFT = 0.15  # change times seconds: a whole new picture ends a half at once, and a tenth of one in 1.5 s
-_NOISE = 0.03  # less change than this never does
+_DRIFT = 0.15  # change × seconds that ends half a stretch: at once for a new picture, 1.5 s for a tenth
+_NOISE = 0.03  # change below this is noise, and never ends a stretch
 _REACH = 2  # pixels of a proxy frame by which a block may stray from the camera's motion
-_FIRST_FRAME = 0.6  # how a half's first frame counts against its last, at the same sharpness
+_FIRST_FRAME = 0.6  # a stretch's first frame is a worse keyframe than a later one by this factor
 
 
 @dataclass(eq=False)

@@ -13,7 +13,7 @@ from seenit.media import pixels
 from seenit.media.formats import MIN_SIDE, decoding
 from seenit.media.photos import MAX_SIDE, Photo, read_photo
 
-_SIDE_PER_ROOT_BYTE = 400 / math.sqrt(4000)  # more pixels in the same bytes verified no more
+_SIDE_PER_ROOT_BYTE = 400 / math.sqrt(4000)  # a larger picture in the same bytes verifies no better
 _QUALITIES = range(60, -1, -4)
 _FORMATS = ("AVIF", "WEBP", "JPEG")  # a device may lack an encoder for the first
 _NAME = "The packet's picture"

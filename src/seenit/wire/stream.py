@@ -83,10 +83,10 @@ class Download:
 @dataclass(frozen=True, eq=False)
 class StreamReply:
     answers: bool = False  # to the hello or a report; otherwise it is sent unasked
-    changed: bool = False  # the collection has, so what was asked before may now have another answer
+    changed: bool = False  # the collection changed, so an earlier report may now have another answer
     dropped: list[int] = field(default_factory=list)  # views that were removed or edited
     named: list[int] = field(default_factory=list)  # cached views worth verifying
-    downloads: list[Download] = field(default_factory=list)  # and new ones
+    downloads: list[Download] = field(default_factory=list)  # views worth verifying that are not cached yet
 
 
 def stamp_of_view(view: StoredView) -> int:
