@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import BinaryIO
@@ -10,6 +10,7 @@ from typing import BinaryIO
 from seenit.client.photos import naming, open_photo, renamed
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.errors import InputError
+from seenit.ingest.preparing import chunks
 from seenit.ingest.sources import checked
 from seenit.media.files import path_text, printable
 from seenit.records.items import Outcome, Upload
@@ -45,20 +46,8 @@ def send_one(transport: Transport, parcel: Parcel) -> Outcome:
 
 def send_all(transport: Transport, parcels: Sequence[Parcel]) -> list[Outcome]:
     """Store uploads in order, with an outcome each."""
-    return [outcome for group in _groups(parcels) for outcome in _send(transport, group)]
-
-
-def _groups(parcels: Sequence[Parcel]) -> Iterator[list[Upload]]:
-    group: list[Upload] = []
-    size = 0
-    for parcel in parcels:
-        if group and size + parcel.size > BATCH_BYTES:
-            yield group
-            group, size = [], 0
-        group.append(parcel.upload)
-        size += parcel.size
-    if group:
-        yield group
+    groups = chunks(parcels, lambda parcel: parcel.size, len(parcels), BATCH_BYTES)
+    return [outcome for group in groups for outcome in _send(transport, [each.upload for each in group])]
 
 
 def _send(transport: Transport, uploads: list[Upload]) -> list[Outcome]:

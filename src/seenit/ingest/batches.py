@@ -107,6 +107,7 @@ def _prepared(
         jobs, ahead, most = min(jobs, total), BATCH_FILES + 3 * CHUNK_FILES * jobs, total // (4 * jobs)
     else:  # each waiting task holds a whole picture
         ahead, most = 2 * jobs, 1
+    most = min(most, CHUNK_FILES)
     work = chunks(tasks, lambda task: 0 if isinstance(task, Outcome) else bytes_of(task[0]), most)
     if jobs <= 1:
         yield from chain.from_iterable(map(step, work))

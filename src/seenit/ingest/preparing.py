@@ -52,18 +52,20 @@ def bytes_of(upload: Upload) -> int:
     return CHUNK_BYTES if (size := stamped_size(upload.stamp)) is None else size
 
 
-def chunks(entries: Iterable[Each], size_of: Callable[[Each], int], most: int) -> Iterator[list[Each]]:
-    """Group entries in order, so that small files share the cost of a look-up and of changing threads."""
+def chunks(
+    entries: Iterable[Each], size_of: Callable[[Each], int], most: int, max_bytes: int = CHUNK_BYTES
+) -> Iterator[list[Each]]:
+    """Group entries in order, so that small files share a look-up, a thread switch or a request."""
     chunk: list[Each] = []
     total = 0
     for entry in entries:
         size = size_of(entry)
-        if chunk and total + size > CHUNK_BYTES:
+        if chunk and total + size > max_bytes:
             yield chunk
             chunk, total = [], 0
         chunk.append(entry)
         total += size
-        if len(chunk) >= min(most, CHUNK_FILES) or total >= CHUNK_BYTES:
+        if len(chunk) >= most or total >= max_bytes:
             yield chunk
             chunk, total = [], 0
     if chunk:

@@ -10,7 +10,7 @@ from pydantic import Json
 
 from seenit.errors import InputError
 from seenit.ingest.batches import commit_batch
-from seenit.ingest.preparing import chunks
+from seenit.ingest.preparing import CHUNK_FILES, chunks
 from seenit.records.items import Origin, Outcome, Position, Upload
 from seenit.records.options import numbers
 from seenit.server.limits import MAX_JSON_BYTES
@@ -100,7 +100,8 @@ def add_batch(
 
     if strict:
         return [service.adding.submit(collection.put, upload_of(entry)).result() for entry in entries]
-    prepared = service.adding.map(prepare, chunks(entries, size_of, most=len(entries) // service.jobs))
+    most = min(len(entries) // service.jobs, CHUNK_FILES)
+    prepared = service.adding.map(prepare, chunks(entries, size_of, most))
     outcomes = commit_batch(collection, list(chain.from_iterable(prepared)))
     service.settle_soon()
     return list(outcomes)
