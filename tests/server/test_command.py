@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import socket
 import subprocess
 import sys
 import threading
@@ -23,6 +24,7 @@ from seenit.records.results import Result
 from seenit.server import running
 from seenit.server.certificates import self_signed
 from seenit.server.keys import Keys
+from seenit.server.running import listen
 from seenit.server.workers import SearchWorkers
 from tests.pictures import jpeg, save
 
@@ -128,3 +130,12 @@ def test_a_certificate_is_kept_until_the_address_changes(tmp_path):
     first, kept, renewed = (self_signed(tmp_path, each)[0].read_bytes() for each in hosts)
 
     assert first == kept != renewed
+
+
+def test_replies_are_not_held_back_for_an_acknowledgement():
+    with (
+        listen("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -30,7 +30,10 @@ def listen(host: str, port: int | None) -> socket.socket:
     ports = range(DEFAULT_PORT, DEFAULT_PORT + _SPARE_PORTS) if port is None else range(port, port + 1)
     for candidate in ports:
         try:
-            return socket.create_server((host, candidate), family=family)
+            listener = socket.create_server((host, candidate), family=family)
+            # Connections inherit this. asyncio would not set it, and each reply would wait 40 ms for an ACK.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
                 code = error.errno or 0  # negative if the name could not be looked up
@@ -64,6 +67,7 @@ def server_for(app: FastAPI, tls: Tls | None = None) -> uvicorn.Server:
             raise InputError(f"There is no file {path}.")
     config = uvicorn.Config(
         app,
+        loop="asyncio",
         log_level="warning",
         access_log=False,
         server_header=False,
