@@ -56,7 +56,7 @@ def _as_bits(builder: Any, truths: Any) -> Any:
 def _extend(functions: list[Any], n_arguments: int, emit: Callable[..., Any]) -> None:
     """Teach numba to apply Python's own `functions` to lanes."""
     arguments = [_lanes] * n_arguments
-    typers = {
+    typers: dict[int, Any] = {
         1: lambda a: _lanes if a == _lanes else None,
         2: lambda a, b: _lanes if a == b == _lanes else None,
     }

@@ -32,9 +32,10 @@ attrgetter("Dispatcher._compilation_chain_init_hook")(dispatcher)
 
 def dispatcher_of(function: Callable[..., Any], options: dict[str, Any], borrows: bool, cache: bool) -> Any:
     """Like `numba.njit(cache=True)`, this raises `RuntimeError` if no folder can hold the cache."""
+    options = options | {"no_cfunc_wrapper": True}
     if borrows or not options["forceinline"]:  # otherwise, reference counting follows the caller
-        options = options | {"_nrt": not borrows}
-    made = numba.njit(**options, no_cfunc_wrapper=True)(function)
+        options["_nrt"] = not borrows
+    made: Any = numba.njit(**options)(function)
     # Kernels use no other package's extensions, and looking for those reads every package's metadata.
     made._compilation_chain_init_hook = lambda: None
     attrgetter("_cache")(made)  # setting a name that numba no longer reads would silently turn the cache off
