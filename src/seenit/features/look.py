@@ -10,6 +10,7 @@ from typing import cast
 import cv2
 import numpy as np
 
+from seenit.features.regions import textures
 from seenit.jit.arrays import F32, U8
 from seenit.jit.kernels import kernel
 
@@ -18,15 +19,14 @@ _SCALES = 3
 _CELLS = 4  # along each side, for edges and for colours
 _BANDS = 16  # rows are summed in bands before they are shared among cells
 _ORIENTATIONS = 8
-_PATTERNS = 256  # of which neighbours are brighter than a pixel
 _COLOUR_SIDE = 32
 _LEVELS = 4  # of red, green and blue
 _FAINT = 12.0  # grey levels: stronger edges all count about the same, whatever the light
-_NOISE = 2  # grey levels
 _EDGE_WEIGHT, _TEXTURE_WEIGHT, _PALETTE_WEIGHT, _LAYOUT_WEIGHT = 1.0, 0.8, 0.25, 0.25
 
 _ANGLES = np.arange(_ORIENTATIONS) * np.pi / _ORIENTATIONS
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).astype(np.float32)
+_BITS_REVERSED = np.array([int(f"{pattern:08b}"[::-1], 2) for pattern in range(256)])  # the model's order
 _OPPONENTS = np.array([[0.2, 0.2, 0.2], [1, -1, 0], [0.5, 0.5, -1]], np.float32).T / 255
 
 
@@ -99,18 +99,6 @@ def _edge_bands(pixels: U8, directions: F32) -> F32:
     return bands
 
 
-@kernel
 def _census(pixels: U8) -> F32:
     """Count the pixels by which of their eight neighbours are brighter."""
-    inner = len(pixels) - 2
-    counts, patterns = np.zeros(_PATTERNS, np.float32), np.empty(inner, np.uint8)
-    for y in range(inner):
-        for x in range(inner):
-            pattern, centre = 0, pixels[y + 1, x + 1] + _NOISE
-            for place in range(9):
-                if place != 4:
-                    pattern = 2 * pattern + (pixels[y + place // 3, x + place % 3] > centre)
-            patterns[x] = pattern
-        for x in range(inner):
-            counts[patterns[x]] += 1
-    return counts
+    return np.bincount(textures(pixels).ravel(), minlength=256)[_BITS_REVERSED].astype(np.float32)
