@@ -15,11 +15,12 @@ import numpy as np
 
 from benchmarks.common import arguments, distractors, print_table, use_one_thread
 from benchmarks.footage import CLIPS, CUTS, TABLETOP, stills, things, within
+from benchmarks.ranking import normalised_rank
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.codes.recipe import BLOBS, PRESETS, RECIPE, Recipe
 from seenit.codes.views import features_of, view_of
-from seenit.evaluation.scores import average_precision, normalised_rank
+from seenit.evaluation.scores import average_precision
 from seenit.features.extract import MAX_FEATURES, Features
 from seenit.index.scoring import candidates_for
 from seenit.index.snapshot import MemorySnapshot

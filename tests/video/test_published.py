@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import seenit
+from benchmarks.ranking import normalised_rank
 from seenit.cli.app import run
 from seenit.codes.local import LocalCodes
 from seenit.codes.recipe import PRESETS, Recipe
 from seenit.codes.views import features_of
 from seenit.codes.vocabulary_training import learn_vocabulary
-from seenit.evaluation.scores import normalised_rank
 from seenit.features.affine import DETECTORS, extract_regions
 from seenit.features.extract import Features, pyramid_of
 from seenit.features.keypoints import Keypoints

@@ -1,7 +1,8 @@
-"""What a search command does with its results: print them, draw them, map them and set the exit status."""
+"""What the commands that search by photo share: ask, print, draw, map and set the exit status."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -13,6 +14,7 @@ from seenit.records.results import Result
 
 if TYPE_CHECKING:
     from seenit.jit.arrays import U8
+    from seenit.media.listing import Entry, Skipped
 
 Answer = tuple[Path, Result | InputError]
 Picture = Callable[..., "U8"]  # of a query and its result, with a `side` in pixels
@@ -20,48 +22,58 @@ Picture = Callable[..., "U8"]  # of a query and its result, with a `side` in pix
 _MOST_ON_A_SHEET = 48
 
 
+def queries_in(paths: list[Path]) -> "list[Entry | Skipped]":
+    from seenit.media.listing import expand
+
+    if not (queries := list(expand(paths))):
+        raise InputError(f"{paths[0]} holds no photos.")
+    return queries
+
+
 def report(
-    answers: Iterable[Answer],
-    total: int,
+    search: Callable[[Path], Result],
+    queries: "list[Entry | Skipped]",
+    jobs: int | None,
     picture_of: Picture,
     draw: Path | None,
     geojson: Path | None,
-    *,
     as_json: bool,
     as_csv: bool = False,
     similar: bool = False,
+    top: int = 0,
 ) -> NoReturn:
-    if draw:
-        answers = _drawn(answers, total, picture_of, draw)
-    if geojson:
-        answers = _mapped(answers, geojson)
-    tally = _print_all(answers, as_csv, as_json, similar)
+    from seenit.evaluation.queries import search_all
+    from seenit.media.tables import write_table
+
+    total, tally = len(queries), Counter[str]()
+    with closing(search_all(search, queries, jobs)) as results:
+        answers: Iterable[Answer] = zip((query.path for query in queries), results, strict=True)
+        if draw:
+            answers = _drawn(answers, total, picture_of, draw)
+        if geojson:
+            answers = _mapped(answers, geojson)
+        answers = _counted(answers, tally, similar, top)
+        if as_csv:
+            rows = (row for each in answers for row in hits.csv_rows(*each))
+            write_table(output.csv_stream(), hits.CSV_HEADER, rows)
+        else:
+            for query, result in answers:
+                hits.print_result(query, result, as_json, similar)
     if total > 1 and not as_json:
         output.note(", ".join(f"{number:,} {outcome}" for outcome, number in tally.most_common()) + ".")
     raise typer.Exit(0 if tally["matched"] else 2 if tally["unreadable"] else 1)
 
 
-def _print_all(answers: Iterable[Answer], as_csv: bool, as_json: bool, similar: bool) -> Counter[str]:
-    from seenit.media.tables import write_table
-
-    tally: Counter[str] = Counter()
-
-    def counted() -> Iterator[Answer]:
-        for query, result in answers:
-            if isinstance(result, InputError):
-                tally["unreadable"] += 1
-            else:
-                tally["matched" if result or (similar and result.hits) else "without a match"] += 1
-            yield query, result
-
-    if as_csv:
-        write_table(
-            output.csv_stream(), hits.CSV_HEADER, (row for each in counted() for row in hits.csv_rows(*each))
-        )
-    else:
-        for query, result in counted():
-            hits.print_result(query, result, as_json, similar)
-    return tally
+def _counted(answers: Iterable[Answer], tally: Counter[str], similar: bool, top: int) -> Iterator[Answer]:
+    """Pass the answers on, count their outcomes, and note those that `top` may have cut short."""
+    for query, result in answers:
+        yield query, result
+        if isinstance(result, InputError):
+            tally["unreadable"] += 1
+            continue
+        tally["matched" if result or (similar and result.hits) else "without a match"] += 1
+        if len(result.hits) == top > 1 and result.hits[-1].verified and result.hits[-1].start_s is not None:
+            output.note(f"{query} may appear more than these {top} times: raise --top.")
 
 
 def _mapped(answers: Iterable[Answer], target: Path) -> Iterator[Answer]:

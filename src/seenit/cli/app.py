@@ -17,7 +17,7 @@ from seenit.cli.output import complain
 from seenit.collection.base import CAPABILITIES
 from seenit.errors import SeenitError
 
-# Modules of seenit.cli.commands, in the order of --help, and their commands. Each has `register(app)`, and
+# Modules of seenit.cli.commands, in the order of --help, and their commands. Each has its `commands`, and
 # imports the library inside its commands only, so that --help is instant.
 COMMAND_MODULES = {
     "add": ["add"],
@@ -57,7 +57,7 @@ def build_app(command: str | None = None) -> typer.Typer:
     app.callback(invoke_without_command=True)(_before_any_command)
     needed = [name for name, commands in COMMAND_MODULES.items() if command in commands]
     for name in needed or COMMAND_MODULES:
-        importlib.import_module(f"seenit.cli.commands.{name}").register(app)
+        app.add_typer(importlib.import_module(f"seenit.cli.commands.{name}").commands.typer)
     return app
 
 

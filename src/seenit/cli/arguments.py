@@ -1,13 +1,13 @@
 """The arguments and options that several commands share, and how their text is read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 import seenit
-from seenit.cli.groups import Group
+from seenit.cli.groups import Group, with_groups
 from seenit.errors import InputError
 from seenit.records.options import numbers
 
@@ -54,23 +54,23 @@ Cluster = Annotated[
         metavar="ADDRESS", help='Work on the Dask cluster at this address; "local" starts one here.'
     ),
 ]
+Command = Callable[..., None]
 
 
-Command = tuple[str, Callable[..., None], list[str]]  # a name, its function, and the arguments of examples
+class Commands:
+    """A module's commands: `seenit NAME`, or with a `group` `seenit GROUP NAME`."""
 
+    def __init__(self, group: str | None = None, help: str | None = None) -> None:
+        self.typer = typer.Typer(name=group, help=help, no_args_is_help=True, rich_markup_mode=None)
+        self._program = f"seenit {group}" if group else "seenit"
 
-def examples(*lines: str) -> str:
-    """Make the `epilog` of a command's help."""
-    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
-
-
-def add_group(app: typer.Typer, group_name: str, help: str, commands: Iterable[Command]) -> None:
-    """Add `seenit GROUP NAME` for each command."""
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    for name, command, lines in commands:
-        usage = examples(*(f"seenit {group_name} {name} {line}" for line in lines))
-        group.command(name, epilog=usage)(command)
-    app.add_typer(group, name=group_name, help=help)
+    def add(self, name: str, *examples: str) -> Callable[[Command], Command]:
+        """Decorate a command. Each example is its arguments, or else a whole line of another command."""
+        lines = (
+            each if each.startswith("seenit ") else f"{self._program} {name} {each}" for each in examples
+        )
+        register = self.typer.command(name, epilog="\n  ".join(["\b\nExamples:", *lines]))
+        return lambda command: register(with_groups(command))
 
 
 def open_collection(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from seenit.client.photos import naming, open_photo, renamed
-from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.client.transport import Transport
 from seenit.errors import InputError
 from seenit.ingest.preparing import chunks
 from seenit.ingest.sources import checked
@@ -76,4 +76,4 @@ def _post(transport: Transport, uploads: list[Upload], strict: bool) -> list[Out
                 files.append(stack.enter_context(open_photo(upload.photo)))
         parts = [("photos", ("photo", file)) for file in files]
         form = {"entries": json.dumps(entries), "strict": strict}
-        return transport.call(list[Outcome], "POST", "batches", data=form, files=parts, timeout=SLOW_ANSWER)
+        return transport.order(list[Outcome], "batches", data=form, files=parts)

@@ -6,17 +6,9 @@ from typing import TYPE_CHECKING
 
 from seenit.client import downloads
 from seenit.client.remote import joined
-from seenit.client.transport import SLOW_ANSWER, Transport
-from seenit.landmarks.base import BaseLandmarks
-from seenit.landmarks.records import (
-    Bounds,
-    BuildReport,
-    LandmarkOptions,
-    Region,
-    Reply,
-    Spot,
-    checked_region_size,
-)
+from seenit.client.transport import Transport
+from seenit.landmarks.base import BaseLandmarks, BuildProgress
+from seenit.landmarks.records import Bounds, BuildReport, LandmarkOptions, Region, Reply, Spot
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
@@ -27,18 +19,11 @@ class RemoteLandmarks(BaseLandmarks):
         super().__init__(model)
         self._transport = transport
 
-    def build(
-        self,
-        *,
-        region_size: int | None = None,
-        afresh: bool = False,
-        jobs: int | None = None,
-        progress: Callable[[int, int], None] | None = None,
+    def run_build(
+        self, region_size: int | None, afresh: bool, jobs: int | None, progress: BuildProgress | None
     ) -> BuildReport:
-        params = {"region_size": checked_region_size(region_size), "afresh": afresh}
-        return self._transport.call(
-            BuildReport, "POST", "landmarks/build", params=params, timeout=SLOW_ANSWER
-        )
+        params = {"region_size": region_size, "afresh": afresh}
+        return self._transport.order(BuildReport, "landmarks/build", params=params)
 
     def regions(self) -> list[Region]:
         return self._transport.call(list[Region], "GET", "landmarks/regions")
@@ -47,9 +32,7 @@ class RemoteLandmarks(BaseLandmarks):
         return self._transport.call(list[Spot], "GET", "landmarks/spots", params={"bounds": joined(bounds)})
 
     def exchange(self, packet: bytes, top: int = LandmarkOptions.top) -> Reply:
-        return self._transport.call(
-            Reply, "POST", "landmarks/messages", params={"top": top}, content=packet, repeatable=True
-        )
+        return self._transport.ask(Reply, "landmarks/messages", params={"top": top}, content=packet)
 
     def codebook(self, tag: int, form: str, bits: int | None = None) -> bytes:
         path = f"landmarks/codebooks/{operator.index(tag)}"

@@ -82,16 +82,12 @@ class RemoteCollection(BaseCollection):
         params = search_parameters(request)
         with open_photo(photo) as file, naming(name):
             content = file.read()
-            result = self.transport.call(
-                Result, "POST", "search", params=params, content=content, repeatable=True
-            )
+            result = self.transport.ask(Result, "search", params=params, content=content)
         return replace(result, query=name, ms=1000 * (time.perf_counter() - started))
 
     def run_moment(self, item_id: int, time_s: float, request: SearchRequest) -> Result:
         params = search_parameters(request) | {"time_s": time_s}
-        return self.transport.call(
-            Result, "POST", f"{_item_path(item_id)}/search", params=params, repeatable=True
-        )
+        return self.transport.ask(Result, f"{_item_path(item_id)}/search", params=params)
 
     def timeline(self, item_id: int) -> Timeline:
         return self.transport.call(Timeline, "GET", f"{_item_path(item_id)}/timeline")
@@ -100,9 +96,7 @@ class RemoteCollection(BaseCollection):
         from seenit.wire.queries import checked_packet
 
         started, options = time.perf_counter(), search_parameters(request)
-        result = self.transport.call(
-            Result, "POST", "packets", params=options, content=checked_packet(packet), repeatable=True
-        )
+        result = self.transport.ask(Result, "packets", params=options, content=checked_packet(packet))
         return replace(result, ms=1000 * (time.perf_counter() - started))
 
     def link(self, wanted: Filter) -> "SocketLink":
@@ -114,7 +108,7 @@ class RemoteCollection(BaseCollection):
         self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
     ) -> list[Item]:
         wanted = checked_lookup(ids, sources, digests)
-        return self.transport.call(list[Item], "POST", "lookup", json=wanted, repeatable=True)
+        return self.transport.ask(list[Item], "lookup", json=wanted)
 
     def page(self, request: PageRequest) -> Page:
         options = {key: getattr(request, key) for key in ("text", "after", "limit", "newest_first", "kind")}
@@ -122,11 +116,11 @@ class RemoteCollection(BaseCollection):
 
     def edit_ids(self, ids: Sequence[int], changes: Changes) -> list[Item]:
         wanted = {"ids": _ids(ids), "changes": checked_changes(changes)}
-        return self.transport.call(list[Item], "POST", "edits", json=wanted, timeout=SLOW_ANSWER)
+        return self.transport.order(list[Item], "edits", json=wanted)
 
     def remove_ids(self, ids: Sequence[int]) -> list[Item]:
         wanted = {"ids": _ids(ids)}
-        return self.transport.call(list[Item], "POST", "removals", json=wanted, timeout=SLOW_ANSWER)
+        return self.transport.order(list[Item], "removals", json=wanted)
 
     def thumbnail(self, item_id: int, view: int | None = None) -> bytes:
         view = None if view is None else checked_id(view)
@@ -136,7 +130,7 @@ class RemoteCollection(BaseCollection):
         return self.transport.call(Info, "GET", "info")
 
     def check(self) -> CheckReport:
-        return self.transport.call(CheckReport, "POST", "check", repeatable=True, timeout=SLOW_ANSWER)
+        return self.transport.order(CheckReport, "check", repeatable=True)
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
         with (

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from seenit.client.transport import SLOW_ANSWER, RemoteCapability
+from seenit.client.transport import RemoteCapability
 from seenit.tracks.base import BaseTracks
 from seenit.tracks.files import ReadOptions, TrackFile
 from seenit.tracks.messages import PlainTrack, TrackSearch
@@ -23,9 +23,7 @@ class RemoteTracks(RemoteCapability, BaseTracks):
         form = {"reading": _json(options), "sources": sources}
         with contextlib.ExitStack() as stack:
             parts = [("files", ("tracks", stack.enter_context(file.open()))) for file in files]
-            return self._transport.call(
-                Recording, "POST", "tracks", data=form, files=parts, timeout=SLOW_ANSWER
-            )
+            return self._transport.order(Recording, "tracks", data=form, files=parts)
 
     def run_search(self, query: TrackQuery, options: TrackOptions) -> TrackResult:
         result = self._ask(TrackResult, "tracks/search", TrackSearch.of(query, options))
@@ -44,12 +42,10 @@ class RemoteTracks(RemoteCapability, BaseTracks):
 
     def delete(self, recording_id: int, objects: Sequence[str]) -> Recording:
         wanted = {"recording": recording_id, "objects": [*objects]}
-        return self._transport.call(Recording, "POST", "tracks/removals", json=wanted, timeout=SLOW_ANSWER)
+        return self._transport.order(Recording, "tracks/removals", json=wanted)
 
     def _ask(self, answer: Any, path: str, question: object) -> Any:
-        return self._transport.call(
-            answer, "POST", path, json=json.loads(_json(question)), repeatable=True, timeout=SLOW_ANSWER
-        )
+        return self._transport.order(answer, path, json=json.loads(_json(question)), repeatable=True)
 
 
 def _json(value: object) -> str:

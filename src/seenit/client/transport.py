@@ -76,6 +76,14 @@ class Transport:
         except ValidationError:
             raise RemoteError(f"{self.url} does not answer as this version of seenit expects.") from None
 
+    def ask(self, answer: type[Answer], path: str, **options: Any) -> Answer:
+        """POST a request that does no harm if it arrives twice."""
+        return self.call(answer, "POST", path, repeatable=True, **options)
+
+    def order(self, answer: type[Answer], path: str, **options: Any) -> Answer:
+        """POST work that grows with the collection, and wait long for it."""
+        return self.call(answer, "POST", path, timeout=SLOW_ANSWER, **options)
+
     def send(self, method: str, path: str, **options: Any) -> bytes:
         """Like `stream`, but return the whole reply."""
         with self.stream(method, path, **options) as response:

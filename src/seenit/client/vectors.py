@@ -33,9 +33,7 @@ class RemoteVectors(RemoteCapability, BaseVectors):
     def run_search(self, name: str, queries: np.ndarray, options: VectorOptions) -> builtins.list[Neighbours]:
         params = {"name": name, "top": options.top, "radius": options.radius, "rerank": options.rerank}
         with _form(**{"like" if queries.ndim == 1 else "vectors": queries}) as form:
-            return self._transport.call(
-                list[Neighbours], "POST", "vectors/search", params=params, repeatable=True, **form
-            )
+            return self._transport.ask(list[Neighbours], "vectors/search", params=params, **form)
 
     def run_encode(self, name: str, rows: np.ndarray) -> U8:
         with _form(vectors=rows) as form:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from seenit.client.photos import open_photo
 from seenit.client.remote import joined
-from seenit.client.transport import SLOW_ANSWER, Transport
+from seenit.client.transport import Transport
 from seenit.collection.base import BaseCollection
 from seenit.errors import SeenitError
 from seenit.ingest.sources import checked
@@ -45,7 +45,7 @@ def _post(transport: Transport, upload: Upload) -> Outcome:
     form = {name: value for name, value in fields.items() if value is not None}
     with upload.video or open_photo(upload.photo or b"") as file:
         files = {"video": ("video", file)}
-        return transport.call(Outcome, "POST", "videos", data=form, files=files, timeout=SLOW_ANSWER)
+        return transport.order(Outcome, "videos", data=form, files=files)
 
 
 def _share_indexed(collection: BaseCollection, upload: Upload) -> float:

@@ -101,9 +101,8 @@ class ClusterCollection(Collection):
 
         self._workers = Lazy(start)  # they need the model, which a collection has only once it is made
         try:
-            client = self._held.enter_context(
-                connect(cluster, n_local)
-            )  # first, so a bad address makes no folder
+            # First, so that a bad address makes no folder.
+            client = self._held.enter_context(connect(cluster, n_local))
             super().__init__(folder, create=create, model=model)
             self._held.callback(super().close)
             if self.database.exists:

@@ -75,10 +75,8 @@ def _lay(scene: F32, picture: U8, outline: F64) -> None:
     size = pixels.fit(
         picture.shape[1::-1], round(np.linalg.norm(outline - np.roll(outline, 1, 0), axis=1).max())
     )
-    source, target = (
-        corners_of((0, 0, *size)) - 0.5,
-        outline - (left, top) - 0.5,
-    )  # OpenCV counts from pixel centres
+    # OpenCV counts from pixel centres.
+    source, target = corners_of((0, 0, *size)) - 0.5, outline - (left, top) - 0.5
     warp = cv2.getPerspectiveTransform(source.astype(np.float32), target.astype(np.float32))
     opaque = cv2.cvtColor(pixels.reduce(picture, size), cv2.COLOR_RGB2RGBA)
     warped = cv2.warpPerspective(opaque, warp, patch.shape[1::-1]).astype(np.float32)

@@ -110,12 +110,6 @@ def average_precision(relevant: Sequence[bool], n_relevant: int) -> float:
     return float(np.sum(np.arange(1, len(ranks) + 1) / ranks) / max(1, n_relevant))
 
 
-def normalised_rank(relevant: Sequence[bool]) -> float:
-    """Score a whole ranking: 0 if its relevant places come first, and about 0.5 if they fall at random."""
-    ranks = np.flatnonzero(relevant) + 1
-    return float((ranks.sum() - len(ranks) * (len(ranks) + 1) / 2) / max(1, len(relevant) * len(ranks)))
-
-
 def _background(query: Entry) -> set[str | None]:
     cells = [value for key, value in query.metadata.items() if key.casefold() == "also"]
     return {label.strip() for cell in cells for label in cell.split("|")}

@@ -36,9 +36,9 @@ class Moves:
         The items that lose their paths are set aside now, so the tasks can then be done in any order.
         """
         self._digests |= {upload.source: upload.digest for upload, _ in tasks}
-        strange = [task for task in tasks if task[0].digest and not _is_as_it_was(*task)]
-        twins = self._twins(upload for upload, _ in strange)
-        heirs = {upload.source: self._follow(upload, twins) for upload, _ in strange}
+        strange = [new for new, item in tasks if new.digest and not (item and item.holds(new.digest))]
+        twins = self._twins(strange)
+        heirs = {upload.source: self._follow(upload, twins) for upload in strange}
         decided: list[Task] = []
         renamed: list[Upload] = []
         for upload, holder in tasks:
@@ -125,10 +125,6 @@ class Moves:
             for outcome in self._collection.commit(prepared):
                 if outcome.status == "skipped":
                     raise InputError(f"The collection changed meanwhile, so add again: {outcome.cause}")
-
-
-def _is_as_it_was(upload: Upload, item: Item | None) -> bool:
-    return item is not None and item.holds(upload.digest)
 
 
 def _named(item: Item, source: str) -> Upload:

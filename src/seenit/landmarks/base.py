@@ -13,6 +13,7 @@ from seenit.landmarks.records import (
     Region,
     Reply,
     Spot,
+    checked_region_size,
 )
 from seenit.records.options import checked_position
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from seenit.codes.model import Model
     from seenit.landmarks.device import LandmarkDevice
     from seenit.media.photos import PhotoSource
+
+BuildProgress = Callable[[int, int], None]  # is told the photos that are done, and the total
 
 
 class BaseLandmarks(ABC):
@@ -48,21 +51,27 @@ class BaseLandmarks(ABC):
         """Return a codebook's packet, if an earlier download has left it on this machine."""
         return None
 
-    # What a folder and a server each provide.
-
-    @abstractmethod
     def build(
         self,
         *,
         region_size: int | None = None,
         afresh: bool = False,
         jobs: int | None = None,
-        progress: Callable[[int, int], None] | None = None,
+        progress: BuildProgress | None = None,
     ) -> BuildReport:
         """Divide the geotagged photos into regions of about `region_size` landmarks, and learn codebooks.
 
         Regions whose photos have not changed are kept, unless the size is new or `afresh` is set.
         """
+        return self.run_build(checked_region_size(region_size), afresh, jobs, progress)
+
+    # What a folder and a server each provide.
+
+    @abstractmethod
+    def run_build(
+        self, region_size: int | None, afresh: bool, jobs: int | None, progress: BuildProgress | None
+    ) -> BuildReport:
+        """`build`, with a size that has been checked."""
 
     @abstractmethod
     def regions(self) -> list[Region]:

@@ -4,7 +4,6 @@ import functools
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.errors import InputError, NotFoundError, RemoteError
 from seenit.jit.arrays import F64
+from seenit.landmarks.base import BaseLandmarks
 from seenit.landmarks.records import LandmarkOptions, LandmarkResult, Patch, Reply, Step
 from seenit.landmarks.terms import bag_of, terms_of
 from seenit.media.files import UNNAMED
@@ -31,16 +31,6 @@ _PATCH_RADIUS = 5.0  # in a feature's scales
 _MOST_PATCHES = 64
 
 
-class LandmarkLink(Protocol):
-    """All that a device needs of its server."""
-
-    def exchange(self, packet: bytes, top: int = 10) -> Reply: ...
-
-    def codebook(self, tag: int, form: str, bits: int | None = None) -> bytes: ...
-
-    def kept_codebook(self, tag: int, form: str, bits: int | None = None) -> bytes | None: ...
-
-
 @dataclass(frozen=True, eq=False)
 class _Held:
     tag: int
@@ -55,7 +45,7 @@ class _Held:
 class LandmarkDevice:
     """Remembers the codebooks that it has fetched, and the regions of where it has been. Thread-safe."""
 
-    def __init__(self, link: LandmarkLink, model: Model) -> None:
+    def __init__(self, link: BaseLandmarks, model: Model) -> None:
         self.link, self.model = link, model
         self.books: dict[tuple[int, str, int | None], _Held] = {}
         self.directions: dict[bytes, Reply] = {}  # by position message

@@ -10,17 +10,8 @@ from seenit.codes.model import Model
 from seenit.errors import CollectionError, InputError, NotFoundError
 from seenit.landmarks import maps, storage
 from seenit.landmarks.answering import Answerer, Recognise
-from seenit.landmarks.base import BaseLandmarks
-from seenit.landmarks.records import (
-    REGION_SIZE,
-    Bounds,
-    BuildReport,
-    LandmarkOptions,
-    Region,
-    Reply,
-    Spot,
-    checked_region_size,
-)
+from seenit.landmarks.base import BaseLandmarks, BuildProgress
+from seenit.landmarks.records import REGION_SIZE, Bounds, BuildReport, LandmarkOptions, Region, Reply, Spot
 from seenit.landmarks.survey import Survey
 from seenit.records.items import CheckReport
 from seenit.records.options import check_top
@@ -39,17 +30,12 @@ class Landmarks(BaseLandmarks):
         self._surveyed: tuple[tuple[int, int], Survey] | None = None
         self._left_for_build: Survey | None = None
 
-    def build(
-        self,
-        *,
-        region_size: int | None = None,
-        afresh: bool = False,
-        jobs: int | None = None,
-        progress: Callable[[int, int], None] | None = None,
+    def run_build(
+        self, region_size: int | None, afresh: bool, jobs: int | None, progress: BuildProgress | None
     ) -> BuildReport:
         from seenit.landmarks.building import Plan
 
-        started, region_size = time.perf_counter(), checked_region_size(region_size)
+        started = time.perf_counter()
         with self._building:
             before = self._survey()
             if not len(before.photos) and not before.tags:

@@ -40,10 +40,8 @@ def open_source(source: LiveSource) -> Iterator[tuple[Iterator[TimedPhoto], bool
     elif isinstance(text, str):
         frames, live = (newest(_stream(text)), True) if "://" in text else (_file(text), False)
     elif isinstance(text, Iterable) and not isinstance(text, bytes):
-        frames, live = (
-            (TimedPhoto(n, n / PICTURE_RATE, read_photo(each)) for n, each in enumerate(text)),
-            False,
-        )
+        frames = (TimedPhoto(n, n / PICTURE_RATE, read_photo(each)) for n, each in enumerate(text))
+        live = False
     else:
         raise InputError(f"A source is a camera's number, a path, a URL or pictures, not {source!r:.40}.")
     with closing(frames):

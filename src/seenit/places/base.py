@@ -4,6 +4,7 @@ import builtins
 import itertools
 import os
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -61,13 +62,13 @@ class BasePlaces(ABC):
             known, settings = [], Settings()
         settings = _changed(settings, method, normalisation, neural)
         gathering = Gathering(sources, checked_label(place), route, known, self.source_prefix)
-        places, counts, moved = set(), {"learned": 0, "unchanged": 0}, set()
+        places, moved, was_known = set(), set(), Counter[bool]()
         examples, done = gathering.examples(self.stamps(gathering.sources) if known else {}), 0
         while batch := builtins.list(itertools.islice(examples, _BATCH)):
             for example, outcome in zip(batch, self.put(batch, jobs, settings), strict=True):
                 if outcome.skipped is None:
                     places.add(example.place)
-                    counts["unchanged" if outcome.known else "learned"] += 1
+                    was_known[outcome.known] += 1
                     moved |= {copy.picture for copy in outcome.copies if gathering.has_moved(copy, example)}
                 else:
                     gathering.skipped.append(outcome.skipped)
@@ -83,14 +84,8 @@ class BasePlaces(ABC):
             self.put(gathering.named_again(self.list()), jobs, settings)
         self.configure(_changed(self.settings(), method, normalisation, neural))
         self.tuning()  # now, so that the first query is quick
-        return LearnReport(
-            counts["learned"],
-            counts["unchanged"],
-            len(places),
-            gathering.routes,
-            tuple(gathering.skipped),
-            len(moved),
-        )
+        learned, unchanged, skipped = was_known[False], was_known[True], tuple(gathering.skipped)
+        return LearnReport(learned, unchanged, len(places), gathering.routes, skipped, len(moved))
 
     def locate(self, photo: "PhotoSource", **options: Any) -> Location:
         """Say where a photo was taken. The options are the fields of `LocateOptions`."""

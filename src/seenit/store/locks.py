@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
@@ -18,19 +18,11 @@ class FolderLock:
         """Wait for the lock, and yield whether it came in time."""
         import filelock  # slow to import, and readers never need it
 
-        if not self._among_threads.acquire(timeout=timeout_s):
-            yield False
-            return
-        try:
-            lock = filelock.FileLock(self._path)
-            try:
-                lock.acquire(timeout=timeout_s, poll_interval=0.002)
-            except filelock.Timeout:
-                yield False
-                return
-            try:
-                yield True
-            finally:
-                lock.release()
-        finally:
-            self._among_threads.release()
+        with ExitStack() as stack:
+            if held := self._among_threads.acquire(timeout=timeout_s):
+                stack.callback(self._among_threads.release)
+                try:
+                    stack.enter_context(filelock.FileLock(self._path).acquire(timeout_s, poll_interval=0.002))
+                except filelock.Timeout:
+                    held = False
+            yield held

@@ -10,7 +10,7 @@ from seenit.errors import InputError, NotFoundError
 from seenit.media.files import is_older_stamp
 from seenit.records.items import Item, Outcome, Position, Upload
 from seenit.store.duplicates import find_duplicate
-from seenit.store.items import find_items, insert_item, update_item
+from seenit.store.items import find_items, insert_item, require_items, update_item
 from seenit.store.views import delete_views, insert_views
 
 
@@ -63,9 +63,7 @@ def target_of(connection: Connection, upload: Upload) -> Item | None:
         return at_source[0] if at_source else None
     if at_source and at_source[0].id != upload.item:
         raise InputError(f"{upload.source} is already item {at_source[0].id}: remove that first.")
-    for item in find_items(connection, "id", [upload.item]):
-        return item
-    raise NotFoundError(f"There is no item {upload.item}.")
+    return require_items(connection, [upload.item])[0]
 
 
 def _store_content(

@@ -6,6 +6,7 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any, TypeAlias
 
@@ -103,10 +104,8 @@ class BaseTracks(ABC):
         if not isinstance(recording, str | os.PathLike):
             return self.find(checked_id(recording, "A recording's id"))
         if os.path.isfile(recording):  # noqa: PTH113 (Path.is_file can raise)
-            try:
+            with suppress(NotFoundError):
                 return self.find(self.source_prefix + source_of(recording))
-            except NotFoundError:
-                pass
         return self.find(os.fspath(recording))
 
     def remove(self, recording: int | str | os.PathLike[str], objects: Sequence[str | int] = ()) -> Recording:

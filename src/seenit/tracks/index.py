@@ -61,9 +61,8 @@ class Part:
         self.run_tracks = _tracks_of(runs, bounds)
         clocks = self.objects if layout.independent else self.recordings
         zero_s = np.minimum.reduceat(samples[bounds[:-1], 0], np.flatnonzero(np.diff(clocks, prepend=-1)))
-        self.zero_s = zero_s[np.unique(clocks, return_inverse=True)[1]][
-            self.run_tracks
-        ]  # (R,) each run's tick 0
+        clock_of_track = np.unique(clocks, return_inverse=True)[1]
+        self.zero_s = zero_s[clock_of_track][self.run_tracks]  # (R,) each run's tick 0
         self.runs = index_runs(samples, runs, self.zero_s, layout.step_s)
         self.by_object, self.by_recording = self._scenes(self.objects), self._scenes(self.recordings)
 

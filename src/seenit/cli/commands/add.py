@@ -13,12 +13,12 @@ import typer
 from seenit.cli import output
 from seenit.cli.arguments import (
     Cluster,
+    Commands,
     Db,
     Jobs,
     Json,
     LabelFrom,
     ModelPath,
-    examples,
     open_collection,
     pairs,
 )
@@ -30,17 +30,16 @@ from seenit.records.options import numbers
 _WEAK_RATING = 0.4
 _MOST_NOTES = 10  # of each kind; --report has them all
 
-
-def register(app: typer.Typer) -> None:
-    usage = examples(
-        "seenit add shop covers/ --label-from name",
-        "seenit add shop catalogue.csv --report report.csv",
-        "seenit add shop covers/ --prune",
-        "seenit add archive footage/",
-    )
-    app.command(epilog=usage)(add)
+commands = Commands()
 
 
+@commands.add(
+    "add",
+    "shop covers/ --label-from name",
+    "shop catalogue.csv --report report.csv",
+    "shop covers/ --prune",
+    "archive footage/",
+)
 def add(
     db: Db,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Files, folders or CSV lists.")],

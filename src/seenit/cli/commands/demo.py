@@ -8,13 +8,12 @@ import typer
 
 from seenit.cli import output
 from seenit.cli.app import run
-from seenit.cli.arguments import examples
+from seenit.cli.arguments import Commands
+
+commands = Commands()
 
 
-def register(app: typer.Typer) -> None:
-    app.command(epilog=examples("seenit demo", "seenit demo /tmp/demo --no-serve"))(demo)
-
-
+@commands.add("demo", "seenit demo", "/tmp/demo --no-serve")
 def demo(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to put its files.")] = Path(
         "seenit-demo"

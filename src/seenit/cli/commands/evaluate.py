@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Db, Json, LabelFrom, examples, open_collection
+from seenit.cli.arguments import Commands, Db, Json, LabelFrom, open_collection
 from seenit.cli.commands import places
 
 if TYPE_CHECKING:
@@ -14,12 +14,10 @@ if TYPE_CHECKING:
 
 _MOST_MISTAKES = 20
 
-
-def register(app: typer.Typer) -> None:
-    usage = examples("seenit eval shop queries.csv", "seenit eval shop phone-photos/ --label-from folder")
-    app.command("eval", epilog=usage)(evaluate)
+commands = Commands()
 
 
+@commands.add("eval", "shop queries.csv", "shop phone-photos/ --label-from folder")
 def evaluate(
     db: Db,
     queries: Annotated[
@@ -41,7 +39,7 @@ def evaluate(
 
     with open_collection(db) as collection:
         if not len(collection) and collection.info().places:
-            places.evaluate(db, queries, as_json=as_json)
+            places.evaluate(db=db, queries=queries, as_json=as_json)
             return
         with output.progress("Searching") as advance:
             marks = scores.evaluate(

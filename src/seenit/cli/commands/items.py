@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Db, Filters, Json, examples, open_collection, pairs
-from seenit.cli.groups import with_groups
+from seenit.cli.arguments import Commands, Db, Filters, Json, open_collection, pairs
 from seenit.draw.wording import metadata_text
 from seenit.errors import InputError
 from seenit.records.items import Changes, Item
@@ -16,18 +15,10 @@ from seenit.records.options import numbers
 
 _TARGET_HELP = "An item's id, its file, or a label, which means every item that has it."
 
-
-def register(app: typer.Typer) -> None:
-    listing = examples("seenit list shop --where shelf=A", "seenit list shop --csv > catalogue.csv")
-    app.command("list", epilog=listing)(list_items)
-    editing = examples(
-        'seenit edit shop 12 --label "Dune, 1965"', "seenit edit shop dune --set price=9 --unset sale"
-    )
-    app.command(epilog=editing)(edit)
-    app.command(epilog=examples("seenit remove shop 12 dune covers/old.jpg"))(remove)
+commands = Commands()
 
 
-@with_groups
+@commands.add("list", "shop --where shelf=A", "shop --csv > catalogue.csv")
 def list_items(
     db: Db,
     text: Annotated[
@@ -52,6 +43,7 @@ def list_items(
             output.note("No item passes these filters." if len(collection) else f"{db} is empty.")
 
 
+@commands.add("edit", 'shop 12 --label "Dune, 1965"', "shop dune --set price=9 --unset sale")
 def edit(
     db: Db,
     target: Annotated[str, typer.Argument(metavar="ID_OR_LABEL", help=_TARGET_HELP)],
@@ -79,6 +71,7 @@ def edit(
         _print_items(collection.edit_all(collection.resolve(target), **changes), as_json)
 
 
+@commands.add("remove", "shop 12 dune covers/old.jpg")
 def remove(
     db: Db,
     targets: Annotated[list[str], typer.Argument(metavar="ID_OR_LABEL", help=_TARGET_HELP)],

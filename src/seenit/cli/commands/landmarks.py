@@ -1,46 +1,23 @@
 """`seenit landmarks`: naming a building in tens of bits."""
 
-import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from seenit.cli import output
-from seenit.cli.answers import report
-from seenit.cli.arguments import (
-    Command,
-    Db,
-    Draw,
-    GeoJson,
-    Jobs,
-    Json,
-    Top,
-    add_group,
-    open_collection,
-)
-from seenit.errors import InputError
+from seenit.cli.answers import queries_in, report
+from seenit.cli.arguments import Commands, Db, Draw, GeoJson, Jobs, Json, Top, open_collection
 from seenit.landmarks.records import CODE_BITS, REGION_SIZE, Form, LandmarkOptions, LandmarkResult, Region
 from seenit.records.options import checked_position, numbers
 
 if TYPE_CHECKING:
     from seenit.jit.arrays import U8
 
-
-def register(app: typer.Typer) -> None:
-    searches = [
-        "city photo.jpg --near 59.3293,18.0686 --draw words.png",
-        "http://127.0.0.1:8000 holiday/ --geojson holiday.geojson",
-        "city queries.csv --no-escalate --codebook words --bits 48",
-    ]
-    commands: list[Command] = [
-        ("build", build, ["city"]),
-        ("search", search, searches),
-        ("regions", regions, ["city --geojson regions.geojson"]),
-    ]
-    add_group(app, "landmarks", "Name a building from a position and a few bytes.", commands)
+commands = Commands("landmarks", "Name a building from a position and a few bytes.")
 
 
+@commands.add("build", "city")
 def build(
     db: Db,
     region_size: Annotated[
@@ -60,6 +37,12 @@ def build(
     output.print_outcome(built, as_json, f"{held}: {done}.")
 
 
+@commands.add(
+    "search",
+    "city photo.jpg --near 59.3293,18.0686 --draw words.png",
+    "http://127.0.0.1:8000 holiday/ --geojson holiday.geojson",
+    "city queries.csv --no-escalate --codebook words --bits 48",
+)
 def search(
     db: Db,
     paths: Annotated[list[Path], typer.Argument(metavar="QUERY", help="Photos, folders or CSV lists.")],
@@ -88,15 +71,13 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Name the landmark in a photo. A short code goes up and, in doubt, features: by default no pixels."""
-    from seenit.evaluation.queries import search_all
-    from seenit.media.listing import Entry, expand
+    from seenit.media.listing import Entry
 
     options = LandmarkOptions(
         bits, not no_escalate, codebook, codebook_bits, top, patches=draw is not None, picture=send_picture
     )
     position = checked_position(numbers(near, "--near", "LAT,LON"))
-    if not (queries := list(expand(paths))):
-        raise InputError(f"{paths[0]} holds no photos.")
+    queries = queries_in(paths)
     # By identity, since a list may name one file twice, at two positions.
     listed = {id(query.path): query.position for query in queries if isinstance(query, Entry)}
     with open_collection(db) as collection:
@@ -108,14 +89,13 @@ def search(
 
             return draw_patches(query, result, collection.thumbnail, side)
 
-        results = search_all(
-            lambda path: device.search(path, position or listed[id(path)], options), queries, jobs
-        )
-        with contextlib.closing(results):
-            answers = zip((query.path for query in queries), results, strict=True)
-            report(answers, len(queries), picture, draw, geojson, as_json=as_json)
+        def ask(path: Path) -> LandmarkResult:
+            return device.search(path, position or listed[id(path)], options)
+
+        report(ask, queries, jobs, picture, draw, geojson, as_json)
 
 
+@commands.add("regions", "city --geojson regions.geojson")
 def regions(db: Db, geojson: GeoJson = None, as_json: Json = False) -> None:
     """List the regions, with the lengths of their first codes and of their codebooks."""
     from seenit.landmarks.geojson import write_geojson

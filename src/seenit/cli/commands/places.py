@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Command, Db, Jobs, Json, add_group, open_collection
+from seenit.cli.arguments import Commands, Db, Jobs, Json, open_collection
 from seenit.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,18 +28,10 @@ Threshold = Annotated[
 
 _LARGEST_MATRIX = 24  # places; of more, only the commonest mistakes are listed
 
-
-def register(app: typer.Typer) -> None:
-    commands: list[Command] = [
-        ("learn", learn, ["home rooms/", "home new-photos/ --place attic", "campus walk.mp4 --neural"]),
-        ("locate", locate, ["home photo.jpg", "home a.jpg b.jpg --group", "campus 0 --sequence"]),
-        ("list", list_places, ["home"]),
-        ("remove", remove, ["home attic", "campus walk.mp4"]),
-        ("eval", evaluate, ["home test-rooms/", "campus night.csv --sequence --within 3"]),
-    ]
-    add_group(app, "places", "Learn scenes, rooms and routes, and ask where you are.", commands)
+commands = Commands("places", "Learn scenes, rooms and routes, and ask where you are.")
 
 
+@commands.add("learn", "home rooms/", "home new-photos/ --place attic", "campus walk.mp4 --neural")
 def learn(
     db: Db,
     paths: Annotated[
@@ -99,6 +91,7 @@ def learn(
         output.note(f"Held out in turn, {accuracy:.0%} of the learned pictures find their place.")
 
 
+@commands.add("locate", "home photo.jpg", "home a.jpg b.jpg --group", "campus 0 --sequence")
 def locate(
     db: Db,
     queries: Annotated[
@@ -171,6 +164,7 @@ def _print_location(location: "Location", as_json: bool) -> None:
     output.say(name, "  ", answer, (f"  {'then' if location else 'nearest'} {others}" * bool(others), "dim"))
 
 
+@commands.add("list", "home")
 def list_places(db: Db, as_json: Json = False) -> None:
     """List the places that have been learned."""
     with open_collection(db) as collection:
@@ -181,6 +175,7 @@ def list_places(db: Db, as_json: Json = False) -> None:
         output.note("There are no places yet: `seenit places learn` adds some.")
 
 
+@commands.add("remove", "home attic", "campus walk.mp4")
 def remove(
     db: Db,
     names: Annotated[list[str], typer.Argument(metavar="NAME", help="Places, or the paths of whole routes.")],
@@ -199,6 +194,7 @@ def remove(
     output.print_outcome({"removed": meant, "pictures": removed}, as_json, said)
 
 
+@commands.add("eval", "home test-rooms/", "campus night.csv --sequence --within 3")
 def evaluate(
     db: Db,
     queries: Annotated[
@@ -222,15 +218,17 @@ def evaluate(
     """
     from seenit.evaluation.places import evaluate_places
 
-    options: dict[str, Any] = {
-        "sequence": sequence,
-        "group": group,
-        "within": within,
-        "fast": fast,
-        "threshold": threshold,
-    }
+    options: dict[str, Any] = {"fast": fast, "threshold": threshold}
     with open_collection(db) as collection, output.progress("Locating") as advance:
-        marks = evaluate_places(collection.places, queries, progress=advance, **options)
+        marks = evaluate_places(
+            collection.places,
+            queries,
+            sequence=sequence,
+            group=group,
+            within=within,
+            progress=advance,
+            **options,
+        )
     if as_json:
         output.print_json(marks)
         return

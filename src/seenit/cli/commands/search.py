@@ -1,7 +1,5 @@
 """`seenit search` and `compare`."""
 
-import contextlib
-from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,9 +8,9 @@ import typer
 
 import seenit
 from seenit.cli import output
-from seenit.cli.answers import Answer, report
-from seenit.cli.arguments import BoxText, Db, Draw, Filters, GeoJson, Jobs, Json, examples, open_collection
-from seenit.cli.groups import SearchFlags, with_groups
+from seenit.cli.answers import queries_in, report
+from seenit.cli.arguments import BoxText, Commands, Db, Draw, Filters, GeoJson, Jobs, Json, open_collection
+from seenit.cli.groups import SearchFlags
 from seenit.draw.wording import details_of
 from seenit.errors import InputError
 from seenit.records.options import MIN_BUDGET, Filter, numbers
@@ -21,20 +19,17 @@ from seenit.records.results import Result
 if TYPE_CHECKING:
     from seenit.jit.arrays import U8
 
-
-def register(app: typer.Typer) -> None:
-    usage = examples(
-        "seenit search shop photo.jpg --draw result.png",
-        "seenit search shop shelf.jpg --box 120,80,400,600 --where format=hardback",
-        "seenit search http://127.0.0.1:8000 photo.jpg --budget 512",
-        "seenit search shop inbox/ --csv > results.csv",
-        "seenit search archive clip.mp4@12.5 --box 40,60,200,280 --top 100 --draw sheet.png",
-    )
-    app.command(epilog=usage)(search)
-    app.command(epilog=examples("seenit compare cover.jpg photo.jpg --draw points.png"))(compare)
+commands = Commands()
 
 
-@with_groups
+@commands.add(
+    "search",
+    "shop photo.jpg --draw result.png",
+    "shop shelf.jpg --box 120,80,400,600 --where format=hardback",
+    "http://127.0.0.1:8000 photo.jpg --budget 512",
+    "shop inbox/ --csv > results.csv",
+    "archive clip.mp4@12.5 --box 40,60,200,280 --top 100 --draw sheet.png",
+)
 def search(
     db: Db,
     paths: Annotated[
@@ -58,17 +53,13 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Find which items a photo shows, and where in it. A video gives a hit for each appearance."""
-    from seenit.evaluation.queries import search_all
-    from seenit.media.listing import expand
-
     if as_csv and as_json:
         raise InputError("Choose one of --csv and --json.")
     if (similar := options["similar"]) and budget:
         raise InputError("--similar needs the photo itself, so it cannot be used with --budget.")
     region = numbers(box, "--box", "X,Y,W,H")
     Filter.of(**wanted)  # report a bad filter once, not for each query
-    if not (queries := list(expand(paths))):
-        raise InputError(f"{paths[0]} holds no photos.")
+    queries = queries_in(paths)
     with open_collection(db) as collection:
         collection.warm(similar)  # so that `ms` is the search's time, not the start-up's
         ask = partial(collection.search, box=region, budget=budget, **options, **wanted)
@@ -78,20 +69,10 @@ def search(
 
             return draw_result(query, result, collection.thumbnail, region, side)
 
-        with contextlib.closing(search_all(ask, queries, jobs)) as results:
-            answers: Iterable[Answer] = zip((query.path for query in queries), results, strict=True)
-            report(
-                _noting_more(answers, options["top"]),
-                len(queries),
-                picture,
-                draw,
-                geojson,
-                as_json=as_json,
-                as_csv=as_csv,
-                similar=similar,
-            )
+        report(ask, queries, jobs, picture, draw, geojson, as_json, as_csv, similar, options["top"])
 
 
+@commands.add("compare", "cover.jpg photo.jpg --draw points.png")
 def compare(
     first: Annotated[Path, typer.Argument(metavar="A", help="A picture.")],
     second: Annotated[Path, typer.Argument(metavar="B", help="A photo that may show it.")],
@@ -117,11 +98,3 @@ def compare(
 
         save(draw_matches(first, second, result), draw)
     raise typer.Exit(0 if result else 1)
-
-
-def _noting_more(answers: Iterable[Answer], top: int) -> Iterator[Answer]:
-    for query, result in answers:
-        yield query, result
-        last = result.hits[-1] if isinstance(result, Result) and len(result.hits) == top > 1 else None
-        if last and last.verified and last.start_s is not None:
-            output.note(f"{query} may appear more than these {top} times: raise --top.")

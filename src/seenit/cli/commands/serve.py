@@ -15,7 +15,7 @@ import typer
 
 import seenit
 from seenit.cli import output
-from seenit.cli.arguments import Cluster, Json, ModelPath, examples
+from seenit.cli.arguments import Cluster, Commands, Json, ModelPath
 from seenit.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,12 +27,10 @@ Port = Annotated[
     typer.Option(min=0, max=65535, metavar="P", help="By default the first free one from 8000; 0 takes any."),
 ]
 
-
-def register(app: typer.Typer) -> None:
-    lines = "seenit serve shop", "seenit serve shop --phone", "seenit serve shop --host 0.0.0.0 --port 9000"
-    app.command(epilog=examples(*lines))(serve)
+commands = Commands()
 
 
+@commands.add("serve", "shop", "shop --phone", "shop --host 0.0.0.0 --port 9000")
 def serve(
     db: Annotated[str, typer.Argument(metavar="DB", help="The collection's folder, made if it is missing.")],
     host: Annotated[

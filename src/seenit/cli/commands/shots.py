@@ -5,15 +5,13 @@ from typing import Annotated
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Db, Json, examples, open_collection
+from seenit.cli.arguments import Commands, Db, Json, open_collection
 from seenit.draw.wording import clock
 
-
-def register(app: typer.Typer) -> None:
-    usage = examples("seenit shots archive footage/news.mp4", "seenit shots archive 12 --json")
-    app.command(epilog=usage)(shots)
+commands = Commands()
 
 
+@commands.add("shots", "archive footage/news.mp4", "archive 12 --json")
 def shots(
     db: Db,
     video: Annotated[str, typer.Argument(metavar="VIDEO", help="A video's id, label or file.")],

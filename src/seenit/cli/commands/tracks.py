@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Command, Db, Json, Top, add_group, open_collection
-from seenit.cli.groups import Group, with_groups
+from seenit.cli.arguments import Commands, Db, Json, Top, open_collection
+from seenit.cli.groups import Group
 from seenit.errors import InputError
 from seenit.records.options import numbers
 
@@ -63,28 +63,15 @@ def _reading(
 
 Reading = Annotated[dict[str, Any], Group(_reading)]
 
-
-def register(app: typer.Typer) -> None:
-    adds = [
-        "mall monday.csv --fps 30",
-        "mall door.xml hall.xml --as-cameras --offset 0 --offset -3.08",
-        "junction vehicles.csv --independent",
-    ]
-    searches = [
-        "mall meeting.csv --draw hits.png",
-        "mall --like monday.csv --ids 12,14 --start 60 --end 65",
-        'junction --sketch "10,110 180,115 240,200"',
-    ]
-    commands: list[Command] = [
-        ("add", add, adds),
-        ("search", search, searches),
-        ("list", list_recordings, ["mall"]),
-        ("remove", remove, ["mall monday.csv --ids 12,14"]),
-    ]
-    add_group(app, "tracks", "Search by motion: when else did things move like this?", commands)
+commands = Commands("tracks", "Search by motion: when else did things move like this?")
 
 
-@with_groups
+@commands.add(
+    "add",
+    "mall monday.csv --fps 30",
+    "mall door.xml hall.xml --as-cameras --offset 0 --offset -3.08",
+    "junction vehicles.csv --independent",
+)
 def add(
     db: Db,
     paths: Annotated[list[Path], typer.Argument(metavar="FILE", help=_FORMATS)],
@@ -120,7 +107,12 @@ def add(
     raise typer.Exit(2 if failed else 0)
 
 
-@with_groups
+@commands.add(
+    "search",
+    "mall meeting.csv --draw hits.png",
+    "mall --like monday.csv --ids 12,14 --start 60 --end 65",
+    'junction --sketch "10,110 180,115 240,200"',
+)
 def search(
     db: Db,
     paths: Annotated[list[Path] | None, typer.Argument(metavar="QUERY_FILE", help=_FORMATS)] = None,
@@ -197,6 +189,7 @@ def search(
     raise typer.Exit(0 if matched else 2 if None in queries else 1)
 
 
+@commands.add("list", "mall")
 def list_recordings(db: Db, as_json: Json = False) -> None:
     """List the recordings."""
     with open_collection(db) as collection:
@@ -206,6 +199,7 @@ def list_recordings(db: Db, as_json: Json = False) -> None:
         output.note(f"{db} has no tracks: `seenit tracks add` adds some.")
 
 
+@commands.add("remove", "mall monday.csv --ids 12,14")
 def remove(
     db: Db,
     recording: Annotated[str, typer.Argument(metavar="RECORDING", help="Its id, name or file.")],

@@ -7,19 +7,18 @@ from typing import Annotated
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Json, examples
+from seenit.cli.arguments import Commands, Json
 from seenit.errors import InputError
 
-
-def register(app: typer.Typer) -> None:
-    usage = examples(
-        "seenit train x-rays/ --output x-rays.model",
-        "seenit add archive x-rays/ --model x-rays.model",
-        "seenit train footage/ --preset video-google",
-    )
-    app.command(epilog=usage)(train)
+commands = Commands()
 
 
+@commands.add(
+    "train",
+    "x-rays/ --output x-rays.model",
+    "seenit add archive x-rays/ --model x-rays.model",
+    "footage/ --preset video-google",
+)
 def train(
     paths: Annotated[
         list[Path],

@@ -6,16 +6,13 @@ from typing import Annotated
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Db, Json, examples, open_collection
+from seenit.cli.arguments import Commands, Db, Json, open_collection
 from seenit.errors import CollectionError
 
-
-def register(app: typer.Typer) -> None:
-    app.command(epilog=examples("seenit info shop"))(info)
-    app.command(epilog=examples("seenit check shop"))(check)
-    app.command(epilog=examples("seenit backup shop /mnt/backups/shop-monday"))(backup)
+commands = Commands()
 
 
+@commands.add("info", "shop")
 def info(db: Db, as_json: Json = False) -> None:
     """Show what a collection holds."""
     with open_collection(db) as collection:
@@ -40,6 +37,7 @@ def info(db: Db, as_json: Json = False) -> None:
     output.print_table(["", ""], rows)
 
 
+@commands.add("check", "shop")
 def check(db: Db, as_json: Json = False) -> None:
     """Read a whole collection, and repair or name any damage."""
     with open_collection(db) as collection:
@@ -57,6 +55,7 @@ def check(db: Db, as_json: Json = False) -> None:
         raise CollectionError(f"{db} is damaged: restore a backup, or add the photos to a new collection.")
 
 
+@commands.add("backup", "shop /mnt/backups/shop-monday")
 def backup(
     db: Db,
     destination: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new folder for the copy.")],

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Command, Db, Jobs, Json, add_group, open_collection
+from seenit.cli.arguments import Commands, Db, Jobs, Json, open_collection
 from seenit.errors import InputError
 from seenit.vectors.records import DEFAULT_SET, VectorSet
 
@@ -14,23 +14,10 @@ _ROWS = typer.Argument(metavar="FILE.npy", help="An (N, d) array, with a vector 
 Rows = Annotated[Path, _ROWS]
 Name = Annotated[str, typer.Option("--set", metavar="NAME", help="Which of the collection's sets.")]
 
-
-def register(app: typer.Typer) -> None:
-    commands: list[Command] = [
-        (
-            "add",
-            add,
-            ["clips embeddings.npy --bits 256", "shop packed.npy --set hashes --codes --ids ids.npy"],
-        ),
-        ("search", search, ["clips queries.npy --top 5 --rerank", "shop --set hashes --like 17 --radius 6"]),
-        ("remove", remove, ["clips 17 18", "clips --ids sold.npy"]),
-        ("drop", drop, ["shop hashes"]),
-        ("encode", encode, ["clips embeddings.npy codes.npy"]),
-        ("list", list_sets, ["shop"]),
-    ]
-    add_group(app, "vectors", "Shrink your own vectors to binary codes, and search them.", commands)
+commands = Commands("vectors", "Shrink your own vectors to binary codes, and search them.")
 
 
+@commands.add("add", "clips embeddings.npy --bits 256", "shop packed.npy --set hashes --codes --ids ids.npy")
 def add(
     db: Db,
     file: Rows,
@@ -60,6 +47,7 @@ def add(
     output.print_outcome(after, as_json, said)
 
 
+@commands.add("search", "clips queries.npy --top 5 --rerank", "shop --set hashes --like 17 --radius 6")
 def search(
     db: Db,
     file: Annotated[Path | None, _ROWS] = None,
@@ -94,6 +82,7 @@ def search(
         raise typer.Exit(1)
 
 
+@commands.add("remove", "clips 17 18", "clips --ids sold.npy")
 def remove(
     db: Db,
     listed: Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="The ids to remove.")] = None,
@@ -110,6 +99,7 @@ def remove(
     output.print_outcome(after, as_json, said)
 
 
+@commands.add("drop", "shop hashes")
 def drop(
     db: Db, name: Annotated[str, typer.Argument(metavar="NAME", help="The set.")], as_json: Json = False
 ) -> None:
@@ -120,6 +110,7 @@ def drop(
     output.print_outcome(dropped, as_json, said)
 
 
+@commands.add("encode", "clips embeddings.npy codes.npy")
 def encode(
     db: Db,
     file: Rows,
@@ -145,6 +136,7 @@ def encode(
     output.print_outcome({"encoded": len(codes), "bits": bits, "file": target}, as_json, said)
 
 
+@commands.add("list", "shop")
 def list_sets(db: Db, as_json: Json = False) -> None:
     """List the sets."""
     with open_collection(db) as collection:

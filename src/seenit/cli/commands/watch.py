@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Db, Filters, Json, examples, open_collection
-from seenit.cli.groups import with_groups
+from seenit.cli.arguments import Commands, Db, Filters, Json, open_collection
 from seenit.draw.wording import clock, name_of
 from seenit.errors import InputError
 from seenit.records.options import Coding
@@ -20,17 +19,15 @@ from seenit.records.options import Coding
 if TYPE_CHECKING:
     from seenit.live.device import Watched
 
-
-def register(app: typer.Typer) -> None:
-    usage = examples(
-        "seenit watch shop 0",
-        "seenit watch shop clip.mp4 --draw outlined.mp4",
-        "seenit watch http://127.0.0.1:8000 rtsp://192.168.1.20/live --json",
-    )
-    app.command(epilog=usage)(watch)
+commands = Commands()
 
 
-@with_groups
+@commands.add(
+    "watch",
+    "shop 0",
+    "shop clip.mp4 --draw outlined.mp4",
+    "http://127.0.0.1:8000 rtsp://192.168.1.20/live --json",
+)
 def watch(
     db: Db,
     source: Annotated[
