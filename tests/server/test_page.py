@@ -151,6 +151,20 @@ def test_a_collection_of_tracks_opens_on_them(page, local, serve):
     local.tracks.add_arrays("hall", [seenit.Track(1, [(0, 0, 0), (1, 10, 5), (2, 20, 20)])])
     page.goto(serve())
     expect(page.locator("#tabs [aria-current]")).to_have_text("Motion")
+    expect(page.locator("#tabs a:visible")).to_have_text(["Motion", "Collection", "Add"])
+
+
+def test_a_tab_shows_once_there_is_content_and_add_offers_the_rest(page, local, serve):
+    tabs = page.locator("#tabs a:visible")
+    page.goto(serve())
+    expect(tabs).to_have_text(["Collection", "Add"])
+    expect(page.locator(".offer")).to_have_count(6)
+
+    page.get_by_role("link", name="Add videos").click()
+    expect(tabs).to_have_text(["Video", "Collection", "Add"])
+    local.add(jpeg(0), position=(47.5, 8.5))
+    page.get_by_role("link", name="Add", exact=True).click()
+    expect(tabs).to_have_text(["Search", "Camera", "Map", "Collection", "Add"])
 
 
 def test_a_small_phone_shows_every_tab_and_each_view_from_its_top(page, local, serve):

@@ -69,7 +69,8 @@ def enter(page, key):
     page.keyboard.press("Enter")
 
 
-def test_the_page_names_its_key_changes_it_and_signs_out(page, serve):
+def test_the_page_names_its_key_changes_it_and_signs_out(page, local, serve):
+    local.add(jpeg(0), position=(47.5, 8.5))
     page.goto(f"{serve(keys=KEYS)}/#key={KEYS.search}")
     page.get_by_role("button", name="Signed in: Visitor").click()
     expect(page.get_by_role("link", name="Map")).to_have_count(0)

@@ -271,6 +271,7 @@ class Info:
     track_points: int = 0
     vector_sets: int = 0
     vector_codes: int = 0
+    videos: int = 0  # among the items
 
 
 @dataclass(frozen=True)

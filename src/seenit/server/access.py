@@ -67,7 +67,7 @@ FIELDS: dict[str, dict[str, Right]] = {
     "records.items.Info": _needing(
         search="""
             items views labels positioned channels model segments disk_bytes thumbnail_bytes format_version
-            read_only places place_pictures recordings track_points vector_sets vector_codes
+            read_only places place_pictures recordings track_points vector_sets vector_codes videos
         """
     ),
     "video.records.Timeline": _needing(

@@ -57,6 +57,7 @@ def read_info(database: Database, model: "Model") -> Info:
             track_points=scalar(connection, "SELECT coalesce(sum(points), 0) FROM recordings"),
             vector_sets=vector_sets,
             vector_codes=int(vector_codes),
+            videos=scalar(connection, "SELECT count(*) FROM videos"),
         )
 
 

@@ -8,7 +8,7 @@ import { session } from "./lib/session.js";
 import { signInForm } from "./lib/sign-in.js";
 import { errorState } from "./lib/states.js";
 import { onTokenChange } from "./lib/token.js";
-import { NEEDS, VIEWS } from "./views/index.js";
+import { CONTENT, NEEDS, VIEWS } from "./views/index.js";
 
 const main = document.getElementById("views");
 const keyInAddress = () => new URLSearchParams(location.hash.slice(1)).get("key");
@@ -24,24 +24,24 @@ async function loadView(name) {
   };
 }
 
-/** A collection of only places, tracks or vectors has nothing for the search view to find. */
-function homeOf({ items, places, recordings, vector_sets }) {
-  return (
-    (!items && ((places && "places") || (recordings && "tracks") || (vector_sets && "vectors"))) || "search"
-  );
+const hasContent = (view) => session.info[CONTENT[view.name]] > 0;
+
+/** A view without content keeps its address, and has a tab while it is shown. */
+function showTabs(views) {
+  for (const view of views) view.tab.hidden = view.name in CONTENT && !hasContent(view) && view.root.hidden;
 }
 
 function route(views) {
   const [name, query] = location.hash.slice(2).split("?");
   const named = (wanted) => views.find((view) => view.name === wanted);
-  const current = named(name) ?? named(homeOf(session.info));
+  const current = named(name) ?? views.find(hasContent) ?? named("add") ?? named("search");
   for (const view of views.filter((view) => view !== current && !view.root.hidden)) {
     view.root.hidden = true;
     view.tab.removeAttribute("aria-current");
     view.hooks.leave?.();
     scrollTo(0, 0);
   }
-  current.root.hidden = false;
+  current.root.hidden = current.tab.hidden = false;
   current.tab.setAttribute("aria-current", "page");
   document.title = `${current.module.title} · ${session.name} · seenit`;
   current.hooks ??= current.module.mount(current.root) ?? {};
@@ -70,12 +70,21 @@ async function start() {
     main,
     views.map((view) => view.root),
   );
-  addEventListener("hashchange", () => route(views));
+  session.addEventListener("change", () => showTabs(views));
+  addEventListener("hashchange", () => {
+    route(views);
+    session.refresh().catch(() => {}); // the last view may have added content; this one reports any failure
+  });
   route(views);
+  showTabs(views);
 }
 
 session.addEventListener("change", () => {
-  document.getElementById("summary").textContent = `${session.name} · ${count(session.info.items, "item")}`;
+  const { items, places, recordings, vector_sets } = session.info;
+  const held = Object.entries({ item: items, place: places, recording: recordings, "vector set": vector_sets })
+    .filter(([, amount]) => amount)
+    .map(([noun, amount]) => count(amount, noun));
+  document.getElementById("summary").textContent = `${session.name} · ${held.join(", ") || "0 items"}`;
 });
 
 addEventListener("hashchange", () => keyInAddress() && location.reload());
