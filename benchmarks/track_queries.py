@@ -13,6 +13,8 @@ from seenit.tracks.records import TrackHit
 
 LEAST_MOVE_PX = 50
 INTERVAL_S = 0.5  # of WILDTRACK
+# Who in fomdgt1 is who in fomdgt3, model-labelled from plots of both. The first has three more people.
+SAME_PEOPLE = {"0": "0", "1": "1", "5": "2", "4": "6", "6": "7", "8": "3"}
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,15 @@ def _move_px(track: Track) -> float:
     return float(np.hypot(*(track.samples[-1] - track.samples[0])[1:]))
 
 
+def pieces(tracks: Sequence[Track], least_px: float) -> Iterator[Track]:
+    """Yield 5-second pieces, a second apart, in which the person moves, each without a camera's name."""
+    for track in tracks:
+        for first in range(0, len(track.samples) - 125, 25):
+            samples = track.samples[first : first + 126]
+            if np.hypot(*np.ptp(samples[:, 1:], axis=0)) >= least_px:
+                yield Track(track.object, samples)
+
+
 def synthetic_vehicles(real: Sequence[Track], count: int, rng: np.random.Generator) -> list[Track]:
     """Make tracks from real ones: each shifted, bent, driven at another speed and given jitter."""
     made = []
@@ -120,7 +131,7 @@ def plot_precision_and_recall(
             hits = sorted(
                 (hit.distance, each.is_answered_by(hit))
                 for each in queries
-                for hit in store.search(each.query).hits
+                for hit in store.search(each.query, unverified=True).hits
             )
             right = np.cumsum([is_right for _, is_right in hits])
             precision = right / np.arange(1, len(right) + 1)

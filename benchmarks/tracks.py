@@ -1,4 +1,4 @@
-"""Search by motion: accuracy and speed on vehicles, WILDTRACK and CAVIAR, and how adding scales.
+"""Search by motion: the verdict, accuracy and speed on each set of tracks, and how adding scales.
 
 Queries go through the public `search`, on one thread, with the index in memory.
 """
@@ -7,7 +7,7 @@ import itertools
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,15 +16,21 @@ from dtaidistance import dtw_ndim
 
 import seenit
 from benchmarks.common import arguments, print_table, timed
-from benchmarks.track_queries import Planted, groups_in_view, plot_precision_and_recall, synthetic_vehicles
+from benchmarks.track_queries import (
+    SAME_PEOPLE,
+    Planted,
+    groups_in_view,
+    pieces,
+    plot_precision_and_recall,
+    synthetic_vehicles,
+)
+from benchmarks.track_verdicts import verdicts
 from seenit import Selection, Track, TrackQuery
 from seenit.evaluation.scores import average_precision
 from seenit.tracks.local import Tracks
 from seenit.tracks.records import TrackOptions
 from seenit.tracks.search import rank
 
-# Who in fomdgt1 is who in fomdgt3, model-labelled from plots of both. The first has three more people.
-SAME_PEOPLE = {"0": "0", "1": "1", "5": "2", "4": "6", "6": "7", "8": "3"}
 FRONT_CAMERA_LAG_S = 77 / 25
 
 
@@ -58,7 +64,7 @@ def vehicles(data: Path, scratch: Path, quick: bool) -> None:
     ours, theirs, times, counts = [], [], [], []
     for number, track in enumerate(tracks):
         query = TrackQuery([track])
-        result = store.search(query, top=len(tracks))
+        result = store.search(query, top=len(tracks), unverified=True)
         ours.append(precision(track, [hit.pairs[0].object for hit in result.hits]))
         counts.append(len(result.hits))
         if number % (15 if quick else 1) == 0:
@@ -94,7 +100,9 @@ def many_vehicles(data: Path, scratch: Path, quick: bool) -> None:
     index_ms, paths = timed(store.warm)[1], paths_of(tracks)
     same, times = [], []
     for number, track in enumerate(synthetic_vehicles(real, 10 if quick else 40, rng)):
-        pruned, exhaustive = (store.search(TrackQuery([track]), exhaustive=flag) for flag in (False, True))
+        pruned, exhaustive = (
+            store.search(TrackQuery([track]), exhaustive=flag, unverified=True) for flag in (False, True)
+        )
         same.append(pruned.hits == exhaustive.hits)
         share = paths[number % 10 :: 10]  # dtaidistance's time is linear, so each query runs a tenth of it
         times.append((10 * timed(lambda: exact_dtw(track, share))[1], exhaustive.ms, pruned.ms))  # noqa: B023
@@ -120,7 +128,7 @@ def wildtrack(data: Path, scratch: Path, quick: bool, plot: Path | None) -> None
         for unnamed in (False, True):
             results = [store.search(planted.query, any_camera=unnamed) for planted in queries]
             right = [
-                planted.is_answered_by(result.hits[0])
+                bool(result) and planted.is_answered_by(result.hits[0])
                 for planted, result in zip(queries, results, strict=True)
             ]
             row += [f"{np.mean(right):.0%}", f"{np.median([result.ms for result in results]):.1f}"]
@@ -128,15 +136,6 @@ def wildtrack(data: Path, scratch: Path, quick: bool, plot: Path | None) -> None
     print_table(["People", "Cameras", "Right", "Median ms", "Right, cameras unnamed", "Median ms"], rows)
     if plot:
         plot_precision_and_recall(store, tracks, rng, plot)
-
-
-def pieces(tracks: Sequence[Track], least_px: float) -> Iterator[Track]:
-    """Yield 5-second pieces, a second apart, in which the person moves, each without a camera's name."""
-    for track in tracks:
-        for first in range(0, len(track.samples) - 125, 25):
-            samples = track.samples[first : first + 126]
-            if np.hypot(*np.ptp(samples[:, 1:], axis=0)) >= least_px:
-                yield Track(track.object, samples)
 
 
 def caviar(data: Path, scratch: Path) -> None:
@@ -155,7 +154,7 @@ def caviar(data: Path, scratch: Path) -> None:
         for piece in pieces(store.queries(folder / f"{asked}.xml")[0].tracks, least_px=20):
             person = piece.object if asked == stored else SAME_PEOPLE[piece.object]
             planted = Planted.of([replace(piece, object=person)], piece.samples[0, 0], noise_px, rng)
-            hit = store.search(planted.query).hits[0]
+            hit = store.search(planted.query, unverified=True).hits[0]
             on_its_clock = replace(hit, start_s=hit.start_s + lag_s)
             right.append(Path(hit.source).stem == stored and planted.is_answered_by(on_its_clock))
         rows.append((asked, stored, f"{noise_px} px", f"{sum(right)} of {len(right)}"))
@@ -196,16 +195,18 @@ def adding(scratch: Path, quick: bool) -> None:
 
 
 def main() -> None:
-    names = ["vehicles", "synthetic", "wildtrack", "caviar", "adding"]
+    names = ["verdicts", "vehicles", "synthetic", "wildtrack", "caviar", "adding"]
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--quick", action="store_true", help="fewer queries, and a million points at most")
+    parser.add_argument("--fit", action="store_true", help="also fit the settings of the verdict again")
     parser.add_argument("--plot", type=Path, help="where to draw precision against recall on WILDTRACK")
     options = parser.parse_args()
     data, quick = options.data / "tracks", options.quick
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         parts = {
+            "verdicts": lambda: verdicts(data, lambda: new_tracks(scratch), quick, options.fit),
             "vehicles": lambda: vehicles(data, scratch, quick),
             "synthetic": lambda: many_vehicles(data, scratch, quick),
             "wildtrack": lambda: wildtrack(data, scratch, quick, options.plot),

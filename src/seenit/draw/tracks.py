@@ -25,7 +25,9 @@ def draw_tracks(tracks: BaseTracks, query: TrackQuery, result: TrackResult, opti
     canvas = Canvas(body.shape[1] + MARGIN, body.shape[0] + 76)
     canvas.paste(body, 0, 76)
     canvas.text(file_name(query.name or "Query"), MARGIN, 36, 20, bold=True)
-    key = "Query in white, hits in colour, from dot to arrow." if cards else "Nothing moved like this."
+    key = "Query in white, hits in colour, from dot to arrow." if result else "Nothing moved like this."
+    if cards and not result:
+        key += " The query is in white, and the nearest in colour."
     canvas.text(key, MARGIN, 60, 14, MUTED)
     return canvas.pixels
 
@@ -36,7 +38,8 @@ def _card(tracks: BaseTracks, query: TrackQuery, hit: TrackHit, rank: int, optio
     canvas = Canvas(len(hit.cameras) * (_WIDTH + MARGIN), _HEIGHT + _CAPTION + MARGIN)
     right = canvas.pill(str(rank), MARGIN, 4, TEXT, 13)
     canvas.text(f"{file_name(hit.source)}, {span_text(hit)}", right + 8, 22, 15, bold=True)
-    canvas.text(f"distance {hit.distance:.3g}; {pairs_text(hit)}", MARGIN, 48, 14, MUTED)
+    distance = f"distance {hit.distance:.3g}{'' if hit.verified else ', too far to match'}"
+    canvas.text(f"{distance}; {pairs_text(hit)}", MARGIN, 48, 14, MUTED)
     for column, (ours, theirs) in enumerate(hit.cameras.items()):
         backdrop = tracks.read(Selection(hit.recording, cameras=[theirs]), _BACKDROP_POINTS)
         pairs = [

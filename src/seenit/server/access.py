@@ -96,9 +96,9 @@ FIELDS: dict[str, dict[str, Right]] = {
         search="id name independent shared_ids space cameras objects points start_s end_s"
     ),
     "tracks.records.Space": _needing(search="timed geographic frame_size fps"),
-    "tracks.records.TrackResult": _needing(search="hits query ms"),
+    "tracks.records.TrackResult": _needing(search="hits query ms verdict confidence max_distance nearest"),
     "tracks.records.TrackHit": _needing(
-        search="recording objects cameras start_s end_s distance warped pairs"
+        search="recording objects cameras start_s end_s distance warped pairs verified"
     ),
     "tracks.records.Pairing": _needing(search="query_object query_camera object camera"),
     "tracks.messages.PlainTrack": _needing(search="object samples camera"),

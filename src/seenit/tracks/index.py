@@ -33,6 +33,7 @@ class Loaded:
     samples: F64  # (N, 3) seconds, x and y, on a plane
     bounds: I64  # (T + 1,) into `samples`
     layout: Layout
+    scale: sampling.Scale
 
     @classmethod
     def of(
@@ -41,7 +42,8 @@ class Loaded:
         edge = western_edge(samples, bounds) if space.geographic else DATE_LINE
         samples = on_plane(samples, bounds, edge) if space.geographic else samples
         steps = sampling.time_step(samples, bounds), sampling.route_step(samples, bounds)
-        return cls(names, samples, bounds, Layout(space, independent, *steps, edge))
+        layout = Layout(space, independent, *steps, edge)
+        return cls(names, samples, bounds, layout, sampling.scale_of(samples, bounds))
 
 
 class Part:
@@ -49,6 +51,7 @@ class Part:
 
     def __init__(self, recordings: Sequence[Loaded]) -> None:
         self.layout = layout = recordings[0].layout
+        self.scales = {recording.names[0].recording: recording.scale for recording in recordings}
         self.names = np.fromiter((name for recording in recordings for name in recording.names), object)
         samples = np.concatenate([recording.samples for recording in recordings])
         bounds = sampling.bounds_of(np.concatenate([np.diff(each.bounds) for each in recordings]))

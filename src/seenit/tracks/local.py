@@ -4,6 +4,7 @@ import builtins
 import functools
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from seenit.errors import InputError
@@ -45,8 +46,8 @@ class Tracks(BaseTracks):
         from seenit.tracks.search import search
 
         started = time.perf_counter()
-        hits = search(self.indexer.parts(), query, options)
-        return TrackResult(hits, query.name, 1000 * (time.perf_counter() - started))
+        result = search(self.indexer.parts(), query, options)
+        return replace(result, ms=1000 * (time.perf_counter() - started))
 
     def list(self) -> builtins.list[Recording]:
         with self._database.read() as connection:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from seenit.errors import InputError, LimitError
 from seenit.jit.arrays import F64
 from seenit.records.options import check_flags, checked_id, checked_list
+from seenit.records.results import Verdict
 
 MAX_TOP = 10_000
 MAX_QUERY_OBJECTS = 64
@@ -153,9 +154,10 @@ class TrackOptions:
     ignore_speed: bool = False  # only the routes count
     ignore_direction: bool = False  # the query may also run backwards
     any_camera: bool = False  # try the query's cameras against all stored ones, whatever their names
-    max_distance: float | None = None
+    max_distance: float | None = None  # what counts as a match, in place of what the data suggests
     recordings: Sequence[int] = ()  # search only those with these ids
     exhaustive: bool = False  # use no lower bounds: the same hits, more slowly
+    unverified: bool = False  # also list the nearest of those that are too far to match
 
     def __post_init__(self) -> None:
         check_flags(**{field.name: getattr(self, field.name) for field in fields(self) if field.type is bool})
@@ -191,6 +193,7 @@ class TrackHit:
     distance: float  # root mean square, in the query's units, or in metres on the globe
     warped: bool  # the routes were compared, and not the positions at each moment
     pairs: list[Pairing]  # one for each track of the query, in its order
+    verified: bool = True  # it is near enough to match
 
     def selection(self) -> Selection:
         """Name what matched, to read it or to search by it."""
@@ -200,14 +203,18 @@ class TrackHit:
 
 @dataclass(frozen=True)
 class TrackResult:
-    """The answer to one query. It is true if there are hits."""
+    """The answer to one query. It is true if anything moved like it."""
 
     hits: tuple[TrackHit, ...]  # nearest first
     query: str | None = None
     ms: float = 0.0
+    verdict: Verdict = "none"  # or "match"
+    confidence: float = 0.0  # 0 to 1, that the nearest stored motion is the query's, whatever `max_distance`
+    max_distance: float | None = None  # the limit that was applied, if anything could be compared
+    nearest: float | None = None  # the least distance, whether it is a hit or not
 
     def __bool__(self) -> bool:
-        return bool(self.hits)
+        return self.verdict != "none"
 
 
 def qualified(object: str, camera: str) -> str:

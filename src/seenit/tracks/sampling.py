@@ -5,6 +5,7 @@ track starts. A run is a stretch of one track without a long gap.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,14 @@ LONG_GAP_S = 10.0  # a gap ends a run if it is longer than this and than so many
 LONG_GAP_INTERVALS = 20.0
 MAX_TICKS = 2**50  # on one clock, so that they stay whole numbers
 MAX_POINTS_A_LEG = 1024  # so that one wild sample cannot fill the memory with its route
+_MOST_TRACKS_ACROSS = 8  # a scene that is wider than so many of its tracks is really several
+
+
+class Scale(NamedTuple):
+    """The lengths that are usual in a recording."""
+
+    scene: float  # the diagonal of the ground that it covers
+    stride: float  # from one sample to the next
 
 
 def time_step(samples: F64, bounds: I64) -> float:
@@ -40,12 +49,30 @@ def route_step(samples: F64, bounds: I64) -> float:
     moves = np.hypot(*_legs(samples, bounds)[:, 1:].T)
     if not moves.any():
         return 1.0
-    corners = [extreme.reduceat(samples[:, 1:], bounds[:-1]) for extreme in (np.minimum, np.maximum)]
-    extents = np.hypot(*(corners[1] - corners[0]).T)
-    extent = np.quantile(extents[extents > 0], 0.75)
+    extent = _usual_extent(samples, bounds)
     step = np.clip(3 * np.median(moves[moves > 0]), extent / 256, extent / 32)
     least = np.minimum(moves, MAX_POINTS_A_LEG * step).mean() / 16  # bounds the points of very long tracks
     return 2.0 ** round(math.log2(max(step, least)))
+
+
+def scale_of(samples: F64, bounds: I64) -> Scale:
+    """Measure a recording, leaving out its wildest samples."""
+    some = samples[:: len(samples) // 20_000 | 1, 1:]
+    scene = math.hypot(*np.ptp(np.quantile(some, [0.005, 0.995], axis=0), axis=0))
+    moves = np.hypot(*_legs(samples, bounds)[:, 1:].T)
+    if not moves.any():
+        return Scale(scene or 1.0, 0.0)
+    extent = _usual_extent(samples, bounds)
+    scene = min(scene or extent, _MOST_TRACKS_ACROSS * extent)
+    # The legs of a planned route or a slow logger say nothing of how exact it is.
+    return Scale(scene, min(float(np.median(moves)), scene / 100))
+
+
+def _usual_extent(samples: F64, bounds: I64) -> float:
+    """Return the diagonal of a fairly long track. Some track must move."""
+    corners = [extreme.reduceat(samples[:, 1:], bounds[:-1]) for extreme in (np.minimum, np.maximum)]
+    extents = np.hypot(*(corners[1] - corners[0]).T)
+    return float(np.quantile(extents[extents > 0], 0.75))
 
 
 def _legs(samples: F64, bounds: I64) -> F64:

@@ -1,7 +1,8 @@
-"""Answers a query from the parts of an index: chooses how to match, drops repeats and names the hits."""
+"""Answers a query from the parts of an index: chooses how to match, drops repeats, and judges the hits."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,17 @@ from seenit.tracks.globe import metres_a_unit, on_plane
 from seenit.tracks.index import Part
 from seenit.tracks.matching import Matches, Probe, match_by_route, match_by_time
 from seenit.tracks.pruning import SLACK
-from seenit.tracks.records import Pairing, TrackHit, TrackName, TrackOptions, TrackQuery, qualified
+from seenit.tracks.records import (
+    Pairing,
+    TrackHit,
+    TrackName,
+    TrackOptions,
+    TrackQuery,
+    TrackResult,
+    qualified,
+)
 from seenit.tracks.sampling import bounds_of
+from seenit.tracks.verdict import RIVAL_RANK, Evidence, Judge
 
 WARP_FACTOR = 2.0  # where both kinds of match compete, a warped one counts as this many times as far
 IN_STEP_HITS = 10  # matches in step compete for only this many of the top ranks
@@ -28,9 +38,39 @@ class Ranking(NamedTuple):
     parts: I64  # (H,) whose tracks each one numbers
 
 
-def search(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> tuple[TrackHit, ...]:
+def search(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> TrackResult:
+    ranking = rank(parts, query, replace(options, top=RIVAL_RANK) if options.top < RIVAL_RANK else options)
+    if not len(ranking.parts):
+        return TrackResult((), query.name)
+    judge, seen = Judge(), evidence_of(parts, query, options, ranking)
+    limit = float(judge.tolerance(seen) if options.max_distance is None else options.max_distance)
+    n_verified = int(ranking.matches.distances.searchsorted(limit, "right"))
+    listed = np.arange(min(len(ranking.parts) if options.unverified else n_verified, options.top))
+    hits = _hits(parts, query, ranking.matches.take(listed), ranking.parts[listed])
+    for hit in hits[n_verified:]:
+        hit.verified = False
+    return TrackResult(
+        hits,
+        query.name,
+        verdict="match" if n_verified else "none",
+        confidence=judge.confidence(seen),
+        max_distance=limit,
+        nearest=seen.distance,
+    )
+
+
+def evidence_of(
+    parts: Sequence[Part], query: TrackQuery, options: TrackOptions, ranking: Ranking
+) -> Evidence:
+    """Measure the query against the recording of its nearest match."""
+    part = parts[ranking.parts[0]]
+    scale = part.scales[part.recordings[ranking.matches.tracks[0, 0]]]
+    probe, unit = _probe(part, query, options)
+    return Evidence.of(ranking.matches.distances, probe, scale, unit, not _by_time(part, query, options))
+
+
+def _hits(parts: Sequence[Part], query: TrackQuery, matches: Matches, owners: I64) -> tuple[TrackHit, ...]:
     """Each hit is made whole for the query's first track, which is most often its only one."""
-    matches, owners = rank(parts, query, options)
     firsts, *others = _names_of(parts, owners, matches.tracks)
     numbers = matches.starts_s.round(6), matches.ends_s.round(6), matches.distances, matches.warped
     who, where = query.tracks[0].object, query.tracks[0].camera
@@ -61,8 +101,6 @@ def rank(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> Ran
         nearest = np.sort(np.concatenate([nearest, found[-1].distances]))
     matches = Matches.joined(found or [Matches.none(len(query.tracks))])
     best = matches.distances.argsort(kind="stable")[: options.top]
-    if options.max_distance is not None:
-        best = best[matches.distances[best] <= options.max_distance]
     owners = np.arange(len(found)).repeat([len(each.distances) for each in found])
     return Ranking(matches.take(best), owners[best])
 
@@ -76,12 +114,16 @@ def _match_part(part: Part, query: TrackQuery, options: TrackOptions, nearest: F
         return Matches.none(len(query.tracks))
     probe, unit = _probe(part, query, options)
     probes = [probe, _backwards(probe)] if options.ignore_direction else [probe]
-    by_time = query.space.timed and part.layout.space.timed and not options.ignore_speed
+    by_time = _by_time(part, query, options)
     matches = Matches.joined([_match(each, part, by_time, options.top, nearest / unit) for each in probes])
     if query.stored_in is not None:
         matches = matches.take(~_is_query_itself(matches, part, query))
     matches = _without_repeats(matches, part, several_objects)
     return matches._replace(distances=matches.distances * unit)
+
+
+def _by_time(part: Part, query: TrackQuery, options: TrackOptions) -> bool:
+    return query.space.timed and part.layout.space.timed and not options.ignore_speed
 
 
 def _match(probe: Probe, part: Part, by_time: bool, top: int, nearest: F64) -> Matches:

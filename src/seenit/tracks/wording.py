@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import PureWindowsPath
 
-from seenit.tracks.records import Recording, TrackHit
+from seenit.tracks.records import Recording, TrackHit, TrackResult
 
 _DATES_S = 1e8, 1e10  # times in this range are seconds since 1970
 
@@ -26,3 +26,14 @@ def pairs_text(hit: TrackHit) -> str:
     if len(hit.objects) == 1:
         return f"object {hit.pairs[0].object}"
     return "objects " + ", ".join(f"{theirs} for {ours}" for ours, theirs in hit.objects.items())
+
+
+def verdict_text(result: TrackResult) -> str:
+    if result.nearest is None:
+        return "nothing moved like this"
+    if not result:
+        distances = f"the nearest is {result.nearest:.4g} away, and the limit {result.max_distance:.4g}"
+        return f"nothing moved like this ({distances})"
+    count = sum(hit.verified for hit in result.hits)
+    hits = f"{count:,} hit{'s' * (count != 1)} within {result.max_distance:.4g}"
+    return f"match, {min(result.confidence, 0.99):.0%} sure, {hits}"

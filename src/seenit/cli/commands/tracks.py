@@ -128,8 +128,10 @@ def search(
     end: Annotated[float | None, typer.Option(metavar="S", help="With --like: up to this time.")] = None,
     top: Top = 10,
     max_distance: Annotated[
-        float | None, typer.Option(metavar="D", help="Leave out hits farther than this.")
+        float | None,
+        typer.Option(metavar="D", help="What is this near matches; by default the data's scale decides."),
     ] = None,
+    unverified: Annotated[bool, _flag("--unverified", "Also list the nearest that do not match.")] = False,
     within: Annotated[
         list[str] | None, typer.Option("--in", metavar="RECORDING", help="Search only here. May be repeated.")
     ] = None,
@@ -157,7 +159,14 @@ def search(
         tracks = collection.tracks
         only = [tracks.get(name).id for name in within or ()]
         options = TrackOptions(
-            top, ignore_position, ignore_speed, ignore_direction, any_camera, max_distance, only
+            top,
+            ignore_position,
+            ignore_speed,
+            ignore_direction,
+            any_camera,
+            max_distance,
+            only,
+            unverified=unverified,
         )
         if paths:
             sources: list[Any] = recordings_in(paths, as_cameras or reading["shared_ids"])
@@ -177,7 +186,11 @@ def search(
             result = tracks.run_search(query, options)
             matched |= bool(result)
             _print_result(result, as_json)
-            if not result and query.n_objects > 1 and any(each.independent for each in tracks.list()):
+            if (
+                result.nearest is None
+                and query.n_objects > 1
+                and any(each.independent for each in tracks.list())
+            ):
                 output.note("Independent tracks match one object at a time: --independent searches for each.")
             if draw:
                 from seenit.draw.canvas import save
@@ -244,16 +257,14 @@ def _read_all(
 
 
 def _print_result(result: "TrackResult", as_json: bool) -> None:
-    from seenit.tracks.wording import file_name, pairs_text, span_text
+    from seenit.tracks.wording import file_name, pairs_text, span_text, verdict_text
 
     if as_json:
         output.print_json(result)
         return
-    output.say(
-        (output.short(result.query), "bold"),
-        ": ",
-        output.count(len(result.hits), "hit") if result else "nothing moved like this",
-    )
+    output.say((output.short(result.query), "bold"), ": ", verdict_text(result))
+    if not result.hits and result.nearest is not None:
+        output.note("--unverified lists the nearest anyway, and --max-distance sets another limit.")
     rows = (
         (
             rank,
@@ -262,11 +273,12 @@ def _print_result(result: "TrackResult", as_json: bool) -> None:
             span_text(hit),
             pairs_text(hit),
             ", ".join(filter(None, hit.cameras.values())),
+            "" if hit.verified else "too far",
         )
         for rank, hit in enumerate(result.hits, 1)
     )
     named = any(any(hit.cameras.values()) for hit in result.hits)
-    output.print_table(["", "Distance", "Source", "When", "Who", "Cameras" * named], rows)
+    output.print_table(["", "Distance", "Source", "When", "Who", "Cameras" * named, ""], rows)
 
 
 def _contents(recording: "Recording") -> str:
