@@ -73,7 +73,7 @@ class Scene:
         """Move it sideways, since along its own way it would often still be on its track."""
         _, dx, dy = piece[-1] - piece[0]
         step = self.rng.choice([-1, 1]) * SHIFT * self.diagonal / np.hypot(dx, dy)
-        return piece + [0, -dy * step, dx * step]
+        return piece + np.array([0, -dy * step, dx * step])
 
     def turned(self, piece: Samples) -> Samples:
         middle, turn = piece[:, 1:].mean(axis=0), self.rng.choice([-1, 1]) * np.array([[0, 1], [-1, 0]])

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import httpx
 import numpy as np
@@ -30,9 +31,9 @@ def test_a_server_answers_as_a_folder_does(local, serve, files):
             Selection(files[0].name, [np.int64(2)], ["b"], 9, 12),
             TrackQuery.sketch([(0, 0), (300, 200)]),
         ):
-            ours, theirs = (db.tracks.search(query, top=4) for db in (local, remote))
-            assert ours
-            assert (ours.hits, ours.query) == (theirs.hits, theirs.query)
+            ours, theirs = (db.tracks.search(query, top=4, unverified=True) for db in (local, remote))
+            assert ours.hits
+            assert replace(ours, ms=0) == replace(theirs, ms=0)
 
 
 def test_changes_are_searched_at_once(db, files):
@@ -50,6 +51,24 @@ def test_changes_are_searched_at_once(db, files):
     db.tracks.remove("crowd.csv")
     assert not db.tracks.search(files[1])
     assert db.tracks.list() == []
+
+
+def test_a_renamed_file_takes_the_place_of_its_copy(db, files, tmp_path):
+    def names():
+        return [recording.name for recording in db.tracks.list()]
+
+    renamed = tmp_path / "renamed.csv"
+    renamed.write_bytes(files[0].read_bytes().replace(b"\n", b"\r\n"))
+    db.tracks.add([files[0], renamed])
+    assert names() == ["renamed.csv"]
+
+    db.tracks.add(files[0], keep_copies=True)
+    assert names() == ["renamed.csv", "crowd.csv"]
+
+    for name, y in (("a.csv", 5), ("b.csv", 6)):  # they differ in nothing that a listing shows
+        (tmp_path / name).write_text(f"id,time,x,y\n1,0,0,0\n1,1,5,{y}")
+        db.tracks.add(tmp_path / name)
+    assert names()[2:] == ["a.csv", "b.csv"]
 
 
 def test_a_bad_file_loses_nothing(db, files):
@@ -133,9 +152,9 @@ def test_the_command_line(location, files, tmp_path, capsys):
     assert all((picture == accent(number)).all(axis=2).sum() > 50 for number in (0, 1))
 
     assert len(lines("search", files[1], "--independent")) == 2
-    assert lines("search", "--like", 1, "--ids", "2", "--start", 4, "--end", 6, "--in", "crowd.csv")[0][
-        "hits"
-    ]
+    like = "search", "--like", 1, "--ids", "2", "--start", 4, "--end", 6, "--in", "crowd.csv"
+    (unlike,), (anyway,) = lines(*like, status=1), lines(*like, "--unverified", status=1)
+    assert (unlike["verdict"], unlike["hits"], anyway["hits"][0]["verified"]) == ("none", [], False)
     assert not lines("search", "--sketch", "0,0 50, 50", "--max-distance", 0, status=1)[0]["hits"]
     assert lines("search", status=2) == []
     assert run(["tracks", "search", location, str(files[1])]) == 0
@@ -165,25 +184,3 @@ def test_plain_http_takes_files_and_survives_odd_values(serve, files):
     assert (hit["recording"], hit["objects"], hit["start_s"]) == (2, {"q2": "2", "q5": "5"}, 9)
     assert 200 in statuses
     assert max(statuses) < 500
-
-
-def test_the_page_adds_tracks_and_replays_a_sketch(page, serve, tmp_path):
-    rows = [f"{name},{t},{10 * t},{y}" for name, y in (("<b>north", 0), ("south", 50)) for t in range(11)]
-    (tmp_path / "lanes.csv").write_text("\n".join(["id,time,x,y", *rows]))
-    page.goto(f"{serve()}/#/tracks")
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Add tracks").click()
-    chooser.value.set_files(tmp_path / "lanes.csv")
-    page.get_by_role("button", name="Add", exact=True).click()
-    page.get_by_text("Sketch a path").wait_for()
-
-    lane = page.locator(".backdrop path").first.bounding_box()
-    page.mouse.move(lane["x"] + 0.2 * lane["width"], lane["y"] + 5)
-    page.mouse.down()
-    page.mouse.move(lane["x"] + 0.8 * lane["width"], lane["y"] + 5, steps=5)
-    page.mouse.up()
-    page.get_by_label("Time in the hit").fill("0.5")
-
-    assert page.locator(".moment .object").all_inner_texts() == ["<b>north", "south"]
-    assert page.locator(".mover text").text_content() == "<b>north"
-    assert page.locator(".replay .time").inner_text() == "0:05.0"

@@ -53,7 +53,9 @@ def test_the_best_distance_is_that_of_brute_force(tracks, objects, cameras, leng
     query = query + rng.normal(0, 0.2, query.shape)
     tracks.add_arrays("scene", as_tracks(stored))
 
-    best = tracks.search(TrackQuery(as_tracks(query)), any_camera=True, ignore_position=shiftable).hits[0]
+    best = tracks.search(
+        TrackQuery(as_tracks(query)), any_camera=True, ignore_position=shiftable, unverified=True
+    ).hits[0]
 
     assert best.distance == pytest.approx(brute_force(stored, query, shiftable), rel=1e-3)
     assert best.start_s == 19
@@ -83,9 +85,9 @@ def test_bounds_never_change_the_hits(tracks, independent, option):
 
     for length, names in [(3, "1a"), (50, "1b"), (40, "1a 1b"), (20, "1a 1b" if independent else "1a 2a 2b")]:
         query = TrackQuery([walk(*name, rng.uniform(0, 2), length) for name in names.split()])
-        pruned = tracks.search(query, top=3, **{option: True}).hits
+        pruned = tracks.search(query, top=3, unverified=True, **{option: True}).hits
         assert pruned
-        assert pruned == tracks.search(query, top=3, exhaustive=True, **{option: True}).hits
+        assert pruned == tracks.search(query, top=3, unverified=True, exhaustive=True, **{option: True}).hits
 
 
 def warped_cost(path, route):

@@ -42,12 +42,12 @@ def test_any_part_of_a_recording_finds_itself(stored, cut, people, cameras):
 
 def test_the_order_of_objects_changes_no_distance(stored, crowd, cut):
     query = cut([2, 3, 6], "ab", 11, 13)
-    before = [hit.distance for hit in stored.search(TrackQuery(query)).hits]
+    before = [hit.distance for hit in stored.search(TrackQuery(query), unverified=True).hits]
     stored.add_arrays("crowd", [replace(track, object=str(99 - int(track.object))) for track in crowd])
 
-    assert [hit.distance for hit in stored.search(TrackQuery(query[::-1])).hits] == pytest.approx(
-        before, abs=1e-3
-    )
+    assert [
+        hit.distance for hit in stored.search(TrackQuery(query[::-1]), unverified=True).hits
+    ] == pytest.approx(before, abs=1e-3)
 
 
 def test_cameras_may_be_unnamed_or_wrongly_named(stored, cut):
@@ -57,7 +57,7 @@ def test_cameras_may_be_unnamed_or_wrongly_named(stored, cut):
     swapped = renamed({"b": "c", "c": "b"})
 
     assert stored.search(renamed({"b": "left", "c": "right"})).hits[0].cameras == {"left": "b", "right": "c"}
-    assert stored.search(swapped).hits[0].distance > 10
+    assert not stored.search(swapped)
     assert stored.search(swapped, any_camera=True).hits[0].cameras == {"c": "b", "b": "c"}
 
 
@@ -86,9 +86,11 @@ def test_ignoring_position_keeps_the_formation(tracks):
     tracks.add_arrays("pairs", apart + abreast)
     query = moved(abreast, shift=(0, 30, -400))
 
-    assert tracks.search(query).hits[0].objects == {"3": "1", "4": "2"}
+    assert tracks.search(query, unverified=True).hits[0].objects == {"3": "1", "4": "2"}
     for ignore_speed in (False, True):
-        first, second = tracks.search(query, ignore_position=True, ignore_speed=ignore_speed).hits
+        first, second = tracks.search(
+            query, ignore_position=True, ignore_speed=ignore_speed, unverified=True
+        ).hits
         assert first.objects == {"3": "3", "4": "4"}
         assert (first.distance, second.distance) == pytest.approx((0, 90), abs=0.5)
 
@@ -126,7 +128,9 @@ def test_one_route_at_10_hz_and_at_1_hz(tracks, crowd, independent, stored_every
     tracks.add_arrays("logs", logs, independent=independent)
     route = next(track for track in crowd if (track.object, track.camera) == ("5", "a"))
 
-    first, second = tracks.search(TrackQuery([Track("q", route.samples[4:191:asked_every])]), top=2).hits
+    first, second = tracks.search(
+        TrackQuery([Track("q", route.samples[4:191:asked_every])]), top=2, unverified=True
+    ).hits
 
     assert (first.objects, first.start_s) == ({"q": "5"}, pytest.approx(7.9, abs=0.11))
     assert first.distance < 0.05 * second.distance
@@ -158,7 +162,7 @@ def test_stored_tracks_find_the_other_times(stored, cut):
     again = moved(cut([2, 3], "a", 8, 12), shift=(100, 1, 0))
     stored.add_arrays("next day", again.tracks)
 
-    first, second = stored.search(Selection("crowd", [2, 3], ["a"], 8, 12), top=2).hits
+    first, second = stored.search(Selection("crowd", [2, 3], ["a"], 8, 12), top=2, unverified=True).hits
 
     assert (first.source, first.objects, first.start_s) == ("next day", {"2": "q2", "3": "q3"}, 100)
     assert second.distance > 10

@@ -65,6 +65,42 @@ def test_changes_reach_a_reader_that_has_the_set_in_memory(db, local):
         assert reader.vectors.search(PACKED[0].tolist())[0].ids == [0]
 
 
+def test_a_file_is_added_once_under_any_name(db, tmp_path):
+    def add(name, **options):
+        np.save(tmp_path / name, ROWS)
+        after = db.vectors.add(tmp_path / name, **options)
+        return after.first_id, after.added, after.codes
+
+    db.vectors.add(ROWS[:100])
+    assert add("rows.npy") == (100, 300, 400)
+    assert add("renamed.npy") == (100, 0, 400)
+    db.vectors.remove([107])
+    assert add("rows.npy") == (100, 1, 400)
+    assert db.vectors.search(like=[107])[0].ids[:2] == [7, 107]
+    assert add("rows.npy", keep_copies=True) == (400, 300, 700)
+    assert db.vectors.add(ROWS).added == 300
+
+
+@pytest.mark.parametrize(("n", "d", "bits"), [(1, 384, 256), (2, 64, 64), (50, 384, 256), (256, 300, 256)])
+def test_a_few_rows_make_a_set_that_serves_later_ones_too(local, n, d, bits):
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((400, d))
+
+    assert local.vectors.add(rows[:n]).bits == bits
+    local.vectors.add(rows[n:])
+
+    found = local.vectors.search(rows + rng.normal(0, 0.2, rows.shape), top=1)
+    assert [each.ids[0] for each in found] == [*range(400)]
+
+
+def test_a_few_dimensions_or_labelled_rows_make_a_set_too(db):
+    corners = np.vstack([np.eye(3), -np.eye(3)])
+    db.vectors.add(corners, "corners")
+
+    assert db.vectors.search(corners[0], "corners")[0].ids[::5] == [0, 3]
+    assert db.vectors.add(ROWS[:20], "labelled", labels=np.arange(20) % 3).bits == 16
+
+
 def test_names_are_only_text(db, local):
     names = ["../../out", "a/b?c=1#d%20", "'; DROP TABLE vector_sets; --", "<b>Größe</b>", "CON", "con"]
     for name in names:

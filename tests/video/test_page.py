@@ -46,7 +46,7 @@ def test_the_times_are_saved_as_a_table_that_runs_nothing(page, local, serve, cl
     box_the_poster(page)
 
     with page.expect_download() as download:
-        page.get_by_role("link", name="Save the times").click()
+        page.get_by_role("button", name="Save the times").click()
 
     first, second = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
     assert first["label"] == '\'=1+"é", #2'

@@ -26,7 +26,12 @@ class RemoteVectors(RemoteCapability, BaseVectors):
     """See `BaseVectors`. Arrays travel as .npy files."""
 
     def run_add(self, name: str, addition: Addition) -> VectorsAdded:
-        params = {"name": name, "bits": addition.bits, "codes": addition.codes}
+        params = {
+            "name": name,
+            "bits": addition.bits,
+            "codes": addition.codes,
+            "keep_copies": addition.keep_copies,
+        }
         with _form(vectors=addition.vectors, ids=addition.ids, labels=addition.labels) as form:
             return self._transport.call(VectorsAdded, "POST", "vectors", params=params, **form)
 

@@ -50,6 +50,29 @@ class ITQ:
         self.mean_ = mean
         return self
 
+    @classmethod
+    def unlearned(cls, vectors: ArrayLike, bits: int) -> Self:
+        """Make an encoder from too few rows or dimensions for `fit`.
+
+        It keeps every direction in which the rows differ, fills up with random ones for the vectors that
+        come later, and turns them all at random.
+        """
+        rows, encoder = checked_vectors(vectors), cls(checked_bits(bits), iterations=0)
+        n, d = rows.shape
+        _check_dimensions(d)
+        if not n:
+            raise InputError("There are no vectors to make codes from.")
+        rng = np.random.default_rng(encoder.seed)
+        total = sum(chunk.sum(axis=0, dtype=np.float64) for _, chunk in finite_chunks(rows))
+        sample = np.asarray(rows[:bits], np.float64)
+        # A lone vector is no middle: about itself it would have no signs.
+        mean = np.zeros(d) if n <= bits and (sample == sample[0]).all() else total / n
+        columns = np.column_stack([(sample - mean).T, rng.standard_normal((d, bits))])
+        directions = np.linalg.qr(columns[:, :bits])[0].astype(np.float32)
+        encoder.projection_ = directions @ learn_rotation(directions[:0], bits, rng, iterations=0)
+        encoder.mean_ = mean.astype(np.float32)
+        return encoder
+
     def encode(self, vectors: ArrayLike) -> U8:
         """Return the (N, bits / 8) codes, laid out as Faiss does."""
         rows = self._checked(vectors)
@@ -117,10 +140,14 @@ class ITQ:
         return checked_vectors(vectors, len(self.mean_))
 
 
-def _check_shape(shape: tuple[int, int], bits: int) -> None:
-    n, d = shape
+def _check_dimensions(d: int) -> None:
     if d > MAX_DIMENSIONS:
         raise LimitError(f"Vectors can have at most {MAX_DIMENSIONS:,} dimensions, not {d:,}.")
+
+
+def _check_shape(shape: tuple[int, int], bits: int) -> None:
+    n, d = shape
+    _check_dimensions(d)
     if bits > d:
         raise InputError(f"{bits} bits are too many for vectors of {d} dimensions: each bit needs one.")
     if n <= bits:

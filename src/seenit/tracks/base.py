@@ -35,8 +35,8 @@ class BaseTracks(ABC):
     def add(self, files: Files, *, as_cameras: bool = False, **options: Any) -> builtins.list[Recording]:
         """Add each file as a recording or, with `as_cameras`, all as the cameras of one.
 
-        The `options` are those of `ReadOptions`. A file that was added before is replaced. Each recording is
-        stored whole or not at all, and can be searched at once.
+        The `options` are those of `ReadOptions`. A file that was added before is replaced, even under
+        another name. Each recording is stored whole or not at all, and can be searched at once.
         """
         reading = ReadOptions(**options)
         check_flags(as_cameras=as_cameras)
@@ -56,7 +56,8 @@ class BaseTracks(ABC):
             for sample in track.samples.tolist()
         )
         write_table(text, header[:width], rows)
-        return self.put([TrackFile(name, text.getvalue().encode())], ReadOptions(**options))
+        reading = ReadOptions(**{"keep_copies": True} | options)  # the name was chosen for these very tracks
+        return self.put([TrackFile(name, text.getvalue().encode())], reading)
 
     def search(self, query: Queries, **options: Any) -> TrackResult:
         """Find when things moved like `query`: a file, several as cameras, a `Selection` or a `TrackQuery`.

@@ -45,9 +45,10 @@ class ReadOptions:
     cameras: Sequence[str] = ()  # a name for each file's camera; of several files, by default the file's own
     independent: bool | None = None  # each object is an event of its own; by default so for GPX only
     shared_ids: bool = False  # an id means the same object in all the files
+    keep_copies: bool = False  # do not replace a recording that has the same tracks under another name
 
     def __post_init__(self) -> None:
-        check_flags(independent=self.independent, shared_ids=self.shared_ids)
+        check_flags(independent=self.independent, shared_ids=self.shared_ids, keep_copies=self.keep_copies)
         object.__setattr__(self, "cameras", tuple(map(str, checked_list(self.cameras, "`cameras`"))))
         object.__setattr__(self, "offsets", tuple(checked_list(self.offsets, "`offsets`")))
         Space(frame_size=self.frame_size, fps=self.fps)

@@ -66,7 +66,10 @@ def evidence_of(
     part = parts[ranking.parts[0]]
     scale = part.scales[part.recordings[ranking.matches.tracks[0, 0]]]
     probe, unit = _probe(part, query, options)
-    return Evidence.of(ranking.matches.distances, probe, scale, unit, not _by_time(part, query, options))
+    by_route = bool(ranking.matches.warped[0])
+    if by_route and _by_time(part, query, options):
+        unit *= WARP_FACTOR  # which only ranks it, and must not hide a journey with a stop
+    return Evidence.of(ranking.matches.distances, probe, scale, unit, by_route)
 
 
 def _hits(parts: Sequence[Part], query: TrackQuery, matches: Matches, owners: I64) -> tuple[TrackHit, ...]:

@@ -1,5 +1,6 @@
 """Tracks in SQLite. See store/schema/tracks.sql."""
 
+import hashlib
 import itertools
 import json
 import zlib
@@ -25,7 +26,7 @@ _SAMPLES = f"{_TRACKS} CROSS JOIN track_samples ON track = tracks.id"
 
 
 def insert(connection: Connection, reading: Reading) -> Recording:
-    """Store a recording, in place of those that came from its files."""
+    """Store a recording, in place of those that came from its files or hold the same tracks."""
     for old in recordings(
         connection,
         f"id IN (SELECT recording FROM track_files WHERE source {AMONG})",
@@ -52,7 +53,30 @@ def insert(connection: Connection, reading: Reading) -> Recording:
     blank = Recording(
         recording, name, tuple(reading.sources), reading.independent, reading.shared_ids, reading.space
     )
-    return _sum_up(connection, blank)
+    added = _sum_up(connection, blank)
+    if not reading.options.keep_copies:
+        for old in recordings(connection, "points = ? AND id != ?", added.points, added.id):
+            if _is_copy(connection, old, added):
+                connection.execute("DELETE FROM recordings WHERE id = ?", (old.id,))
+    return added
+
+
+def _is_copy(connection: Connection, old: Recording, new: Recording) -> bool:
+    """Compare what was read, so that neither a file's name nor its line endings count."""
+    named_after_files = len(new.sources) > 1
+
+    def contents(recording: Recording) -> list[tuple[str, str, bytes]]:
+        return sorted(
+            (name.object, "" if named_after_files else name.camera, hashlib.sha256(samples).digest())
+            for name, samples in read_tracks(connection, recording)
+        )
+
+    if replace(old, id=new.id, name=new.name, sources=new.sources, cameras=new.cameras) != new:
+        return False
+    try:
+        return contents(old) == contents(new)
+    except CollectionError:  # `check` reports the damaged one, which must not stop this from being added
+        return False
 
 
 def delete(connection: Connection, recording: Recording, objects: list[str]) -> Recording:

@@ -1,6 +1,7 @@
 """`db.vectors` as users hold it. A folder and a server's URL both implement it, and answer alike."""
 
 import builtins
+import os
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ import numpy as np
 from seenit.errors import InputError
 from seenit.hashing.vector_checks import checked_bits, checked_ids, checked_vectors, finite_chunks
 from seenit.jit.arrays import I64, U8
+from seenit.records.options import check_flags
 from seenit.vectors.files import ArraySource, array_of
 from seenit.vectors.records import (
     DEFAULT_SET,
@@ -37,6 +39,7 @@ class Addition:
     labels: np.ndarray | None
     bits: int | None
     codes: bool
+    keep_copies: bool
 
 
 class BaseVectors(ABC):
@@ -51,13 +54,18 @@ class BaseVectors(ABC):
         bits: int | None = None,
         labels: ArraySource | None = None,
         codes: bool = False,
+        keep_copies: bool | None = None,
     ) -> VectorsAdded:
         """Add (N, d) vectors, all or none. Without `ids`, they are numbered on from the largest.
 
         The first call makes the set, and learns its codes from these vectors: `bits` long (by default one a
         dimension, up to 256), and following the `labels` if there are any. With `codes`, the set instead
         takes packed binary codes, here and in searches.
+
+        A file that the set has numbered before, under any name, keeps those ids and is not added twice,
+        unless `keep_copies` is true. For an array in memory that is the default.
         """
+        check_flags(keep_copies=keep_copies)
         if codes and labels is not None:
             raise InputError("Labels guide the learning of codes, so they do not go with ready-made ones.")
         addition = Addition(
@@ -66,6 +74,7 @@ class BaseVectors(ABC):
             None if labels is None else array_of(labels, "Labels"),
             None if bits is None else checked_bits(bits),
             codes,
+            not isinstance(vectors, str | os.PathLike) if keep_copies is None else keep_copies,
         )
         return self.run_add(checked_name(name), addition)
 

@@ -1,5 +1,6 @@
 """The arrays that users give: in memory, or as .npy files."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import TypeAlias
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seenit.errors import InputError
-from seenit.hashing.vector_checks import as_array
+from seenit.hashing.vector_checks import as_array, finite_chunks
 from seenit.media.files import unreadable
 
 ArraySource: TypeAlias = ArrayLike | str | os.PathLike[str]
@@ -34,3 +35,11 @@ def read_array(path: Path, name: str | None = None) -> np.ndarray:
         raise InputError(
             f"{name or path} is not a whole .npy file of a plain array, as numpy.save writes."
         ) from error
+
+
+def digest_of(rows: np.ndarray) -> bytes:
+    """Identify (N, d) rows by their values, whatever the layout of the file that they came from."""
+    digest = hashlib.sha256(str(rows.shape).encode())
+    for _, chunk in finite_chunks(rows):
+        digest.update(np.ascontiguousarray(chunk, "<f4"))
+    return digest.digest()

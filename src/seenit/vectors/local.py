@@ -15,6 +15,7 @@ from seenit.records.items import CheckReport
 from seenit.store.database import Database
 from seenit.vectors import storage
 from seenit.vectors.base import Addition, BaseVectors
+from seenit.vectors.files import digest_of
 from seenit.vectors.records import (
     Neighbours,
     VectorOptions,
@@ -53,15 +54,25 @@ class Vectors(BaseVectors):
                 coder = _coder_for(connection, seen, addition) if seen else None
             coder = coder or VectorCoder.learned_from(addition)
             codes = coder.codes_of(addition.vectors)
+            is_tracked = addition.ids is None and len(codes) and not addition.keep_copies
+            digest = digest_of(addition.vectors) if is_tracked else None
             with self._database.write() as connection:
                 record = _find(connection, name)
                 if (record and record.id) != (seen and seen.id):
                     continue
                 table = self._load(connection, record).table if record else CodeTable.empty(coder.bits)
-                ids = table.ids_for(len(codes), addition.ids)
                 record = record or storage.create(connection, name, coder.bits, coder.encoder)
+                first_id = storage.first_id_of_file(connection, record, digest) if digest else None
+                if first_id is None:
+                    ids = table.ids_for(len(codes), addition.ids)
+                    first_id = int(ids[0]) if addition.ids is None and len(ids) else None
+                else:  # only the rows that have been removed since come back
+                    ids = first_id + np.arange(len(codes))
+                    missing = ~np.isin(ids, HammingIndex.of(table).ids)
+                    codes, ids = codes[missing], ids[missing]
+                if digest and first_id is not None:
+                    storage.note_file(connection, record, digest, first_id)
                 after = storage.append(connection, record, codes, ids).public
-            first_id = int(ids[0]) if addition.ids is None and len(ids) else None
             return VectorsAdded(**vars(after), added=len(ids), first_id=first_id)
 
     def run_search(self, name: str, queries: np.ndarray, options: VectorOptions) -> builtins.list[Neighbours]:

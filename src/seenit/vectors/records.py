@@ -26,8 +26,8 @@ class VectorSet:
 class VectorsAdded(VectorSet):
     """A set after `add`."""
 
-    added: int
-    first_id: int | None  # of the new codes, if they were numbered for you
+    added: int  # 0 for a file that was there already
+    first_id: int | None  # of the first row, if they were numbered for you
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class VectorCoder:
 
     @classmethod
     def learned_from(cls, first: Addition) -> "VectorCoder":
-        d = first.vectors.shape[1]
+        n, d = first.vectors.shape
         if first.codes:
             return cls(checked_bits(first.bits or 8 * d), None)
         if first.bits is None and first.vectors.dtype == np.uint8:
@@ -32,8 +32,12 @@ class VectorCoder:
                 "Bytes may be packed codes or vectors: say that they are codes, or give the bits."
             )
         bits = first.bits or max(min(_DEFAULT_BITS, d) // 8 * 8, 8)
+        if first.bits is None and first.labels is not None:  # classes give few directions anyway
+            bits = max(min(bits, (n - 1) // 8 * 8), 8)
         if bits <= d and d * bits > _MAX_PROJECTION:
             raise LimitError(f"Dimensions times bits can be at most {_MAX_PROJECTION:,}: use fewer bits.")
+        if first.labels is None and (n <= bits <= d or (first.bits is None and d < bits)):
+            return cls(bits, ITQ.unlearned(first.vectors, bits))
         return cls(bits, ITQ(bits).fit(first.vectors, first.labels))
 
     def codes_of(self, rows: np.ndarray) -> U8:

@@ -77,6 +77,15 @@ def read_encoder(connection: Connection, record: SetRecord) -> ITQ | None:
     return encoder
 
 
+def first_id_of_file(connection: Connection, record: SetRecord, digest: bytes) -> int | None:
+    query = "SELECT first_id FROM vector_files WHERE (vector_set, digest) = (?, ?)"
+    return scalar(connection, query, (record.id, digest))
+
+
+def note_file(connection: Connection, record: SetRecord, digest: bytes, first_id: int) -> None:
+    connection.execute("INSERT OR IGNORE INTO vector_files VALUES (?, ?, ?)", (record.id, digest, first_id))
+
+
 def last_block(connection: Connection, record: SetRecord) -> int:
     return scalar(connection, "SELECT max(id) FROM vector_blocks WHERE vector_set = ?", [record.id]) or 0
 

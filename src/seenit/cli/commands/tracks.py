@@ -76,13 +76,15 @@ def add(
     db: Db,
     paths: Annotated[list[Path], typer.Argument(metavar="FILE", help=_FORMATS)],
     as_cameras: AsCameras = False,
+    keep_copies: Annotated[bool, _flag("--keep-copies", "Keep the same tracks under each name.")] = False,
     *,
     reading: Reading,
     as_json: Json = False,
 ) -> None:
-    """Add each file as a recording. A file that was added before is replaced."""
+    """Add each file as a recording. A file that was added before is replaced, even under another name."""
     from seenit.tracks.base import recordings_in
 
+    reading["keep_copies"] = keep_copies
     groups, failed = recordings_in(paths, as_cameras or reading["shared_ids"]), False
     with open_collection(db, create=True) as collection, output.progress("Adding") as advance:
         for done, files in enumerate(groups):

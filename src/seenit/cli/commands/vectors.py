@@ -33,6 +33,9 @@ def add(
         Path | None, typer.Option(metavar="FILE.npy", help="A class for each row, for a new set to learn.")
     ] = None,
     codes: Annotated[bool, typer.Option("--codes", help="The rows are packed binary codes already.")] = False,
+    keep_copies: Annotated[
+        bool, typer.Option("--keep-copies", help="Add the file even if the set has had it before.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Add vectors. The first file creates the set, and its codes are learned from it."""
@@ -40,10 +43,14 @@ def add(
 
     rows = read_array(file)  # before opening, so that a mistyped name creates no collection
     with open_collection(db, create=True) as collection:
-        after = collection.vectors.add(rows, name, ids=ids, bits=bits, labels=labels, codes=codes)
+        after = collection.vectors.add(
+            rows, name, ids=ids, bits=bits, labels=labels, codes=codes, keep_copies=keep_copies
+        )
     numbered = "" if after.first_id is None else f", with ids from {after.first_id}"
     held = f"{output.count(after.codes, 'code')} of {after.bits} bits"
     said = f"Added {output.count(after.added, 'row')}{numbered}. The set {name!r} holds {held}."
+    if len(rows) and not after.added:
+        said = f"These rows are there already{numbered}. The set {name!r} holds {held}."
     output.print_outcome(after, as_json, said)
 
 

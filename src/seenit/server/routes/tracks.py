@@ -52,7 +52,7 @@ def add_recording(
         list[str] | None, Form(description="A name of yours for each file. A recording of these is replaced.")
     ] = None,
 ) -> Recording:
-    """Add one recording. Sending the same files again replaces it."""
+    """Add one recording. Sending the same files again replaces it, whatever their names."""
     with _on_disk(files, sources) as saved:
         return service.adding.submit(service.collection.tracks.put, saved, reading or ReadOptions()).result()
 

@@ -52,11 +52,14 @@ def add_vectors(
     name: Name = DEFAULT_SET,
     bits: Annotated[int | None, Query(description="A new set's code length")] = None,
     codes: Annotated[bool, Query(description="The rows are packed binary codes already")] = False,
+    keep_copies: Annotated[bool, Query(description="Add a file even if the set has had it before")] = False,
 ) -> VectorsAdded:
     """Add (N, d) vectors, all or none. The first make the set, and its codes are learned from them."""
     with _arrays(vectors=vectors, ids=ids, labels=labels) as arrays:
-        add = service.collection.vectors.add
-        return service.adding.submit(add, name=name, bits=bits, codes=codes, **arrays).result()
+        add, keep = service.collection.vectors.add, keep_copies or isinstance(vectors, str)
+        return service.adding.submit(
+            add, name=name, bits=bits, codes=codes, keep_copies=keep, **arrays
+        ).result()
 
 
 @routes.search.post("/vectors/search", openapi_extra=body_limit())

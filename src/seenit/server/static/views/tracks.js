@@ -4,12 +4,13 @@ import { api, latestOnly } from "../lib/api.js";
 import { ICONS, button, confirmed, toast, toggle } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import { acceptFiles, chooseFiles } from "../lib/files.js";
-import { colourOf, count, fileName } from "../lib/format.js";
+import { colourOf, count, fileName, milliseconds } from "../lib/format.js";
 import { session } from "../lib/session.js";
 import { busyState, emptyState, errorState, invitation } from "../lib/states.js";
 import { TRACK_TYPES, addFiles, formOf } from "./tracks/adding.js";
 import { Plot } from "./tracks/plot.js";
-import { Replay, timeText } from "./tracks/replay.js";
+import { Replay, spanText } from "./tracks/replay.js";
+import { saveHits } from "./tracks/saving.js";
 
 await loadStyle(import.meta.url);
 
@@ -19,6 +20,12 @@ export const mount = (root) => new TracksView(root);
 
 const BACKDROP_POINTS = 20_000;
 const MOST_ON_A_MAP = 30; // recordings on the globe are shown together
+const FIRST_HITS = 30;
+const MOST_HITS = 10_000; // that the server gives
+
+const nextTop = (top) => Math.min(4 * top, MOST_HITS);
+const hasMore = (hits, top) => hits.length === top && top < MOST_HITS;
+const distanceText = (distance) => Number(distance.toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 4 });
 
 const readTracks = (selection, max_points, signal) =>
   api("POST", "tracks/samples", { json: { selection, max_points }, signal });
@@ -36,6 +43,8 @@ class TracksView {
   everywhere = toggle("All recordings", () => this.search());
   undo = button("Undo", () => this.ask(this.paths.slice(0, -1)));
   clear = button("Clear", () => this.ask([]));
+  top = FIRST_HITS;
+  unverified = false; // the nearest are listed though they do not match
   answers = h("div", { class: "stack", "aria-live": "polite" });
 
   constructor(root) {
@@ -101,7 +110,9 @@ class TracksView {
 
   load = latestOnly(
     async (signal, wanted) => {
+      const [before, camera] = [this.recording?.id, this.camera.value];
       this.recordings = await api("GET", "tracks", { signal });
+      session.refresh().catch(() => {}); // the count in the masthead
       if (!this.recordings.length) return put(this.root, this.welcome());
       put(
         this.which,
@@ -109,7 +120,10 @@ class TracksView {
       );
       this.everywhere.hidden = this.recordings.length < 2;
       put(this.root, this.workspace);
-      this.pick((this.recordings.find(({ id }) => id === wanted) ?? this.recordings[0]).id);
+      const { id } = this.recordings.find((each) => each.id === wanted) ?? this.recordings[0];
+      if (id !== before) return this.pick(id);
+      this.select(id, camera);
+      this.search(this.top, this.unverified);
     },
     (error) =>
       put(
@@ -121,9 +135,10 @@ class TracksView {
   welcome() {
     return invitation(
       "When did things move like this?",
-      "Add a tracker's output (CSV, MOTChallenge or CVML) or GPX files, then sketch a path to find it.",
-      session.canManage &&
-        button("Add tracks", () => this.choose(this.add), { kind: "primary", symbol: ICONS.add }),
+      "Add a tracker's output (CSV with id, time, x and y, MOTChallenge or CVML) or GPX files. Then sketch a path, and see who took it and when.",
+      session.canManage
+        ? button("Add tracks", () => this.choose(this.add), { kind: "primary", symbol: ICONS.add })
+        : "This collection has none yet.",
     );
   }
 
@@ -179,28 +194,63 @@ class TracksView {
       ),
   );
 
-  search() {
+  search(top = FIRST_HITS, unverified = false) {
+    const chosen = top > this.top ? this.top : 0; // "Show more" goes on with the first new hit
+    Object.assign(this, { top, unverified });
     this.replay.stop();
     this.perform(async (signal) => {
       await this.showBackdrop(signal);
       if (!this.paths.length && !this.files) return this.explain("Sketch a path", this.advice());
-      put(this.answers, busyState("Looking"));
-      const { hits, ms } = await this.send(signal);
-      if (!hits.length) return this.explain("Nothing moved like this", this.advice());
-      this.cards = hits.map((hit, index) => this.card(hit, index));
-      const took = h("span", { class: "muted small end" }, `${ms.toFixed(1)} ms`);
-      put(
-        this.answers,
-        h("div", { class: "row" }, h("h2", null, count(hits.length, "hit")), took),
-        this.cards,
-      );
-      await this.play(hits[0], 0, signal);
+      if (!chosen) put(this.answers, busyState("Looking"));
+      const result = await this.send(top, signal);
+      if (!result.hits.length) return this.explainNone(result);
+      this.list(result);
+      const index = Math.min(chosen, result.hits.length - 1);
+      await this.play(result.hits[index], index, signal);
     });
   }
 
-  send(signal) {
+  explainNone({ nearest, max_distance }) {
+    if (nearest === null) return this.explain("Nothing moved like this", this.advice());
+    const advice = `The nearest is ${distanceText(nearest)} away, and a match would be within ${distanceText(max_distance)}.`;
+    const anyway = button("Show the nearest", () => this.search(FIRST_HITS, true));
+    this.explain("Nothing moved like this", advice, anyway);
+  }
+
+  list({ hits, verdict, confidence, ms }) {
+    const { top, unverified } = this;
+    const matches = hits.filter((hit) => hit.verified);
+    const heading =
+      verdict === "none" ? "No match" : `${hasMore(matches, top) ? "First " : ""}${count(matches.length, "hit")}`;
+    const sure = verdict === "none" ? "The nearest" : `Best ${Math.min(Math.round(100 * confidence), 99)}% sure`;
+    const save = button("Save the hits", () => this.save(hits).catch((error) => toast(error.message)), {
+      kind: "end",
+    });
+    const more = hasMore(hits, top)
+      ? button("Show more", () => this.search(nextTop(top), unverified))
+      : !unverified && button("Show the next nearest", () => this.search(top, true), { kind: "quiet" });
+    const about = h("span", { class: "muted small" }, `${sure} · ${milliseconds(ms)}`);
+    this.cards = hits.map((hit, index) => this.card(hit, index));
+    put(
+      this.answers,
+      h("div", { class: "row" }, h("div", null, h("h2", null, heading), about), save),
+      h("div", { class: "stack moments" }, this.cards),
+      more,
+    );
+  }
+
+  /** Save what is listed, and every further match. */
+  async save(hits) {
+    for (let { top } = this; hasMore(hits, top) && hits.at(-1).verified;)
+      ({ hits } = await this.send((top = nextTop(top))));
+    saveHits(hits);
+  }
+
+  send(top, signal) {
     const { id, space } = this.recording;
     const options = {
+      top,
+      unverified: this.unverified,
       ignore_position: this.anywhere.pressed,
       ignore_direction: this.eitherWay.pressed,
       recordings: this.everywhere.pressed ? [] : [id],
@@ -227,8 +277,8 @@ class TracksView {
       : "Draw on the tracks, in the direction of travel. Draw several paths to find objects that moved at the same time.";
   }
 
-  explain(heading, advice) {
-    put(this.answers, h("div", { class: "card" }, emptyState(symbol, heading, advice)));
+  explain(heading, advice, action) {
+    put(this.answers, h("div", { class: "card" }, emptyState(symbol, heading, advice, action)));
   }
 
   card(hit, index) {
@@ -238,11 +288,12 @@ class TracksView {
     );
     const cameras = Object.values(hit.cameras).filter(Boolean);
     const where = [fileName(hit.source), cameras.length && `camera ${cameras.join(", ")}`].filter(Boolean);
+    const away = `${hit.verified ? "" : "No match · "}${distanceText(hit.distance)} away`;
     return h(
       "button",
       { type: "button", class: "card moment", onclick },
-      h("span", { class: "row" }, objects, h("b", null, `${timeText(hit.start_s)} – ${timeText(hit.end_s)}`)),
-      h("span", { class: "muted small clipped" }, `${hit.distance.toFixed(1)} away · ${where.join(", ")}`),
+      h("span", { class: "row" }, objects, h("b", null, spanText(hit))),
+      h("span", { class: "muted small clipped" }, `${away} · ${where.join(", ")}`),
     );
   }
 

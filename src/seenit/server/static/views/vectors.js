@@ -76,7 +76,8 @@ class VectorsView {
 
   add = (file) =>
     addFile(file, this.sets, this.set?.name ?? "default", ({ name, added, first_id }) => {
-      toast(`Added ${count(added, "row")}${first_id === null ? "" : `, with ids from ${first_id}`}.`);
+      const numbered = first_id === null ? "" : `, with ids from ${first_id}`;
+      toast(`${numbered && !added ? "Already there" : `Added ${count(added, "row")}`}${numbered}.`);
       this.load(name);
     });
 
@@ -100,13 +101,15 @@ class VectorsView {
 
   load = latestOnly(
     async (signal, wanted) => {
+      const before = this.set?.name;
       this.sets = await api("GET", "vectors", { signal });
+      session.refresh().catch(() => {}); // the count in the masthead
       put(
         this.which,
         this.sets.map(({ name }) => h("option", { selected: name === wanted }, name)),
       );
       put(this.root, this.set ? this.workspace : this.welcome());
-      if (this.set) this.pick();
+      if (this.set) this.pick(this.set.name === before ? this.file : null);
     },
     (error) =>
       put(
@@ -118,18 +121,18 @@ class VectorsView {
   welcome() {
     return invitation(
       "Search your own embeddings",
-      "A .npy file with a vector in each row becomes short binary codes, which are searched exactly.",
+      "Add a .npy file with a vector in each row, such as CLIP or text embeddings. seenit shrinks them to short codes, and finds those nearest to any vector.",
       session.canManage
         ? button("Add vectors", () => chooseArray(this.add), { kind: "primary", symbol: ICONS.add })
         : "This collection has none yet.",
     );
   }
 
-  pick() {
+  pick(file) {
     const { codes, bits, dimensions } = this.set;
     const source = dimensions ? `from ${count(dimensions, "dimension")}` : "ready-made";
     this.about.textContent = `${count(codes, "code")} of ${bits} bits, ${source}`;
-    this.ask();
+    this.ask(file);
   }
 
   ask(file = null) {

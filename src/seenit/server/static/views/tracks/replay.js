@@ -8,9 +8,20 @@ import { pointsOf } from "./plot.js";
 const LONGEST_S = 12; // longer hits are speeded up
 const REST_S = 0.8; // before it starts again
 
-/** A time of a recording: a date if it counts from 1970, otherwise as a player shows it. */
-export function timeText(seconds) {
-  if (seconds > 1e8 && seconds < 1e10) return new Date(seconds * 1000).toLocaleString();
+/** A time that counts from 1970 as "2024-05-31 14:01:00", or else null. Times without a zone are stored as UTC. */
+export const dateText = (seconds) =>
+  seconds > 1e8 && seconds < 1e10 ? new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ") : null;
+
+/** When a hit happened, as the command line words it. */
+export function spanText({ start_s, end_s }) {
+  const [start, end] = [start_s, end_s].map(timeText);
+  if (!dateText(start_s) || !dateText(end_s)) return `${start} – ${end}`;
+  return `${start} – ${end.replace(start.slice(0, 11), "")} UTC`;
+}
+
+/** A time of a recording: a date if it has one, otherwise as a player shows it. */
+function timeText(seconds) {
+  if (dateText(seconds)) return dateText(seconds);
   const tenths = Math.round(Math.abs(seconds) * 10);
   return `${seconds <= -0.05 ? "−" : ""}${clock(tenths / 10)}.${tenths % 10}`;
 }

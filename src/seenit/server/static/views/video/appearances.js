@@ -1,12 +1,13 @@
 // A search's hits in videos: for each video, its appearances in order of time, as outlined keyframes.
 
 import { thumbnailUrl } from "../../lib/api.js";
+import { button } from "../../lib/controls.js";
 import { h } from "../../lib/dom.js";
 import { colourOf, count, milliseconds, nameOf, spanOf } from "../../lib/format.js";
 import { Stage } from "../../lib/stage.js";
+import { saveTable } from "../../lib/table.js";
 
 const COLUMNS = ["id", "label", "source", "start_s", "end_s", "best_s"]; // named as by `seenit search --csv`
-const FORMULA = /^(?='*[=+\-@\t\r])/; // what a spreadsheet would run, as in media/tables.py
 
 /** `onChoose(hit)` is called when one is clicked. */
 export function appearanceList(hits, ms, onChoose) {
@@ -29,15 +30,8 @@ export function appearanceList(hits, ms, onChoose) {
         h("div", { class: "sheet" }, tiles),
       );
     }),
-    h("a", { class: "button", href: tableUrl(videos.flat()), download: "appearances.csv" }, "Save the times"),
+    button("Save the times", () => saveTable("appearances.csv", COLUMNS, videos.flat())),
   ];
-}
-
-function tableUrl(hits) {
-  const cell = (value) =>
-    typeof value === "string" ? `"${value.replace(FORMULA, "'").replaceAll('"', '""')}"` : value;
-  const rows = [COLUMNS, ...hits.map((hit) => COLUMNS.map((column) => cell(hit[column])))];
-  return `data:text/csv;charset=utf-8,${encodeURIComponent(`\ufeff${rows.join("\r\n")}\r\n`)}`;
 }
 
 function tile(hit, onChoose) {
