@@ -1,6 +1,7 @@
 """Places: accuracy on `scenes` and `walk`, unknown places, and speed beside DINOv2-small.
 
-Parts: scenes, methods, walk, buildings, growth, speed, scale. `--neural` adds DINOv2 to scenes and walk.
+Parts: scenes, unknown, methods, walk, corridor, buildings, growth, speed, scale.
+`--neural` adds DINOv2 to scenes, unknown and walk.
 """
 
 import hashlib
@@ -16,12 +17,14 @@ from unittest.mock import patch
 import numpy as np
 
 import seenit
-from benchmarks.common import Labelled, arguments, photo_set, print_table, timed, use_one_thread
-from seenit.codes import neural
+from benchmarks.common import Labelled, arguments, distractors, photo_set, print_table, timed, use_one_thread
+from benchmarks.corridor import Corridor
+from seenit.codes import dinov2
 from seenit.codes.model import Model
 from seenit.evaluation.places import evaluate_places, mark
 from seenit.media.photos import read_photo
 from seenit.places import locating
+from seenit.places.background import background_of
 from seenit.places.base import BasePlaces
 from seenit.places.building import build_index
 from seenit.places.corpus import Corpus
@@ -35,6 +38,7 @@ from seenit.records.options import DINOV2
 
 WITHIN = 3  # frames, as is usual for this data set
 GROUP = 5
+INDOORS = ("Bedroom", "Kitchen", "LivingRoom", "Office", "Store")
 RELATION_EVENTS = np.repeat([each.relation is not None for each in SETS], np.diff(STARTS))
 WALKS = {
     "from the start": [*range(200)],
@@ -71,6 +75,59 @@ def scenes(data: Path, with_neural: bool) -> None:
                 [name, marks.known, percent(marks.best, marks.known), percent(marks.placed, marks.known)]
             )
     print_table(["scenes", "queries", "likeliest is right", "answered and right"], rows)
+
+
+def unknown(data: Path, with_neural: bool, seed: int) -> None:
+    """Teach some kinds of scene, and ask about all."""
+    references, queries = (photo_set(data, "scenes", kind) for kind in ("refs", "queries"))
+    labels, rng = np.array([photo.label for photo in queries]), np.random.default_rng(seed)
+    kinds = np.unique(labels)
+    outdoors = np.setdiff1d(kinds, INDOORS)
+    splits = {  # the kinds that are taught, and those that count as untaught
+        "4 to 10 at random": [np.split(rng.permutation(kinds), [n]) for n in (4, 5, 6, 7, 8, 8, 9, 10)],
+        "3 to 5 indoors; outdoors asked": [(rng.permutation(INDOORS)[:n], outdoors) for n in (3, 4, 5)],
+        "4 to 10 outdoors; indoors asked": [(rng.permutation(outdoors)[:n], INDOORS) for n in (4, 7, 10)],
+    }
+
+    def shares(taught: Sequence[str], untaught: Sequence[str]) -> list[float]:
+        with tempfile.TemporaryDirectory() as folder, seenit.open(folder) as collection:
+            places, settings = collection.places, Settings(neural=DINOV2 if with_neural else None)
+            places.configure(settings)
+            places.put([Example(each.path, each.label) for each in references if each.label in taught], 1)
+            known, strange = (
+                [(places.locate(each.path).place, each.label) for each in queries if each.label in chosen]
+                for chosen in (taught, untaught)
+            )
+        named = [np.mean([place is not None for place, _ in answers]) for answers in (known, strange)]
+        return [*named, np.mean([place == label for place, label in known])]
+
+    rows = []
+    for name, chosen in splits.items():
+        columns = np.transpose([shares(*split) for split in chosen])
+        rows.append([name, *(f"{x.mean():.1%} ({x.min():.0%} to {x.max():.0%})" for x in columns)])
+    print_table(["kinds taught", "taught: named", "untaught: named", "taught: named rightly"], rows)
+
+
+def corridor(data: Path, seed: int) -> None:
+    """Learn 36 m of rendered corridors. Join each a third along, in another lane and dimmer light."""
+    posters, rows = [read_photo(photo.path, 128).rgb for photo in distractors(data)[::25]], []
+    steps, counts = 0.3 * np.arange(120), {}
+    for number in range(3):
+        hall, other = (Corridor(posters, 10 * seed + 2 * number + each) for each in (0, 1))
+        with learned(hall.walk(steps, -0.3, 0), route=True) as places:
+            walks = {f"{x} m aside": (hall, x - 0.3) for x in (0.2, 0.4, 0.6, 0.8)}
+            for name, (seen, aside) in (walks | {"another corridor": (other, 0.0)}).items():
+                answers = list(map(places.follow(), seen.walk(steps[40:] + 0.09, aside, 1, light=0.8)))
+                for frame, answer in enumerate(answers, 40):
+                    right = seen is hall and abs(int(answer.best.rpartition("@")[2]) - frame) <= 2
+                    error = abs(119 * answer.along - frame - 0.3) if answer and right else np.nan
+                    marks = right, right and bool(answer), bool(answer) and not right, error
+                    counts.setdefault(name, []).append(marks)
+    for name, marks in counts.items():
+        *shares, errors = np.transpose(marks)
+        error = f"{np.nanmedian(errors):.2f}" if np.isfinite(errors).any() else ""
+        rows.append([name, *(f"{each.mean():.1%}" for each in shares), error])
+    print_table(["within 2 frames", "likeliest", "answered", "answered wrongly", "`along`: frames off"], rows)
 
 
 def buildings(data: Path) -> None:
@@ -125,12 +182,18 @@ def index_of(
     corpus, count = Corpus.of(graphs, places, np.full(len(graphs), -1)), len(graphs)
     no_signatures = np.zeros((count, 0), np.uint8)
     return build_index(
-        names.tolist(), np.arange(count) + 1, corpus, Layouts.of(layouts), no_signatures, settings
+        names.tolist(),
+        np.arange(count) + 1,
+        corpus,
+        Layouts.of(layouts),
+        no_signatures,
+        settings,
+        partial(background_of, Model.shipped()),
     )[0]
 
 
 def ask(index: PlaceIndex, descriptions: Sequence[Description]) -> Location:
-    return locating.locate(index, descriptions, lambda *_: {}, LocateOptions())
+    return locating.locate(index, descriptions, lambda *_: {}, LocateOptions())[0]
 
 
 def methods(data: Path) -> None:
@@ -216,12 +279,11 @@ def _median_ms(works: Sequence[Callable[[Path], object]], paths: Sequence[Path])
 
 def speed(data: Path) -> None:
     """From a file to an answer, on one thread, interleaved. DINOv2's time is of one forward pass alone."""
-    import torch
-
-    torch.set_num_threads(1)
     use_one_thread()
+    with patch.object(dinov2, "usable_cores", lambda: 1):
+        network = dinov2.load_network(DINOV2)
     pixels, rows = np.zeros((224, 224, 3), np.uint8), []
-    neural.run_network(DINOV2, pixels)
+    network(pixels)
     sets = {
         "scenes": (
             data / "scenes" / "refs.csv",
@@ -233,7 +295,7 @@ def speed(data: Path) -> None:
         with learned(references) as places:
             places.warm()
             works = (
-                lambda _: neural.run_network(DINOV2, pixels),
+                lambda _: network(pixels),
                 partial(places.locate, fast=True),
                 places.locate,
             )
@@ -265,13 +327,15 @@ def scale(data: Path) -> None:
     print_table(["pictures", "median ms a query", "seconds to tune and index"], rows)
 
 
-def remembering(run: Callable[[str, np.ndarray], np.ndarray]) -> Callable[[str, np.ndarray], np.ndarray]:
-    """Show each picture to the network once: `walk` asks about every frame a dozen times."""
+def remembering(
+    run: Callable[[object, np.ndarray], np.ndarray],
+) -> Callable[[object, np.ndarray], np.ndarray]:
+    """Show each picture to the network once: `walk` and `unknown` ask about each a dozen times."""
     tokens: dict[bytes, np.ndarray] = {}
 
-    def run_once(location: str, pixels: np.ndarray) -> np.ndarray:
+    def run_once(network: object, pixels: np.ndarray) -> np.ndarray:
         if (key := hashlib.sha256(pixels.tobytes()).digest()) not in tokens:
-            tokens[key] = run(location, pixels)
+            tokens[key] = run(network, pixels)
         return tokens[key]
 
     return run_once
@@ -282,15 +346,18 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["scenes", "methods", "walk"])
     parser.add_argument("--neural", action="store_true")
     parser.add_argument("--map", choices=["day_right", "day_left"], default="day_right", help="of `walk`")
+    parser.add_argument("--seed", type=int, default=1, help="of the splits of `unknown`, and of `corridor`")
     options = parser.parse_args()
+    parts = {each.__name__: each for each in (methods, buildings, growth, speed, scale)} | {
+        "scenes": partial(scenes, with_neural=options.neural),
+        "unknown": partial(unknown, with_neural=options.neural, seed=options.seed),
+        "walk": partial(walk, with_neural=options.neural, mapped=options.map),
+        "corridor": partial(corridor, seed=options.seed),
+    }
+    run, run_once = dinov2.Network.__call__, remembering(dinov2.Network.__call__)
     for part in options.parts:
-        if part in ("scenes", "walk"):
-            with patch.object(neural, "run_network", remembering(neural.run_network)):
-                {"scenes": scenes, "walk": partial(walk, mapped=options.map)}[part](
-                    options.data, options.neural
-                )
-        else:
-            {each.__name__: each for each in (methods, buildings, growth, speed, scale)}[part](options.data)
+        with patch.object(dinov2.Network, "__call__", run if part == "speed" else run_once):
+            parts[part](options.data)
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ def test_recent_pictures_are_found_as_indexed_ones_are(folder):
 def test_recent_pictures_have_the_likelihoods_of_their_indexed_copies(folder):
     with seenit.open(folder) as db:
         db.places.learn(scene("discs", 0), place="a copy")
-        index, _, settings = db.places._current()
+        index, *_, settings = db.places._current()
         query = db.places._describer(settings).describe(read_photo(scene("discs", 30)), True)
     likelihoods = index.likelihoods(query.graph.shares())
     assert index.names[:2] == ["a copy", "discs"]
@@ -75,7 +75,7 @@ def test_recent_pictures_have_the_likelihoods_of_their_indexed_copies(folder):
 
 def test_a_new_place_gets_a_readout_and_the_others_keep_theirs(folder):
     with seenit.open(folder) as db:
-        indexed, _, settings = db.places._current()
+        indexed, *_, settings = db.places._current()
         db.places.learn(picture(0), place="attic")
         index, describer = db.places._current()[0], db.places._describer(settings)
     attic, discs = (

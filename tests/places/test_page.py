@@ -1,5 +1,7 @@
 """The Places view, in headless Chromium."""
 
+import csv
+
 from playwright.sync_api import expect
 
 from tests.pictures import jpeg, picture, save
@@ -22,6 +24,11 @@ def test_learn_locate_follow_and_forget(page, local, serve, camera_file, tmp_pat
 
     choose(page, "New photo", save(tmp_path / "elsewhere.jpg", 7))
     expect(page.locator(".view-places .verdict h2")).to_have_text("Unknown place")
+
+    with page.expect_download() as saving:
+        page.get_by_role("button", name="Save 2 answers").click()
+    rows = csv.DictReader(saving.value.path().read_text("utf-8-sig").splitlines())
+    assert [(row["query"], row["place"]) for row in rows] == [("hall.jpg", HOSTILE), ("elsewhere.jpg", "")]
 
     camera_file.write_bytes(jpeg(1) * 3)
     page.get_by_role("button", name="Camera").click()

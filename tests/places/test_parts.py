@@ -39,37 +39,52 @@ def test_a_codebook_finds_the_nearest_centroid():
     assert chosen == pytest.approx(distances.min(axis=2), abs=2e-5)
 
 
-def slow_peaks(query, other):
+def slow_peaks(query, negative, other):
     top, left = (np.subtract(query.shape, other.shape) // 2).tolist()
-    nearness = np.zeros((7, 17, *query.shape))
-    for dy, dx, y, x in itertools.product(range(7), range(17), *(range(0, n, 2) for n in query.shape)):
-        row, column = y + dy - 3 - top, x + dx - 8 - left
+    blocks = np.zeros((7, 25, -(-query.shape[0] // 8), -(-query.shape[1] // 4)))
+    for dy, dx, y, x in itertools.product(range(7), range(25), *(range(0, n, 2) for n in query.shape)):
+        row, column = y + dy - 3 - top, x + dx - 12 - left
         if 0 <= row < other.shape[0] and 0 <= column < other.shape[1] and query[y, x] and other[row, column]:
-            nearness[dy, dx, y, x] = max(0, 28 - int(query[y, x] ^ other[row, column]).bit_count())
-    corners = itertools.product(*(range(0, n, 6) for n in query.shape))
-    blocks = np.array([nearness[..., y : y + 6, x : x + 6].sum(axis=(2, 3)).ravel() for y, x in corners])
-    return blocks.max(axis=1) + blocks[:, blocks.sum(axis=0).argmax()] - 2 * blocks.mean(axis=1)
+            straight, opposite = (
+                int(each[y, x] ^ other[row, column]).bit_count() for each in (query, negative)
+            )
+            blocks[dy, dx, y // 8, x // 4] += max(0, 28 - min(straight, opposite + 2))
+    peaks = [
+        level.max(axis=0)
+        + np.array([level[dx, :, column] for column, dx in enumerate(level.sum(axis=1).argmax(axis=0))]).T
+        + level[level.sum(axis=(1, 2)).argmax()] / 2
+        for level in blocks
+    ]
+    return (max(peaks, key=np.sum) - 2.5 * blocks.mean(axis=(0, 1))).ravel()
+
+
+def test_a_negative_layout_is_that_of_the_negative_picture():
+    concepts = Concepts(Model.shipped().part("concepts"))
+    (_, layout, negative), inverted = concepts.read(picture(0)), concepts.read(255 - picture(0))[1]
+    assert np.bitwise_count(negative ^ inverted).mean() < 1 < 20 < np.bitwise_count(layout ^ inverted).mean()
 
 
 def test_layouts_of_any_shape_agree_as_the_slow_search_says():
     rng = np.random.default_rng(0)
-    layouts = [rng.integers(0, 2**64, shape, np.uint64) for shape in ((8, 14), (20, 4), (2, 40))]
+    layouts = [rng.integers(0, 2**64, shape, np.uint64) for shape in ((12, 14), (20, 4), (2, 40))]
     layouts[1][:5] = 0
     query = np.roll(layouts[0], (1, -3), (0, 1))
     query[0, :4] = 0
+    negative = rng.integers(0, 2**64, query.shape, np.uint64)
+    query[:, 8:], negative[:, 8:] = negative[:, 8:].copy(), query[:, 8:].copy()
 
-    found = Layouts.of(layouts).agreement(query, np.tile(np.arange(3), 25))  # more than one batch
+    found = Layouts.of(layouts).agreement(query, np.tile(np.arange(3), 25), negative)  # more than one batch
 
-    peaks = np.array([slow_peaks(query, layout) for layout in layouts] * 25)
+    peaks = np.array([slow_peaks(query, negative, layout) for layout in layouts] * 25)
     weighed = peaks @ (1 / (peaks.std(axis=0) + 10))
-    assert found == pytest.approx(weighed / weighed.sum() * peaks.sum() / (56 * 4 * 7), abs=1e-5)
+    assert found == pytest.approx(weighed / weighed.sum() * peaks.sum() / (70 * 6 * 7), abs=1e-5)
     assert found[0] > 0.4 > 0.1 > found[1]
 
 
 def test_trained_concepts_are_repeatable_and_usable():
     pictures = [picture(0), picture(1)[..., 0]]
     first, second = (train_concepts(pictures, Model({}), np.random.default_rng(3)) for _ in range(2))
-    grids, layout = Concepts(first).read(picture(0))
+    grids, layout, _ = Concepts(first).read(picture(0))
     assert all(np.array_equal(first[name], second[name]) for name in first)
     assert len(np.unique(grids["gradients"])) > 200
     assert len(np.unique(layout)) > 0.9 * layout.size

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import seenit
-from seenit.codes import neural
+from seenit.codes import dinov2
 from seenit.errors import InputError
 from seenit.places.records import Settings
 from tests.pictures import picture, save, write_video
@@ -82,7 +82,7 @@ def test_a_failed_learn_leaves_the_settings(db, rooms, tmp_path):
 
 def test_a_missing_network_is_noticed_before_anything_is_stored(db, monkeypatch):
     db.places.learn(picture(0), place="hall")
-    monkeypatch.setattr(neural, "installed", lambda: False)
+    monkeypatch.setattr(dinov2, "installed", lambda: False)
     with pytest.raises(InputError, match="DINOv2"):
         db.places.learn(picture(1), place="attic", neural=True)
     assert held(db) == {"hall": 1}

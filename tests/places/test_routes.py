@@ -78,7 +78,7 @@ def test_weak_matches_add_up_only_while_they_move_along_the_route(campus, step, 
         scores = np.zeros(FRAMES, np.float32)
         scores[5 + step * frame] = index.scale.typical + index.scale.spread
         chances, trail = Belief(index, trail).update(scores)
-    assert (chances.max() > 0.5) == placed
+    assert (chances[3 + step * frame :][:5].sum() > 0.5) == placed
 
 
 @pytest.mark.parametrize("trail", ["x", "AAAA", "////////////"])

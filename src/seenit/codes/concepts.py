@@ -77,13 +77,19 @@ class Concepts:
         self._projection = aligned(np.pad(part["projection"], ((0, 0), (0, 64 - _DIMENSIONS))))
         self._hashing = aligned(part["hashing"])
 
-    def read(self, rgb: U8) -> tuple[Grids, U64]:
-        """Return a picture's concepts, and its layout: 64 bits for each 8 pixels, or 0 where it is blank."""
+    def read(self, rgb: U8) -> tuple[Grids, U64, U64]:
+        """Return a picture's concepts, its layout, and that of its negative.
+
+        A layout has 64 bits for each 8 pixels, or 0 where the picture is blank.
+        """
         grey, samples = regions.working_picture(rgb)
         edges, gradients, shapes = regions.gradient_descriptors(grey)
         rows, shape = gradients.reshape(-1, gradients.shape[-1]), gradients.shape[:2]
-        vectors = np.ascontiguousarray(multiply(rows - self._mean, self._projection)[:, :_DIMENSIONS])
-        layout = pack_signs(multiply(vectors, self._hashing)).view("<u8").reshape(shape)
+        vectors, opposite = self._projected(rows), self._projected(regions.of_negative(rows))
+        layout, negative = (
+            pack_signs(multiply(each, self._hashing)).view("<u8").reshape(shape)
+            for each in (vectors, opposite)
+        )
         layout[np.einsum("hwd,hwd->hw", gradients, gradients) < _BLANK] = 0
         described = {"edges": edges, "gradients": vectors.reshape(*shape, -1), "shapes": shapes}
         described["outlines"] = shapes
@@ -92,7 +98,11 @@ class Concepts:
         if samples is not None:
             grids["sampled colour"] = regions.colours(samples)
             described["patch colour"] = regions.colour_histograms(grids["sampled colour"])
-        return grids | {name: self._codebooks[name](each) for name, each in described.items()}, layout
+        grids |= {name: self._codebooks[name](each) for name, each in described.items()}
+        return grids, layout, negative
+
+    def _projected(self, descriptors: F32) -> F32:
+        return np.ascontiguousarray(multiply(descriptors - self._mean, self._projection)[:, :_DIMENSIONS])
 
 
 def train_concepts(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> ModelPart:

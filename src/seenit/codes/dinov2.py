@@ -18,6 +18,7 @@ from seenit.system.threads import usable_cores
 WIDTH = 384  # of a token
 PATCH = 14  # pixels
 _HEADS = 6
+_LEVELS = 64  # each side of 0, for a weight: with more, sums saturate on x86 CPUs that lack VNNI
 _REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # on the hub: other weights would spoil stored codes
 _WEIGHTS = "model.safetensors"
 _FUSED = "com.microsoft"  # the domain of ONNX Runtime's own operators
@@ -76,7 +77,6 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = usable_cores()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_session_config_entry("session.x64quantprecision", "1")  # or sums saturate without VNNI
         graph = _Builder(weights, quantised).model(self._class_token)
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
@@ -146,7 +146,7 @@ class _Builder:
         matrix, bias = self._weights[f"{name}.weight"].T * factors, self._weights[f"{name}.bias"] * factors
         if not self._quantised:
             return self._node("Add", self._node("MatMul", tokens, matrix), bias)
-        steps = np.maximum(np.abs(matrix).max(axis=0), np.float32(1e-12)) / 127
+        steps = np.maximum(np.abs(matrix).max(axis=0), np.float32(1e-12)) / _LEVELS
         # Each token is scaled by itself, since a few have values that would leave the others no precision.
         peaks = self._node("ReduceMax", self._node("Abs", tokens), np.array([-1], np.int64))
         peaks = self._node("Add", peaks, np.array([1e-12], np.float32))

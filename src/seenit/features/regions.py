@@ -77,6 +77,12 @@ def gradient_descriptors(grey: U8) -> tuple[F32, F32, F32]:
     return _blocks(fine, 2), _blocks(middle, 4), _blocks(cv2.pyrDown(middle), 3)  # type: ignore[arg-type]
 
 
+def of_negative(descriptors: F32) -> F32:
+    """Return what gradient descriptors would be with light and dark swapped: each direction is reversed."""
+    halves = descriptors.reshape(-1, 2, _ORIENTATIONS // 2)
+    return halves[:, ::-1].reshape(descriptors.shape)
+
+
 @kernel(fastmath=True)
 def _binned(magnitudes: F32, angles: F32) -> F32:
     """Sum the gradients of each 2×2 pixels by direction, sharing each between its two nearest bins."""

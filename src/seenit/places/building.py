@@ -1,14 +1,17 @@
 """From the learned pictures to an index: cross-validate, index, then calibrate "unknown"."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from seenit.jit.arrays import I64, U8
+from seenit.places.background import profile
 from seenit.places.calibration import calibrate
 from seenit.places.corpus import Corpus, ranks_within
+from seenit.places.familiarity import Trials, fit_familiarity
 from seenit.places.graph import SETS
-from seenit.places.index import Fit, PlaceIndex, Scale, readout_places
+from seenit.places.index import Fit, PlaceIndex, Scale, levelled, readout_places
 from seenit.places.layout import Layouts
 from seenit.places.readout import fit_readout
 from seenit.places.records import Settings, Tuning
@@ -19,9 +22,15 @@ _PROBES = 240  # how many of those are held out as queries
 
 
 def build_index(
-    names: list[str], ids: I64, corpus: Corpus, layouts: Layouts, signatures: U8, settings: Settings
+    names: list[str],
+    ids: I64,
+    corpus: Corpus,
+    layouts: Layouts,
+    signatures: U8,
+    settings: Settings,
+    background: Callable[[], U8],
 ) -> tuple[PlaceIndex, Tuning]:
-    """The same pictures, in the same order, give the same index."""
+    """The same pictures, in the same order, give the same index. `background` returns its profiles."""
     rng = np.random.default_rng(0)
     sample = corpus.sample(_SAMPLE, rng)
     asked = np.sort(rng.permutation(len(sample))[:_PROBES])
@@ -34,6 +43,17 @@ def build_index(
     mixture = tune(rivals, sample[asked], settings.normalisation)
     columns = readout_places(corpus.places, corpus.routes) if settings.method == "auto" else corpus.places[:0]
     readout = fit_readout(sample, mixture.smoothing, columns)
+    familiarity, trials = (
+        None,
+        Trials(readout.held_out[asked], readout.unseen[asked], np.zeros(0, np.float32)),
+    )
+    if len(columns):
+        profiles = np.stack([profile(sample.graph(each).shares()) for each in range(len(sample))])
+        targets = (sample.places[:, None] == columns).astype(np.float32)
+        familiarity, own = fit_familiarity(profiles, targets, background(), asked)
+        trials = Trials(
+            levelled(trials.held_out, own.held_out), levelled(trials.unseen, own.unseen), own.strangers
+        )
     smoothing, weights = mixture.smoothing.astype(np.float32), mixture.weights.astype(np.float32)
     index = PlaceIndex(
         names,
@@ -48,11 +68,13 @@ def build_index(
         readout.table,
         Scale() if settings.method == "auto" else Scale(threshold=0, typical=-0.1, spread=0.05),
         Fit(corpus.counts.sum(axis=0), smoothing, weights, readout.weights, readout.mean_gains),
+        familiarity,
+        columns,
     )
     trial = index
     if settings.method == "places":
         trial = replace(index, language=mixture.index(rivals, settings.normalisation))
-    scale, accuracy = calibrate(trial, corpus, sample[asked], readout.held_out[asked], readout.unseen[asked])
+    scale, accuracy = calibrate(trial, corpus, sample[asked], trials)
     return replace(index, scale=scale), _tuning(mixture, scale, accuracy)
 
 

@@ -1,7 +1,7 @@
 """Open-set calibration: the threshold below which a place is "unknown", from the learned pictures alone.
 
 Each probe is asked twice. Leaving out only itself gives a genuine score, and leaving out all that shows its
-place gives an impostor score.
+place gives an impostor score. Where places have a familiarity, the background's pictures are strangers too.
 """
 
 from dataclasses import astuple
@@ -11,42 +11,51 @@ from scipy.special import ndtr
 
 from seenit.jit.arrays import F32, F64, Bool
 from seenit.places.corpus import STRETCH, Corpus
+from seenit.places.familiarity import Trials
 from seenit.places.index import PlaceIndex, Scale, median_and_deviation
 
 _BLENDS = (1.0, 0.3, 0.1, 0.03)
 _REFUSED = 0.9  # the share of unknown probes that fall below the threshold, unless that costs too much
 _KNOWN_ODDS = 4  # the prior odds that a query is of a known place
+_MOST_LOST = 0.135, 0.04  # the share of known probes that may be refused, without DINOv2 and with it
+_LEAST_FAMILIARITY = 0.15  # of a known place, however unlike each other its few pictures are
 _LEAST_PROBES = 6
 _PRIOR_PROBES = 20  # the weight of the default scale as a prior, in probes
 _OVERLAP_FRAMES = 64  # each way along a route, at most, that may show what a frame shows
 
 
 def calibrate(
-    index: PlaceIndex, corpus: Corpus, probes: Corpus, held_out: F32, unseen: F32
+    index: PlaceIndex, corpus: Corpus, probes: Corpus, trials: Trials
 ) -> tuple[Scale, float | None]:
-    """Return the scale, and the share of probes that found their places. Readouts are (probes, C)."""
+    """Return the scale, and the share of probes that found their places."""
     blends = _BLENDS if len(index.readout_places) else _BLENDS[:1]
-    known, unknown = [], []  # for each probe and blend: its best score; if known, -inf for a wrong answer
+    known, found, unknown = [], [], []  # for each probe and blend: its best score, or whether that is right
     for number, (row, right) in enumerate(zip(probes.rows, corpus.right_for(probes), strict=True)):
         likelihoods = index.likelihoods(probes.graph(number).shares())
         query = likelihoods, index.layouts[row], index.signatures[row]
         if right.any():
             matches = index.matches(*query, allowed=corpus.rows != row)
-            trials = [index.scores(held_out[number], matches, blend) for blend in blends]
-            known.append([scores.max() if right[scores.argmax()] else -np.inf for scores in trials])
+            tried = [index.scores(trials.held_out[number], matches, blend) for blend in blends]
+            known.append([scores.max() for scores in tried])
+            found.append([right[scores.argmax()] for scores in tried])
         if (elsewhere := _elsewhere(index, row)).any():
             matches = index.matches(*query, allowed=elsewhere)
-            unknown.append([index.scores(unseen[number], matches, blend).max() for blend in blends])
-    genuine, impostors = (
-        np.reshape(each, (-1, len(blends))).T.astype(np.float64) for each in (known, unknown)
+            unknown.append([index.scores(trials.unseen[number], matches, blend).max() for blend in blends])
+    tops, correct, impostors = (
+        np.reshape(each, (-1, len(blends))).T.astype(np.float64) for each in (known, found, unknown)
     )
+    genuine = np.where(correct, tops, -np.inf)
     if len(unknown) < _LEAST_PROBES:
         return index.scale, _accuracy(genuine[0])
     thresholds, utilities = zip(*map(_threshold, genuine, impostors), strict=True)
     best = int(np.argmax(utilities))
+    threshold = thresholds[best]
+    if index.familiarity is not None:
+        lost = _MOST_LOST[index.familiarity.neural]
+        threshold = _open_set_threshold(tops[best], impostors[best], lost, trials.strangers, blends[best])
     typical, deviation = map(float, median_and_deviation(impostors[best]))
     spread = max(deviation, index.scale.spread / 5)
-    scale = Scale(blends[best], thresholds[best], typical, spread)
+    scale = Scale(blends[best], threshold, typical, spread)
     if index.method == "auto" and not len(index.readout_places):
         scale = _shrunk(scale, index.scale, probes)
     return scale, _accuracy(genuine[best])
@@ -81,6 +90,13 @@ def _elsewhere(index: PlaceIndex, row: int) -> Bool:
         after = apart[apart > row].min(initial=near[-1] + 1)
         allowed[before + 1 : after] = False
     return allowed
+
+
+def _open_set_threshold(genuine: F64, impostors: F64, lost: float, strangers: F32, blend: float) -> float:
+    """Refuse most impostors, if that costs at most `lost` of the genuine, and most strangers anyway."""
+    affordable = np.quantile(genuine, lost) if len(genuine) else np.inf
+    least = max(np.quantile(strangers, _REFUSED), _LEAST_FAMILIARITY) + blend * Scale.typical
+    return float(max(min(np.quantile(impostors, _REFUSED), affordable), least))
 
 
 def _threshold(genuine: F64, impostors: F64) -> tuple[float, float]:

@@ -20,6 +20,7 @@ class Description:
     grids: Grids
     graph: Graph
     layout: U64  # (h, w)
+    negative: U64  # (h, w) the layout, were light and dark swapped
     signature: U8 | None  # (96,) if DINOv2 is in use
     local: Query | None  # the photo engine's features, unless they were left out
 
@@ -40,14 +41,14 @@ class Describer:
     def describe(self, photo: Photo, fast: bool = False) -> Description:
         """Describe a photo, without the photo engine's features if `fast`."""
         rgb = photo.rgb
-        grids, layout = self._concepts.read(rgb)
+        grids, layout, negative = self._concepts.read(rgb)
         more, signature = self.neural.read(rgb) if self.neural else ({}, None)
         grids |= more
         local = None if fast else Query.from_photo(photo, self._model)
         if local is not None:
             words = self._model.vocabulary.nearest_words(local.vectors)[:, 0]
             grids |= self._keypoint_grids(local, words, grids["edges"].shape)
-        return Description(grids, Graph.of(grids), layout, signature, local)
+        return Description(grids, Graph.of(grids), layout, negative, signature, local)
 
     def _keypoint_grids(self, local: Query, words: U16, shape: tuple[int, ...]) -> Grids:
         """Put each keypoint's word in the cell under it. The strongest come first, and are written last."""

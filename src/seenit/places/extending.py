@@ -1,7 +1,7 @@
 """A few more pictures in an index, without tuning or indexing the others again.
 
 They are matched like any other. Only what moves slowly stays as it was: each set's λ and weight, the
-threshold, the older pictures' gains, and the readout of places that have one.
+threshold, the older pictures' gains, and the readout and familiarity of places that have them.
 """
 
 from dataclasses import replace
@@ -67,6 +67,7 @@ def extended(
         layouts=indexed.layouts.joined(layouts, order),
         readout_places=columns,
         readout_table=table,
+        familiar_places=numbers[indexed.familiar_places],
         recent=Recent(np.flatnonzero(recent), np.repeat(fit.weights, _SIZES)[:, None] * gains),
     )
 

@@ -120,7 +120,7 @@ class Gathering:
         entries: list[Entry] = []
         for upload in found:
             if isinstance(upload, Upload):
-                entry = Entry(cast(Path, upload.photo), upload.label or None)
+                entry = Entry(cast(Path, upload.photo), upload.label or None, upload.position)
                 entry = labelled(entry, "folder" if kind == "folder" else None)
                 (self._videos if is_video(entry.path) else entries).append(entry)
         flat = kind == "folder" and all(entry.path.parent == top for entry in entries)
@@ -137,6 +137,7 @@ class Gathering:
                 stamp_of(entry.path),
                 route,
                 step * on_route,
+                entry.position,
             )
             for step, (entry, name) in enumerate(zip(entries, self._names(entries, route), strict=True))
         ]

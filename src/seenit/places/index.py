@@ -7,6 +7,7 @@ import numpy as np
 
 from seenit.hashing.hamming import hamming_distances
 from seenit.jit.arrays import F32, I64, U8, U64, Bool
+from seenit.places.familiarity import Familiarity
 from seenit.places.graph import Graph
 from seenit.places.language import LanguageModel
 from seenit.places.layout import Layouts
@@ -67,6 +68,8 @@ class PlaceIndex:
     readout_table: F32  # (dense events + 1, C)
     scale: Scale
     fit: Fit
+    familiarity: Familiarity | None  # if there is a readout
+    familiar_places: I64  # those of `readout_places` that it was fitted on: all but recent ones
     recent: Recent | None = None
 
     def likelihoods(self, shares: Graph) -> F32:
@@ -90,6 +93,7 @@ class PlaceIndex:
         signature: U8 | None,
         allowed: Bool | None = None,
         expected: I64 | None = None,
+        negative: U64 | None = None,
     ) -> F32:
         """Return (N,) how far each picture stands out as a view of the same things as the query.
 
@@ -111,7 +115,7 @@ class PlaceIndex:
         matches[rows] = hints
         likeliest = rows[best_of(hints, _SHORTLIST)]
         compared = likeliest if expected is None else np.append(likeliest, np.setdiff1d(expected, likeliest))
-        agreement = self.layouts.agreement(layout, compared)
+        agreement = self.layouts.agreement(layout, compared, negative)
         # Scores are z-normalised for each query, since a change of light lowers all agreements.
         usual, deviation = median_and_deviation(np.append(agreement[: len(likeliest)], _UNRELATED))
         matches[compared] += np.maximum(agreement - usual, 0) / (4 * np.clip(deviation, *_DEVIATIONS))
@@ -121,7 +125,12 @@ class PlaceIndex:
         """Return (C,) the scores of `readout_places`."""
         dense = np.searchsorted(shares.events, len(self.readout_table) - 1)
         rows = self.readout_table[shares.events[:dense]]
-        return np.einsum("e,ec->c", shares.counts[:dense], rows) + self.readout_table[-1]
+        readout = np.einsum("e,ec->c", shares.counts[:dense], rows) + self.readout_table[-1]
+        if self.familiarity is None:
+            return readout
+        familiarities = readout.copy()
+        familiarities[np.searchsorted(self.readout_places, self.familiar_places)] = self.familiarity(shares)
+        return levelled(readout, familiarities)
 
     def scores(self, readout: F32, matches: F32, blend: float) -> F32:
         """Return (N,) each picture's match added to its place's readout."""
@@ -148,6 +157,11 @@ def readout_places(places: I64, routes: I64) -> I64:
     typical = np.flatnonzero(np.bincount(places) >= LEAST_PICTURES)
     columns = np.union1d(typical, places[routes < 0])
     return columns if len(typical) > 1 and len(columns) <= _MOST_READOUTS else columns[:0]
+
+
+def levelled(readout: F32, familiarities: F32) -> F32:
+    """Shift (..., C) readouts, which rank places, so that the first scores its familiarity."""
+    return readout + np.take_along_axis(familiarities - readout, readout.argmax(axis=-1)[..., None], axis=-1)
 
 
 def median_and_deviation(values: np.ndarray) -> tuple[np.float64, np.float64]:

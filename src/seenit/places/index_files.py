@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -13,10 +13,11 @@ from typing import Any, Self
 import numpy as np
 
 from seenit.codes.concepts import SIGNATURE_BITS
-from seenit.jit.arrays import I64
+from seenit.jit.arrays import I64, U8
 from seenit.media.saving import replacing
 from seenit.places import storage
 from seenit.places.extending import Pictures, can_extend, extended
+from seenit.places.familiarity import Familiarity
 from seenit.places.graph import NEURAL_EVENTS, Graph
 from seenit.places.index import Fit, PlaceIndex, Scale
 from seenit.places.language import LanguageModel
@@ -24,12 +25,12 @@ from seenit.places.layout import Layouts
 from seenit.places.records import Settings, Tuning
 
 FOLDER_NAME = "places"
-_VERSION = 3  # of these files; others are rebuilt
-_OWN = "ids", "places", "routes", "signatures", "readout_places", "readout_table"
+_VERSION = 4  # of these files; others are rebuilt
+_OWN = "ids", "places", "routes", "signatures", "readout_places", "readout_table", "familiar_places"
 
 
 def build(
-    connection: Connection, order: Sequence[storage.Row], settings: Settings
+    connection: Connection, order: Sequence[storage.Row], settings: Settings, background: Callable[[], U8]
 ) -> tuple[PlaceIndex, Tuning]:
     from seenit.places.building import build_index  # it imports scipy, which queries never need
     from seenit.places.corpus import Corpus
@@ -38,7 +39,7 @@ def build(
     graphs, layouts, signatures = _read(connection, ids, settings)
     corpus = Corpus.of(graphs, places, routes)
     del graphs
-    return build_index(names, ids, corpus, layouts, signatures, settings)
+    return build_index(names, ids, corpus, layouts, signatures, settings, background)
 
 
 def extend(
@@ -105,7 +106,7 @@ class IndexFiles:
 
     def save(self, index: PlaceIndex, tuning: Tuning) -> None:
         arrays = {name: getattr(index, name) for name in _OWN} | vars(index.layouts) | vars(index.language)
-        arrays |= vars(index.fit)
+        arrays |= vars(index.fit) | (vars(index.familiarity) if index.familiarity else {})
         self._folder.mkdir(exist_ok=True)
         for name, array in arrays.items():
             with replacing(self._path(name)) as file:
@@ -123,7 +124,9 @@ class IndexFiles:
             arrays = dict(self._mapped(summary["checksums"]))
             layouts = Layouts(arrays.pop("codes"), arrays.pop("table"))
             parts: dict[str, Any] = {name: arrays.pop(name) for name in _OWN}
+            familiar = [arrays.pop(field.name) for field in fields(Familiarity) if field.name in arrays]
             parts |= {
+                "familiarity": Familiarity(*familiar) if familiar else None,
                 "layouts": layouts,
                 "fit": Fit(*(arrays.pop(field.name) for field in fields(Fit))),
                 "language": LanguageModel(**arrays),

@@ -1,9 +1,11 @@
 """Whether two pictures show the same things in the same arrangement: the check behind the graph's shortlist.
 
-The query's layout slides over each candidate's. The score adds the agreement at the best single shift to that
-of blocks which each take their own best shift, as near and far things do when the camera moves sideways.
-The mean agreement over all shifts is taken off both, since a floor, a hedge or the sky agrees at any shift.
+The query's layout slides over each candidate's. A camera that moves sideways shifts near things more than far
+ones but leaves them at their height, so a picture has one vertical shift, and the score adds up three
+horizontal ones: the best for each block, for each column of blocks, and for the whole picture.
+The mean agreement over all shifts is taken off, since a floor, a hedge or the sky agrees at any shift.
 A block that agrees strongly with many candidates, like the end of a corridor, is given less weight.
+A cell may also match as its negative, since at night the sky is darker than the walls, and windows brighter.
 """
 
 from collections.abc import Sequence
@@ -15,8 +17,10 @@ import numpy as np
 from seenit.jit.arrays import F32, I64, U8, U64, read_only
 from seenit.jit.kernels import kernel, popcount
 
-_REACH_X, _REACH_Y = 8, 3  # cells of 8 pixels: about a fifth of the width and an eighth of the height
-_BLOCK = 6  # cells a side, of which every second is compared: neighbours overlap by three quarters
+_REACH_X, _REACH_Y = 12, 3  # cells of 8 pixels: about a third of the width and an eighth of the height
+_HEIGHT, _WIDTH = 8, 4  # of a block, in cells. Every second is compared: neighbours overlap by three quarters
+_RIGID = 0.5  # the weight of the whole picture's shift, beside a block's and a column's
+_NEGATIVE = 2  # bits that are added to the distance of a cell's negative
 _RADIUS = 28  # of 64 bits; codes that differ in more are no nearer than chance
 _STEADIEST = 10  # added to the deviation of a block's peaks, so that a nearly blank one weighs no more
 _BATCH = 64  # candidates laid side by side, so that the innermost loop is over them and vectorises
@@ -44,16 +48,19 @@ class Layouts:
         table = np.vstack([self.table, other.table + np.array([len(self.codes), 0, 0])])
         return Layouts(np.append(self.codes, other.codes), table[order])
 
-    def agreement(self, query: U64, pictures: I64) -> F32:
+    def agreement(self, query: U64, pictures: I64, negative: U64 | None = None) -> F32:
         """Return how the (h, w) `query` agrees with each of `pictures`: near 1 for a copy, 0 if blank."""
-        query, codes = np.array(query, np.uint64), read_only(self.codes)
+        both = np.array([query, query if negative is None else negative], np.uint64)
         height, width, batches = len(query) + 2 * _REACH_Y, query.shape[1] + 2 * _REACH_X, []
         for start in range(0, len(pictures), _BATCH):
             batch = self.table[pictures[start : start + _BATCH]]
-            batches.append(_peaks(_slide(query, _side_by_side(codes, batch, height, width)))[:, : len(batch)])
+            canvas = _side_by_side(read_only(self.codes), batch, height, width)
+            batches.append(_peaks(_slide(both, canvas))[:, : len(batch)])
         peaks = np.hstack(batches)
         weighed = (peaks / (peaks.std(axis=1, keepdims=True) + _STEADIEST)).sum(axis=0)
-        return weighed * (peaks.sum() / max(weighed.sum(), 1e-6) / (2 * _RADIUS * query[::2, ::2].size))
+        return weighed * (
+            peaks.sum() / max(weighed.sum(), 1e-6) / ((2 + _RIGID) * _RADIUS * query[::2, ::2].size)
+        )
 
 
 @kernel
@@ -72,29 +79,40 @@ def _side_by_side(codes: U64, table: I64, height: int, width: int) -> U64:
 
 @kernel
 def _slide(query: U64, canvas: U64) -> U8:
-    """Return (blocks, shifts, _BATCH) how near each block of the query is to what lies under it."""
-    count, across = canvas.shape[2], 2 * _REACH_X + 1
-    rows, columns = -(-query.shape[0] // _BLOCK), -(-query.shape[1] // _BLOCK)
-    blocks = np.empty((rows * columns, (2 * _REACH_Y + 1) * across, count), np.uint8)
-    sums = np.zeros(count, np.int64)
-    for block in range(len(blocks)):
-        top, left = block // columns * _BLOCK, block % columns * _BLOCK
-        for shift in range(blocks.shape[1]):
-            for y in range(top, min(top + _BLOCK, query.shape[0]), 2):
-                for x in range(left, min(left + _BLOCK, query.shape[1]), 2):
-                    code, row, column = query[y, x], y + shift // across, x + shift % across
-                    for picture in range(count if code else 0):
-                        other = canvas[row, column, picture]
-                        nearness = max(0, _RADIUS - np.int64(popcount(code ^ other)))
-                        sums[picture] += nearness if other else 0
-            for picture in range(count):
-                blocks[block, shift, picture] = sums[picture]  # 9 cells of up to 28 fit a byte
-                sums[picture] = 0
-    return blocks
+    """Return how near each block of the (2, h, w) query and its negative is to what lies under it.
+
+    The axes are the blocks' rows and columns, the shifts down and across, and the pictures.
+    """
+    _, height, width = query.shape
+    count, downs, acrosses = canvas.shape[2], 2 * _REACH_Y + 1, 2 * _REACH_X + 1
+    blocks = np.zeros((-(-height // _HEIGHT), -(-width // _WIDTH), downs, acrosses * count), np.uint8)
+    rows = canvas.reshape(len(canvas), -1)
+    for y in range(0, height, 2):
+        for x in range(0, width, 2):
+            code, negative = query[0, y, x], query[1, y, x]
+            for down in range(downs if code else 0):
+                sums, under = blocks[y // _HEIGHT, x // _WIDTH, down], rows[y + down, x * count :]
+                for at in range(len(sums)):  # over all shifts across, and all pictures
+                    other = under[at]
+                    straight, opposite = (
+                        np.int64(popcount(code ^ other)),
+                        np.int64(popcount(negative ^ other)),
+                    )
+                    nearness = max(0, _RADIUS - min(straight, opposite + _NEGATIVE))
+                    sums[at] += np.uint8(nearness if other else 0)  # 8 cells of up to 28 fit a byte
+    return blocks.reshape(blocks.shape[0], blocks.shape[1], downs, acrosses, count)
 
 
 def _peaks(blocks: U8) -> F32:
-    """Return (blocks, pictures) how far nearness peaks: at a block's best shift, and at the picture's."""
-    rigid = blocks.sum(axis=0, dtype=np.uint16).argmax(axis=0)
-    means = blocks.sum(axis=1, dtype=np.uint16) / np.float32(blocks.shape[1])
-    return (blocks.max(axis=1) - means) + (blocks[:, rigid, np.arange(len(rigid))] - means)
+    """Return (blocks, pictures) how far nearness peaks: at the shift of a block, its column and all."""
+    columns = blocks.sum(axis=0, dtype=np.uint16)
+    wholes, own = columns.sum(axis=0, dtype=np.uint16), blocks.max(axis=3)
+    totals = own.sum(axis=(0, 1), dtype=np.uint16) + columns.max(axis=2).sum(axis=0, dtype=np.uint16)
+    down, pictures = (totals + _RIGID * wholes.max(axis=1)).argmax(axis=0), np.arange(blocks.shape[-1])
+    by_column = columns[:, down, :, pictures].argmax(axis=2).T
+    peaks = own[:, :, down, pictures].astype(np.float32)
+    peaks += blocks[:, np.arange(len(columns))[:, None], down, by_column, pictures]
+    peaks += np.float32(_RIGID) * blocks[:, :, down, wholes[down, :, pictures].argmax(axis=1), pictures]
+    shifts = blocks.shape[2] * blocks.shape[3]
+    peaks -= blocks.sum(axis=(2, 3), dtype=np.uint16) * np.float32((2 + _RIGID) / shifts)
+    return peaks.reshape(-1, len(pictures))

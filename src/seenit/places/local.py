@@ -18,6 +18,7 @@ from seenit.index.snapshot import Reference
 from seenit.media.files import printable
 from seenit.media.photos import PhotoSource, read_photo, thumbnail
 from seenit.places import index_files, locating, storage
+from seenit.places.background import background_of
 from seenit.places.base import BasePlaces
 from seenit.places.describing import Describer
 from seenit.places.graph import Graph
@@ -32,6 +33,7 @@ from seenit.places.records import (
     Tuning,
     check_group,
 )
+from seenit.places.waypoints import Waypoints
 from seenit.records.items import CheckReport
 from seenit.records.options import checked_id, checked_text
 from seenit.records.results import StoredView
@@ -46,7 +48,7 @@ class Places(BasePlaces):
         self._database, self._model = database, model
         self._lock = threading.Lock()
         self._extraction: dict[str | None, Describer] = {}
-        self._built: tuple[str, PlaceIndex, Tuning] | None = None  # with the revision that it is of
+        self._built: tuple[str, PlaceIndex, Tuning, Waypoints] | None = None  # with its revision
         self._mapped: tuple[str, PlaceIndex, Tuning] | None = None  # the saved index, with its files' prefix
 
     def _describer(self, settings: Settings) -> Describer:
@@ -103,17 +105,20 @@ class Places(BasePlaces):
                 ExampleOutcome(printable(str(codes)))
                 if isinstance(codes, InputError)
                 else storage.store(connection, example, codes)
-                for example, codes in zip(examples, encoded, strict=True)
+                for example, codes in encoded
             ]
 
-    def _encode(self, example: Example, describer: Describer) -> storage.Codes | InputError | None:
+    def _encode(
+        self, example: Example, describer: Describer
+    ) -> tuple[Example, storage.Codes | InputError | None]:
+        """Return the example, with its EXIF's position if it had none, and its codes or why it has none."""
         if example.photo is None:
-            return None
+            return example, None
         try:
             photo = read_photo(example.photo)
             description = describer.describe(photo)
         except InputError as error:
-            return error
+            return example, error
         assert description.local is not None
         local = LocalCodes.of(
             photo.size, description.local.keypoints, description.local.vectors, self._model().vocabulary
@@ -126,14 +131,17 @@ class Places(BasePlaces):
             local.to_bytes(),
             thumbnail(photo),
         )
-        return storage.Codes(len(description.layout), *blobs)
+        positioned = replace(example, position=example.position or photo.position)
+        return positioned, storage.Codes(len(description.layout), *blobs)
 
-    def _current(self) -> tuple[PlaceIndex, Tuning, Settings]:
+    def _current(self) -> tuple[PlaceIndex, Tuning, Waypoints, Settings]:
         with self._lock, self._database.read() as connection:
             revision, settings = storage.read_state(connection)
             if self._built is None or self._built[0] != revision:
                 self._built = None  # so that its memory is free meanwhile
-                self._built = revision, *self._up_to_date(connection, settings)
+                index, tuning = self._up_to_date(connection, settings)
+                waypoints = Waypoints(index, storage.read_waypoints(connection, index.ids.tolist()))
+                self._built = revision, index, tuning, waypoints
             return *self._built[1:], settings
 
     def _up_to_date(self, connection: Connection, settings: Settings) -> tuple[PlaceIndex, Tuning]:
@@ -145,7 +153,7 @@ class Places(BasePlaces):
             return index, saved[1]
         saved = self._mapped = None
         files = index_files.IndexFiles(self._database.folder, order, settings)
-        built = index_files.build(connection, order, settings)
+        built = index_files.build(connection, order, settings, lambda: background_of(self._model()))
         with suppress(InputError, OSError):  # read-only or full: it still works from memory
             files.save(*built)
         return self._load(files) or built
@@ -171,15 +179,15 @@ class Places(BasePlaces):
     def run_locate(self, photos: Sequence[PhotoSource], options: LocateOptions) -> Location:
         started = time.perf_counter()
         check_group(len(photos), options)
-        index, _, settings = self._current()
+        index, _, waypoints, settings = self._current()
         descriptions = (
             self._describer(settings).describe(read_photo(photo), options.fast) for photo in photos
         )
         if options.trail is None:
-            location = locating.locate(index, descriptions, self._verify, options)
+            answer = locating.locate(index, descriptions, self._verify, options)
         else:
-            location = locating.follow(index, next(descriptions), self._verify, options)
-        return replace(location, ms=1000 * (time.perf_counter() - started))
+            answer = locating.follow(index, next(descriptions), self._verify, options)
+        return replace(waypoints.situate(*answer), ms=1000 * (time.perf_counter() - started))
 
     def _verify(self, query: Query, pictures: Sequence[int]) -> dict[int, int]:
         with self._database.read() as connection:

@@ -15,6 +15,9 @@ from seenit.places.sequence import NEAR_FRAMES, Belief
 Verify = Callable[[Query, Sequence[int]], dict[int, int]]
 """Returns the inliers of those of the pictures, given by id, in which the photo engine finds the query."""
 
+Answer = tuple[Location, float]
+"""A location, and the row of its picture; on a route, it may lie between two."""
+
 _VERIFIED = 3  # geometric verification takes this many pictures by score, and as many by likelihood
 _EXPECTED = 32  # pictures that a sequence adds to the shortlist
 _MAPPED = ("gradients", "shapes", "outlines", "edges", "sampled colour", "patch colour", "objects")
@@ -31,7 +34,9 @@ def weigh(
 ) -> Evidence:
     shares = description.graph.shares()
     likelihoods = index.likelihoods(shares)
-    matches = index.matches(likelihoods, description.layout, description.signature, expected=expected)
+    matches = index.matches(
+        likelihoods, description.layout, description.signature, None, expected, description.negative
+    )
     scores = index.scores(index.readout(shares), matches, index.scale.blend)
     if description.local is None or index.method != "auto":
         return Evidence(scores, {})
@@ -44,7 +49,7 @@ def weigh(
 
 def locate(
     index: PlaceIndex, descriptions: Iterable[Description], verify: Verify, options: LocateOptions
-) -> Location:
+) -> Answer:
     """Answer for one picture, or for several of one place, whose scores are averaged."""
     pictures, places = np.zeros(len(index.ids), np.float32), np.zeros(len(index.names), np.float32)
     peaks, blank, inliers, maps = [], True, dict[int, int](), dict[str, list[list[int]]]()
@@ -63,12 +68,22 @@ def locate(
     shortfall = sum(peaks) / len(peaks) - best.score
     threshold = index.scale.threshold - shortfall if options.threshold is None else options.threshold
     known = best.score >= threshold and not blank
-    return Location(
+    location = Location(
         best.place if known else None, best.place, best.score, threshold, candidates, concepts=maps
     )
+    return location, _centroid(index, int(np.flatnonzero(index.ids == best.picture)[0]), pictures)
 
 
-def follow(index: PlaceIndex, description: Description, verify: Verify, options: LocateOptions) -> Location:
+def _centroid(index: PlaceIndex, row: int, weights: np.ndarray) -> float:
+    """Return where (N,) `weights` centre round a row of a route, taking as many frames before as after."""
+    first, last = index.reach[:, row] if index.routes[row] >= 0 else (row, row)
+    frames = min(NEAR_FRAMES, row - first, last - row)
+    offsets = np.arange(-frames, frames + 1)
+    heights = weights[row + offsets] - weights[row + offsets].min()
+    return row + float(np.clip(offsets @ heights / max(heights.sum(), 1e-9), -1, 1))
+
+
+def follow(index: PlaceIndex, description: Description, verify: Verify, options: LocateOptions) -> Answer:
     """Answer for the next frame of a sequence. Scores are probabilities."""
     belief = Belief(index, options.trail or "")
     evidence = weigh(index, description, verify, belief.expected(_EXPECTED))
@@ -80,7 +95,11 @@ def follow(index: PlaceIndex, description: Description, verify: Verify, options:
     candidates[0] = replace(best, score=here)
     threshold = 0.5 if options.threshold is None else options.threshold
     place, maps = best.place if here >= threshold else None, _maps(description, options)
-    return Location(place, best.place, here, threshold, tuple(candidates), concepts=maps, trail=trail)
+    location = Location(place, best.place, here, threshold, tuple(candidates), concepts=maps, trail=trail)
+    own = np.flatnonzero(index.places == of_places.argmax())
+    likeliest = own[np.lexsort((evidence.scores[own], chances[own] * (index.routes[own] >= 0)))[-1]]
+    # The filter knows whole frames only, so the frame's own scores have an equal say in the fraction.
+    return location, sum(_centroid(index, int(likeliest), each) for each in (chances, evidence.scores)) / 2
 
 
 def _chance_near(index: PlaceIndex, chances: F64, place: int) -> float:

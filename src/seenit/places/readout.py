@@ -12,6 +12,7 @@ import numpy as np
 
 from seenit.jit.arrays import F32, F64, I64
 from seenit.places.corpus import Corpus, summed_gains
+from seenit.places.familiarity import cross_validated
 from seenit.places.graph import N_DENSE_SETS, SETS, STARTS
 from seenit.places.index import RIDGE
 from seenit.places.language import Estimates
@@ -46,11 +47,7 @@ def fit_readout(corpus: Corpus, smoothing: F64, places: I64) -> Readout:
         table[events] = weights[number] * (rows - _mean_shares(each) @ rows)
         mean_gains[events] = gains.mean(axis=0)
     table[-1] = coefficients.sum(axis=0)
-    held_out = targets - coefficients / np.diag(inverse)[:, None]
-    unseen = held_out.copy()
-    for own in map(np.flatnonzero, targets.T):
-        unseen[own] = targets[own] - np.linalg.solve(inverse[np.ix_(own, own)], coefficients[own])
-    return Readout(table, held_out, unseen, weights, mean_gains)
+    return Readout(table, *cross_validated(inverse, targets), weights, mean_gains)
 
 
 def _mean_shares(estimates: Estimates) -> F32:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, get_args
 
 from seenit.errors import InputError, LimitError
-from seenit.records.options import check_flags, check_top, checked_text
+from seenit.records.items import Position
+from seenit.records.options import check_flags, check_top, checked_position, checked_text
 
 if TYPE_CHECKING:
     from seenit.media.photos import PhotoSource
@@ -46,12 +47,14 @@ class Example:
     stamp: str | None = None  # its file's size and modification time
     route: str | None = None
     step: int = 0  # its order on the route
+    position: Position | None = None  # in place of that in its EXIF
 
     def __post_init__(self) -> None:
         if not checked_text(self.place, "A place's name").strip():
             raise InputError("A place's name is empty.")
         for text in (self.source, self.stamp, self.route):
             checked_text(text or "", "A path")
+        object.__setattr__(self, "position", checked_position(self.position))
         if not (0 <= self.step < 2**63 and math.isfinite(self.time_s or 0)):
             raise InputError(f"A frame cannot have the step {self.step} and the time {self.time_s}.")
 
@@ -139,6 +142,9 @@ class Location:
     ms: float = 0.0
     concepts: dict[str, list[list[int]]] = field(default_factory=dict, repr=False)  # rows; -1 is none
     trail: str | None = field(default=None, repr=False)  # all that a sequence remembers
+    route: str | None = None  # that a known place lies on
+    along: float | None = None  # how far along it, from 0 to 1
+    position: Position | None = None  # of a known place, if its pictures have one
 
     def __bool__(self) -> bool:
         return self.place is not None

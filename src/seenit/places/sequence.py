@@ -10,7 +10,7 @@ import numpy as np
 
 from seenit.errors import InputError
 from seenit.jit.arrays import F32, F64, I64
-from seenit.places.index import PlaceIndex, Scale, best_of
+from seenit.places.index import PlaceIndex, best_of
 
 NEAR_FRAMES = 2  # frames of a route that are at most this far apart count as the same place
 _SPEEDS = np.arange(-5, 6)  # frames of the route for each frame of the camera
@@ -19,6 +19,11 @@ _JUMP = 0.01  # the chance at each frame of a jump to anywhere (the kidnapped ro
 _LEAVE, _RETURN = 0.02, 0.05  # the chances of passing into the unknown, and out of it
 _MAX_LOG_ODDS = 6.0  # caps one frame's log-odds, since successive frames have correlated errors
 _MAX_LEAD = 2.0  # the lead in log-odds that the best frame keeps over others at that cap
+_MAX_WEAK = 1.2  # log-odds below the threshold: less than a slip costs, so that a still view cannot add up
+_WIDEST = 0.25  # spread of chance matches; a route that repeats itself measures a wider one
+_LEAST_LEVEL = 0.55  # about two standard deviations of agreement: less is chance, whatever the rivals score
+_OVERLAP = 6  # frames each way of the best one, which are no rivals to it
+_LEAST_RIVALS = 16  # with fewer, the best of them says little about chance
 _REMEMBERED = 128
 _STATE = np.dtype([("picture", "<u4"), ("speed", "u1"), ("chance", "<f4")])  # picture 0 is "unknown"
 
@@ -78,7 +83,7 @@ class Belief:
         if scores is not None:
             best = np.full(len(scores), -np.inf, np.float32)
             np.maximum.at(best, self._nodes, scores)
-            states *= _likelihoods(best, self._index.scale)
+            states *= _likelihoods(best, self._index)
         total = states.sum() + self._unknown
         chances = states.sum(axis=1, dtype=np.float64) / total
         rows = best_of(chances, _REMEMBERED)
@@ -89,18 +94,36 @@ class Belief:
         return chances, base64.urlsafe_b64encode(trail.tobytes()).decode()
 
 
-def _likelihoods(scores: F32, scale: Scale) -> F32:
+def _likelihoods(scores: F32, index: PlaceIndex) -> F32:
     """Return (N, speeds) how much likelier each state makes a frame's (N,) `scores` than "unknown" does.
 
-    A moving camera matches a new picture with each frame, so evidence adds up and a lower level will do. One
-    that stands still repeats the same evidence, as a look-alike would, so it must pass the full threshold.
+    A camera that moves along a route matches a new picture with each frame, so evidence adds up and a lower
+    level will do; below the threshold it has half the weight. One that stands still, or is on no route,
+    repeats the same evidence, as a look-alike would, so it must pass the full threshold.
     """
-    levels = np.array([min(scale.threshold, scale.typical), scale.threshold], np.float32)
-    odds = (scores - levels[:, None]) / scale.spread  # moving, and standing still
+    still = (scores - np.float32(index.scale.threshold)) / np.float32(index.scale.spread)
+    spread = min(index.scale.spread, _WIDEST)
+    moving = (scores - np.float32(_chance_level(scores, index, spread))) / np.float32(2 * spread)
+    moving = np.minimum(moving, _MAX_WEAK) + np.maximum(still, 0)
+    odds = np.stack([np.where(index.routes >= 0, moving, still), still])
     bounded = _MAX_LOG_ODDS * np.tanh(odds / _MAX_LOG_ODDS)
     behind = np.minimum(odds.max(axis=1, keepdims=True) - odds, _MAX_LEAD)
     likelihoods = np.exp(np.minimum(bounded, bounded.max(axis=1, keepdims=True) - behind))
     return likelihoods[(_SPEEDS == 0).astype(int)].T
+
+
+def _chance_level(scores: F32, index: PlaceIndex, spread: float) -> float:
+    """Return the score at which a moving camera's frame speaks neither for a picture nor against it.
+
+    It follows the best rival from elsewhere, since night or another lane lowers all scores, and a corridor
+    that only resembles the learned one raises them.
+    """
+    scale, best = index.scale, int(scores.argmax())
+    first, last = np.clip([best - _OVERLAP, best + _OVERLAP], *index.reach[:, best])
+    rivals = np.append(scores[:first], scores[last + 1 :])
+    if index.method != "auto" or len(index.readout_places) or np.isfinite(rivals).sum() < _LEAST_RIVALS:
+        return min(scale.threshold, scale.typical)
+    return max(min(float(rivals.max()), scale.threshold) - spread, _LEAST_LEVEL)
 
 
 def _is_valid(states: np.ndarray) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from seenit.errors import CollectionError, LimitError, NotFoundError
 from seenit.places.records import MAX_PICTURES, Copy, Example, ExampleOutcome, Place, Settings
 from seenit.places.repeats import repeats
+from seenit.places.waypoints import Waypoint
 from seenit.store.sql import AMONG, as_list, scalar
 
 _BLOBS = "signature, graph, layout, local, thumbnail"
@@ -76,8 +77,13 @@ def store(connection: Connection, example: Example, codes: Codes | None) -> Exam
     return ExampleOutcome(None, known, tuple(Copy(*row) for row in copies))
 
 
+def _values(example: Example) -> dict[str, object]:
+    latitude, longitude = example.position or (None, None)
+    return vars(example) | {"latitude": latitude, "longitude": longitude}
+
+
 def _insert(connection: Connection, example: Example, codes: Codes) -> None:
-    values = vars(example) | {"digest": codes.digest}
+    values = _values(example) | {"digest": codes.digest}
     if example.source is None:  # nothing but its content tells that it is there
         query = """
             SELECT 1 FROM place_pictures WHERE digest = :digest
@@ -90,18 +96,21 @@ def _insert(connection: Connection, example: Example, codes: Codes) -> None:
     connection.execute(query, values)
     if scalar(connection, "SELECT count(*) FROM place_pictures") >= MAX_PICTURES:
         raise LimitError(f"A collection holds at most {MAX_PICTURES:,} pictures of places.")
-    query = (
-        "INSERT INTO place_pictures VALUES (NULL, :place, :route, :step, :source, :time_s, :stamp, :digest)"
-    )
+    query = """
+        INSERT INTO place_pictures (place, route, step, source, time_s, stamp, digest, latitude, longitude)
+        VALUES (:place, :route, :step, :source, :time_s, :stamp, :digest, :latitude, :longitude)
+    """
     write_codes(connection, connection.execute(query, values).lastrowid or 0, codes)
 
 
 def _rename(connection: Connection, example: Example) -> None:
     query = """
-        UPDATE place_pictures SET place = :place, route = :route, step = :step WHERE source = :source
-        AND time_s IS :time_s AND (place, route, step) IS NOT (:place, :route, :step)
+        UPDATE place_pictures SET place = :place, route = :route, step = :step,
+        latitude = ifnull(:latitude, latitude), longitude = ifnull(:longitude, longitude)
+        WHERE source = :source AND time_s IS :time_s AND (place, route, step, latitude, longitude)
+        IS NOT (:place, :route, :step, ifnull(:latitude, latitude), ifnull(:longitude, longitude))
     """
-    if connection.execute(query, vars(example)).rowcount:
+    if connection.execute(query, _values(example)).rowcount:
         _revise(connection)
 
 
@@ -143,6 +152,12 @@ def read_order(connection: Connection) -> list[Row]:
     rows = connection.execute(query).fetchall()
     left_out = repeats([(picture, place, route, digest) for picture, place, route, _, digest in rows])
     return [row[:4] for row in rows if row[0] not in left_out]
+
+
+def read_waypoints(connection: Connection, pictures: Sequence[int]) -> list[Waypoint]:
+    query = "SELECT id, route, step, latitude, longitude FROM place_pictures"
+    waypoints = {row[0]: row[1:] for row in connection.execute(query)}
+    return [waypoints[picture] for picture in pictures]
 
 
 def without_signature(connection: Connection) -> list[int]:

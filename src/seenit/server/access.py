@@ -90,7 +90,8 @@ FIELDS: dict[str, dict[str, Right]] = {
     "places.records.Tuning": _needing(search="threshold smoothing weights accuracy"),
     "places.records.Candidate": _needing(search="place score picture inliers"),
     "places.records.Location": _needing(
-        search="place best score threshold candidates query frame time_s ms concepts trail"
+        search="place best score threshold candidates query frame time_s ms concepts trail route along",
+        positions="position",
     ),
     "tracks.records.Recording": _needing(
         search="id name independent shared_ids space cameras objects points start_s end_s"

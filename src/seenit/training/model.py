@@ -19,6 +19,7 @@ from seenit.features.patches import MIRROR
 from seenit.features.warps import random_view, same_keypoints
 from seenit.jit.arrays import F32
 from seenit.media.photos import PhotoSource, read_photo
+from seenit.places.background import BACKGROUND, NEURAL_BACKGROUND, train_background, train_neural_background
 from seenit.system.threads import usable_cores
 from seenit.training.revv import train_revv
 
@@ -49,7 +50,7 @@ def train(
             progress(done, len(TRAINERS))
         if name == "neural" and not neural:
             model = Model({**model.parts, name: Model.shipped().part(name)})
-        else:
+        elif name != NEURAL_BACKGROUND or neural:
             model = train_part(name, pictures, model, seed)
     if progress:
         progress(len(TRAINERS), len(TRAINERS))
@@ -95,5 +96,7 @@ TRAINERS: dict[str, Trainer] = {  # in the order in which they run
     LOOK: train_look,
     REVV: train_revv,
     "concepts": train_concepts,
+    BACKGROUND: train_background,
     "neural": train_neural,
+    NEURAL_BACKGROUND: train_neural_background,
 }

@@ -161,7 +161,11 @@ def _print_location(location: "Location", as_json: bool) -> None:
     name = output.short(location.query) + ("" if location.time_s is None else f" {location.time_s:.2f} s")
     others = ", ".join(f"{each.place} {each.score:.2f}" for each in location.candidates[bool(location) :])
     answer = (f"{location.place} {location.score:.2f}", "green") if location else ("unknown", "yellow")
-    output.say(name, "  ", answer, (f"  {'then' if location else 'nearest'} {others}" * bool(others), "dim"))
+    where = "" if location.along is None else f"  {location.along:.1%} along {output.short(location.route)}"
+    where += "  at {:.6f}, {:.6f}".format(*location.position) if location.position else ""
+    output.say(
+        name, "  ", answer, where, (f"  {'then' if location else 'nearest'} {others}" * bool(others), "dim")
+    )
 
 
 @commands.add("list", "home")

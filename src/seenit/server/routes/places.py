@@ -9,7 +9,7 @@ from pydantic import StrictInt
 from seenit.errors import InputError
 from seenit.places.base import BasePlaces
 from seenit.places.records import Example, ExampleOutcome, LocateOptions, Location, Place, Settings, Tuning
-from seenit.records.options import DINOV2
+from seenit.records.options import DINOV2, checked_position
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, sends
 
 routes = Routes("places")
@@ -88,6 +88,8 @@ async def learn_picture(
     stamp: Annotated[str | None, Query(description="Anything that changes when its file does")] = None,
     route: Annotated[str | None, Query(description="The route that it lies on")] = None,
     step: Annotated[int, Query(description="Its order on that route")] = 0,
+    lat: Annotated[float | None, Query(description="Its latitude, in place of that in its EXIF")] = None,
+    lon: Annotated[float | None, Query(description="Its longitude")] = None,
     keep: Annotated[
         bool, Query(description="Keep the picture that `source` has, and ignore the body")
     ] = False,
@@ -96,7 +98,8 @@ async def learn_picture(
     ] = None,
 ) -> ExampleOutcome:
     """Learn one picture of a place. After the last, `GET /places/tuning` readies the index for queries."""
-    example = Example(None if keep else photo, place, source, time_s, stamp, route, step)
+    position = checked_position(None if lat is None and lon is None else (lat, lon))
+    example = Example(None if keep else photo, place, source, time_s, stamp, route, step, position)
 
     def put() -> ExampleOutcome:
         places = service.collection.places

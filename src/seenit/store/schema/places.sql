@@ -14,7 +14,9 @@ CREATE TABLE place_pictures (
     source TEXT,
     time_s REAL,  -- of a video's frame
     stamp TEXT,  -- its file's size and modification time
-    digest BLOB  -- SHA-256 of its thumbnail, which a file, its bytes and its pixels have in common
+    digest BLOB,  -- SHA-256 of its thumbnail, which a file, its bytes and its pixels have in common
+    latitude REAL,
+    longitude REAL
 );
 CREATE INDEX place_pictures_by_place ON place_pictures (place);
 CREATE INDEX place_pictures_by_source ON place_pictures (source, time_s);

@@ -6,11 +6,13 @@ import { ICONS, button } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import { PHOTO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
 import { jpegOf, openPhoto } from "../lib/photo.js";
+import { session } from "../lib/session.js";
 import { Stage } from "../lib/stage.js";
 import { busyState, errorState, invitation } from "../lib/states.js";
 import { answerOf } from "./places/answer.js";
 import { Catalogue } from "./places/catalogue.js";
 import { ConceptMap } from "./places/concepts.js";
+import { AnswerLog } from "./places/log.js";
 
 await loadStyle(import.meta.url);
 
@@ -26,6 +28,7 @@ class PlacesView {
   stage = new Stage();
   map = new ConceptMap(this.stage);
   answers = h("div", { class: "stack", "aria-live": "polite" });
+  log = new AnswerLog();
   top = h("div");
   catalogue = new Catalogue(() => this.invite());
 
@@ -38,7 +41,7 @@ class PlacesView {
     );
     const picture = h("div", { class: "stack" }, this.stage.element, tools, hint);
     this.workspace = h("div", { class: "split" }, picture, this.answers);
-    put(root, this.top, this.catalogue.element);
+    put(root, this.top, this.log.element, this.catalogue.element);
     acceptFiles(root, "Drop to locate", this.locate);
   }
 
@@ -71,7 +74,12 @@ class PlacesView {
     this.stopCamera();
     const ask =
       "Drop a photo of a room, a scene or a route. Several photos of one place give one surer answer.";
-    const teach = "Name a place below and choose a few photos of it. For a route, run seenit places learn.";
+    const teach =
+      "Places tells which room, kind of scene or point on a route a photo or the camera shows, " +
+      "and says so when it is none of them. " +
+      (session.canManage
+        ? "Name a place below and choose a few photos of it. For a route, run seenit places learn."
+        : "The owner has not taught it any yet.");
     put(
       this.top,
       places.length
@@ -90,6 +98,7 @@ class PlacesView {
       for (const file of files) body.append("photos", file);
       const location = await api("POST", "places/locate-group", { body, query: { concepts: true }, signal });
       this.show(location, { photos: files.length });
+      this.log.add({ ...location, query: files.map((file) => file.name).join(", ") });
     },
     (error) => this.fail(error),
   );
@@ -106,11 +115,15 @@ class PlacesView {
       const [width, height] = frameSizeOf(video);
       const canvas = h("canvas", { width, height });
       this.begin(video, [width, height]);
-      for (let trail = ""; this.stream === stream;) {
+      const started = performance.now();
+      for (let trail = "", frame = 0; this.stream === stream; frame++) {
+        const time_s = Math.round(performance.now() - started) / 1000;
         canvas.getContext("2d").drawImage(video, 0, 0, width, height);
         const request = { body: await jpegOf(canvas), query: { trail, concepts: true }, signal };
         const location = await api("POST", "places/locate", request);
-        if (this.stream === stream) this.show(location, { following: true });
+        if (this.stream !== stream) break;
+        this.show(location, { following: true });
+        this.log.add({ ...location, query: "camera", frame, time_s });
         ({ trail } = location);
         await pause(FRAME_MS);
       }

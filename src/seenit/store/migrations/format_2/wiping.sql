@@ -36,8 +36,9 @@ WHEN (old.label, old.source, old.metadata) IS NOT (new.label, new.source, new.me
 BEGIN
     UPDATE erasures SET made = made + 1;
 END;
-CREATE TRIGGER place_text_erased AFTER UPDATE OF place, route, source ON place_pictures
-WHEN (old.place, old.route, old.source) IS NOT (new.place, new.route, new.source)
+CREATE TRIGGER place_text_erased AFTER UPDATE OF place, route, source, latitude, longitude ON place_pictures
+WHEN (old.place, old.route, old.source, old.latitude, old.longitude)
+    IS NOT (new.place, new.route, new.source, new.latitude, new.longitude)
 BEGIN
     UPDATE erasures SET made = made + 1;
 END;

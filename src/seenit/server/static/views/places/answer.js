@@ -2,13 +2,14 @@
 
 import { apiUrl } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { count, milliseconds } from "../../lib/format.js";
+import { count, fileName, milliseconds } from "../../lib/format.js";
 
 export const pictureOf = (picture) =>
   h("img", { src: apiUrl(`places/pictures/${picture}/thumbnail`), alt: "", loading: "lazy" });
 
 /** `photos` were asked as one group; when `following` a camera, scores are probabilities. */
-export function answerOf({ place, candidates, threshold, ms }, { photos = 1, following = false }) {
+export function answerOf(location, { photos = 1, following = false }) {
+  const { place, candidates, threshold, ms, route, along, position } = location;
   const scores = candidates.map(({ score }) => score);
   const [low, high] = [Math.min(0, ...scores), following ? 1 : Math.max(threshold, ...scores)];
   const inWords = (score) => (following ? `${Math.round(100 * score)}%` : score.toFixed(2));
@@ -35,6 +36,8 @@ export function answerOf({ place, candidates, threshold, ms }, { photos = 1, fol
   const caption = (text) => h("p", { class: "muted small" }, text);
   return [
     h("div", { class: "verdict" }, h("h2", null, place ?? "Unknown place"), caption(details)),
+    route && h("p", { class: "along" }, `${Math.round(100 * along)}% along ${fileName(route)}`),
+    position && caption(`At ${position.map((degrees) => degrees.toFixed(6)).join(", ")}`),
     place
       ? [cards[0], cards.length > 1 && caption("Runners-up"), cards.slice(1)]
       : [caption(`A known place scores at least ${inWords(threshold)}. These come nearest:`), cards],

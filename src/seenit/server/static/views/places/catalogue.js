@@ -84,6 +84,7 @@ export class Catalogue {
   async change(work) {
     await work().catch((error) => toast(error.message));
     await this.refresh();
+    session.refresh().catch((error) => toast(error.message));
     if (this.places.length) api("GET", "places/tuning").catch((error) => toast(error.message)); // readies the index
   }
 }
