@@ -168,9 +168,23 @@ def _add_tracks(db: seenit.Collection, name: str, file: Path) -> Job:
 
 
 def _sketch(db: seenit.Collection, name: str) -> Job:
-    command = ["tracks", "search", db.database.folder, "--sketch", " ".join(map(joined, _SKETCH))]
+    command = [
+        "tracks",
+        "search",
+        db.database.folder,
+        "--sketch",
+        " ".join(map(joined, _SKETCH)),
+        "--max-distance",
+        50,
+    ]
     query = seenit.TrackQuery.sketch(_SKETCH)
-    return Job("tracks search", name, lambda db: db.tracks.search(query).hits, command, Visitor.sketch)
+    return Job(
+        "tracks search",
+        name,
+        lambda db: db.tracks.search(query, max_distance=50).hits,
+        command,
+        Visitor.sketch,
+    )
 
 
 def _vectors(db: seenit.Collection, name: str, file: Path, queries: Path) -> Iterator[Job]:

@@ -78,7 +78,7 @@ class Visitor:
 
     def sketch(self) -> float:
         self._open("tracks", ".backdrop path")
-        return self._until(".moment", self._drag(".backdrop", (0.1, 0.5), (0.8, 0.5)))
+        return self._until(".moment, .motion .state .button", self._drag(".backdrop", (0.1, 0.5), (0.8, 0.5)))
 
     def add_vectors(self, file: Path) -> float:
         self._open("vectors", ".invitation")

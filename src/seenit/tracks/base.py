@@ -56,8 +56,8 @@ class BaseTracks(ABC):
             for sample in track.samples.tolist()
         )
         write_table(text, header[:width], rows)
-        reading = ReadOptions(**{"keep_copies": True} | options)  # the name was chosen for these very tracks
-        return self.put([TrackFile(name, text.getvalue().encode())], reading)
+        options.setdefault("keep_copies", True)  # the name was chosen for these very tracks
+        return self.put([TrackFile(name, text.getvalue().encode())], ReadOptions(**options))
 
     def search(self, query: Queries, **options: Any) -> TrackResult:
         """Find when things moved like `query`: a file, several as cameras, a `Selection` or a `TrackQuery`.

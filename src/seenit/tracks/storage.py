@@ -67,7 +67,7 @@ def _is_copy(connection: Connection, old: Recording, new: Recording) -> bool:
 
     def contents(recording: Recording) -> list[tuple[str, str, bytes]]:
         return sorted(
-            (name.object, "" if named_after_files else name.camera, hashlib.sha256(samples).digest())
+            (name.object, "" if named_after_files else name.camera, hashlib.sha256(samples.data).digest())
             for name, samples in read_tracks(connection, recording)
         )
 

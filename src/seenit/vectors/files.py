@@ -41,5 +41,5 @@ def digest_of(rows: np.ndarray) -> bytes:
     """Identify (N, d) rows by their values, whatever the layout of the file that they came from."""
     digest = hashlib.sha256(str(rows.shape).encode())
     for _, chunk in finite_chunks(rows):
-        digest.update(np.ascontiguousarray(chunk, "<f4"))
+        digest.update(np.ascontiguousarray(chunk, "<f4").data)
     return digest.digest()
