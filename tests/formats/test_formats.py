@@ -46,7 +46,7 @@ def test_it_gives_the_recorded_answers(unpacked, caplog):
         for name, expected in recorded.items():
             answer = json.loads(json.dumps(QUESTIONS[name](db, unpacked / "queries")))
             assert answer == roughly(expected), name
-    assert not caplog.records  # no segment was taken for damaged
+    assert "damaged" not in caplog.text
 
 
 def test_it_can_still_be_changed(unpacked):

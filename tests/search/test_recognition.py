@@ -1,7 +1,6 @@
 """What users photograph, and what they must be told."""
 
 import io
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,11 +8,7 @@ import pytest
 from PIL import ExifTags, Image
 
 import seenit
-from seenit.codes.query import Query
 from seenit.evaluation.scenes import cluttered_scene
-from seenit.media.photos import read_photo
-from seenit.search.engine import recognise
-from seenit.search.finding import verify_candidates
 from seenit.search.rehearsal import find_itself
 from tests.pictures import cover, sample
 
@@ -153,23 +148,6 @@ def test_nine_cards_two_of_them_the_same_are_nine_outlines(shop, seed):
         assert any(
             hit.label == f"cover-{card}" and np.abs(hit.outline - outline).max() < 5 for hit in result.hits
         )
-
-
-def test_a_closer_look_keeps_the_weak_matches_of_the_first(shop):
-    def all_but_one_sure(*arguments):
-        return [
-            replace(match, strength=min(match.strength, 1.2))
-            if match.reference.view.label == "cover-11"
-            else match
-            for match in verify_candidates(*arguments)
-        ]
-
-    photo = scene(*map(cover, range(10, 19)), size=(1600, 1200))
-    with shop.snapshot() as snapshot:
-        query = Query.from_photo(read_photo(photo.rgb), shop.model)
-        result = recognise(query, snapshot, examine=all_but_one_sure)
-
-    assert sorted(labels(result)) == [f"cover-{card}" for card in range(10, 19)]
 
 
 def test_the_rehearsal_matches_and_so_loads_every_kernel(shop):

@@ -7,7 +7,7 @@ from seenit.features.keypoints import Keypoints
 from seenit.features.patches import frames_of
 from seenit.index.postings import POSE_BITS, Postings
 from seenit.verify.alignment import guided_match, propose
-from seenit.verify.evidence import coverage_of, independent_evidence
+from seenit.verify.evidence import SPREAD, independent_evidence, measure_spread
 from seenit.verify.pairs import nearest_pairs
 
 
@@ -72,11 +72,18 @@ def test_features_that_overlap_or_look_alike_count_once():
     assert independent_evidence(agreement, rows, apart.table[rows * 0], distinct) == pytest.approx(1)
 
 
-def test_coverage_is_a_share_of_area_not_of_features():
-    rng = np.random.default_rng(0)
-    xy = np.vstack([rng.uniform(0, (100, 24), (5000, 2)), rng.uniform(0, 100, (1000, 2))]).astype(np.float32)
+def test_a_dense_banner_has_the_coverage_of_its_area_and_little_breadth():
+    rng, measures = np.random.default_rng(0), np.empty(len(SPREAD), np.float32)
+    xy = np.vstack([rng.uniform(-1, (1, -0.52), (5000, 2)), rng.uniform(-1, 1, (1000, 2))]).astype(np.float32)
+    on_banner = xy[:, 1] < -0.52
 
-    assert coverage_of((xy[:, 1] < 24).astype(np.float32), xy) == pytest.approx(0.25, abs=0.01)
+    measure_spread(xy, np.ones(2), on_banner.astype(np.float32), np.ones(len(xy), bool), measures)
+
+    spread = dict(zip(SPREAD, measures, strict=True))
+    assert spread["coverage"] == pytest.approx(0.25, abs=0.01)
+    assert spread["agreeing"] == pytest.approx(on_banner.mean(), abs=0.01)
+    assert spread["breadth"] == pytest.approx(xy[on_banner, 1].std() / xy[:, 1].std(), abs=0.01)
+    assert spread["off_centre"] == pytest.approx(0.76, abs=0.01)
 
 
 def random_codes(rng, count):

@@ -64,7 +64,7 @@ def test_videos_and_photos_with_other_labels_are_not_rivals(local, clip, tmp_pat
 
 
 def test_a_long_appearance_does_not_hide_the_others(local, tmp_path):
-    faint = [frame // 2 + picture(5) // 2 for frame in with_poster(pan(7, 4))]
+    faint = [frame // 5 * 4 + picture(5) // 5 for frame in with_poster(pan(7, 4))]
     frames = with_poster([picture(200 + number // 2) for number in range(120)]) + pan(8, 24) + faint
     local.add(write(tmp_path / "long.mp4", frames))
 

@@ -21,7 +21,7 @@ def studio(seed, plain=False):
 
 
 def photographed(pixels):
-    wall = np.pad(pixels[..., 1], 300, constant_values=90)
+    wall = np.pad(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), 300, constant_values=90)
     return random_view(wall, np.random.default_rng(0))[0][200:-200, 200:-200]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seenit.cli import output
-from seenit.draw.wording import cost_of, details_of, metadata_text, name_of
+from seenit.draw.wording import cost_of, details_of, likeness_of, metadata_text, name_of
 from seenit.errors import InputError
 from seenit.landmarks.records import LandmarkResult
 from seenit.records.results import Result
@@ -15,6 +15,7 @@ _VERDICTS = {
     "ambiguous": ("ambiguous", "yellow"),
     "none": ("no match", "dim"),
 }
+_MOST_RELATED = 3
 _HIT_COLUMNS = [
     "id",
     "label",
@@ -57,6 +58,8 @@ def print_result(
             more = "  ".join(filter(None, facts))
             name = (name_of(hit).ljust(width), "bold" if hit.verified else None)
             output.say("  ", name, f"  {details_of(hit)}", (f"  {more}", "dim"))
+        for hit in () if result else result.related[:_MOST_RELATED]:
+            output.say(("  like ", "dim"), name_of(hit), (f", but {likeness_of(hit)}  id {hit.id}", "dim"))
         if result.position:
             spread = f" ± {result.position_spread_m:.0f} m" if result.position_spread_m else ""
             output.say(("  Taken near {:.5f},{:.5f}".format(*result.position) + spread, "dim"))

@@ -17,6 +17,7 @@ from seenit.media.saving import read_arrays, replacing
 
 ModelPart = Mapping[str, np.ndarray]
 
+VERDICT = "verdict"  # the part that weighs the evidence
 MAX_MODEL_BYTES = 256 * 2**20
 SHIPPED = Path(__file__).with_name("shipped")
 
@@ -31,8 +32,8 @@ class Model:
     @staticmethod
     @functools.cache
     def shipped() -> "Model":
-        """Return the model that comes with seenit."""
-        return Model.load(SHIPPED)
+        """Return the model that comes with seenit, less its verdict: collections always use the newest."""
+        return Model({name: part for name, part in Model.load(SHIPPED).parts.items() if name != VERDICT})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
@@ -103,6 +104,10 @@ class Model:
     @property
     def n_words(self) -> int:
         return len(self.part(LOCAL)["spreads"])
+
+
+def read_part(folder: Path, name: str) -> ModelPart:
+    return _read_arrays(folder / f"{name}.npz")
 
 
 def _npz(arrays: ModelPart) -> bytes:

@@ -10,6 +10,7 @@ from seenit.codes.views import features_of
 from seenit.codes.vocabulary import VECTOR_SIZE, Vocabulary
 from seenit.features.extract import MAX_FEATURES, Features
 from seenit.features.keypoints import Keypoints
+from seenit.features.patches import NEGATIVE
 from seenit.features.pyramid import Pyramid
 from seenit.jit.arrays import F32, I64, U32, Bool
 from seenit.media.photos import Box, Photo
@@ -27,16 +28,28 @@ class Query:
     photo: Photo | None = None
     mirrored: bool = False  # if so, keypoints and vectors are those of the picture flipped left to right
     signature: U32 | None = None  # (cells,) a REVV signature, cut to its level, if a packet held one
+    descriptors: F32 | None = None  # (N, 128), if it came from pixels
+    negative: bool = (
+        False  # if so, keypoints and vectors are those of the picture with light and dark exchanged
+    )
 
     @classmethod
     def from_photo(cls, photo: Photo, model: Model, count: int = MAX_FEATURES) -> "Query":
         return cls.from_features(photo, features_of(photo, model.recipe, count), model)
 
     @classmethod
+    def in_colour(cls, photo: Photo, model: Model, count: int = MAX_FEATURES) -> "Query":
+        """`from_photo`, for a search that will compare colours: one decode then gives those and the grey."""
+        _ = photo.rgb
+        return cls.from_photo(photo, model, count)
+
+    @classmethod
     def from_features(cls, photo: Photo, features: Features, model: Model) -> "Query":
         vectors = model.vocabulary.project(features.descriptors, features.kinds)
-        pyramid = features.pyramid if model.recipe.round_patches else None
-        return cls(photo.size, photo.region, features.keypoints, vectors, pyramid, photo)
+        query = cls(photo.size, photo.region, features.keypoints, vectors, photo=photo)
+        if not model.recipe.round_patches:
+            return query
+        return replace(query, pyramid=features.pyramid, descriptors=features.descriptors)
 
     @classmethod
     def from_codes(cls, codes: LocalCodes, vocabulary: Vocabulary, region: Box | None = None) -> "Query":
@@ -64,9 +77,20 @@ class Query:
             self, keypoints=Keypoints(table), vectors=vectors, mirrored=not self.mirrored, signature=None
         )
 
+    def in_negative(self, model: Model) -> "Query | None":
+        """Return the query with light and dark exchanged, if it came from pixels."""
+        if self.descriptors is None:
+            return None
+        keypoints = Keypoints(self.keypoints.table + np.array([0, 0, 0, np.pi], np.float32))
+        vectors = model.vocabulary.project(self.descriptors.take(NEGATIVE, axis=1))
+        return replace(self, keypoints=keypoints, vectors=vectors, descriptors=None, negative=True)
+
     def best(self, count: int) -> "Query":
         """Return the query with only its best `count` features."""
         return self[:count]
 
     def __getitem__(self, rows: slice | Bool | I64) -> "Query":
-        return replace(self, keypoints=self.keypoints[rows], vectors=self.vectors[rows])
+        descriptors = None if self.descriptors is None else self.descriptors[rows]
+        return replace(
+            self, keypoints=self.keypoints[rows], vectors=self.vectors[rows], descriptors=descriptors
+        )

@@ -186,7 +186,7 @@ class Collection(BaseCollection):
 
         started = time.perf_counter()
         opened = read_photo(photo, box=request.box)
-        query = Query.without_features(opened) if request.similar else Query.from_photo(opened, self.model)
+        query = Query.without_features(opened) if request.similar else Query.in_colour(opened, self.model)
         result = self.recognise(query, request)
         ms = 1000 * (time.perf_counter() - started)
         return replace(result, query=opened.name, sent_bytes=_file_bytes(photo), ms=ms)

@@ -7,7 +7,8 @@ import numpy as np
 
 from seenit.draw.appearances import TILE_WIDTH, contact_sheet
 from seenit.draw.canvas import BACKGROUND, CARD, MARGIN, MUTED, Canvas, Colour, accent, scaled_to
-from seenit.draw.wording import details_of, metadata_text, name_of
+from seenit.draw.wording import details_of, likeness_of, metadata_text, name_of
+from seenit.features.geometry import corners_of
 from seenit.jit.arrays import U8
 from seenit.media.photos import Box, PhotoSource, read_photo
 from seenit.records.results import Hit, Result
@@ -20,6 +21,7 @@ _VERDICTS: dict[str, tuple[str, Colour]] = {
     "ambiguous": ("Ambiguous", accent(1)),
     "none": ("No match", MUTED),
 }
+_DIFFERENCE: Colour = (255, 84, 84)
 _HEADER = 64
 _CARD_WIDTH = 300
 _GAP = 10
@@ -37,22 +39,27 @@ def draw_result(
     if any(hit.start_s is not None for hit in result.hits):
         return _draw_appearances(query, result, thumbnails, box)
     picture, scale = read_scaled(query, side)
-    hits = result.hits[:_MOST_CARDS]
-    shown = _outlined(picture, scale, result.hits, box)
+    hits, like = result.hits[:_MOST_CARDS], _like(result)
+    shown = _outlined(picture, scale, result.hits, box, like=like)
     tall = len(hits) <= 1
     height = max(picture.shape[0], 300 if tall else len(hits) * (84 + _GAP) - _GAP)
     canvas = Canvas(picture.shape[1] + _CARD_WIDTH + 3 * MARGIN, _HEADER + height + MARGIN)
     _header(canvas, result, PurePath(result.query or "").name)
     canvas.paste(shown, MARGIN, _HEADER)
     left = picture.shape[1] + 2 * MARGIN
-    if not hits:
+    if like:
+        lines = ["Not in the collection. Like this one,", f"but {likeness_of(like)}."]
+        _tall_card(
+            canvas, left, min(height, 400), like, read_photo(thumbnails(like.id, like.view)).rgb, lines, MUTED
+        )
+    elif not hits:
         canvas.rounded(left, _HEADER, _CARD_WIDTH, 64, 10, CARD)
         canvas.text("No item was recognised.", left + 16, _HEADER + 38, 15, MUTED)
     card_height = min(120, (height + _GAP) // max(1, len(hits)) - _GAP)
     for number, hit in enumerate(hits):
         thumbnail = read_photo(thumbnails(hit.id, hit.view)).rgb
         if tall:
-            _tall_card(canvas, left, min(height, 400), hit, thumbnail)
+            _tall_card(canvas, left, min(height, 400), hit, thumbnail, _small_print(hit), accent(0))
         else:
             _row_card(
                 canvas, left, _HEADER + number * (card_height + _GAP), card_height, number, hit, thumbnail
@@ -66,9 +73,14 @@ def draw_matches(item: PhotoSource, query: PhotoSource, result: Result, side: in
     height, right_x = max(left.shape[0], right.shape[0]), left.shape[1] + 3 * MARGIN
     left_y, right_y = (_HEADER + (height - picture.shape[0]) // 2 for picture in (left, right))
     canvas = Canvas(max(420, right_x + right.shape[1] + MARGIN), _HEADER + height + MARGIN)
-    _header(canvas, result, details_of(result.hits[0]) if result.hits else "")
+    like = _like(result)
+    _header(
+        canvas,
+        result,
+        f"Alike, but {likeness_of(like)}" if like else "".join(map(details_of, result.hits[:1])),
+    )
     canvas.paste(left, MARGIN, left_y)
-    canvas.paste(_outlined(right, right_scale, result.hits, None, named=False), right_x, right_y)
+    canvas.paste(_outlined(right, right_scale, result.hits, None, named=False, like=like), right_x, right_y)
     for number, hit in enumerate(result.hits):
         points = np.reshape(hit.points, (-1, 2, 2))[:, ::-1]  # (N, item and query, x and y)
         pairs = points * [[left_scale], [right_scale]] + [(MARGIN, left_y), (right_x, right_y)]
@@ -93,23 +105,37 @@ def read_scaled(source: PhotoSource, side: int) -> tuple[U8, float]:
     return scaled_to(photo.rgb, side, side), side / max(photo.size)
 
 
+def _like(result: Result) -> Hit | None:
+    """Return the closest related item, if nothing else is to be shown."""
+    return None if result.hits else next(iter(result.related), None)
+
+
 def _header(canvas: Canvas, result: Result, title: str) -> None:
     word, colour = _VERDICTS[result.verdict]
     edge = canvas.pill(word, MARGIN, 19, colour, size=17)
     canvas.text(title, edge + 14, 40, 17)
 
 
-def _outlined(picture: U8, scale: float, hits: tuple[Hit, ...], box: Box | None, named: bool = True) -> U8:
+def _outlined(
+    picture: U8,
+    scale: float,
+    hits: tuple[Hit, ...],
+    box: Box | None,
+    named: bool = True,
+    like: Hit | None = None,
+) -> U8:
     canvas = Canvas(picture.shape[1], picture.shape[0])
     canvas.paste(picture, 0, 0)
     outlines = {number: np.array(hit.outline) * scale for number, hit in enumerate(hits) if hit.outline}
     if outlines:
         canvas.dim_outside(list(outlines.values()))
+    if like:
+        canvas.dim_outside([np.array(like.outline) * scale])
+        canvas.line(np.array(like.outline) * scale, MUTED, 2, True)
+        for difference in like.differences:
+            canvas.outline(corners_of(difference) * scale, _DIFFERENCE)
     if box:
-        x, y, width, height = np.array(box) * scale
-        canvas.line(
-            np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)]), (255,) * 3, 2, True
-        )
+        canvas.line(corners_of(box) * scale, (255,) * 3, 2, True)
     for number, corners in reversed(outlines.items()):
         canvas.outline(corners, accent(number))
     for number, corners in reversed(outlines.items()) if named else ():
@@ -118,13 +144,15 @@ def _outlined(picture: U8, scale: float, hits: tuple[Hit, ...], box: Box | None,
     return canvas.pixels
 
 
-def _tall_card(canvas: Canvas, x: int, height: int, hit: Hit, thumbnail: U8) -> None:
-    room, lines = _CARD_WIDTH - 32, _small_print(hit)
+def _tall_card(
+    canvas: Canvas, x: int, height: int, hit: Hit, thumbnail: U8, lines: list[str], colour: Colour
+) -> None:
+    room = _CARD_WIDTH - 32
     text_height = 46 + 22 * len(lines)
     picture = scaled_to(thumbnail, room, height - text_height - 16)
     canvas.rounded(x, _HEADER, _CARD_WIDTH, 16 + picture.shape[0] + text_height, 10, CARD)
     canvas.paste(picture, x + (_CARD_WIDTH - picture.shape[1]) // 2, _HEADER + 16)
-    _caption(canvas, hit, x + 16, _HEADER + picture.shape[0] + 44, room, accent(0))
+    _caption(canvas, hit, lines, x + 16, _HEADER + picture.shape[0] + 44, room, colour)
 
 
 def _row_card(canvas: Canvas, x: int, y: int, height: int, number: int, hit: Hit, thumbnail: U8) -> None:
@@ -133,12 +161,14 @@ def _row_card(canvas: Canvas, x: int, y: int, height: int, number: int, hit: Hit
     canvas.rounded(x, y, _CARD_WIDTH, height, 10, CARD)
     canvas.paste(picture, x + 8 + (side - picture.shape[1]) // 2, y + (height - picture.shape[0]) // 2)
     baseline = y + height // 2 + 6 - 11 * len(_small_print(hit))
-    _caption(canvas, hit, x + side + 20, baseline, _CARD_WIDTH - side - 28, accent(number))
+    _caption(canvas, hit, _small_print(hit), x + side + 20, baseline, _CARD_WIDTH - side - 28, accent(number))
 
 
-def _caption(canvas: Canvas, hit: Hit, x: int, baseline: int, room: int, colour: Colour) -> None:
+def _caption(
+    canvas: Canvas, hit: Hit, lines: list[str], x: int, baseline: int, room: int, colour: Colour
+) -> None:
     canvas.text(name_of(hit), x, baseline, 17, colour if hit.verified else MUTED, bold=True, room=room)
-    for number, line in enumerate(_small_print(hit), 1):
+    for number, line in enumerate(lines, 1):
         canvas.text(line, x, baseline + 22 * number, 14, MUTED, room=room)
 
 

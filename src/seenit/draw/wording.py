@@ -22,6 +22,12 @@ def details_of(hit: Hit) -> str:
     return ", ".join(details)
 
 
+def likeness_of(related: Hit) -> str:
+    """Say why an item that shares a part with the query is not it."""
+    count = len(related.differences)
+    return f"differs in {count} {'place' if count == 1 else 'places'}" if count else "too little of it agrees"
+
+
 def cost_of(result: LandmarkResult) -> str:
     """Say what a landmark search sent and used."""
     if result.step == "position":

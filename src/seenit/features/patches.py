@@ -35,6 +35,8 @@ _TURN_WINDOW = np.exp(-0.5 * ((np.arange(_TURN_SIDE) - _TURN_SIDE // 2) / 2.3) *
 _TURNS = np.exp(2j * np.pi * np.arange(_TURN_BINS) / _TURN_BINS).astype(np.complex64)
 MIRROR = np.arange(DIMENSIONS).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
 """`descriptors[:, MIRROR]` describes the same keypoints in the mirrored picture."""
+NEGATIVE = np.arange(DIMENSIONS).reshape(4, 4, 8)[::-1, ::-1].ravel()
+"""Likewise with light and dark exchanged, which turns each keypoint half round."""
 
 
 def frames_of(keypoints: Keypoints) -> F32:

@@ -70,11 +70,20 @@ class IndexSnapshot(Protocol):
 class MemorySnapshot:
     """Views held in memory, with their places in the list as ids. Without `items`, each is its own item."""
 
-    def __init__(self, model: Model, views: Sequence[View], items: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        model: Model,
+        views: Sequence[View],
+        items: Sequence[int] = (),
+        labels: Sequence[str | None] = (),
+    ) -> None:
         self.model = model
         self._views = views
         self._references = [
-            Reference(StoredView(number, item, view.size), LocalCodes.from_bytes(view.channels[LOCAL]))
+            Reference(
+                StoredView(number, item, view.size, labels[number] if labels else None),
+                LocalCodes.from_bytes(view.channels[LOCAL]),
+            )
             for number, (item, view) in enumerate(zip(items or range(len(views)), views, strict=True))
         ]
         codes = [reference.codes for reference in self._references]

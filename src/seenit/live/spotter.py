@@ -15,11 +15,14 @@ from seenit.live.cache import Cache
 from seenit.records.results import Hit
 from seenit.search.decide import decide
 from seenit.search.engine import hit_of
-from seenit.verify.verifier import Match, Verifier
+from seenit.search.finding import is_plausible
+from seenit.verify.judge import judge_of
+from seenit.verify.match import Match
+from seenit.verify.verifier import Verifier
 
 _POINTS = 32  # that carry an outline
 _TRUST_S = 1.5  # how long an outline is followed without being verified again
-_STILL_THERE = 0.45  # the strength that renews that trust; a new outline needs 1
+_STILL_THERE = -4.0  # the odds that renew that trust
 _LOCAL_CANDIDATES = 3
 _EXPLAINED = 0.025  # of the frame's side: features this near a matched one belong to its item
 _LOCAL_FEATURES = 300
@@ -80,17 +83,19 @@ class Spotter:
 
         Return which of the query's features the items in view explain.
         """
-        verifier = Verifier(query, self._model.vocabulary)
+        verifier = Verifier(query, self._model)
         followed = dict.fromkeys(track.view for track in self.tracks if track.view in self._cache)
         attempts = [match for view in followed for match in verifier.verify(self._cache[view])]
-        attempts = [_trusted(match, query, self.tracks) for match in attempts]
-        rest = query[~_explained(query, attempts)].best(_LOCAL_FEATURES)
+        still_there = [match for match in attempts if _is_still_there(match, query, self.tracks)]
+        rest = query[~_explained(query, [*still_there, *filter(is_plausible, attempts)])].best(
+            _LOCAL_FEATURES
+        )
         for view in dict.fromkeys([*suggested, *self._cache.candidates(rest, _LOCAL_CANDIDATES)]):
             if view in self._cache and view not in followed:
                 attempts += verifier.verify(self._cache[view])
-        standing = decide(attempts).matches
-        beaten = {
-            match.reference.view.id for match in attempts if match.strength >= 1 and match not in standing
+        standing = decide(attempts, judge_of(self._model), still_there).matches
+        beaten = {match.reference.view.id for match in still_there} - {
+            match.reference.view.id for match in standing
         }
         trusted = [t for t in self.tracks if time_s - t.verified_s < _TRUST_S and t.view not in beaten]
         self.tracks = []
@@ -101,13 +106,11 @@ class Spotter:
         return _explained(query, standing)
 
 
-def _trusted(match: Match, query: Query, tracks: Sequence[TrackedItem]) -> Match:
-    """Let a weak match stand if it lies where its view has been followed to, or labels would flicker."""
-    if not _STILL_THERE <= match.strength < 1:
-        return match
-    xy = query.keypoints.xy[match.query_rows]
-    there = any(track.view == match.reference.view.id and track.holds_most(xy) for track in tracks)
-    return replace(match, strength=1.0) if there else match
+def _is_still_there(match: Match, query: Query, tracks: Sequence[TrackedItem]) -> bool:
+    """A weak match stands if it lies where its view has been followed to, or labels would flicker."""
+    xy, view = query.keypoints.xy[match.query_rows], match.reference.view.id
+    expected = any(track.view == view and track.holds_most(xy) for track in tracks)
+    return expected and match.is_related and match.odds > _STILL_THERE
 
 
 def _track_of(match: Match, query: Query, time_s: float) -> TrackedItem:
@@ -120,5 +123,5 @@ def _explained(query: Query, matches: Sequence[Match]) -> Bool:
     cells = (query.keypoints.xy / (_EXPLAINED * max(query.size))).astype(np.intp)
     grid = np.zeros((round(1 / _EXPLAINED) + 2,) * 2, np.uint8)
     for match in matches:
-        grid[tuple(cells[match.query_rows].T)] |= match.strength >= 1
+        grid[tuple(cells[match.query_rows].T)] = 1
     return cv2.dilate(grid, np.ones((3, 3), np.uint8))[tuple(cells.T)] > 0

@@ -42,6 +42,10 @@ from seenit.store.sql import LAST_ID
 from seenit.system.threads import usable_cores
 from seenit.verify.verifier import Verifier
 
+_SAME_PLACE = (
+    2.0  # the log-odds that two pictures share a part; things come and go, so the rest need not agree
+)
+
 
 class Places(BasePlaces):
     def __init__(self, database: Database, model: Callable[[], Model]) -> None:
@@ -192,12 +196,14 @@ class Places(BasePlaces):
     def _verify(self, query: Query, pictures: Sequence[int]) -> dict[int, int]:
         with self._database.read() as connection:
             found = list(storage.read_codes(connection, pictures))
-        verifier, inliers = Verifier(query, self._model().vocabulary), {}
+        verifier, inliers = Verifier(query, self._model()), {}
         for picture, codes in found:
             local = LocalCodes.from_bytes(codes.local)
-            matches = verifier.verify(Reference(StoredView(picture, picture, local.size), local))
-            if matches and matches[0].strength >= 1:
-                inliers[picture] = len(matches[0].query_rows)
+            matches = verifier.verify(
+                Reference(StoredView(picture, picture, local.size), local), closely=False
+            )
+            if shared := [len(match.query_rows) for match in matches if match.kinship > _SAME_PLACE]:
+                inliers[picture] = max(shared)
         return inliers
 
     def list(self) -> builtins.list[Place]:

@@ -7,6 +7,7 @@ from seenit.records.geolocation import estimate
 
 Verdict = Literal["match", "likely", "ambiguous", "none"]
 Point = tuple[float, float]
+Box = tuple[float, float, float, float]  # x, y, width, height
 Outline = tuple[Point, ...]  # four corners, from the top left, clockwise
 
 
@@ -31,6 +32,7 @@ class Hit:
     start_s: float | None = None  # in a video: when the appearance starts, ends and is clearest
     end_s: float | None = None
     best_s: float | None = None
+    differences: tuple[Box, ...] = ()  # where the query plainly differs from the item
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Result:
     """The answer to one query. It is true if anything matched."""
 
     verdict: Verdict
-    confidence: float  # 0 to 1, that the query shows the best hit; near 0 for a clear `none`
+    confidence: float  # the probability that the query shows the best hit or, for `none`, the closest item
     hits: tuple[Hit, ...] = ()  # best first
     complete: bool = True  # false if part of the collection could not be searched
     query: str | None = None  # the query's file, if it had one
@@ -69,12 +71,16 @@ class Result:
     ms: float = 0.0  # from opening the query to its verdict
     position: Point | None = None  # where the query was taken, if it matched geotagged items
     position_spread_m: float | None = None  # how far those lie from there
+    related: tuple[Hit, ...] = ()  # items that share a part with the query, but are not it
+    differences: tuple[Box, ...] = ()  # those of the best hit or, failing that, of the closest related item
 
     def __post_init__(self) -> None:
-        """The position follows from the hits, so it is right however they were found, merged or cut."""
+        """Position and differences follow from the hits, however those were found, merged or cut."""
         named = (hit for hit in self.hits if hit.verified or self.verdict == "likely")
         placed = [(hit.position, hit.score**2) for hit in named if hit.position]
         position, spread_m = estimate(placed) if placed else (None, None)
+        closest = next((hit for hit in (*self.hits, *self.related) if hit.verified), None)
+        object.__setattr__(self, "differences", closest.differences if closest else ())
         object.__setattr__(self, "position", position)
         object.__setattr__(self, "position_spread_m", spread_m)
 

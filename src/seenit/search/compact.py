@@ -9,13 +9,13 @@ from seenit.index.signatures import nearest_signatures
 from seenit.index.snapshot import IndexSnapshot
 from seenit.jit.arrays import U32
 from seenit.records.results import Hit, StoredView
-from seenit.verify.verifier import Match
+from seenit.verify.match import Match
 
 _VOTES = 18  # that a correlation of 1 is worth: chance then varies about as much in both
 _CHANCE = 0.075  # the correlation that the best of a thousand strangers reaches at level 1
 _LEAD = 0.55  # votes over any rival, which a stranger has about once in a hundred queries
 _LEAD_PER_FEATURE = 0.035  # among many features, a vote or two may be a shared logo
-_TELLING_PAIRS, _TELLING_COVERAGE = 6, 0.3
+_TELLING_PAIRS = 6
 
 
 def signature_votes(signature: U32, snapshot: IndexSnapshot, count: int) -> list[CandidateView]:
@@ -62,7 +62,7 @@ def likely(
 
 def _refutes(failure: Match) -> bool:
     """Say whether a placement failed for another reason than too few features: it may be a shared banner."""
-    return len(failure.query_rows) >= _TELLING_PAIRS or failure.coverage < _TELLING_COVERAGE
+    return len(failure.query_rows) >= _TELLING_PAIRS
 
 
 def _is_rival(candidate: CandidateView, best: StoredView, snapshot: IndexSnapshot) -> bool:

@@ -20,6 +20,10 @@ def compare(item: PhotoSource, query: PhotoSource, model: Model | None = None) -
     snapshot = MemorySnapshot(model, [describe(stored, model)], items=[1])
     started = time.perf_counter()
     photo = read_photo(query)
-    result = recognise(Query.from_photo(photo, model), snapshot, SearchOptions(points=True))
-    hits = tuple(replace(hit, source=stored.name) for hit in result.hits)
-    return replace(result, hits=hits, query=photo.name, ms=1000 * (time.perf_counter() - started))
+    result = recognise(Query.in_colour(photo, model), snapshot, SearchOptions(points=True))
+    hits, related = (
+        tuple(replace(hit, source=stored.name) for hit in each) for each in (result.hits, result.related)
+    )
+    return replace(
+        result, hits=hits, related=related, query=photo.name, ms=1000 * (time.perf_counter() - started)
+    )

@@ -1,114 +1,119 @@
-"""The third step of a search: which matches stand, and the verdict."""
+"""The third step of a search: hear the rivals of each placement, and give the verdict."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from seenit.features.geometry import carry_points, lie_on
+from seenit.jit.arrays import F32, I64
 from seenit.records.results import Verdict
-from seenit.verify.lookalikes import Resemblance
-from seenit.verify.verifier import Match
+from seenit.verify.judge import Judge
+from seenit.verify.match import Match
+from seenit.verify.rivals import measure_rivals, overlaps
 
-Judge = Callable[[Match, Match], Resemblance]
-
-_SAME_PART = 0.35  # of the smaller match's features, used by both
-_CONTENDER = 0.5  # of the leader's evidence, from which a rival gets a closer look
-_TIE = 0.75  # and from which it is named too, if that look settles nothing
-_PARTIAL = 0.75  # coverage
+# Odds are natural logarithms.
+BAR = 0.0  # for a match
+HOPELESS = -5.0  # no rival's weakness makes up for less
+_TIE = 0.7  # a rival within this of the leader cannot be ruled out
+_FOLLOWER = 2.0  # for a further photo in a place that one explains already: it may be that thing, or its twin
+_COPY = 1.0  # what a view's second placement needs by itself, or it may be a repeated pattern
+_SAME_PART = 0.35  # of the smaller placement's agreement
 
 
 @dataclass(frozen=True, eq=False)
 class Decision:
     verdict: Verdict
     confidence: float
-    matches: list[Match]  # best first
+    matches: list[Match] = field(default_factory=list)  # best first
+    related: list[Match] = field(default_factory=list)  # one for each thing that shares a part, and is not it
 
 
-def decide(attempts: Sequence[Match], judge: Judge | None = None) -> Decision:
-    """Keep the matches that are strong enough and that no rival beats. `judge` tells look-alikes apart.
+def decide(attempts: Sequence[Match], judge: Judge, trusted: Collection[Match] = ()) -> Decision:
+    """Keep the placements whose odds pass the bar, and that no rival with another label beats.
 
-    Rivals have different labels and claim the same part of the query.
-    Videos and items without labels are never rivals.
+    The `trusted` are known from elsewhere to be there, and need only beat their rivals.
     """
-    pending = sorted((match for match in attempts if match.strength >= 1), key=_rank)
-    standing: list[Match] = []
+    attempts = [match for match in attempts if match.is_related or match.odds > HOPELESS]
+    if not attempts:
+        return Decision("none", 0.0)
+    odds, things, shared = final_odds(attempts, judge), things_of(attempts), overlaps(attempts)
+    same_part = shared >= _SAME_PART * np.minimum.outer(shared.diagonal(), shared.diagonal())
+    named = np.array([_is_named(match) for match in attempts])
+    photos = np.array([not _is_keyframe(match) for match in attempts])
+    contest = same_part & (things[:, None] != things) & np.outer(photos, photos)
+    rivals = contest & np.outer(named, named)
+    order = sorted(range(len(attempts)), key=lambda row: (-odds[row], attempts[row].reference.view.id))
+    standing: list[int] = []
     n_tied = 1  # the most labels that are left to one part of the query
-    while pending:
-        claims = [match for match in pending if match is pending[0] or _rivals(match, pending[0])]
-        winners = _settle(claims, judge)
-        losers = [match for match in claims if match not in winners]
-        pending = [match for match in pending if match not in claims and not _follows(match, losers, winners)]
-        standing += winners
-        n_tied = max(n_tied, len({match.reference.view.label for match in winners}))
+    for row in order:
+        leader = next((other for other in standing if rivals[row, other]), None)
+        if leader is None:
+            stands = (
+                odds[row] >= (_FOLLOWER if contest[row, standing].any() else BAR) or attempts[row] in trusted
+            )
+        else:
+            stands = odds[leader] - odds[row] < _TIE and attempts[row].odds > attempts[leader].odds - 3 * _TIE
+        if stands and not any(_repeats(attempts[row], attempts[other]) for other in standing):
+            standing.append(row)
+            if leader is not None:
+                n_tied = max(n_tied, 1 + len({things[other] for other in standing if rivals[leader, other]}))
+    final = [replace(match, odds=each) for match, each in zip(attempts, odds.tolist(), strict=True)]
+    others = {things[row]: final[row] for row in reversed(order) if attempts[row].is_related}
+    related = [match for thing, match in others.items() if thing not in things[standing]]
+    related.sort(key=lambda match: -match.evidence)
     if not standing:
-        return Decision(
-            "none", _confidence(max((m.strength for m in attempts if m.strength < 1), default=0)), []
-        )
-    _order_unlabelled(standing, judge)
-    n_claims = len({match.reference.view.label for match in standing if _rivals(match, standing[0])}) + 1
-    confidence = _confidence(standing[0].strength) / max(n_claims, n_tied)
-    return Decision("ambiguous" if n_tied > 1 else "match", confidence, standing)
-
-
-def _rank(match: Match) -> tuple[float, int]:
-    return -match.evidence, match.reference.view.id
-
-
-def _confidence(strength: float) -> float:
-    return strength**6 / (0.25 + strength**6) if strength >= 1 else 0.5 * strength**6
-
-
-def _same_part(a: Match, b: Match) -> bool:
-    shared = np.intersect1d(a.query_rows, b.query_rows, assume_unique=True)
-    return len(shared) >= _SAME_PART * min(len(a.query_rows), len(b.query_rows))
-
-
-def _rivals(a: Match, b: Match) -> bool:
-    labels = a.reference.view.label, b.reference.view.label
-    stills = a.reference.view.time_s is None and b.reference.view.time_s is None
-    return stills and None not in labels and labels[0] != labels[1] and _same_part(a, b)
-
-
-def _follows(match: Match, losers: Sequence[Match], winners: Sequence[Match]) -> bool:
-    """Say whether `match` is another picture of a label that has just lost this part of the query."""
-    label = match.reference.view.label
-    return all(label != winner.reference.view.label for winner in winners) and any(
-        label == loser.reference.view.label and _same_part(match, loser) for loser in losers
+        return Decision("none", final[order[0]].chance, [], related)
+    standing.sort(key=lambda row: -final[row].score)
+    confidence = max(final[row].chance for row in standing if things[row] == things[standing[0]]) / n_tied
+    return Decision(
+        "ambiguous" if n_tied > 1 else "match", confidence, [final[row] for row in standing], related
     )
 
 
-def _settle(claims: list[Match], judge: Judge | None) -> list[Match]:
-    """Return those of the rivals for one part of the query, best first, that cannot be ruled out."""
-    leaders = claims[:1]
-    templates: list[Match] = []
-    for challenger in claims[1:]:
-        leader = leaders[0]
-        if challenger.evidence < _CONTENDER * claims[0].evidence:
-            break
-        same_label = challenger.reference.view.label == leader.reference.view.label
-        resembles = "unclear" if same_label or judge is None else judge(leader, challenger)
-        close = challenger.evidence >= _TIE * leader.evidence
-        if resembles == "second" and challenger.coverage >= _TIE * leader.coverage:
-            leaders = [challenger]
-        elif resembles == "neither" and close and _only_template(leader, challenger):
-            templates += [leader, challenger]
-        elif same_label or (resembles != "first" and close):
-            leaders.append(challenger)
-    return [] if leaders[0] in templates else leaders
+def final_odds(attempts: Sequence[Match], judge: Judge) -> F32:
+    """Return the odds that the query shows each placement's item, now that all the others are known.
+
+    Keyframes have no rivals: a video shows one thing many times, well and badly, and each time is an answer.
+    """
+    odds = np.array([match.odds for match in attempts], np.float32)
+    photos = [row for row, match in enumerate(attempts) if not _is_keyframe(match)]
+    if hopeful := [at for at, row in enumerate(photos) if attempts[row].odds > HOPELESS]:
+        for at, measures in zip(
+            hopeful, with_rivals([attempts[row] for row in photos], hopeful), strict=True
+        ):
+            odds[photos[at]] = judge.odds(f"{attempts[photos[at]].sight}_among_rivals", measures)
+    return odds
 
 
-def _only_template(a: Match, b: Match) -> bool:
-    """Say whether two designs match by the frame that they share, and by nothing else."""
-    shared = np.intersect1d(a.query_rows, b.query_rows, assume_unique=True)
-    return max(a.coverage, b.coverage) < _PARTIAL and len(shared) >= 0.7 * len(a.query_rows)
+def with_rivals(attempts: Sequence[Match], rows: Sequence[int]) -> list[F32]:
+    """Return all the measures of the attempts in `rows`."""
+    rivals = measure_rivals(attempts, things_of(attempts), [_is_named(match) for match in attempts], rows)
+    return [np.concatenate([attempts[row].measures, more]) for row, more in zip(rows, rivals, strict=True)]
 
 
-def _order_unlabelled(standing: list[Match], judge: Judge | None) -> None:
-    """Look-alikes without labels both stand, but the right one should come first."""
-    if judge is None or len(standing) < 2:
-        return
-    a, b = standing[:2]
-    labels, stills = {a.reference.view.label, b.reference.view.label}, a.reference.view.time_s is None
-    alike = b.evidence >= _TIE * a.evidence and min(a.coverage, b.coverage) >= _PARTIAL and _same_part(a, b)
-    if None in labels and stills and alike and judge(a, b) == "second":
-        standing[:2] = b, a
+def things_of(attempts: Sequence[Match]) -> I64:
+    """Return numbers that are equal for the pictures of one item, or of one label."""
+    numbers: dict[str | int | None, int] = {}
+    names = (
+        match.reference.view.label if _is_named(match) else match.reference.view.item_id for match in attempts
+    )
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
+
+
+def _is_keyframe(match: Match) -> bool:
+    return match.reference.view.time_s is not None
+
+
+def _is_named(match: Match) -> bool:
+    """A video's label does not name the things in it."""
+    return match.reference.view.label is not None and not _is_keyframe(match)
+
+
+def _repeats(match: Match, better: Match) -> bool:
+    """Say whether a placement is another face of a better one of its view, or an echo of it."""
+    if match.reference.view.id != better.reference.view.id:
+        return False
+    codes = match.reference.codes
+    xy = carry_points(codes.keypoints.xy[match.item_rows], match.query_from_item)
+    return match.odds < _COPY or bool(lie_on(xy, better.query_from_item, codes.size).mean() > 0.5)

@@ -1,7 +1,8 @@
 """A whole search: shortlist, verify, decide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,57 +13,58 @@ from seenit.index.snapshot import IndexSnapshot
 from seenit.records.options import SearchOptions
 from seenit.records.results import Hit, Outline, Result, StoredView
 from seenit.search.compact import likely
-from seenit.search.decide import Judge, decide
-from seenit.search.finding import Examine, Findings, find, shortlist_for, verify_candidates
+from seenit.search.decide import decide
+from seenit.search.finding import Findings, find, shortlist_for
 from seenit.search.similar import similar_result
-from seenit.verify.lookalikes import Resemblance, tell_apart
-from seenit.verify.verifier import Match
+from seenit.verify.judge import judge_of
+from seenit.verify.match import Match
 
 _DEPTH = 10  # hits that a search looks for at first, however few or many are asked for
 _DEEPER = 10  # times as many in each further round
 
 
-def recognise(
-    query: Query,
-    snapshot: IndexSnapshot,
-    options: SearchOptions | None = None,
-    examine: Examine = verify_candidates,
-) -> Result:
+def recognise(query: Query, snapshot: IndexSnapshot, options: SearchOptions | None = None) -> Result:
     """Say which of the snapshot's items the query shows, and where. `top` only cuts the list of hits."""
-    options = options or SearchOptions()
+    return conclude(query, snapshot, options or SearchOptions(), partial(find, query, snapshot))
+
+
+def conclude(
+    query: Query, snapshot: IndexSnapshot, options: SearchOptions, findings: Callable[[int], Findings]
+) -> Result:
+    """Give the verdict on the `findings` of a search for so many hits."""
     if options.similar:
         return similar_result(query, snapshot, options.top)
-    found = find(query, snapshot, _DEPTH, examine)
-    decision = decide(found.attempts, _judge(found.query, snapshot))
-    matches = _with_deeper(query, snapshot, options, examine, found, decision.matches)
+    found = findings(_DEPTH)
+    decision = decide(found.attempts, judge_of(snapshot.model))
+    matches = _with_deeper(snapshot, options.top, findings, found, decision.matches)
     hits = [hit_of(match, asked, options.points) for match, asked in matches]
     if not hits and not query.photo and (guess := likely(query, snapshot, found.candidates, found.attempts)):
         hits, decision = [guess[0]], replace(decision, verdict="likely", confidence=guess[1])
     if options.unverified:
         further = shortlist_for(query, snapshot, options.top) if options.top > _DEPTH else []
         hits += _unverified(snapshot, found.candidates + further, hits, options.top - len(hits))
-    return Result(decision.verdict, decision.confidence, tuple(hits), query_size=query.size)
+    related = tuple(hit_of(match, found.query, options.points) for match in decision.related[: options.top])
+    return Result(decision.verdict, decision.confidence, tuple(hits), query_size=query.size, related=related)
 
 
 def _with_deeper(
-    query: Query,
     snapshot: IndexSnapshot,
-    options: SearchOptions,
-    examine: Examine,
+    top: int,
+    findings: Callable[[int], Findings],
     found: Findings,
     standing: Sequence[Match],
 ) -> list[tuple[Match, Query]]:
     """While a round finds all that it looks for, keep that many and let a deeper one add to the rest."""
     depth, matches = _DEPTH, [(match, found.query) for match in standing]
-    while min(len(matches), depth) < options.top and len(found.matches) >= depth:
-        judged = [match.reference.view for match in (*(match for match, _ in matches), *found.matches)]
+    while 0 < min(len(matches), depth) < top and len(found.plausible) >= depth:
+        judged = [match.reference.view for match in (*(match for match, _ in matches), *found.plausible)]
         kept, rest, depth = matches[:depth], matches[depth:], depth * _DEEPER
-        found = find(query, snapshot, depth, examine)
-        standing = decide(found.attempts, _judge(found.query, snapshot)).matches
+        found = findings(depth)
+        standing = decide(found.attempts, judge_of(snapshot.model)).matches
         new = (each for each in standing if not any(_is_same(each.reference.view, old) for old in judged))
         rest += [(match, found.query) for match in new]
-        matches = kept + sorted(rest, key=lambda pair: -round(pair[0].evidence, 2))
-    return matches[: options.top]
+        matches = kept + sorted(rest, key=lambda pair: -pair[0].score)
+    return matches[:top]
 
 
 def _is_same(a: StoredView, b: StoredView) -> bool:
@@ -78,12 +80,13 @@ def hit_of(match: Match, query: Query, with_points: bool = False) -> Hit:
     points = np.hstack([query.keypoints.xy[match.query_rows], codes.keypoints.xy[match.item_rows]])
     return match.reference.view.to_hit(
         verified=True,
-        score=round(match.evidence, 2),
+        score=round(match.score, 2),
         inliers=len(points),
         mirrored=match.mirrored,
         outline=_outline((0, 0, *codes.size), match.query_from_item, points[:, 2:]),
         outline_in_item=_outline(query.region, np.linalg.inv(match.query_from_item), points[:, :2]),
         points=tuple(map(tuple, points.astype(np.float64).round(1).tolist())) if with_points else (),
+        differences=match.comparison.differences(query.region) if match.comparison else (),
     )
 
 
@@ -96,14 +99,6 @@ def _outline(box: tuple[float, float, float, float], homography: np.ndarray, mat
     reach = 0.9 / np.maximum(1 - depths, 0.9)
     carried = carry_points(centre + reach[:, None] * (corners - centre), homography)
     return tuple((x, y) for x, y in carried.round(1).tolist())
-
-
-def _judge(query: Query, snapshot: IndexSnapshot) -> Judge:
-    def judge(first: Match, second: Match) -> Resemblance:
-        a, b = (snapshot.thumbnail(match.reference.view.id) for match in (first, second))
-        return tell_apart(query.photo, first, a, second, b) if query.photo and a and b else "unclear"
-
-    return judge
 
 
 def _unverified(

@@ -20,4 +20,4 @@ def find_itself(model: Model) -> bool:
     """Only a search that matches goes through every step."""
     photo = read_photo(made_up_picture())
     snapshot = MemorySnapshot(model, [describe(photo, model)])
-    return bool(recognise(Query.from_photo(photo, model), snapshot))
+    return bool(recognise(Query.in_colour(photo, model), snapshot))

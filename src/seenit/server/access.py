@@ -47,7 +47,7 @@ PARAMETERS: dict[str, Right] = _needing(
 ) | {name: option.needs for name, (_, _, option) in SEARCH_OPTIONS.items()}
 
 _RESULT = _needing(
-    search="verdict confidence hits complete query query_size sent_bytes ms",
+    search="verdict confidence hits related differences complete query query_size sent_bytes ms",
     positions="position position_spread_m",
 )
 
@@ -56,7 +56,7 @@ FIELDS: dict[str, dict[str, Right]] = {
     "records.results.Hit": _needing(
         search="""
             id label metadata verified score inliers mirrored outline outline_in_item view item_size points
-            start_s end_s best_s
+            start_s end_s best_s differences
         """,
         positions="position",
     ),

@@ -1,4 +1,4 @@
-"""The verifying step of a search in a collection that may hold videos: one match for each appearance.
+"""The step after `find` in a collection that holds videos: one match for each appearance.
 
 A keyframe that matches is grown, through its neighbours in time, into an appearance. The match that stands
 for it is its best one, with the times of the whole.
@@ -13,13 +13,14 @@ import numpy as np
 from seenit.codes.query import Query
 from seenit.index.scoring import candidates_for
 from seenit.index.shortlist import CandidateView
-from seenit.index.snapshot import IndexSnapshot
 from seenit.records.options import Filter, SearchOptions
 from seenit.records.results import Result
-from seenit.search.engine import recognise
-from seenit.search.finding import verify_candidates
+from seenit.search.decide import BAR
+from seenit.search.engine import conclude
+from seenit.search.finding import Findings, find, is_plausible, turned_like, verify_candidates
 from seenit.store.snapshots import StoredSnapshot
-from seenit.verify.verifier import Match, Verifier
+from seenit.verify.match import Match
+from seenit.verify.verifier import Verifier
 from seenit.video.other_footage import shares_only_overlays
 from seenit.video.overlays import under
 from seenit.video.records import Keyframe
@@ -32,9 +33,9 @@ from seenit.video.storage import (
     unfinished_videos,
 )
 
-_NEIGHBOUR = 0.5  # the strength that carries an appearance on within a shot, where it is expected
+_NEIGHBOUR = -3.0  # the odds that carry an appearance on within a shot, where it is expected
 _GAP_S = 1.5  # the longest that a thing may be hidden or blurred within one appearance
-_PATIENCE = 8  # failures in a row, once something has been found: weak appearances lie far down a shortlist
+_FIRST_PATIENCE, _PATIENCE = 5, 8  # failures in a row; after a find, weak appearances may lie far down
 _STANDS_OUT = 2.0  # times the score of chance, which is the last of a full shortlist
 _DROWNING = 0.25  # of the query's features: photos that match so many change how all others are ranked
 
@@ -43,7 +44,12 @@ def recognise_stored(
     query: Query, snapshot: StoredSnapshot, options: SearchOptions, wanted: Filter
 ) -> Result:
     """Search photos and videos. The result is incomplete if a video that passes the filter is unfinished."""
-    result = recognise(query, snapshot, options, examine)
+    result = conclude(
+        query,
+        snapshot,
+        options,
+        lambda depth: with_appearances(find(query, snapshot, depth), snapshot, depth),
+    )
     unfinished = unfinished_videos(snapshot.connection)
     if unfinished and wanted and None not in unfinished:
         allowed = (part.postings.view_ids[part.allowed] for part in snapshot.segments)
@@ -51,32 +57,36 @@ def recognise_stored(
     return replace(result, complete=not unfinished)
 
 
-def examine(
-    query: Query, snapshot: IndexSnapshot, candidates: Sequence[CandidateView], wanted: int, patience: int
-) -> list[Match]:
-    """Stand in for `verify_candidates`. Photos that match hide no video, and the other way round."""
-    if not (isinstance(snapshot, StoredSnapshot) and candidates and has_videos(snapshot.connection)):
-        return verify_candidates(query, snapshot, candidates, wanted, patience)
-    keyframes = keyframes_among(snapshot.connection, (candidate.view_id for candidate in candidates))
+def with_appearances(found: Findings, snapshot: StoredSnapshot, wanted: int) -> Findings:
+    """Replace the attempts on keyframes by appearances. Photos hide no video, nor videos a photo."""
+    if not (found.candidates and has_videos(snapshot.connection)):
+        return found
+    stills = [match for match in found.attempts if match.reference.view.time_s is None]
+    frames = [match for match in found.plausible if match.reference.view.time_s is not None]
+    query = (
+        turned_like(max(frames, key=lambda match: match.score), found.query, snapshot)
+        if frames
+        else found.query
+    )
     search = _AppearanceSearch(query, snapshot, wanted)
-    if candidates[0].view_id in keyframes:
-        attempts = search.run(candidates, patience)
-        return attempts + verify_candidates(query, snapshot, search.stills, wanted, patience)
-    stills = [candidate for candidate in candidates if candidate.view_id not in keyframes]
-    attempts = verify_candidates(query, snapshot, stills, wanted, patience)
-    matches = [match for match in attempts if match.strength >= 1]
+    candidates = found.candidates if query is found.query else search.shortlist(len(found.candidates))
+    matches = [match for match in stills if is_plausible(match)]
     n_matched = sum(len(match.query_rows) for match in matches)
     if search.is_full(candidates) and (len(matches) > wanted or n_matched > _DROWNING * len(query.keypoints)):
         candidates = search.past_photos(matches, len(candidates))
-    return attempts + search.run(candidates, patience)
+    appearances = search.run(candidates)
+    if not matches and keyframes_among(snapshot.connection, [found.candidates[0].view_id]):
+        stills = verify_candidates(query, snapshot, search.stills, wanted)
+    return replace(found, attempts=stills + appearances)
 
 
 class _AppearanceSearch:
     def __init__(self, query: Query, snapshot: StoredSnapshot, wanted: int) -> None:
         self._query, self._snapshot, self._wanted = query, snapshot, wanted
-        self._verifier = Verifier(query, snapshot.model.vocabulary)
+        self._verifier = Verifier(query, snapshot.model, self._thumbnail)
+        self._overlaid: set[int] = set()  # keyframes
         self._record = cache(partial(read_video_record, snapshot.connection))
-        self._tried: dict[int, Match | None] = {}
+        self._tried: dict[tuple[int, bool], Match | None] = {}  # by view, and whether closely
         self._taken: set[int] = set()  # the keyframes within appearances
         self._appearances: list[Match] = []
         self._failures: list[Match] = []
@@ -88,27 +98,31 @@ class _AppearanceSearch:
     def past_photos(self, matches: Sequence[Match], count: int) -> list[CandidateView]:
         """Return the shortlist as it would be without the photos that match, however many they are."""
         self.stills += [CandidateView(match.reference.view.id, 0) for match in matches]
-        while candidates := self._shortlist(count):
+        while candidates := self.shortlist(count):
             keyframes = keyframes_among(self._snapshot.connection, (each.view_id for each in candidates))
             best = candidates[0].view_id
-            if best in keyframes or (match := self._verify(best)) is None or match.strength < 1:
+            if (
+                best in keyframes
+                or (match := self._verify(best, closely=False)) is None
+                or not match.is_related
+            ):
                 break
             self.stills += [each for each in candidates if each.view_id not in keyframes]
             count *= 2
         return candidates
 
-    def run(self, candidates: Sequence[CandidateView], patience: int) -> list[Match]:
+    def run(self, candidates: Sequence[CandidateView]) -> list[Match]:
         """Return a match for each appearance, and the attempts that failed."""
-        while self._go_through(candidates, patience):
+        while self._go_through(candidates):
             # One long appearance can fill a whole shortlist, so ask again without what is known.
-            candidates = self._shortlist(2 * len(candidates))
+            candidates = self.shortlist(2 * len(candidates))
         return self._appearances + self._failures
 
-    def _shortlist(self, count: int) -> list[CandidateView]:
-        known = [*self._tried, *(candidate.view_id for candidate in self.stills)]
+    def shortlist(self, count: int) -> list[CandidateView]:
+        known = [*(view for view, _ in self._tried), *(candidate.view_id for candidate in self.stills)]
         return candidates_for(self._query, self._snapshot, count, without=known)
 
-    def _go_through(self, candidates: Sequence[CandidateView], patience: int) -> bool:
+    def _go_through(self, candidates: Sequence[CandidateView]) -> bool:
         """Verify the keyframes while they are promising. Say whether more may lie beyond the shortlist."""
         keyframes = keyframes_among(self._snapshot.connection, (each.view_id for each in candidates))
         self.stills += [each for each in candidates if each.view_id not in keyframes]
@@ -121,13 +135,16 @@ class _AppearanceSearch:
                 misses, found = 0, True
             else:
                 misses += 1
-            if misses >= (_PATIENCE if self._taken else patience) or len(self._appearances) > self._wanted:
+            if (
+                misses >= (_PATIENCE if self._taken else _FIRST_PATIENCE)
+                or len(self._appearances) > self._wanted
+            ):
                 return False
         return found and full
 
     def _appears_in(self, view_id: int) -> bool:
         if view_id not in self._taken and (match := self._verify(view_id)):
-            if match.strength >= 1:
+            if match.odds >= BAR:
                 self._appearances.append(self._grown(match))
             else:
                 self._failures.append(match)
@@ -137,7 +154,8 @@ class _AppearanceSearch:
         self._taken.add(seed.reference.view.id)
         before, after = (list(self._onwards(seed, later)) for later in (False, True))
         matches = [*reversed(before), seed, *after]
-        best = max(matches, key=lambda match: (match.strength >= 1, match.evidence))
+        best = self._verify(max(matches, key=lambda match: match.evidence).reference.view.id)
+        best = best if best and best.odds >= BAR else seed
         start_s, end_s = matches[0].reference.view.start_s, matches[-1].reference.view.end_s
         view = replace(best.reference.view, start_s=start_s, end_s=end_s)
         return replace(best, reference=replace(best.reference, view=view))
@@ -154,19 +172,24 @@ class _AppearanceSearch:
             if keyframe.view in self._taken or gap_s > (0 if cut else _GAP_S):
                 return
             passed.append(keyframe.view)
-            match = self._verify(keyframe.view)
-            if match and match.strength >= (1 if cut else _NEIGHBOUR):
+            match = self._verify(keyframe.view, closely=cut)
+            if match and (match.odds >= BAR if cut else match.is_related and match.odds > _NEIGHBOUR):
                 self._taken.update(passed)
                 last, passed = keyframe, []
                 yield match
 
-    def _verify(self, view_id: int) -> Match | None:
-        if view_id not in self._tried:
+    def _thumbnail(self, view_id: int) -> bytes | None:
+        """A logo or a clock would read as a difference, so such keyframes are judged by their features."""
+        return None if view_id in self._overlaid else self._snapshot.thumbnail(view_id)
+
+    def _verify(self, view_id: int, closely: bool = True) -> Match | None:
+        if (view_id, closely) not in self._tried:
             (reference,) = self._snapshot.references([view_id])
             codes, record = reference.codes, self._record(reference.view.item_id)
             if record and record.overlays:
                 codes = codes[~under(codes.keypoints.xy / codes.size, record.overlays)]
-            matches = self._verifier.verify(replace(reference, codes=codes))
+                self._overlaid.add(view_id)
+            matches = self._verifier.verify(replace(reference, codes=codes), closely)
             real = (match for match in matches if not shares_only_overlays(match, self._query))
-            self._tried[view_id] = next(real, None)
-        return self._tried[view_id]
+            self._tried[view_id, closely] = max(real, key=lambda match: match.odds, default=None)
+        return self._tried[view_id, closely]

@@ -10,7 +10,7 @@ import numpy as np
 from seenit.codes.query import Query
 from seenit.features.geometry import carry_points
 from seenit.jit.arrays import F64, I64, Bool
-from seenit.verify.verifier import Match
+from seenit.verify.placing import Placement
 from seenit.video.overlays import on_rim, under
 
 _NEARLY_ALL, _MOST = 0.9, 0.8
@@ -21,7 +21,7 @@ _TURN, _STRAY = 0.02, 0.003  # a copy's pairs fit a shift and a zoom within thes
 _SAMPLES = (np.indices((8, 8)).reshape(2, -1).T + 0.5) / 8  # spread over a picture, in shares of its sides
 
 
-def shares_only_overlays(match: Match, query: Query) -> bool:
+def shares_only_overlays(match: Placement, query: Query) -> bool:
     """Say whether the query shows a frame, or a part of one, whose picture is not the keyframe's."""
     codes = match.reference.codes
     stored = codes.keypoints.xy / codes.size
@@ -45,17 +45,17 @@ def _in_bands(shares: np.ndarray) -> Bool:
     return np.abs(shares[:, 1] - 0.5) > 0.5 - _BAND
 
 
-def _in_query(shares: np.ndarray, match: Match, query: Query) -> Bool:
+def _in_query(shares: np.ndarray, match: Placement, query: Query) -> Bool:
     """Tell which (N, 2) points, in shares of the frame's sides, the query covers."""
     return under(carry_points(shares * match.reference.codes.size, match.query_from_item), [query.region])
 
 
-def _in_frame(xy: np.ndarray, match: Match) -> F64:
+def _in_frame(xy: np.ndarray, match: Placement) -> F64:
     """Carry (N, 2) pixels of the query to shares of the frame's sides."""
     return carry_points(xy, np.linalg.inv(match.query_from_item)) / match.reference.codes.size
 
 
-def _is_crop(match: Match, query: Query) -> bool:
+def _is_crop(match: Placement, query: Query) -> bool:
     """Say whether the query lies within the frame, only shifted and zoomed, as no photo of a thing does."""
     codes = match.reference.codes
     pairs = query.keypoints.xy[match.query_rows], codes.keypoints.xy[match.item_rows]

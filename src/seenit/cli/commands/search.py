@@ -11,7 +11,7 @@ from seenit.cli import output
 from seenit.cli.answers import queries_in, report
 from seenit.cli.arguments import BoxText, Commands, Db, Draw, Filters, GeoJson, Jobs, Json, open_collection
 from seenit.cli.groups import SearchFlags
-from seenit.draw.wording import details_of
+from seenit.draw.wording import details_of, likeness_of
 from seenit.errors import InputError
 from seenit.records.options import MIN_BUDGET, Filter, numbers
 from seenit.records.results import Result
@@ -86,7 +86,8 @@ def compare(
     if as_json:
         output.print_json(result)
     elif not result:
-        output.say(f"{second} does not show {first}.")
+        but = "".join(f" It is like it, but {likeness_of(hit)}." for hit in result.related)
+        output.say(f"{second} does not show {first}.{but}")
     for hit in result.hits if not as_json else ():
         corners = " ".join(f"({x:.0f}, {y:.0f})" for x, y in hit.outline or ())
         output.say(

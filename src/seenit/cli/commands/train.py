@@ -18,6 +18,7 @@ commands = Commands()
     "x-rays/ --output x-rays.model",
     "seenit add archive x-rays/ --model x-rays.model",
     "footage/ --preset video-google",
+    "photos/ --verdict --photo-set shop-tests/ --output shop.model",
 )
 def train(
     paths: Annotated[
@@ -39,6 +40,20 @@ def train(
             metavar="NAME", help="video-google: learn from videos, for Sivic and Zisserman's method."
         ),
     ] = None,
+    verdict: Annotated[
+        bool,
+        typer.Option(
+            "--verdict", help="Learn only how to weigh the evidence for a match. Needs seenit[train]."
+        ),
+    ] = False,
+    photo_sets: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--photo-set",
+            metavar="FOLDER",
+            help="For --verdict: a refs.csv and queries.csv, or photos of other things. Repeatable.",
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Learn a model from your own pictures.
@@ -48,8 +63,10 @@ def train(
     from seenit.media.files import check_replaceable, writing
     from seenit.training import model as training
 
-    if preset and neural:
-        raise InputError("Choose one of --preset and --neural.")
+    if bool(preset) + neural + verdict > 1:
+        raise InputError("Choose one of --preset, --neural and --verdict.")
+    if photo_sets and not verdict:
+        raise InputError("--photo-set goes with --verdict.")
     check_replaceable(target, b".npy")
     pictures = list(_readable(paths, videos=preset is not None))
     if not pictures:
@@ -59,6 +76,10 @@ def train(
             from seenit.video.training import train_preset
 
             model = train_preset(pictures, preset, seed, advance)
+        elif verdict:
+            from seenit.training.verdict import train_verdict
+
+            model = train_verdict(pictures, photo_sets or (), seed, advance)
         else:
             model = training.train(pictures, seed, advance, neural)
         model.save(target)
