@@ -22,7 +22,7 @@ from benchmarks.corridor import Corridor
 from seenit.codes import dinov2
 from seenit.codes.model import Model
 from seenit.evaluation.places import evaluate_places, mark
-from seenit.media.photos import read_photo
+from seenit.media.photos import Photo, read_photo
 from seenit.places import locating
 from seenit.places.background import background_of
 from seenit.places.base import BasePlaces
@@ -78,7 +78,7 @@ def scenes(data: Path, with_neural: bool) -> None:
 
 
 def unknown(data: Path, with_neural: bool, seed: int) -> None:
-    """Teach some kinds of scene, and ask about all."""
+    """Teach some kinds of scene, and ask about those and others."""
     references, queries = (photo_set(data, "scenes", kind) for kind in ("refs", "queries"))
     labels, rng = np.array([photo.label for photo in queries]), np.random.default_rng(seed)
     kinds = np.unique(labels)
@@ -327,18 +327,16 @@ def scale(data: Path) -> None:
     print_table(["pictures", "median ms a query", "seconds to tune and index"], rows)
 
 
-def remembering(
-    run: Callable[[object, np.ndarray], np.ndarray],
-) -> Callable[[object, np.ndarray], np.ndarray]:
-    """Show each picture to the network once: `walk` and `unknown` ask about each a dozen times."""
-    tokens: dict[bytes, np.ndarray] = {}
+def remembering(describe: Callable[..., Description]) -> Callable[..., Description]:
+    """Describe each picture once: `walk` and `unknown` ask about each a dozen times."""
+    seen: dict[tuple[bytes, bool], Description] = {}
 
-    def run_once(network: object, pixels: np.ndarray) -> np.ndarray:
-        if (key := hashlib.sha256(pixels.tobytes()).digest()) not in tokens:
-            tokens[key] = run(network, pixels)
-        return tokens[key]
+    def describe_once(describer: Describer, photo: Photo, fast: bool = False) -> Description:
+        if (key := (hashlib.sha256(photo.rgb.tobytes()).digest(), fast)) not in seen:
+            seen[key] = describe(describer, photo, fast)
+        return seen[key]
 
-    return run_once
+    return describe_once
 
 
 def main() -> None:
@@ -354,9 +352,10 @@ def main() -> None:
         "walk": partial(walk, with_neural=options.neural, mapped=options.map),
         "corridor": partial(corridor, seed=options.seed),
     }
-    run, run_once = dinov2.Network.__call__, remembering(dinov2.Network.__call__)
+    describe, describe_once = Describer.describe, remembering(Describer.describe)
     for part in options.parts:
-        with patch.object(dinov2.Network, "__call__", run if part == "speed" else run_once):
+        untimed = part in ("scenes", "unknown", "walk")
+        with patch.object(Describer, "describe", describe_once if untimed else describe):
             parts[part](options.data)
 
 

@@ -39,7 +39,7 @@ def test_a_codebook_finds_the_nearest_centroid():
     assert chosen == pytest.approx(distances.min(axis=2), abs=2e-5)
 
 
-def slow_peaks(query, negative, other):
+def slow_peaks(query, negative, other, level):
     top, left = (np.subtract(query.shape, other.shape) // 2).tolist()
     blocks = np.zeros((7, 25, -(-query.shape[0] // 8), -(-query.shape[1] // 4)))
     for dy, dx, y, x in itertools.product(range(7), range(25), *(range(0, n, 2) for n in query.shape)):
@@ -49,13 +49,16 @@ def slow_peaks(query, negative, other):
                 int(each[y, x] ^ other[row, column]).bit_count() for each in (query, negative)
             )
             blocks[dy, dx, y // 8, x // 4] += max(0, 28 - min(straight, opposite + 2))
+    if not level:
+        shifts = blocks.reshape(7 * 25, -1)
+        return (shifts.max(axis=0) + shifts[shifts.sum(axis=1).argmax()]) / 2 - shifts.mean(axis=0)
     peaks = [
-        level.max(axis=0)
-        + np.array([level[dx, :, column] for column, dx in enumerate(level.sum(axis=1).argmax(axis=0))]).T
-        + level[level.sum(axis=(1, 2)).argmax()] / 2
-        for level in blocks
+        across.max(axis=0)
+        + np.array([across[dx, :, column] for column, dx in enumerate(across.sum(axis=1).argmax(axis=0))]).T
+        + across[across.sum(axis=(1, 2)).argmax()] / 2
+        for across in blocks
     ]
-    return (max(peaks, key=np.sum) - 2.5 * blocks.mean(axis=(0, 1))).ravel()
+    return (max(peaks, key=np.sum) / 2.5 - blocks.mean(axis=(0, 1))).ravel()
 
 
 def test_a_negative_layout_is_that_of_the_negative_picture():
@@ -64,7 +67,8 @@ def test_a_negative_layout_is_that_of_the_negative_picture():
     assert np.bitwise_count(negative ^ inverted).mean() < 1 < 20 < np.bitwise_count(layout ^ inverted).mean()
 
 
-def test_layouts_of_any_shape_agree_as_the_slow_search_says():
+@pytest.mark.parametrize("level", [True, False])
+def test_layouts_of_any_shape_agree_as_the_slow_search_says(level):
     rng = np.random.default_rng(0)
     layouts = [rng.integers(0, 2**64, shape, np.uint64) for shape in ((12, 14), (20, 4), (2, 40))]
     layouts[1][:5] = 0
@@ -73,11 +77,13 @@ def test_layouts_of_any_shape_agree_as_the_slow_search_says():
     negative = rng.integers(0, 2**64, query.shape, np.uint64)
     query[:, 8:], negative[:, 8:] = negative[:, 8:].copy(), query[:, 8:].copy()
 
-    found = Layouts.of(layouts).agreement(query, np.tile(np.arange(3), 25), negative)  # more than one batch
+    found = Layouts.of(layouts).agreement(
+        query, np.tile(np.arange(3), 25), negative, level
+    )  # more than one batch
 
-    peaks = np.array([slow_peaks(query, negative, layout) for layout in layouts] * 25)
-    weighed = peaks @ (1 / (peaks.std(axis=0) + 10))
-    assert found == pytest.approx(weighed / weighed.sum() * peaks.sum() / (70 * 6 * 7), abs=1e-5)
+    peaks = np.array([slow_peaks(query, negative, layout, level) for layout in layouts] * 25)
+    weighed = peaks @ (1 / (peaks.std(axis=0) + 4))
+    assert found == pytest.approx(weighed / weighed.sum() * peaks.sum() / (28 * 6 * 7), abs=1e-5)
     assert found[0] > 0.4 > 0.1 > found[1]
 
 

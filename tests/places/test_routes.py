@@ -1,11 +1,16 @@
 """Routes, sequences and unknown places."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import seenit
 from seenit.errors import InputError
 from seenit.evaluation.places import evaluate_places
+from seenit.media.photos import read_photo
+from seenit.places import locating
+from seenit.places.index import Scale
 from seenit.places.sequence import Belief
 from tests.pictures import write_video
 from tests.places.inputs import at_night, walk, write_frames
@@ -79,6 +84,32 @@ def test_weak_matches_add_up_only_while_they_move_along_the_route(campus, step, 
         scores[5 + step * frame] = index.scale.typical + index.scale.spread
         chances, trail = Belief(index, trail).update(scores)
     assert (chances[3 + step * frame :][:5].sum() > 0.5) == placed
+
+
+def test_features_that_match_all_along_a_route_add_nothing(campus, night):
+    index, *_, settings = campus._current()
+    description = campus._describer(settings).describe(read_photo(night[11]))
+    none, everywhere, here = (
+        locating.weigh(index, description, lambda _, ids, seen=seen: {n: 40 for n in ids if n in seen}).scores
+        for seen in ([], index.ids, index.ids[10:13])
+    )
+    assert np.array_equal(everywhere, none)
+    assert here[11] > none[11]
+
+
+def test_a_sequence_adds_up_matches_only_if_they_lead_their_rivals(campus):
+    index = replace(campus._current()[0], scale=Scale(threshold=1.4, typical=1.0))
+
+    def placed(own, rival):
+        trail = ""
+        for frame in range(12):
+            scores = np.zeros(FRAMES, np.float32)
+            scores[[frame, 20 + frame * 5 % 12]] = own, rival
+            chances, trail = Belief(index, trail).update(scores)
+        return chances[9:14].sum() > 0.5
+
+    assert placed(0.95, 0.6)  # as at night
+    assert not placed(0.95, 1.3)  # as in a corridor that only looks alike
 
 
 @pytest.mark.parametrize("trail", ["x", "AAAA", "////////////"])

@@ -49,13 +49,18 @@ def background_of(model: Model) -> U8:
         profiles = np.pad(stored.reshape(BOUNDS[-2], -1).T, ((0, 0), (0, 2 * SIGNATURE_BITS)))
         if owner.digest("concepts") != model.digest("concepts"):
             profiles[:, BOUNDS[2 * len(_UNLEARNED)] :] = 0
-        if NEURAL_BACKGROUND in owner and owner.digest("neural") == model.digest("neural"):
+        if NEURAL_BACKGROUND in owner and _same_signatures(owner.part("neural"), model.part("neural")):
             bits = np.unpackbits(owner.part(NEURAL_BACKGROUND)["signatures"], axis=1)
             events = BOUNDS[-2] + 2 * np.arange(SIGNATURE_BITS) + bits
             np.put_along_axis(profiles, events, round(255 / SIGNATURE_BITS**0.5), axis=1)
     except (KeyError, IndexError, TypeError, ValueError, zlib.error) as error:
         raise InputError("The model's background of places is damaged.") from error
     return profiles
+
+
+def _same_signatures(one: ModelPart, other: ModelPart) -> bool:
+    """Not by digest: another version of the network's runtime trains the same part but for rounding."""
+    return np.allclose(one["hashing"], other["hashing"], atol=1e-2)
 
 
 def train_background(pictures: Sequence[PhotoSource], model: Model, rng: np.random.Generator) -> ModelPart:

@@ -115,7 +115,7 @@ class PlaceIndex:
         matches[rows] = hints
         likeliest = rows[best_of(hints, _SHORTLIST)]
         compared = likeliest if expected is None else np.append(likeliest, np.setdiff1d(expected, likeliest))
-        agreement = self.layouts.agreement(layout, compared, negative)
+        agreement = self.layouts.agreement(layout, compared, negative, self.mostly_routes)
         # Scores are z-normalised for each query, since a change of light lowers all agreements.
         usual, deviation = median_and_deviation(np.append(agreement[: len(likeliest)], _UNRELATED))
         matches[compared] += np.maximum(agreement - usual, 0) / (4 * np.clip(deviation, *_DEVIATIONS))
@@ -143,6 +143,10 @@ class PlaceIndex:
         best = np.full(len(self.names), -np.inf, np.float32)
         np.maximum.at(best, self.places, scores)
         return best
+
+    @cached_property
+    def mostly_routes(self) -> bool:
+        return bool(np.mean(self.routes >= 0) > 0.5)
 
     @cached_property
     def reach(self) -> I64:

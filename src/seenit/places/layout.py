@@ -1,8 +1,9 @@
 """Whether two pictures show the same things in the same arrangement: the check behind the graph's shortlist.
 
-The query's layout slides over each candidate's. A camera that moves sideways shifts near things more than far
-ones but leaves them at their height, so a picture has one vertical shift, and the score adds up three
-horizontal ones: the best for each block, for each column of blocks, and for the whole picture.
+The query's layout slides over each candidate's. The score adds the agreement at the best single shift to that
+of blocks which each take their own best shift, as near and far things do when the camera moves.
+On a route the camera stays *level*: it may move sideways, which leaves things at their height. Blocks then
+share one vertical shift, and columns of blocks have a say too. That tells how far along a corridor it is.
 The mean agreement over all shifts is taken off, since a floor, a hedge or the sky agrees at any shift.
 A block that agrees strongly with many candidates, like the end of a corridor, is given less weight.
 A cell may also match as its negative, since at night the sky is darker than the walls, and windows brighter.
@@ -22,7 +23,7 @@ _HEIGHT, _WIDTH = 8, 4  # of a block, in cells. Every second is compared: neighb
 _RIGID = 0.5  # the weight of the whole picture's shift, beside a block's and a column's
 _NEGATIVE = 2  # bits that are added to the distance of a cell's negative
 _RADIUS = 28  # of 64 bits; codes that differ in more are no nearer than chance
-_STEADIEST = 10  # added to the deviation of a block's peaks, so that a nearly blank one weighs no more
+_STEADIEST = 4  # added to the deviation of a block's peaks, so that a nearly blank one weighs no more
 _BATCH = 64  # candidates laid side by side, so that the innermost loop is over them and vectorises
 
 
@@ -48,19 +49,17 @@ class Layouts:
         table = np.vstack([self.table, other.table + np.array([len(self.codes), 0, 0])])
         return Layouts(np.append(self.codes, other.codes), table[order])
 
-    def agreement(self, query: U64, pictures: I64, negative: U64 | None = None) -> F32:
+    def agreement(self, query: U64, pictures: I64, negative: U64 | None = None, level: bool = True) -> F32:
         """Return how the (h, w) `query` agrees with each of `pictures`: near 1 for a copy, 0 if blank."""
         both = np.array([query, query if negative is None else negative], np.uint64)
         height, width, batches = len(query) + 2 * _REACH_Y, query.shape[1] + 2 * _REACH_X, []
         for start in range(0, len(pictures), _BATCH):
             batch = self.table[pictures[start : start + _BATCH]]
             canvas = _side_by_side(read_only(self.codes), batch, height, width)
-            batches.append(_peaks(_slide(both, canvas))[:, : len(batch)])
+            batches.append((_level_peaks if level else _free_peaks)(_slide(both, canvas))[:, : len(batch)])
         peaks = np.hstack(batches)
         weighed = (peaks / (peaks.std(axis=1, keepdims=True) + _STEADIEST)).sum(axis=0)
-        return weighed * (
-            peaks.sum() / max(weighed.sum(), 1e-6) / ((2 + _RIGID) * _RADIUS * query[::2, ::2].size)
-        )
+        return weighed * (peaks.sum() / max(weighed.sum(), 1e-6) / (_RADIUS * query[::2, ::2].size))
 
 
 @kernel
@@ -103,7 +102,15 @@ def _slide(query: U64, canvas: U64) -> U8:
     return blocks.reshape(blocks.shape[0], blocks.shape[1], downs, acrosses, count)
 
 
-def _peaks(blocks: U8) -> F32:
+def _free_peaks(blocks: U8) -> F32:
+    """Return (blocks, pictures) how far nearness peaks: at a block's best shift, and at the picture's."""
+    blocks = blocks.reshape(-1, blocks.shape[2] * blocks.shape[3], blocks.shape[4])
+    rigid = blocks.sum(axis=0, dtype=np.uint16).argmax(axis=0)
+    means = blocks.sum(axis=1, dtype=np.uint16) / np.float32(blocks.shape[1])
+    return ((blocks.max(axis=1) - means) + (blocks[:, rigid, np.arange(len(rigid))] - means)) / 2
+
+
+def _level_peaks(blocks: U8) -> F32:
     """Return (blocks, pictures) how far nearness peaks: at the shift of a block, its column and all."""
     columns = blocks.sum(axis=0, dtype=np.uint16)
     wholes, own = columns.sum(axis=0, dtype=np.uint16), blocks.max(axis=3)
@@ -115,4 +122,4 @@ def _peaks(blocks: U8) -> F32:
     peaks += np.float32(_RIGID) * blocks[:, :, down, wholes[down, :, pictures].argmax(axis=1), pictures]
     shifts = blocks.shape[2] * blocks.shape[3]
     peaks -= blocks.sum(axis=(2, 3), dtype=np.uint16) * np.float32((2 + _RIGID) / shifts)
-    return peaks.reshape(-1, len(pictures))
+    return peaks.reshape(-1, len(pictures)) / np.float32(2 + _RIGID)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seenit.codes.query import Query
-from seenit.jit.arrays import F32, F64, I64
+from seenit.jit.arrays import F32, F64, I64, Bool
 from seenit.places.describing import Description
 from seenit.places.index import PlaceIndex, best_of
 from seenit.places.records import Candidate, LocateOptions, Location
@@ -19,6 +19,8 @@ Answer = tuple[Location, float]
 """A location, and the row of its picture; on a route, it may lie between two."""
 
 _VERIFIED = 3  # geometric verification takes this many pictures by score, and as many by likelihood
+_RIVALS = 2  # and on a route, this many from elsewhere
+_SIGHT = 15  # frames, beyond which a route seldom shows the same things
 _EXPECTED = 32  # pictures that a sequence adds to the shortlist
 _MAPPED = ("gradients", "shapes", "outlines", "edges", "sampled colour", "patch colour", "objects")
 
@@ -41,10 +43,22 @@ def weigh(
     if description.local is None or index.method != "auto":
         return Evidence(scores, {})
     rows = np.union1d(best_of(scores, _VERIFIED), best_of(likelihoods, _VERIFIED))
+    if index.routes[best := int(scores.argmax())] >= 0:
+        rivals = np.flatnonzero(_apart(index, best, np.arange(len(scores))))
+        rows = np.union1d(rows, rivals[best_of(scores[rivals], _RIVALS)])
     ids = index.ids[rows].tolist()
     inliers = verify(description.local, ids)
-    scores[rows] += index.scale.spread * np.log2(1 + np.array([inliers.get(each, 0) for each in ids]) / 4)
+    support = np.log2(1 + np.array([inliers.get(each, 0) for each in ids]) / 4)
+    # What also matches far along the route is a fitting, such as a door or a tile, and tells no place.
+    common = support[_apart(index, int(rows[support.argmax()]), rows)].max(initial=0)
+    scores[rows] += index.scale.spread * np.maximum(support - common, 0)
     return Evidence(scores, inliers)
+
+
+def _apart(index: PlaceIndex, row: int, rows: I64) -> Bool:
+    """Mark those of `rows` that are other places on the same route as `row`, and out of its sight."""
+    on_route = (index.routes[rows] == index.routes[row]) & (index.routes[row] >= 0)
+    return on_route & (np.abs(rows - row) > _SIGHT) & (index.places[rows] != index.places[row])
 
 
 def locate(

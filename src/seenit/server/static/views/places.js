@@ -75,8 +75,7 @@ class PlacesView {
     const ask =
       "Drop a photo of a room, a scene or a route. Several photos of one place give one surer answer.";
     const teach =
-      "Places tells which room, kind of scene or point on a route a photo or the camera shows, " +
-      "and says so when it is none of them. " +
+      "Find out which room or scene a photo shows, or how far along a route a camera is. " +
       (session.canManage
         ? "Name a place below and choose a few photos of it. For a route, run seenit places learn."
         : "The owner has not taught it any yet.");
