@@ -1,4 +1,4 @@
-"""Telling cheaply whether two pictures are the same one, perhaps resized or saved again."""
+"""Telling cheaply whether two pictures are laid out alike, as copies and look-alikes are."""
 
 import cv2
 import numpy as np
@@ -8,7 +8,7 @@ from seenit.features.pyramid import Pyramid
 
 _SIDE = 32
 _COMPARED = 300  # features of each picture
-_SHARED = 0.12  # the least share in common: a half-size copy has 30%, and only burst shots otherwise pass 10%
+_SHARED = 0.12  # the least share in common: a half-size copy has 30%, and unrelated photos under 10%
 
 
 def fingerprint(pyramid: Pyramid) -> int:
@@ -19,7 +19,7 @@ def fingerprint(pyramid: Pyramid) -> int:
     return int(np.packbits(waves > np.sort(waves)[31]).view("<i8")[0])
 
 
-def is_duplicate(first: bytes, second: bytes) -> bool:
+def share_layout(first: bytes, second: bytes) -> bool:
     """Say whether two views' "local" channels have many of the same words at the same places."""
     a, b = (LocalCodes.from_bytes(channel)[:_COMPARED] for channel in (first, second))
     rows_a, rows_b = np.nonzero(a.words[:, None] == b.words)

@@ -199,6 +199,9 @@ class Outcome:
     duplicate_name: str | None = None  # that item's file, or else its name
     changed: tuple[str, ...] = ()  # what an existing item took: "label", "position" or "metadata.KEY"
     kept: tuple[str, ...] = ()  # the same, or "picture", where an edit stays in place of what was given
+    lookalike_of: int | None = None  # if it is no duplicate: an item whose picture is much like it
+    lookalike_name: str | None = None  # that item's file, or else its name
+    confusable: bool = False  # a search is unlikely to tell it from that look-alike, and they share no label
 
     @classmethod
     def of(
@@ -230,6 +233,15 @@ class AddReport:
     @property
     def duplicates(self) -> list[Outcome]:
         return [each for each in self.outcomes if each.duplicate_of is not None]
+
+    @property
+    def lookalikes(self) -> list[Outcome]:
+        return [each for each in self.outcomes if each.lookalike_of is not None]
+
+    @property
+    def confusable(self) -> list[Outcome]:
+        """The look-alikes that a search is unlikely to tell apart."""
+        return [each for each in self.outcomes if each.confusable]
 
     @property
     def kept(self) -> list[Outcome]:

@@ -9,7 +9,7 @@ from seenit.codes.views import View
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import is_older_stamp
 from seenit.records.items import Item, Outcome, Position, Upload
-from seenit.store.duplicates import find_duplicate
+from seenit.store.duplicates import find_twin
 from seenit.store.items import find_items, insert_item, require_items, update_item
 from seenit.store.views import delete_views, insert_views
 
@@ -74,7 +74,7 @@ def _store_content(
         delete_views(connection, old.id)
         if old.kind == "video":
             connection.execute("DELETE FROM videos WHERE item = ?", [old.id])
-    duplicate = find_duplicate(connection, upload.digest, first)
+    twin = find_twin(connection, upload.digest, first)
     base = old or Item(id=0)
     replaced_source, replaced_digest = _replaced_file(base, upload)
     new = replace(
@@ -91,7 +91,8 @@ def _store_content(
     else:
         update_item(connection, old, new)
     insert_views(connection, new.id, views, model)
-    return with_duplicate(upload.outcome(base, new, "added" if old is None else "replaced"), duplicate)
+    outcome = upload.outcome(base, new, "added" if old is None else "replaced")
+    return twin.noted_in(outcome) if twin else outcome
 
 
 def _replaced_file(old: Item, upload: Upload) -> tuple[str | None, str | None]:
@@ -106,9 +107,3 @@ def _replaced_file(old: Item, upload: Upload) -> tuple[str | None, str | None]:
     if old.replaced_digest and (upload.source or old.replaced_source == old.source):
         return remembered
     return (old.source, old.digest) if old.digest else remembered
-
-
-def with_duplicate(outcome: Outcome, duplicate: Item | None) -> Outcome:
-    if duplicate is None:
-        return outcome
-    return replace(outcome, duplicate_of=duplicate.id, duplicate_name=duplicate.source or duplicate.name)

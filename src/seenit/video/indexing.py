@@ -15,9 +15,9 @@ from seenit.codes.model import Model
 from seenit.errors import NotFoundError
 from seenit.records.items import Outcome, Upload
 from seenit.store.database import Database
-from seenit.store.duplicates import find_duplicate
+from seenit.store.duplicates import find_twin
 from seenit.store.items import require_items, update_item
-from seenit.store.uploads import Described, store_upload, target_of, with_content_of, with_duplicate
+from seenit.store.uploads import Described, store_upload, target_of, with_content_of
 from seenit.store.views import insert_views
 from seenit.video.keyframes import KeyframeBatch, KeyframeReader
 from seenit.video.storage import VideoRecord, read_video_record, write_video_record
@@ -87,10 +87,9 @@ class _VideoWriter:
 
     def _finish(self, connection: Connection, record: VideoRecord) -> Outcome:
         (old,) = require_items(connection, [record.item])
-        twin = find_duplicate(connection, record.digest, None) if old.digest is None else None
+        twin = find_twin(connection, record.digest, None) if old.digest is None else None
         new = replace(self._upload.applied_to(old), digest=record.digest, stamp=self._upload.stamp)
         update_item(connection, old, new)
         blank = None if new.view else f"{self._reader.name} is blank, so nothing will be found in it."
-        return with_duplicate(
-            replace(self._upload.outcome(old, new, "added"), cause=record.damage or blank), twin
-        )
+        outcome = replace(self._upload.outcome(old, new, "added"), cause=record.damage or blank)
+        return twin.noted_in(outcome) if twin else outcome

@@ -64,7 +64,8 @@ def add(
         bool, typer.Option("--overwrite", help="Undo edits that differ from the files, lists and options.")
     ] = False,
     report: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Save each file's outcome, rating and duplicate.")
+        Path | None,
+        typer.Option(metavar="CSV", help="Save each file's outcome, rating, duplicate or look-alike."),
     ] = None,
     model: ModelPath = None,
     jobs: Jobs = None,
@@ -154,6 +155,22 @@ def _summarise(report: AddReport, holding: str, seconds: float) -> None:
         [
             f"{output.short(each.source)} shows the same as {output.short(each.duplicate_name)}"
             for each in report.duplicates
+        ],
+    )
+    _list_some(
+        "Confusable",
+        [
+            f"{output.short(each.source)} differs too little from {output.short(each.lookalike_name)} "
+            "for a search to tell them apart"
+            for each in report.confusable
+        ],
+    )
+    _list_some(
+        "Look-alike",
+        [
+            f"{output.short(each.source)} is like {output.short(each.lookalike_name)}, but not the same"
+            for each in report.lookalikes
+            if not each.confusable
         ],
     )
     for kind, fields in (("Changed", attrgetter("changed")), ("Kept", attrgetter("kept"))):

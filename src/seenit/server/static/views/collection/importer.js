@@ -181,10 +181,14 @@ export class Importer {
     this.progress.value += 1;
     this.heading.textContent = `Adding: ${this.progress.value.toLocaleString("en")} of ${count(this.progress.max, "file")}`;
     const duplicate = outcome.duplicate_of != null && `Same picture as ${fileName(outcome.duplicate_name)}.`;
+    const other = fileName(outcome.lookalike_name);
+    const confusable = outcome.confusable && `Differs too little from ${other} for a search to tell them apart.`;
+    const lookalike = outcome.lookalike_of != null && `Like ${other}, but not the same.`;
     const weak = outcome.rating != null && gradeOf(outcome) !== "good" && outcome.rating_reason;
     const changed = outcome.changed?.length && `New ${outcome.changed.join(" and ")}.`;
     const kept = outcome.kept?.length && `Your edit of the ${outcome.kept.join(" and ")} was kept.`;
-    const note = outcome.cause || [changed, kept].filter(Boolean).join(" ") || duplicate || weak;
+    const warning = outcome.cause || [changed, kept, duplicate, confusable].filter(Boolean).join(" ") || weak;
+    const note = warning || lookalike; // usual in a catalogue, so it must not crowd out the warnings
     const row = h(
       "li",
       null,
@@ -194,7 +198,7 @@ export class Importer {
         ? ratingBadge(outcome)
         : h("span", { class: outcome.cause ? "badge poor" : "badge" }, status),
     );
-    const list = status === "skipped" ? this.skipped : note ? this.attention : this.fine;
+    const list = status === "skipped" ? this.skipped : warning ? this.attention : this.fine;
     list.prepend(row);
     if (list !== this.skipped) list.children[MOST_ROWS]?.remove();
   }
