@@ -70,8 +70,8 @@ class RemotePlaces(RemoteCapability, BasePlaces):
         except InputError as error:
             return ExampleOutcome(str(error))
         params = vars(example) | {"photo": None, "keep": example.photo is None, "neural": neural}
-        latitude, longitude = params.pop("position") or (None, None)
-        params |= {"lat": latitude, "lon": longitude}
+        latitude, longitude = example.position or (None, None)
+        params |= {"position": None, "lat": latitude, "lon": longitude}
         outcome = self._post(ExampleOutcome, "pictures", params=params, content=content, repeatable=True)
         return replace(
             outcome, skipped=outcome.skipped and renamed(outcome.skipped, path_text(example.photo))

@@ -95,7 +95,7 @@ def _elsewhere(index: PlaceIndex, row: int) -> Bool:
 def _open_set_threshold(genuine: F64, impostors: F64, lost: float, strangers: F32, blend: float) -> float:
     """Refuse most impostors, if that costs at most `lost` of the genuine, and most strangers anyway."""
     affordable = np.quantile(genuine, lost) if len(genuine) else np.inf
-    least = max(np.quantile(strangers, _REFUSED), _LEAST_FAMILIARITY) + blend * Scale.typical
+    least = max(float(np.quantile(strangers, _REFUSED)), _LEAST_FAMILIARITY) + blend * Scale.typical
     return float(max(min(np.quantile(impostors, _REFUSED), affordable), least))
 
 

@@ -97,7 +97,7 @@ def _slide(query: U64, canvas: U64) -> U8:
                         np.int64(popcount(code ^ other)),
                         np.int64(popcount(negative ^ other)),
                     )
-                    nearness = max(0, _RADIUS - min(straight, opposite + _NEGATIVE))
+                    nearness: int = max(0, int(_RADIUS - min(straight, opposite + _NEGATIVE)))
                     sums[at] += np.uint8(nearness if other else 0)  # 8 cells of up to 28 fit a byte
     return blocks.reshape(blocks.shape[0], blocks.shape[1], downs, acrosses, count)
 
