@@ -44,11 +44,15 @@ def draw_result(
     tall = len(hits) <= 1
     height = max(picture.shape[0], 300 if tall else len(hits) * (84 + _GAP) - _GAP)
     canvas = Canvas(picture.shape[1] + _CARD_WIDTH + 3 * MARGIN, _HEADER + height + MARGIN)
-    _header(canvas, result, PurePath(result.query or "").name)
+    title = PurePath(result.query or "").name
+    if result.verdict == "ambiguous":
+        title = ": ".join(filter(None, [title, "the part that tells them apart cannot be seen"]))
+    _header(canvas, result, title)
     canvas.paste(shown, MARGIN, _HEADER)
     left = picture.shape[1] + 2 * MARGIN
     if like:
-        lines = ["Not in the collection. Like this one,", f"but {likeness_of(like)}."]
+        absent = "Not in the collection" if like.differences and result.complete else "No match"
+        lines = [f"{absent}. Like this one,", f"but {likeness_of(like)}."]
         _tall_card(
             canvas, left, min(height, 400), like, read_photo(thumbnails(like.id, like.view)).rgb, lines, MUTED
         )

@@ -6,6 +6,9 @@ import { h } from "./dom.js";
 import { colourOf, count, milliseconds, nameOf, spanOf } from "./format.js";
 import { Stage } from "./stage.js";
 
+export const RELATED_COLOUR = "#aab4b0"; // grey, since colours are for matches
+const DIFFERENCE_COLOUR = "#ff5454";
+
 /** What a hit is a picture of: items with one label show one thing. */
 export const thingOf = (hit) => hit.label ?? hit.id;
 
@@ -41,25 +44,82 @@ export function markOf(hit, index) {
   };
 }
 
-export function verdictHeading({ verdict, hits, confidence, complete, ms }) {
-  const matches = count(hits.filter((hit) => hit.verified).length, "match", "matches");
-  const title = { match: matches, likely: "Probably this", ambiguous: "One of these", none: "No match" }[
-    verdict
-  ];
-  const sureness = verdict === "none" ? "" : `${Math.min(99, Math.round(100 * confidence))}% sure · `;
+/** The marks of a related item on the query's Stage: where it lies, and where the photo differs from it. */
+export function marksOfRelated(hit) {
+  const boxes = hit.differences.map(([x, y, width, height]) => ({
+    colour: DIFFERENCE_COLOUR,
+    outline: [
+      [x, y],
+      [x + width, y],
+      [x + width, y + height],
+      [x, y + height],
+    ],
+  }));
+  return [{ ...markOf(hit, 0), colour: RELATED_COLOUR, text: null, dashed: true }, ...boxes];
+}
+
+/** A probability in words. No answer is certain, either way. */
+const chanceOf = (confidence) =>
+  confidence < 0.01 ? "Under 1%" : `${Math.min(99, Math.floor(100 * confidence))}%`;
+
+function heading(title, figure, explanation, { complete, ms }) {
   return h(
     "div",
     { class: "verdict" },
     h("h2", null, title),
-    h("span", { class: "muted small" }, `${sureness}${milliseconds(ms)}`),
-    verdict === "ambiguous" &&
-      h("p", { class: "muted small" }, "They look alike here. Show more of the part where they differ."),
+    h("span", { class: "muted small" }, [figure, milliseconds(ms)].filter(Boolean).join(" · ")),
+    explanation && h("p", { class: "small" }, explanation),
     !complete && h("span", { class: "badge fair" }, "Part of the collection could not be searched"),
   );
 }
 
-/** A card for a hit, with a `stage` that holds the item's thumbnail. `boxed` outlines the query's box in it. */
-export function hitCard(hit, colour, { boxed = false } = {}) {
+/** The confidence is that of the first hit alone. A `likely` hit is unverified, and is given no figure. */
+export function verdictHeading(result) {
+  const { verdict, hits, confidence } = result;
+  const matches = count(hits.filter((hit) => hit.verified).length, "match", "matches");
+  const title = { match: matches, likely: "Probably this", ambiguous: "One of these", none: "No match" }[
+    verdict
+  ];
+  const figure =
+    ["match", "ambiguous"].includes(verdict) &&
+    `${chanceOf(confidence)} chance that ${hits.length > 1 ? "the first" : "it"} is right`;
+  const explanation =
+    verdict === "ambiguous" && "The part that tells them apart cannot be seen. Show more, or come closer.";
+  return heading(title, figure, explanation, result);
+}
+
+/** For a result with no hits, but `related` items. `filtered` says that not all items were asked. */
+export function relatedHeading(result, { filtered }) {
+  const { related, differences, confidence, complete } = result;
+  const absent = filtered ? "Not among the filtered items" : "Not in the collection";
+  const like = related.length > 1 ? "Like these" : "Like this one";
+  return heading(
+    differences.length && complete ? absent : "No match",
+    `${chanceOf(confidence)} chance that it is the closest item`,
+    differences.length
+      ? `${like}, but for what is marked in red.`
+      : `${like}, but too little of it agrees. Try a closer, sharper photo.`,
+    result,
+  );
+}
+
+function standingOf(hit, related) {
+  if (!related)
+    return hit.verified
+      ? h("span", { class: "badge good" }, count(hit.inliers, "matched point"))
+      : h("span", { class: "badge" }, "Not verified");
+  const places = hit.differences.length;
+  return [
+    h("span", { class: "badge poor" }, "Not a match"),
+    h("span", { class: "badge" }, places ? `Differs in ${count(places, "place")}` : "Too little agrees"),
+  ];
+}
+
+/**
+ * A card for a hit, with a `stage` that holds the item's thumbnail. `boxed` outlines the query's box in it.
+ * A `related` item only shares a part with the query.
+ */
+export function hitCard(hit, colour, { boxed = false, related = false } = {}) {
   const stage = new Stage().show(
     h("img", { src: thumbnailUrl(hit.id, hit.view), alt: "" }),
     hit.item_size ?? [1, 1],
@@ -69,24 +129,24 @@ export function hitCard(hit, colour, { boxed = false } = {}) {
   stage.draw([{ colour, outline, dots: hit.points.map((point) => point.slice(2)) }]);
   const href = inVideo ? `#/video?item=${hit.id}&t=${hit.start_s}` : `#/collection?item=${hit.id}`;
   const badges = [
-    hit.verified
-      ? h("span", { class: "badge good" }, count(hit.inliers, "matched point"))
-      : h("span", { class: "badge" }, "Not verified"),
+    standingOf(hit, related),
     hit.others > 0 && h("span", { class: "badge" }, `and ${count(hit.others, "more picture")}`),
     hit.mirrored && h("span", { class: "badge fair" }, "Mirrored"),
     inVideo && h("span", { class: "badge" }, spanOf(hit)),
   ];
-  const title = h("h3", null, hit.outline && h("span", { class: "swatch" }), h("a", { href }, nameOf(hit)));
+  const swatch = hit.outline && !related && h("span", { class: "swatch" });
+  const title = h("h3", null, swatch, h("a", { href }, nameOf(hit)));
   const text = h(
     "div",
     { class: "stack" },
     title,
-    h("div", { class: "row" }, badges),
+    h("div", { class: "row" }, badges.flat()),
     facts({ ...hit.metadata }),
     facts({ position: hit.position?.join(", ") }),
   );
+  const kind = related ? "card hit related" : "card hit";
   return Object.assign(
-    h("article", { class: "card hit", style: { "--colour": colour } }, stage.element, text),
+    h("article", { class: kind, style: { "--colour": colour } }, stage.element, text),
     { stage },
   );
 }

@@ -27,10 +27,12 @@ export class Stage {
     this.element.classList.toggle("busy", busy);
   }
 
-  /** Draw marks: `{colour, outline?, text?, dots?, chosen?}`. `veil` darkens what no outline holds. */
+  /** Draw marks: `{colour, outline?, text?, dots?, chosen?, dashed?}`. `veil` darkens what no outline holds. */
   draw(marks, { veil = false } = {}) {
-    const outlined = marks.filter((mark) => mark.outline);
-    put(this.overlay, veil && outlined.length > 0 && this.#veil(outlined), marks.map(shapes));
+    // Look-alikes share one place, where the chosen mark, or else the first, must lie on top.
+    const stacked = [...marks].reverse().sort((a, b) => Boolean(a.chosen) - Boolean(b.chosen));
+    const outlined = stacked.filter((mark) => mark.outline);
+    put(this.overlay, veil && outlined.length > 0 && this.#veil(outlined), stacked.map(shapes));
     put(
       this.#tags,
       outlined.filter((mark) => mark.text).map((mark) => this.#tag(mark)),
@@ -81,12 +83,13 @@ export class Stage {
   }
 }
 
-function shapes({ colour, outline, dots, chosen }) {
+function shapes({ colour, outline, dots, chosen, dashed }) {
+  const kind = ["outline", chosen && "chosen", dashed && "dashed"].filter(Boolean).join(" ");
   const d = dots?.map((dot) => `M${dot}h0`).join("");
   return svg(
     "g",
     { style: { "--colour": colour } },
-    outline && svg("path", { class: chosen ? "outline chosen" : "outline", d: pathThrough(outline) }),
+    outline && svg("path", { class: kind, d: pathThrough(outline) }),
     d && [svg("path", { class: "dot-rim", d }), svg("path", { class: "dot", d })],
   );
 }

@@ -7,7 +7,15 @@ import { h, loadStyle, put } from "../lib/dom.js";
 import { PHOTO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
 import { filterInput } from "../lib/filter.js";
 import { colourOf, count, nameOf } from "../lib/format.js";
-import { distinct, hitCard, markOf, verdictHeading } from "../lib/hits.js";
+import {
+  RELATED_COLOUR,
+  distinct,
+  hitCard,
+  markOf,
+  marksOfRelated,
+  relatedHeading,
+  verdictHeading,
+} from "../lib/hits.js";
 import { MatchLines } from "../lib/lines.js";
 import { openPhoto } from "../lib/photo.js";
 import { samplePhoto } from "../lib/sample.js";
@@ -18,6 +26,7 @@ import { busyState, emptyState, errorState, invitation } from "../lib/states.js"
 await loadStyle(import.meta.url);
 
 const BUDGETS = [4096, 2048, 1024, 512, 256, 128]; // bytes
+const MOST_RELATED = 3;
 
 export const title = "Search";
 export const symbol = ICONS.search;
@@ -28,6 +37,7 @@ class SearchView {
   onShow = null; // resolves once it is
   opened = false; // a photo is on show or on its way, which the welcome must not cover
   hits = [];
+  related = false; // the hits on show are no matches, only like the photo
   cards = [];
   stage = new Stage();
   picker = new BoxPicker(this.stage, () => this.search());
@@ -51,13 +61,9 @@ class SearchView {
     const another = button("New photo", () => this.choose(), { kind: "primary", symbol: ICONS.photo });
     const tools = h(
       "div",
-      { class: "row tools" },
-      another,
-      this.picker.button,
-      this.points,
-      this.similar,
-      this.budget,
-      this.filter,
+      { class: "row toolbar" },
+      h("div", { class: "row tools" }, another, this.picker.button, this.points, this.similar),
+      h("div", { class: "row tools limits" }, this.budget, this.filter),
     );
     const hint = h(
       "p",
@@ -66,7 +72,7 @@ class SearchView {
     );
     this.workspace = h(
       "div",
-      { class: "split" },
+      { class: "split searching" },
       h("div", { class: "stack" }, this.stage.element, tools, hint),
       this.answers,
     );
@@ -173,8 +179,14 @@ class SearchView {
 
   show(answer) {
     const result = { ...answer, hits: distinct(answer.hits) };
-    if (!result.hits.length) return this.present([], this.noMatch());
-    this.present(result.hits, this.similar.pressed ? h("h2", null, "Look-alikes") : verdictHeading(result));
+    if (result.hits.length)
+      this.present(result.hits, this.similar.pressed ? h("h2", null, "Look-alikes") : verdictHeading(result));
+    else if (result.related.length) {
+      const related = result.related.slice(0, MOST_RELATED);
+      const filtered = this.filter.query.where.length > 0;
+      this.present(related, relatedHeading({ ...result, related }, { filtered }), { related: true });
+      this.answers.append(h("div", { class: "row" }, this.nextSteps()));
+    } else return this.present([], this.noMatch());
     if (this.bytes) {
       const sizes = [result.sent_bytes, this.photo.size].map((bytes) => count(bytes, "byte"));
       const text = `From a packet of ${sizes[0]}. The photo has ${sizes[1]}.`;
@@ -187,9 +199,14 @@ class SearchView {
     return (!this.budget.disabled && this.budget.value) || null;
   }
 
-  present(hits, heading) {
-    this.hits = hits;
-    this.cards = hits.map((hit, index) => hitCard(hit, colourOf(index), { boxed: Boolean(this.picker.box) }));
+  colourOf(index) {
+    return this.related ? RELATED_COLOUR : colourOf(index);
+  }
+
+  present(hits, heading, { related = false } = {}) {
+    Object.assign(this, { hits, related });
+    const boxed = Boolean(this.picker.box);
+    this.cards = hits.map((hit, index) => hitCard(hit, this.colourOf(index), { boxed, related }));
     this.cards.forEach((card, index) => {
       for (const type of ["pointerenter", "focusin"])
         card.addEventListener(type, () => this.highlight(index));
@@ -206,7 +223,7 @@ class SearchView {
       ...markOf(hit, index),
       chosen: hits.length > 1 && index === chosen,
     }));
-    stage.draw(marks, { veil: !this.picker.box });
+    stage.draw(this.related ? marksOfRelated(hits[chosen]) : marks, { veil: !this.picker.box });
     cards.forEach((card, index) =>
       card.classList.toggle("chosen", marks[index].chosen && Boolean(marks[index].outline)),
     );
@@ -215,7 +232,7 @@ class SearchView {
         points: hits[chosen].points,
         from: stage,
         to: cards[chosen].stage,
-        colour: colourOf(chosen),
+        colour: this.colourOf(chosen),
       },
     );
   }
@@ -228,6 +245,11 @@ class SearchView {
       this.picker.box && "Nothing in this region is in the collection. Widen the region, or clear it.",
       "Nothing here is in the collection. If the object is small, mark its region or take a closer, sharper photo.",
     ].find(Boolean);
+    return h("div", { class: "card" }, emptyState(ICONS.search, "No match", advice, ...this.nextSteps()));
+  }
+
+  /** The buttons for a photo that matched nothing. */
+  nextSteps() {
     const lookAlikes =
       !this.similar.pressed &&
       button("Show look-alikes", () => this.similar.click(), { symbol: ICONS.similar });
@@ -235,7 +257,7 @@ class SearchView {
       session.canManage &&
       !this.picker.box &&
       button("Add this photo", () => this.addPhoto(), { symbol: ICONS.add });
-    return h("div", { class: "card" }, emptyState(ICONS.search, "No match", advice, lookAlikes, add));
+    return [lookAlikes, add];
   }
 
   async addPhoto() {
