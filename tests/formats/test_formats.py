@@ -7,9 +7,12 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import seenit
 from tests.formats.questions import QUESTIONS, recorded_answers
+from tests.formats.write import NEWEST
+from tests.pictures import jpeg, picture
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
 PIXELS, SECONDS, STORED = 4.0, 0.25, 1e-6  # how far a float may be from the recorded one
@@ -63,3 +66,12 @@ def test_it_can_still_be_changed(unpacked):
 
 def test_it_holds_no_path_of_the_machine_that_wrote_it(archive):
     assert not re.findall(rb"/(?:tmp|home|root|work|Users)", lzma.decompress(archive.read_bytes()))
+
+
+def test_its_pictures_have_duplicates_and_lookalikes(unpacked):
+    with seenit.open(unpacked / "collection", create=False) as db:
+        copy, grey = db.add(
+            [jpeg(NEWEST, size=(480, 360)), Image.fromarray(picture(NEWEST)).convert("L")]
+        ).outcomes
+    assert copy.duplicate_name.endswith("newest.jpg")
+    assert grey.duplicate_of is None and grey.confusable

@@ -58,6 +58,12 @@ def test_copies_are_found_among_many_lookalikes(local):
     assert again.lookalikes == []
 
 
+def test_one_small_digit_counts_when_all_else_agrees(local):
+    sheets = [printed(form(0), (60, 620), f"Total 14{digit}7", 20) for digit in "0358"]
+
+    assert local.add(sheets).duplicates == []
+
+
 def test_pictures_of_one_label_need_not_be_told_apart(local):
     report = local.add([total(1417), total(1447), cover(7)], label="one")
 
