@@ -18,6 +18,7 @@ _BLENDS = (1.0, 0.3, 0.1, 0.03)
 _REFUSED = 0.9  # the share of unknown probes that fall below the threshold, unless that costs too much
 _KNOWN_ODDS = 4  # the prior odds that a query is of a known place
 _MOST_LOST = 0.135, 0.04  # the share of known probes that may be refused, without DINOv2 and with it
+_TOLERANCE = 0.05  # by which a blend may refuse more of them than that, and than every other blend
 _LEAST_FAMILIARITY = 0.15  # of a known place, however unlike each other its few pictures are
 _LEAST_PROBES = 6
 _PRIOR_PROBES = 20  # the weight of the default scale as a prior, in probes
@@ -48,14 +49,19 @@ def calibrate(
     if len(unknown) < _LEAST_PROBES:
         return index.scale, _accuracy(genuine[0])
     thresholds, utilities = zip(*map(_threshold, genuine, impostors), strict=True)
-    best = int(np.argmax(utilities))
-    threshold = thresholds[best]
     if index.familiarity is not None:
         lost = _MOST_LOST[index.familiarity.neural]
-        threshold = _open_set_threshold(tops[best], impostors[best], lost, trials.strangers, blends[best])
+        thresholds = tuple(
+            _open_set_threshold(tops[n], impostors[n], lost, trials.strangers, blend)
+            for n, blend in enumerate(blends)
+        )
+        # A blend is no use if its chance matches force a threshold that refuses many more known probes.
+        refused = (tops < np.array(thresholds)[:, None]).sum(axis=1) / max(len(known), 1)
+        utilities = tuple(np.where(refused > max(refused.min(), lost) + _TOLERANCE, -np.inf, utilities))
+    best = int(np.argmax(utilities))
     typical, deviation = map(float, median_and_deviation(impostors[best]))
     spread = max(deviation, index.scale.spread / 5)
-    scale = Scale(blends[best], threshold, typical, spread)
+    scale = Scale(blends[best], thresholds[best], typical, spread)
     if index.method == "auto" and not len(index.readout_places):
         scale = _shrunk(scale, index.scale, probes)
     return scale, _accuracy(genuine[best])
