@@ -78,8 +78,10 @@ class Reply:
     tags: tuple[int, ...] = ()  # after a position: the codebooks of the regions there, nearest first
     region: int | None = None  # after a position: the nearest
     wants: Step | None = None  # "position": a codebook was stale
-    budget: int = 0  # bytes, for the features or the picture
+    budget: int = 0  # bytes, for the picture, or for all features so far
     outdated: bool = False
+    receipt: int | None = None  # with this, a device need only add to the features that it has sent
+    only_picture: bool = False  # more features in place of the picture would not change the answer
 
 
 @dataclass(frozen=True)

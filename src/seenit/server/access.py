@@ -80,7 +80,9 @@ FIELDS: dict[str, dict[str, Right]] = {
         positions="near region step code_bits position_bits codebook_bits fetched_bytes outdated patches"
     ),
     "landmarks.records.Patch": _needing(positions="x y radius word"),
-    "landmarks.records.Reply": _needing(positions="result tags region wants budget outdated"),
+    "landmarks.records.Reply": _needing(
+        positions="result tags region wants budget outdated receipt only_picture"
+    ),
     "landmarks.records.Region": _needing(
         positions="id photos landmarks code_bits codebook_bits outline outdated"
     ),
