@@ -1,8 +1,8 @@
 """Fit the constants of `landmarks.boosting` and `landmarks.decoding`, by likelihood, beside the shipped ones.
 
-Only reference photos are used. Regions are learned without some of them, which then ask: warped for
-`stockholm`, whose photos of a building are much alike, and as they are for `delft`. The line for words
-depends on the shipped firing constants, so run this again after changing those.
+Only reference photos, and strangers from `training`, are used. Regions are learned without some of them,
+which then ask: warped for `stockholm`, whose photos of a building are much alike, and as they are for
+`delft`. The line for words depends on the shipped firing constants, so run this again after changing those.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +21,6 @@ from seenit.features.geometry import carry_points
 from seenit.features.warps import random_view
 from seenit.jit.arrays import F32, F64, I64, U8
 from seenit.landmarks import boosting, decoding
-from seenit.landmarks.answering import SURE
 from seenit.landmarks.pools import learn_pools
 from seenit.landmarks.records import POOL_BOOK_BITS, WORD_BOOK_BITS
 from seenit.landmarks.survey import groups_of
@@ -31,7 +30,8 @@ from seenit.wire.codebooks import WordBook
 
 FOLDS, WARPS = 3, 3
 REGION_SIZES = (4, 12, 25)
-STRANGERS = 60  # that ask in each region
+STRANGERS = 60  # other buildings that ask in each region, and as many unrelated photos
+SURE = 0.9
 UNKNOWN = -1  # in place of a landmark's number
 
 
@@ -72,12 +72,12 @@ class Trial:
         return -np.log(np.where(self.fired, chances, 1 - chances)).mean()
 
     def chances(self, form: str, line: F64) -> F64:
-        """Return (Q, L + 1), the last being an unknown building's."""
+        """Return (Q, L + 1), the last being an unknown building's. `line` is followed by a trust."""
         if form == "words":
             evidence = line[0] * self.words + line[1]
         else:
-            evidence = np.array([decoding.pool_evidence(each, self.owners, line) for each in self.scores])
-        known = np.array([decoding.posterior([each])[0] for each in evidence])
+            evidence = np.array([decoding.pool_evidence(each, self.owners, line[:2]) for each in self.scores])
+        known = np.array([decoding.posterior([each], line[2:])[0] for each in evidence])
         return np.column_stack([known, 1 - known.sum(1)]).clip(1e-12)
 
     def loss(self, form: str, line: F64) -> float:
@@ -108,7 +108,7 @@ def views_of(grey: U8, other: U8, rng: np.random.Generator) -> list[U8]:
     return views
 
 
-def asking_bags(pictures: Sequence[U8]) -> F32:
+def asking_bags(pictures: Sequence[U8 | Path]) -> F32:
     model = Model.shipped()
     queries = (Query.from_photo(read_photo(picture), model) for picture in pictures)
     return np.stack([bag_of(terms_of(query, model.vocabulary), model.vocabulary) for query in queries])
@@ -122,10 +122,14 @@ def references(data: Path, name: str) -> tuple[list[U8], F32, I64, I64]:
         codes = LocalCodes.of(query.size, query.keypoints, query.vectors, vocabulary)
         bags.append(expected_bag(Query.from_codes(codes, vocabulary), vocabulary))
     landmarks = np.unique([photo.label for photo in photos], return_inverse=True)[1]
+    return pictures, np.stack(bags), landmarks, folds_of(landmarks)
+
+
+def folds_of(landmarks: I64) -> I64:
     folds = np.zeros_like(landmarks)
     for rows in groups_of(landmarks):  # in runs, since photos that follow each other are alike
         folds[rows] = np.arange(len(rows)) * FOLDS // len(rows)
-    return pictures, np.stack(bags), landmarks, folds
+    return folds
 
 
 def trials(data: Path, rng: np.random.Generator) -> Iterator[Trial]:
@@ -133,6 +137,12 @@ def trials(data: Path, rng: np.random.Generator) -> Iterator[Trial]:
     others, *delft = references(data, "delft")
     views = (views_of(picture, others[rng.integers(len(others))], rng) for picture in pictures)
     warps, shown = np.vstack([asking_bags(each) for each in views]), landmarks.repeat(WARPS)
+    unrelated = asking_bags(sorted((data / "training").rglob("*.jpg")))
+
+    def trial(bags: F32, landmarks: I64, asking: F32, shown: I64) -> Trial:
+        asking = np.vstack([asking, rng.choice(unrelated, STRANGERS, replace=False)])
+        return Trial.of(bags, landmarks, asking, np.append(shown, [UNKNOWN] * STRANGERS))
+
     for size in REGION_SIZES:
         order = rng.permutation(landmarks.max() + 1)
         for number, names in enumerate(np.split(order[: len(order) // size * size], len(order) // size)):
@@ -141,13 +151,11 @@ def trials(data: Path, rng: np.random.Generator) -> Iterator[Trial]:
                 strangers = rng.choice(np.flatnonzero(~inside.repeat(WARPS)), STRANGERS, replace=False)
                 asking = np.append(np.flatnonzero((inside & (folds == fold)).repeat(WARPS)), strangers)
                 kept = inside & (folds != fold)
-                yield Trial.of(bags[kept], landmarks[kept], warps[asking], shown[asking])
+                yield trial(bags[kept], landmarks[kept], warps[asking], shown[asking])
     (bags, landmarks, folds), plain = delft, asking_bags(others)
     for kept in (side for fold in range(FOLDS) for side in (folds != fold, folds == fold)):
         asking = np.vstack([plain[~kept], warps[rng.choice(len(warps), STRANGERS, replace=False)]])
-        yield Trial.of(
-            bags[kept], landmarks[kept], asking, np.append(landmarks[~kept], [UNKNOWN] * STRANGERS)
-        )
+        yield trial(bags[kept], landmarks[kept], asking, np.append(landmarks[~kept], [UNKNOWN] * STRANGERS))
 
 
 def fitted(name: str, loss: Callable[[F64], float], shipped: Sequence[float], start: Sequence[float]) -> list:
@@ -156,7 +164,7 @@ def fitted(name: str, loss: Callable[[F64], float], shipped: Sequence[float], st
     return [name, *numbers, f"{best.fun:.4f}", f"{loss(np.array(shipped)):.4f}"]
 
 
-def reliability(runs: Sequence[Trial], form: str, line: decoding.Line) -> list[str]:
+def reliability(runs: Sequence[Trial], form: str, line: Sequence[float]) -> list[str]:
     chances = [run.chances(form, line)[:, :-1] for run in runs]
     confidence, answer = (np.concatenate([pick(each, 1) for each in chances]) for pick in (np.max, np.argmax))
     truth = np.concatenate([run.truth for run in runs])
@@ -170,14 +178,15 @@ def main() -> None:
     use_one_thread()
     runs = list(trials(data, np.random.default_rng(0)))
     lines = {"words": decoding.WORD_LINE, "pools": decoding.POOL_LINE}
+    lines = {form: line + decoding.TRUST[form] for form, line in lines.items()}
 
     def mean_of(loss: Callable[..., float], *given: str) -> Callable[[F64], float]:
         return lambda constants: np.mean([loss(run, *given, constants) for run in runs])
 
     rows = [fitted("firing", mean_of(Trial.firing_loss), boosting.FIRING, (0.5, 0.5, 0.5))]
-    rows += [fitted(form, mean_of(Trial.loss, form), line, (1, -1)) for form, line in lines.items()]
+    rows += [fitted(form, mean_of(Trial.loss, form), line, line) for form, line in lines.items()]
     print_table(["Constants", "Fitted", "Shipped", "Loss, fitted", "Loss, shipped"], rows)
-    header = ["Shipped", "Top-1", "Mean confidence", "`likely`", "Of those, right", "Strangers `likely`"]
+    header = ["Shipped", "Top-1", "Mean confidence", "90% sure", "Of those, right", "Strangers 90% sure"]
     print_table(header, [reliability(runs, form, line) for form, line in lines.items()])
 
 

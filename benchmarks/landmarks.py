@@ -140,6 +140,28 @@ def escalation(town: Town, seeds: int = 3) -> None:
     print_table(["positions moved", "top-1", "mean bytes up", "`likely`", "of those, right", "ms"], rows)
 
 
+def strangers(town: Town, data: Path, count: int = 400) -> None:
+    """Ask with unrelated photos, from each of the town's positions in turn."""
+    spots, results = sorted({each.position for each in town.references}), []
+    for number, path in enumerate(sorted((data / "distractors").iterdir())[-count:]):
+        results.append(town.collection.landmarks.search(path, spots[number % len(spots)]))
+    sent = np.mean([result.sent_bytes for result in results])
+    print(f"Unrelated photos named: {sum(map(bool, results))} of {count}, at a mean of {sent:.0f} bytes up\n")
+
+
+def two_photos_each(town: Town, folder: Path) -> None:
+    town.collection.backup(folder / "two-each")
+    with Collection(folder / "two-each") as collection:
+        seen: Counter[str | None] = Counter()
+        for item in collection.list():
+            seen[item.label] += 1
+            if seen[item.label] > 2:
+                collection.remove(item.id)
+        collection.landmarks.build(afresh=True, jobs=1)
+        print("With two photos a building:")
+        escalation(Town(town.name, collection, town.references, town.queries))
+
+
 def without_labels(town: Town) -> None:
     """A set that is one region gets one position too, or else its many groups would be cut into several."""
     merged = (
@@ -158,7 +180,7 @@ def without_labels(town: Town) -> None:
 
 
 def unknown_buildings(town: Town, folder: Path) -> None:
-    """Leave out every fifth building, in each of the five ways, and allow a picture."""
+    """Leave out every fifth building, in each of the five ways."""
     labels, rows = sorted({each.label for each in town.references}), []
     for first in range(5):
         gone = labels[first::5]
@@ -167,7 +189,7 @@ def unknown_buildings(town: Town, folder: Path) -> None:
             collection.remove(gone)
             collection.landmarks.build(afresh=True, jobs=1)
             asked = [each for each in town.queries if each[0].label in gone]
-            results = Town(town.name, collection, town.references, asked).ask(picture=True)
+            results = Town(town.name, collection, town.references, asked).ask()
         verdicts = Counter(result.verdict for result in results)
         sent = f"{np.mean([result.sent_bytes for result in results]):.0f}"
         rows.append([f"{gone[0]}, {gone[1]}, ...", len(results), verdicts["match"], verdicts["likely"], sent])
@@ -207,7 +229,9 @@ def main() -> None:
             ]
             print_table(["top-1, mAP", *(f"{bits} bits" for bits in BITS)], rows)
             escalation(town, seeds=3 if name == "stockholm" else 1)
+            strangers(town, options.data)
             if name == "stockholm":
+                two_photos_each(town, Path(folder))
                 unknown_buildings(town, Path(folder))
             without_labels(town)
             town.collection.close()

@@ -25,6 +25,7 @@ def recorded_answers(unpacked):
     placed = {item["id"] for item in recorded["listing"]["all"] if item["position"]}
     near = recorded["listing"]["filtered"][1]
     near[:] = [item for item in near if item in placed]  # format 1 also listed items without a position
+    recorded["landmarks"]["found"][0][0] = "match"  # format 1 named it by its code alone, as `likely`
     return recorded
 
 

@@ -1,5 +1,6 @@
 """The commands and the map."""
 
+import csv
 import json
 
 import numpy as np
@@ -60,6 +61,25 @@ def test_the_map_builds_and_finds_across_the_meridian(page, local, serve, tmp_pa
     expect(page.locator(".hit h3")).to_have_text("<b>house</b>")
     expect(page.locator(".pin")).to_be_in_viewport()
     assert page.locator(".patch").count() > 20
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save answers").click()
+    (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert (row["photo"], row["label"], float(row["lat"])) == (
+        "one.png",
+        "<b>house</b>",
+        pytest.approx(-16.8),
+    )
+    with page.expect_request("**/v1/search*"):
+        page.get_by_role("button", name="Clear position").click()
+    expect(page.locator(".hit h3")).to_have_text("<b>house</b>")
+    expect(page.get_by_role("button", name="Clear position")).to_be_disabled()
+    expect(page.locator(".patch")).to_have_count(0)
+
+
+def test_the_empty_map_says_what_it_is_for(page, local, serve):
+    page.goto(f"{serve()}/#/map")
+    expect(page.locator(".invitation")).to_contain_text("names the building in a photo")
 
 
 def test_the_map_loads_the_tiles_that_the_owner_names(page, local, serve):

@@ -10,8 +10,9 @@ from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.errors import NotFoundError
 from seenit.jit.arrays import F64
-from seenit.landmarks import decoding, storage
-from seenit.landmarks.records import Reply
+from seenit.landmarks import decoding, doubt, storage
+from seenit.landmarks.instalments import BUDGETS, Receipts, joined
+from seenit.landmarks.records import Reply, Step
 from seenit.landmarks.survey import Survey
 from seenit.records.items import Position
 from seenit.records.options import Filter, SearchRequest
@@ -26,24 +27,26 @@ from seenit.wire.landmarks import (
     decode_message,
 )
 from seenit.wire.pictures import decode_picture
-from seenit.wire.queries import decode_query
 
 Recognise = Callable[[Query, SearchRequest], Result]
 
-SURE = 0.98  # the confidence at which a short code is answer enough
-# Below it, these budgets in bytes are asked for in turn. The larger ones confirm more as pixels.
-FEW_FEATURES, MORE_FEATURES, SMALL_PICTURE, SHARP_PICTURE = 250, 700, 4000, 12_000
+SMALL_PICTURE, SHARP_PICTURE = BUDGETS[-1], 12_000  # bytes
+_CLEAR = 0.8  # the chance from which a first code guides the choice of features well enough
+_CLOSE = 0.02  # the chance from which a sharper picture may be confirmed
 _MOST_HITS = 1000
 
 
 class Answerer:
-    """Answers one message, from one snapshot. The server keeps nothing of a device between messages."""
+    """Answers one message, from one snapshot. A code alone names nothing, unless it is final:
+
+    a stranger with the right texture outscores most true views.
+    """
 
     def __init__(self, connection: Connection, survey: Survey, model: Model, top: int) -> None:
         self._connection, self._survey, self._model, self._top = connection, survey, model, top
         self._stored: dict[int, storage.StoredCodebooks] = {}
 
-    def answer(self, packet: bytes, recognise: Recognise) -> Reply:
+    def answer(self, packet: bytes, recognise: Recognise, receipts: Receipts) -> Reply:
         try:
             message = decode_message(packet, self._model, self._codebook)
         except NotFoundError:
@@ -53,7 +56,7 @@ class Answerer:
         if isinstance(message, CodesMessage):
             return self._decode(message)
         if isinstance(message, FeaturesMessage):
-            return self._verify_features(message, recognise)
+            return self._weigh_features(message, recognise, receipts)
         return self._verify_picture(message, recognise)
 
     def _codebook(self, tag: int, form: str) -> Codebook:
@@ -66,23 +69,23 @@ class Answerer:
             tags = tuple(self._survey.tags[region] for region in regions)
             return Reply(tags=tags, region=regions[0], outdated=changed)
         if changed:  # the only photos here are too new to have a region
-            return Reply(wants="features", budget=MORE_FEATURES, outdated=True)
+            return Reply(wants="features", budget=BUDGETS[0], outdated=True)
         return Reply(Result("none", 0.0))
 
     def _decode(self, message: CodesMessage) -> Reply:
         regions = [self._stored[tag].region for tag, _, _ in message.codes]
         evidence = [self._evidence(*code) for code in message.codes]
-        ranking = self._ranking(regions, decoding.posterior(evidence))
+        ranking = self._ranking(
+            regions, decoding.posterior(evidence, decoding.TRUST[message.codes[0][1].form])
+        )
         outdated = self._survey.changed_in(regions)
         confidence = ranking[0][0] if ranking else 0.0
         if message.final and ranking and any(code.any() for _, _, code in message.codes):
             return Reply(Result("likely", confidence, self._hits(ranking)), outdated=outdated)
         if message.final:
             return Reply(Result("none", 0.0), outdated=outdated)
-        if confidence >= SURE and not outdated:
-            return Reply(Result("likely", confidence, self._hits(ranking[:1])))
-        if message.longest or outdated:
-            return Reply(wants="features", budget=FEW_FEATURES, outdated=outdated)
+        if confidence >= _CLEAR or message.longest or outdated:
+            return Reply(wants="features", budget=BUDGETS[0], outdated=outdated)
         return Reply(wants="longer code")
 
     def _evidence(self, tag: int, book: Codebook, code: np.ndarray) -> F64:
@@ -107,33 +110,49 @@ class Answerer:
         pairs = zip(references, scored, strict=True)
         return tuple(reference.view.to_hit(score=round(chance, 4)) for reference, (_, chance) in pairs)
 
-    def _verify_features(self, message: FeaturesMessage, recognise: Recognise) -> Reply:
-        result = self._verify(decode_query(message.query, self._model), message.position, recognise)
-        reply = Reply(result, outdated=self._survey.changed_at(message.position))
-        if result.verdict == "match" or message.budget >= SMALL_PICTURE:
+    def _weigh_features(self, message: FeaturesMessage, recognise: Recognise, receipts: Receipts) -> Reply:
+        outdated = self._survey.changed_at(message.position)
+        earlier = () if message.receipt is None else receipts.redeem(message.receipt)
+        if earlier is None:
+            return Reply(wants="features", budget=message.budget, outdated=outdated)
+        query = joined(packets := (*earlier, message.query), self._model)
+        top = max(self._top, doubt.SHORTLIST)
+        found = recognise(
+            query, SearchRequest(top=top, unverified=True, filter=self._nearby(message.position))
+        )
+        views = np.array([hit.view for hit in doubt.shortlist_of(found)], np.int64)
+        suspects = doubt.suspects_of(query, found, storage.read_codes(self._connection, views), self._model)
+        n_photos = len(self._survey.photos.around(message.position))
+        result = doubt.verdict_on(found, suspects, n_photos, message.budget)
+        result = replace(result, hits=result.hits[: self._top], related=result.related[: self._top])
+        reply = Reply(result, outdated=outdated)
+        if result or message.budget >= BUDGETS[-1]:
             return reply
-        if message.budget < MORE_FEATURES:
-            return replace(reply, wants="features", budget=MORE_FEATURES)
-        return replace(reply, wants="picture", budget=SMALL_PICTURE)
+        if not doubt.is_open(result.confidence, message.budget):
+            return replace(reply, wants="picture", budget=SMALL_PICTURE, only_picture=True)
+        budget = next(each for each in BUDGETS if each > message.budget)
+        wants: Step = "picture" if budget == SMALL_PICTURE else "features"
+        return replace(reply, wants=wants, budget=budget, receipt=receipts.keep(packets))
 
     def _verify_picture(self, message: PictureMessage, recognise: Recognise) -> Reply:
         """The query drops its `photo`, which is too small and grey for the checks of colour and detail."""
         query = replace(Query.from_photo(decode_picture(message.picture), self._model), photo=None)
-        result = self._verify(query, message.position, recognise)
-        hits = tuple(_enlarged(hit, np.divide(message.size, query.size)) for hit in result.hits)
-        result = replace(result, hits=hits, query_size=message.size)
+        result = recognise(query, SearchRequest(top=self._top, filter=self._nearby(message.position)))
+        if result.verdict == "likely":  # by votes alone, which a picture has enough features to do without
+            result = replace(result, verdict="none", confidence=0.0, hits=())
+        zoom = np.divide(message.size, query.size)
+        hits, related = (
+            tuple(_enlarged(hit, zoom) for hit in each) for each in (result.hits, result.related)
+        )
+        result = replace(result, hits=hits, related=related, query_size=message.size)
         reply = Reply(result, outdated=self._survey.changed_at(message.position))
-        came_close = not result and result.confidence > 0  # some view could be placed, but not confirmed
+        came_close = not result and (result.confidence >= _CLOSE or result.related)
         if came_close and len(message.picture) <= SMALL_PICTURE:
             return replace(reply, wants="picture", budget=SHARP_PICTURE)
         return reply
 
-    def _verify(self, query: Query, position: Position, recognise: Recognise) -> Result:
-        nearby = Filter(near=position, radius_m=self._survey.radius_at(position))
-        result = recognise(query, SearchRequest(top=self._top, filter=nearby))
-        if result.verdict == "likely":  # features are picked to suit a guess, so only geometry counts
-            return Result("none", 0.0, complete=result.complete)
-        return result
+    def _nearby(self, position: Position) -> Filter:
+        return Filter(near=position, radius_m=self._survey.radius_at(position))
 
 
 def _enlarged(hit: Hit, zoom: F64) -> Hit:

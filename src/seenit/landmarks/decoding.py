@@ -14,8 +14,11 @@ _CLARITIES = (0.3, 1.0, 2.0)  # a photo may show its landmark's words much less,
 # Linear calibration: the slope and offset that turn each form's scores into log likelihood ratios.
 # `python -m benchmarks.landmark_calibration` fits them.
 Line = tuple[float, float]
-WORD_LINE: Line = 0.50, -0.67
-POOL_LINE: Line = 1.51, -2.29
+WORD_LINE: Line = 0.64, -0.21
+POOL_LINE: Line = 1.89, -2.20
+# Strangers' scores have a long tail, so the log odds x that a photo shows any of the landmarks count only as
+# slope * arcsinh(x) + offset.
+TRUST: dict[str, Line] = {"words": (1.09, 0.0), "pools": (1.16, 0.0)}
 
 
 def word_evidence(fired: Bool, weights: F32, line: Line = WORD_LINE) -> F64:
@@ -32,11 +35,12 @@ def pool_evidence(scores: F64, owners: I64, line: Line = POOL_LINE) -> F64:
     return np.log(np.bincount(owners, ratios) * (owners.max() + 1) / len(owners))
 
 
-def posterior(evidence: Sequence[F64]) -> list[F64]:
+def posterior(evidence: Sequence[F64], trust: Line = TRUST["pools"]) -> list[F64]:
     """Weigh the landmarks of some regions against each other. What is left of 1 is an unknown building's."""
     joined = np.concatenate(evidence)
     odds = joined + np.log((1 - UNKNOWN) / UNKNOWN / len(joined))
-    chances = np.exp(odds - np.logaddexp(np.logaddexp.reduce(odds), 0))
+    any_odds = np.logaddexp.reduce(odds)
+    chances = np.exp(odds - any_odds) / (1 + np.exp(-trust[0] * np.arcsinh(any_odds) - trust[1]))
     by_region = np.split(chances, np.cumsum([len(each) for each in evidence])[:-1])
     # With so few landmarks, a region has not learned what sets its own apart from buildings at large.
     return [each if len(each) >= FOLDS else each * (1 - UNKNOWN) for each in by_region]

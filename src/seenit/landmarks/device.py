@@ -12,6 +12,7 @@ from seenit.codes.query import Query
 from seenit.errors import InputError, NotFoundError, RemoteError
 from seenit.jit.arrays import F64
 from seenit.landmarks.base import BaseLandmarks
+from seenit.landmarks.instalments import Instalments
 from seenit.landmarks.records import LandmarkOptions, LandmarkResult, Patch, Reply, Step
 from seenit.landmarks.terms import bag_of, terms_of
 from seenit.media.files import UNNAMED
@@ -20,13 +21,10 @@ from seenit.records.items import Position
 from seenit.records.results import Result
 from seenit.wire import landmarks as messages
 from seenit.wire.codebooks import Codebook, decode_codebook
-from seenit.wire.features import capacity
 from seenit.wire.pictures import encode_picture
-from seenit.wire.queries import encode_query
 
 _CACHED = 64  # codebooks, and positions
 _ATTEMPTS = 3
-_CHOICE = 4  # times the features that fit a budget, from which its encoder chooses
 _PATCH_RADIUS = 5.0  # in a feature's scales
 _MOST_PATCHES = 64
 
@@ -83,7 +81,10 @@ class _Conversation:
         budget = 0
         while reply.budget > budget and self._options.escalate:
             budget = reply.budget
-            reply = (reply.wants == "picture" and self._send_picture(budget)) or self._send_features(budget)
+            if reply.wants == "picture" and (answered := self._send_picture(budget)):
+                reply = answered
+            elif not reply.only_picture:
+                reply = self._send_features(budget, reply.receipt)
         answer = Result("none", 0.0) if reply.result is None else reply.result
         return LandmarkResult(
             **vars(replace(answer, sent_bytes=self._sent_bytes, query_size=self._query.size)),
@@ -138,9 +139,16 @@ class _Conversation:
         self._code_bits = max(self._code_bits, code_bits)
         return self._send(step, packet)
 
-    def _send_features(self, budget: int) -> Reply:
-        query = encode_query(self._telling_features(budget), self._model, budget)
-        return self._send("features", messages.encode_features(self._position, budget, query, self._model))
+    def _send_features(self, budget: int, receipt: int | None) -> Reply:
+        """Add to the features that the server has, or send a whole `budget` if it has none."""
+        if receipt is None:
+            self._instalments.start_again()
+        query = self._instalments.up_to(budget)
+        reply = self._send(
+            "features", messages.encode_features(self._position, budget, query, self._model, receipt)
+        )
+        forgotten = receipt is not None and reply.result is None
+        return self._send_features(budget, None) if forgotten else reply
 
     def _send_picture(self, budget: int) -> Reply | None:
         """Send nothing if no picture may go up, or none fits."""
@@ -173,13 +181,9 @@ class _Conversation:
         self._fetched_bytes += len(packet)
         return _Held.of(packet, tag, self._model)
 
-    def _telling_features(self, budget: int) -> Query:
-        """Keep the features that weigh most for the likeliest landmarks, as the likeliest to be inliers."""
-        if not self._used:
-            return self._query
-        count = _CHOICE * capacity(8 * budget, self._model.n_words)
-        rows = np.sort(np.argsort(-self._worth.sum(1), kind="stable")[:count])
-        return self._query[rows]
+    @functools.cached_property
+    def _instalments(self) -> Instalments:
+        return Instalments(self._query, self._worth.sum(1) if self._used else None, self._model)
 
     @functools.cached_property
     def _worth(self) -> F64:

@@ -11,6 +11,7 @@ from seenit.errors import CollectionError, InputError, NotFoundError
 from seenit.landmarks import maps, storage
 from seenit.landmarks.answering import Answerer, Recognise
 from seenit.landmarks.base import BaseLandmarks, BuildProgress
+from seenit.landmarks.instalments import Receipts
 from seenit.landmarks.records import REGION_SIZE, Bounds, BuildReport, LandmarkOptions, Region, Reply, Spot
 from seenit.landmarks.survey import Survey
 from seenit.records.items import CheckReport
@@ -26,7 +27,7 @@ class Landmarks(BaseLandmarks):
     def __init__(self, database: Database, model: Callable[[], Model], recognise: Recognise) -> None:
         super().__init__(model)
         self._database, self._recognise = database, recognise
-        self._building = threading.Lock()
+        self._building, self._receipts = threading.Lock(), Receipts()
         self._surveyed: tuple[tuple[int, int], Survey] | None = None
         self._left_for_build: Survey | None = None
 
@@ -59,7 +60,7 @@ class Landmarks(BaseLandmarks):
         self._catch_up()
         with self._database.read() as connection:
             answerer = Answerer(connection, self._survey_of(connection), self._model(), top)
-            return answerer.answer(packet, self._recognise)
+            return answerer.answer(packet, self._recognise, self._receipts)
 
     def codebook(self, tag: int, form: str, bits: int | None = None) -> bytes:
         LandmarkOptions(codebook=form, codebook_bits=bits)  # type: ignore[arg-type]

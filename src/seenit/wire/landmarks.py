@@ -1,7 +1,7 @@
 """What a device sends to name a landmark: its position, short codes and, if need be, features or pixels."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from seenit.wire.codebooks import TAG_BITS, Codebook, PoolBook, WordBook
 from seenit.wire.header import Kind, read_header, read_size, write_header, write_size
 
 MAX_REGIONS = 4  # whose codes one message holds
-POSITION_BITS = 45
+POSITION_BITS, RECEIPT_BITS = 45, 32
 _LATITUDE_BITS, _LONGITUDE_BITS = 22, 23  # steps of under 5 m
 _POSITION, _CODES, _FEATURES, _PICTURE = range(4)
 
@@ -34,8 +34,9 @@ class CodesMessage:
 @dataclass(frozen=True)
 class FeaturesMessage:
     position: Position
-    budget: int  # the bytes that were asked for
+    budget: int  # the bytes that were asked for, in all
     query: bytes  # a budgeted query of no more
+    receipt: int | None = None  # for the earlier features that these add to
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,15 @@ def encode_codes(
     return writer.to_bytes(), code_bits
 
 
-def encode_features(position: Position, budget: int, query: bytes, model: Model) -> bytes:
+def encode_features(
+    position: Position, budget: int, query: bytes, model: Model, receipt: int | None = None
+) -> bytes:
     writer = _begun(_FEATURES, model)
     _write_position(writer, position)
     writer.field(budget, 14)
     writer.data(query)
+    if receipt is not None:
+        writer.field(receipt, RECEIPT_BITS)
     return writer.to_bytes()
 
 
@@ -98,6 +103,8 @@ def decode_message(packet: bytes, model: Model, codebook: Callable[[int, str], C
         message = _read_codes(reader, codebook)
     elif step == _FEATURES:
         message = FeaturesMessage(_read_position(reader), reader.field(14), reader.data())
+        if 8 * len(packet) - reader.position >= RECEIPT_BITS:
+            message = replace(message, receipt=reader.field(RECEIPT_BITS))
     else:
         message = PictureMessage(_read_position(reader), read_size(reader), reader.data())
     reader.finish()

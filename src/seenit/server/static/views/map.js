@@ -10,6 +10,7 @@ import { openPhoto } from "../lib/photo.js";
 import { session } from "../lib/session.js";
 import { Stage } from "../lib/stage.js";
 import { busyState, errorState, invitation } from "../lib/states.js";
+import { saveTable } from "../lib/table.js";
 import { Chart } from "./map/chart.js";
 import { regionShape, resultShapes, spotShapes, standingShape } from "./map/shapes.js";
 
@@ -21,6 +22,10 @@ export const mount = (root) => new MapView(root);
 
 const ONLY_NEARBY = "Only landmarks near the blue dot were tried. Click the map closer to where it was taken.";
 const UPLOADED = "This page uploads the photo you choose. The sizes shown are what a device would send instead.";
+const PURPOSE =
+  "The map names the building in a photo, and shows where it was taken. " +
+  "It needs photos of your own that have a position: from a camera's GPS, or from a list with lat and lon.";
+const COLUMNS = "photo verdict confidence label id lat lon near_lat near_lon sent_bytes".split(" ");
 
 class MapView {
   regions = [];
@@ -28,7 +33,13 @@ class MapView {
   near = null; // where the visitor says that they stand
   photo = null;
   result = null;
+  answers = new Map(); // the latest row for each photo that was asked about
   stage = new Stage();
+  clear = button("Clear position", () => this.pick(null), { disabled: true });
+  save = button("Save answers", () => saveTable("landmarks.csv", COLUMNS, [...this.answers.values()]), {
+    disabled: true,
+    title: "A CSV file with a row for each photo",
+  });
   panel = h("div", { class: "stack", "aria-live": "polite" });
   published = toggle("Short code only", () => this.search(), {
     title: "Never send more, whatever the doubt",
@@ -53,8 +64,10 @@ class MapView {
       { class: "row" },
       button("Choose a photo", choose, { kind: "primary", symbol: ICONS.photo }),
       button("Use my position", () => this.locate()),
+      this.clear,
       this.published,
       this.pictured,
+      this.save,
     );
     this.workspace = h(
       "div",
@@ -76,10 +89,7 @@ class MapView {
       Object.assign(this, { regions, spots });
       if (!spots.length) {
         const add = h("a", { class: "button primary", href: "#/collection" }, "Add photos");
-        return put(
-          this.root,
-          invitation("Nothing on the map yet", "Photos that have a position show here.", add),
-        );
+        return put(this.root, invitation("Nothing on the map yet", PURPOSE, session.canManage && add));
       }
       this.chart.background = tiles;
       put(this.root, this.workspace);
@@ -106,7 +116,7 @@ class MapView {
     return [
       this.regions.map((region) => regionShape(chart, region, region.id === result?.region)),
       spotShapes(chart, this.spots),
-      (near ?? result?.near) && standingShape(chart, near ?? result.near),
+      near && standingShape(chart, near),
       result && resultShapes(chart, result),
     ];
   }
@@ -148,7 +158,8 @@ class MapView {
   );
 
   pick(position, spot) {
-    this.near = position;
+    Object.assign(this, { near: position, result: null });
+    this.clear.disabled = !position;
     this.chart.draw();
     if (this.photo) this.search();
     else this.introduce(spot);
@@ -190,6 +201,8 @@ class MapView {
       });
       if (this.result.position) this.chart.fit([this.result.position, this.near].filter(Boolean));
       this.chart.draw();
+      this.answers.set(this.photo, rowOf(this.photo, this.result));
+      this.save.disabled = false;
       this.show(this.result);
     },
     (error) => put(this.panel, errorState(error, this.search)),
@@ -224,6 +237,12 @@ class MapView {
     );
     this.panel.firstChild.scrollIntoView({ block: "nearest" }); // on a phone it lies below the map
   }
+}
+
+function rowOf(file, { verdict, confidence, hits, position, near, sent_bytes }) {
+  const [[lat, lon], [near_lat, near_lon]] = [position ?? [], near ?? []];
+  const { label, id } = hits[0] ?? {};
+  return { photo: file.name, verdict, confidence, label, id, lat, lon, near_lat, near_lon, sent_bytes };
 }
 
 const THEN = { features: ", then some features", picture: ", then features and a small picture" };
