@@ -124,7 +124,7 @@ def escalation(town: Town, seeds: int = 3) -> None:
     for name, options in (
         ("default", {}),
         ("picture", {"picture": True}),
-        ("words, picture", {"codebook": "words", "picture": True}),
+        ("words", {"codebook": "words"}),
         ("no escalation", {"escalate": False}),
     ):
         right, results, ms = [], [], 0.0

@@ -7,10 +7,9 @@ import pytest
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.errors import InputError
-from seenit.features.keypoints import Keypoints
-from seenit.landmarks import doubt, instalments
+from seenit.landmarks import device, doubt, instalments
 from seenit.landmarks.instalments import BUDGETS, Instalments, Receipts, joined
-from seenit.landmarks.records import LandmarkOptions
+from seenit.landmarks.terms import bag_of, terms_of
 from seenit.media.photos import read_photo
 from seenit.records.results import Hit, Result
 from seenit.wire import landmarks as messages
@@ -31,14 +30,11 @@ def described(picture):
     return Query.from_photo(read_photo(picture), MODEL)
 
 
-def test_a_stranger_with_a_landmarks_words_is_not_named(town):
-    """Shuffled features make the very code that the true photo makes."""
-    query = described(shot(1, 5))
-    table = query.keypoints.table.copy()
-    table[:, :2] = np.random.default_rng(0).permutation(table[:, :2])
-    stranger = Query(query.size, query.region, Keypoints(table), query.vectors)
-    assert town.landmarks.device.ask(stranger, CENTRE, LandmarkOptions(escalate=False)).confidence > 0.9
-    assert not town.landmarks.device.ask(stranger, CENTRE, LandmarkOptions())
+def test_a_stranger_with_a_landmarks_code_is_not_named(town, monkeypatch):
+    bag = bag_of(terms_of(described(shot(1, 5)), MODEL.vocabulary), MODEL.vocabulary)
+    monkeypatch.setattr(device, "bag_of", lambda *_: bag)
+    assert town.landmarks.search(shot(99, 5), CENTRE, escalate=False).confidence > 0.9
+    assert not town.landmarks.search(shot(99, 5), CENTRE)
 
 
 def test_no_feature_goes_up_twice():
