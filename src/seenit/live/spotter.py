@@ -23,6 +23,7 @@ from seenit.verify.verifier import Verifier
 _POINTS = 32  # that carry an outline
 _TRUST_S = 1.5  # how long an outline is followed without being verified again
 _STILL_THERE = -4.0  # the odds that renew that trust
+_SHARED = 2.0  # the kinship from which matched features are surely on a cached view
 _LOCAL_CANDIDATES = 3
 _EXPLAINED = 0.025  # of the frame's side: features this near a matched one belong to its item
 _LOCAL_FEATURES = 300
@@ -83,7 +84,7 @@ class Spotter:
 
         Return which of the query's features the items in view explain.
         """
-        verifier = Verifier(query, self._model)
+        verifier = Verifier(query, self._model, filmed=True)
         followed = dict.fromkeys(track.view for track in self.tracks if track.view in self._cache)
         attempts = [match for view in followed for match in verifier.verify(self._cache[view])]
         still_there = [match for match in attempts if _is_still_there(match, query, self.tracks)]
@@ -103,7 +104,8 @@ class Spotter:
             if track.view in self._cache and not any(map(track.repeats, self.tracks)):
                 self.tracks.append(track)
                 self._cache.use(track.view)
-        return _explained(query, standing)
+        # What a cached view shares is no news to the collection, even if that view is only a relative.
+        return _explained(query, [*standing, *(match for match in attempts if match.kinship > _SHARED)])
 
 
 def _is_still_there(match: Match, query: Query, tracks: Sequence[TrackedItem]) -> bool:

@@ -13,10 +13,10 @@ from seenit.verify.match import Match
 from seenit.verify.rivals import measure_rivals, overlaps
 
 # Odds are natural logarithms.
-BAR = 0.0  # for a match
+BAR = 0.25  # for a match: a chance of 56%, as a wrong answer costs more than none
 HOPELESS = -5.0  # no rival's weakness makes up for less
 _TIE = 0.7  # a rival within this of the leader cannot be ruled out
-_FOLLOWER = 2.0  # for a further photo in a place that one explains already: it may be that thing, or its twin
+_FOLLOWER = 1.4  # for a further photo in a place that one explains already: it may be that thing, or its twin
 _COPY = 1.0  # what a view's second placement needs by itself, or it may be a repeated pattern
 _SAME_PART = 0.35  # of the smaller placement's agreement
 

@@ -56,7 +56,8 @@ def _with_deeper(
 ) -> list[tuple[Match, Query]]:
     """While a round finds all that it looks for, keep that many and let a deeper one add to the rest."""
     depth, matches = _DEPTH, [(match, found.query) for match in standing]
-    while 0 < min(len(matches), depth) < top and len(found.plausible) >= depth:
+    # A family whose members beat each other fills a round too, and more of them would only cost time.
+    while min(len(matches), depth) < top and len(found.plausible) >= depth and len(matches) >= depth / 2:
         judged = [match.reference.view for match in (*(match for match, _ in matches), *found.plausible)]
         kept, rest, depth = matches[:depth], matches[depth:], depth * _DEEPER
         found = findings(depth)

@@ -25,7 +25,7 @@ _TURNED_FEATURES = 500  # that shortlist the mirror image or the negative
 _TURNED_LEAD = (
     1.4  # times the evidence of any plain placement there: symmetry is common, and mirrors are rare
 )
-_SURE_ODDS, _SURE_EVIDENCE = 3.0, 30  # a match with neither may be a nearly symmetric thing in a mirror
+_SURE_ODDS, _SURE_EVIDENCE = 2.0, 30  # a match with neither may be a nearly symmetric thing in a mirror
 _SMALL, _TINY = 0.08, 0.04  # of the picture; beside several small matches, or a tiny one, there may be others
 _CLOSER_SIDE, _CLOSER_FEATURES = 1280, 5000
 _TILE_CENTRES, _TILE_REACH = (0.17, 0.39, 0.61, 0.83), 0.18  # as shares of the picture
@@ -50,9 +50,10 @@ def find(query: Query, snapshot: IndexSnapshot, wanted: int) -> Findings:
     """Look for about `wanted` of the snapshot's views in the query, and for their rivals."""
     candidates = shortlist_for(query, snapshot, wanted)
     found = Findings(query, candidates, verify_candidates(query, snapshot, candidates, wanted))
-    for turn in (Query.in_mirror, Query.in_negative):
-        if not any(each.odds >= _SURE_ODDS or each.evidence >= _SURE_EVIDENCE for each in found.attempts):
-            found.attempts.extend(_find_turned(turn(query, snapshot.model), found, snapshot, wanted))
+    if not any(each.odds >= _SURE_ODDS or each.evidence >= _SURE_EVIDENCE for each in found.attempts):
+        found.attempts.extend(_find_turned(query.in_mirror(snapshot.model), found, snapshot, wanted))
+        if not found.plausible:
+            found.attempts.extend(_find_turned(query.in_negative(snapshot.model), found, snapshot, wanted))
     return _from_closer(found, snapshot, wanted) or found
 
 

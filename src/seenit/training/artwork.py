@@ -75,7 +75,7 @@ def number(patch: U8, brush: Brush) -> None:
 def prose(patch: U8, brush: Brush) -> None:
     """Lines of words from a small lexicon, so that unrelated texts share words, as real ones do."""
     height, width = patch.shape[:2]
-    size, leading = int(brush.style.integers(11, 27)), brush.style.uniform(1.15, 1.9)
+    size, leading = int(brush.style.integers(10, 24)), brush.style.uniform(1.15, 1.9)
     lexicon = [_word(brush.style) for _ in range(brush.style.choice([25, 60, 300]))]
     shortest = brush.style.choice([0.3, 0.95])
     lines = [

@@ -138,7 +138,7 @@ def form(rng: Generator) -> Design:
     """An invoice, a ticket or a slide: a fixed head and foot round lines that vary."""
     ground = _WHITE if rng.random() < 0.8 else any_colour(rng)
     head, ink = rng.uniform(0.1, 0.3), _ink_on(ground, rng)
-    body = (0.07, head + 0.08, rng.uniform(0.35, 0.86), rng.uniform(0.1, 0.76 - head))
+    body = (0.07, head + 0.08, rng.uniform(0.35, 0.86), 0.06 + (0.7 - head) * rng.random() ** 1.5)
     mark = (artwork.emblem, artwork.picture, artwork.matrix_code)[rng.integers(3)]
     pieces = [
         _piece(mark, (0.06, 0.04, 0.2, head), _ink_on(ground, rng), rng),
@@ -189,7 +189,7 @@ def logo(rng: Generator) -> Design:
 
 Genre = Callable[[Generator], Design]
 GENRES: dict[Genre, float] = {
-    pack: 0.42, form: 0.13, page: 0.05, code: 0.03, photo: 0.16, marked_photo: 0.11, logo: 0.1,
+    pack: 0.39, form: 0.17, page: 0.05, code: 0.03, photo: 0.16, marked_photo: 0.1, logo: 0.1,
 }  # fmt: skip
 
 

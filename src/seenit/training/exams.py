@@ -125,7 +125,7 @@ class _Family:
         for label, thing in [*self._things.items()] * 2:
             if self._genre is designs.logo and rng.random() < 0.7:
                 thing = Thing(self._members[label].reprinted(rng).render(()))
-            if self._desk is None and rng.random() < 0.15:
+            if self._desk is None and rng.random() < (0.35 if self._genre is designs.form else 0.17):
                 yield self._question(digital_copy(thing.design, rng, whole=False), label)
             else:
                 yield self._question(photograph(thing, self._backdrops, rng, self._desk), label)

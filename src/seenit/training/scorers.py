@@ -16,11 +16,13 @@ from seenit.verify.evidence import N_PAIRS
 from seenit.verify.judge import KINSHIP, SCORERS, score
 from seenit.verify.verifier import WORTH_A_LOOK
 
-_MADE_UP_WEIGHT = 500.0  # of all made-up questions together, in real ones
+_MADE_UP_WEIGHT = 700.0  # of all made-up questions together, in real ones
 _FOOTAGE_WEIGHT = 1500.0  # as much as all the real photos, none of which is footage
+_FOOTAGE_PRIOR = 0.5  # log-odds: relatives are rarer in footage than in these exams
 _SMALL_SET = 100  # questions; those of a smaller set count up to half as much again
 # What each other collection weighs, beside the whole one. An item is absent as often as present.
 _UNLABELLED, _NO_RELATIVE = 0.5, 1.5
+_FAMILY = 4.0  # made-up families are small, and a real one has many more members to be mistaken for
 _ONLY_RELATIVE, _CLOSEST_ALONE = 0.3, 0.15  # an item with no relative stored is seldom asked about by one
 
 
@@ -44,6 +46,7 @@ def fit_scorers(sheets: Sequence[Sheet], rng: Generator) -> ModelPart:
             f"{sight}_in_footage",
             (each for sheet in seen for each in _alone(_in_footage(sheet), weights[sheet])),
         )
+        scorers[f"{sight}_in_footage"][2][-1] += _FOOTAGE_PRIOR
         seen = [sheet for sheet in seen if sheet.kind != FOOTAGE]
         fit(sight, (each for sheet in seen for each in _alone(sheet.marked, weights[sheet])))
         marks = {sheet: weighed(sheet, scorers[KINSHIP], scorers[sight]) for sheet in seen}
@@ -113,8 +116,11 @@ def weighed(sheet: Sheet, kinship: Scorer, alone: Scorer) -> list[Marked]:
 def _collections(marked: list[Marked], sheet: Sheet) -> Iterator[tuple[list[Marked], float]]:
     """Yield what the question would meet in other collections, each with its weight."""
     absent = _absent(marked, sheet)
-    one_relative = len({each.label for each in absent if each.akin}) == 1
-    for kept, weight in ((marked, 1.0), (absent, _ONLY_RELATIVE if one_relative else 1.0)):
+    n_relatives = len({each.label for each in absent if each.akin})
+    for kept, weight in (
+        (marked, 1.0),
+        (absent, _ONLY_RELATIVE if n_relatives == 1 else _FAMILY if n_relatives > 2 else 1.0),
+    ):
         yield kept, weight
         yield [unlabelled(each) for each in kept], weight * _UNLABELLED
     yield [each for each in marked if each.label in sheet.answers], _NO_RELATIVE

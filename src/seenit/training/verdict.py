@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 Done = TypeVar("Done")
 
 # Made-up catalogues. The scorers get fresh ones, as the detector is too sure of those that it learned from.
-LESSON_EXAMS, SHEET_EXAMS, FOOTAGE_EXAMS = 72, 24, 8
-EPOCHS = 14
+LESSON_EXAMS, SHEET_EXAMS, FOOTAGE_EXAMS = 56, 22, 8
+EPOCHS = 12
 
 
 def train_verdict(

@@ -21,7 +21,11 @@ from seenit.media.photos import Box
 VISIBLE, STRICT, FINE, MEDIUM, COARSE, FLOW_X, FLOW_Y = range(7)
 ITEM, SEEN = 7, 12  # each picture's five planes start here:
 CONTRAST, TONE, RED, GREEN, BLUE = range(5)
-N_PLANES = 17
+GRAIN, GRAIN_CONTRAST = (
+    17,
+    19,
+)  # along x and along y: the gradients' correlation; then their size in each picture
+N_PLANES = 23
 
 SAMPLES = 8  # across a cell
 _REACH = 2  # samples by which a block is shifted, at most
@@ -112,6 +116,7 @@ def _match_blocks(
     across = (columns + stride - 1) // stride
     count = across * ((rows + stride - 1) // stride)
     pulls = np.zeros((4, rows, columns), np.float32)
+    grain = np.zeros((N_PLANES - GRAIN, WIDTH), np.float32)
     frames, scores = np.empty((2, WIDTH, 6), np.float32), np.empty((_SHIFTS**2 + 4, WIDTH), np.float32)
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):
@@ -128,6 +133,8 @@ def _match_blocks(
         sample_patches(item[0], item[1], frames[0], np.int64(SAMPLES), spacing, blocks[0])
         sample_patches(seen[0], seen[1], frames[1], np.int64(SAMPLES + 2 * reach), spacing, blocks[1])
         _correlate(blocks[0], blocks[1], reach, sign, scores)
+        if not reach:
+            _correlate_gradients(blocks[0], blocks[1], sign, grain)
         for lane in range(min(WIDTH, count - first)):
             top, left = (first + lane) // across * stride, (first + lane) % across * stride
             best, dx, dy, sharp_x, sharp_y = _best_shift(scores, lane, reach)
@@ -138,6 +145,8 @@ def _match_blocks(
                     pulls[2, row, column], pulls[3, row, column] = trust * sharp_x, trust * sharp_y
                     pulls[0, row, column] = trust * sharp_x * dx * spacing
                     pulls[1, row, column] = trust * sharp_y * dy * spacing
+                    for at in range(len(grain)):
+                        cells[GRAIN + at, row, column] = grain[at, lane]
                     for at in range(2):
                         cells[ITEM + at, row, column] = scores[_SHIFTS**2 + at, lane]
                         cells[SEEN + at, row, column] = scores[_SHIFTS**2 + 2 + at, lane]
@@ -177,6 +186,29 @@ def _correlate(item: F32, seen: F32, reach: int, sign: float, scores: F32) -> No
             if down == reach and right == reach:
                 store(scores, (_SHIFTS**2 + 2) * WIDTH, sqrt(seen_variance))
                 store(scores, (_SHIFTS**2 + 3) * WIDTH, splat(128) + splat(sign) * total * share)
+
+
+@kernel(borrows=True)
+def _correlate_gradients(item: F32, seen: F32, sign: float, grain: F32) -> None:
+    """Any two lines of small type correlate well, as dark bands. Their gradients along the line do not."""
+    share = splat(1 / (SAMPLES * (SAMPLES - 1)))
+    for axis in range(2):
+        step, other = (WIDTH, SAMPLES * WIDTH) if axis == 0 else (SAMPLES * WIDTH, WIDTH)
+        products = item_squares = seen_squares = splat(0)
+        for line in range(SAMPLES):
+            for at in range(line * other, line * other + (SAMPLES - 1) * step, step):
+                a, b = load(item, at + step) - load(item, at), load(seen, at + step) - load(seen, at)
+                products += share * a * b
+                item_squares += share * a * a
+                seen_squares += share * b * b
+        noise = splat(_NOISE / 8)
+        store(
+            grain,
+            axis * WIDTH,
+            splat(sign) * products / sqrt((item_squares + noise) * (seen_squares + noise)),
+        )
+        store(grain, (2 + axis) * WIDTH, sqrt(item_squares))
+        store(grain, (4 + axis) * WIDTH, sqrt(seen_squares))
 
 
 @kernel(inline=True, borrows=True)

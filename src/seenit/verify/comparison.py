@@ -49,6 +49,9 @@ _POOLS = [  # how, which plane, weighted by which, and what that says of a match
     (MEAN, "raw_colour_error", "visible", AGAINST),
     (MEAN, "disagreeing", "thing", AGAINST),
     (PEAK, "disagreeing", "thing", AGAINST),
+    (MEAN, "other_grain", "detailed_thing", AGAINST),
+    (PEAK, "other_grain", "thing", AGAINST),
+    (MEAN, "same_grain", "detailed_thing", EITHER),
     (MEAN, "negative", "visible", AGAINST),
     *(
         (MEAN, plane, "thing", EITHER)
@@ -69,6 +72,7 @@ _STRICT, _FINE, _ITEM_DETAIL, _SEEN_DETAIL = map(CUES.index, ("strict", "fine", 
 _COLOUR_ERROR, _ITEM_COLOURFUL, _SEEN_COLOURFUL = map(
     CUES.index, ("colour_error", "item_colourful", "seen_colourful")
 )
+_OTHER_GRAIN = CUES.index("other_grain")
 # What a comparison keeps: three errors, and the chance that a cell shows the thing in both pictures.
 PRINT_ERROR, COLOUR_ERROR, CHANGED, ON_THING = range(4)
 
@@ -184,7 +188,9 @@ def _planes_of(cues: F32, chances: F32) -> tuple[F32, F32]:
             cell[_DETAILED_THING] = thing * min(cell[_ITEM_DETAIL], cell[_SEEN_DETAIL])
             cell[_COLOURED_THING] = thing * colourful
             detail = max(cell[_ITEM_DETAIL], cell[_SEEN_DETAIL])
-            errors[PRINT_ERROR, row, column] = (1 - max(cell[_STRICT], cell[_FINE])) * detail
+            errors[PRINT_ERROR, row, column] = (1 - max(cell[_STRICT], cell[_FINE])) * detail + cell[
+                _OTHER_GRAIN
+            ] / 4
             errors[COLOUR_ERROR, row, column] = cell[_COLOUR_ERROR] * colourful
             errors[CHANGED, row, column], errors[ON_THING, row, column] = changed, thing
     return planes, errors

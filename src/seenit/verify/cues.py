@@ -15,6 +15,8 @@ from seenit.verify.cells import (
     FINE,
     FLOW_X,
     FLOW_Y,
+    GRAIN,
+    GRAIN_CONTRAST,
     GREEN,
     ITEM,
     RED,
@@ -27,14 +29,22 @@ from seenit.verify.cells import (
 
 CUES = (
     *("visible", "strict", "fine", "medium", "coarse"),
-    *("item_detail", "seen_detail", "contrast_ratio", "agreeing", "disagreeing", "contrast"),
+    *("item_detail", "seen_detail", "contrast_ratio", "agreeing", "disagreeing", "other_grain"),
     *("tone_error", "tone", "flow"),
-    *("item_saturation", "seen_saturation", "hue_clash", "colour_error", "raw_colour_error", "red", "green"),
+    *(
+        "item_saturation",
+        "seen_saturation",
+        "hue_clash",
+        "colour_error",
+        "raw_colour_error",
+        "red",
+        "same_grain",
+    ),
     *("pairs", "pairs_nearby", "item_centre", "query_centre"),
     *("level", "item_colourful", "seen_colourful", "cast", "resolution", "negative", "evidence"),
 )
 N_CUES = len(CUES)
-_DETAIL = 6.0  # the contrast, in tones, at which a cell is half detailed
+_DETAIL, _GRAIN = 6.0, 1.5  # the contrast and the gradient, in tones, at which a cell is half detailed
 
 
 @kernel(fastmath=True)
@@ -68,7 +78,7 @@ def cues_of(cells: F32, pairs: F32, unit_from_grid: F64, whole: F32) -> F32:
             cue[5], cue[6] = item_detail, seen_detail
             cue[7] = _clamp(np.log((cell[SEEN + CONTRAST] / gain + 2) / (cell[ITEM + CONTRAST] + 2)))
             cue[8], cue[9] = _goodness(cell) * both, 2 * (1 - max(cell[STRICT], cell[FINE])) * both
-            cue[10] = _clamp(cell[ITEM + CONTRAST] / 30)
+            cue[10], cue[20] = _grain(cell, gain)
             cue[11] = _clamp(((cell[SEEN + TONE] - seen_tone) / gain - cell[ITEM + TONE] + item_tone) / 60)
             cue[12], cue[13] = (
                 cell[ITEM + TONE] / 128 - 1,
@@ -77,7 +87,7 @@ def cues_of(cells: F32, pairs: F32, unit_from_grid: F64, whole: F32) -> F32:
             cue[14], cue[15] = _clamp(4 * _length(a)), _clamp(4 * _length(b))
             cue[16] = _clamp(4 * np.sqrt(max(_length(a) * _length(b) - (b * a.conjugate()).real, 0)))
             cue[17] = _clamp(8 * _length(b - seen_mean - vividness * (a - item_mean)))
-            cue[18], cue[19], cue[20] = _clamp(4 * _length(b - a)), 3 * b.real, 3 * b.imag
+            cue[18], cue[19] = _clamp(4 * _length(b - a)), 3 * b.real
             cue[21], cue[22] = paired[0, row, column], 3 * paired[1, row, column]
             for picture in range(2):
                 x, y, _, _, _, _ = local_affine(unit_from_grid[picture], column + 0.5, row + 0.5)
@@ -165,6 +175,17 @@ def _goodness(cell: F32) -> float:
 def _details(cell: F32, gain: float) -> tuple[float, float]:
     item, seen = cell[ITEM + CONTRAST] ** 2, cell[SEEN + CONTRAST] ** 2
     return item / (item + _DETAIL**2), seen / (seen + (_DETAIL * gain) ** 2 + 1)
+
+
+@kernel(inline=True, borrows=True)
+def _grain(cell: F32, gain: float) -> tuple[float, float]:
+    """Return how far the gradients differ along the worse axis, and agree along it, where both have some."""
+    other, same = 0.0, 1.0
+    for axis in range(2):
+        weaker = min(cell[GRAIN_CONTRAST + axis], cell[GRAIN_CONTRAST + 2 + axis] / gain) ** 2
+        detail = weaker / (weaker + _GRAIN**2)
+        other, same = max(other, detail * (1 - cell[GRAIN + axis])), min(same, detail * cell[GRAIN + axis])
+    return _clamp(2 * other), same
 
 
 @kernel(inline=True, borrows=True)

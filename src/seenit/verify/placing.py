@@ -18,7 +18,7 @@ from seenit.verify.pairs import nearest_pairs
 _PAIRS = 256  # of the surest, that may propose and support a placement
 _LEAST_SUPPORT, _FURTHER_SUPPORT = 0.5, 1.2  # for a first placement, and for a further one
 _LEAST_EVIDENCE = 2.0  # chance gives less
-_WHOLE_EVIDENCE, _WHOLE_COVERAGE = 8.0, 0.5  # a placement with both accounts for all that lies on it
+_WHOLE_EVIDENCE, _WHOLE_COVERAGE = 8.0, 0.5
 _MAX_PARTIAL, _MAX_WHOLE = 3, 32
 _COVERAGE = list(PAIRS).index("query_coverage")
 
@@ -63,6 +63,11 @@ class Placement:
     def coverage(self) -> float:
         """The share of the query's features on the view, by area, that agree with it."""
         return float(self.measures[_COVERAGE])
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it accounts for all that lies on it."""
+        return self.evidence >= _WHOLE_EVIDENCE and self.coverage >= _WHOLE_COVERAGE
 
 
 class Placer:
@@ -118,7 +123,7 @@ class Placer:
                         measures,
                     )
                 )
-                if evidence >= _WHOLE_EVIDENCE and placements[-1].coverage >= _WHOLE_COVERAGE:
+                if placements[-1].is_whole:
                     free &= ~within(self._frames, np.linalg.inv(homography).astype(np.float64), halves)
                     n_whole += 1
             free[query_rows[agreement > 0.5]] = False

@@ -13,6 +13,7 @@ from seenit.features.geometry import local_affine
 from seenit.jit.arrays import F32, F64, I64
 from seenit.jit.kernels import kernel
 from seenit.verify.comparison import CHANGED, MEAN, ON_THING, PEAK, pool
+from seenit.verify.evidence import PAIRS
 from seenit.verify.match import Match
 from seenit.verify.measures import AGAINST, EITHER, FOR, Measures
 
@@ -43,8 +44,12 @@ RIVALS: Measures = {
     "rival_odds": EITHER,
     "friend_odds": FOR,  # another picture of the same item or label
     "lead_elsewhere": FOR,
+    "crisp_change": AGAINST,  # where the rest agrees as only the same print does, blur excuses no difference
+    "neither": AGAINST,  # a rival fails in the same place, and in another way: that is the telling part
     **_DUEL,
 }
+_CRISP = list(PAIRS).index("crisp_pairs")
+_BOTH, _PRINT_WON, _PRINT_LOST = map(list(_DUEL).index, ("both_changed", "print_won", "print_lost"))
 _DIRECTIONS = np.array(list(_DUEL.values()), np.float32)
 # A duel's planes are a loss, a gain and their difference for each of three errors, and then these:
 _BOTH_CHANGED, _ON_BOTH, _ON_EITHER = 9, 10, 11
@@ -87,6 +92,12 @@ def measure_rivals(
                 pool(_duel(a.errors, b.errors, theirs_from_ours), _TABLE, duel[1:])
         worst = (duels * _DIRECTIONS).min(0) * _DIRECTIONS
         measures[row, -len(_DUEL) :] = worst if len(rivals) else 0.3 * (_DIRECTIONS > 0)
+        unlike = np.minimum(
+            4 * duels[:, _BOTH] * np.minimum(duels[:, _PRINT_WON], duels[:, _PRINT_LOST]) ** 0.5, 1
+        ).max()
+        crispness, comparison = matches[own].measures[_CRISP] ** 4, matches[own].comparison
+        changed = np.count_nonzero(comparison.errors[CHANGED] > 0.3) if comparison else 0
+        measures[row, 13:15] = crispness * np.log1p(changed) * np.array([1, unlike])
     return measures
 
 
