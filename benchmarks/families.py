@@ -200,7 +200,7 @@ def sweep_recipe(data: Path, families: Sequence[PhotoSet]) -> None:
 
 def reliability(answers: Sequence[Answer], target: Path | None) -> None:
     confidence, right = np.array([(each.confidence, not each.wrong) for each in answers if each.sure]).T
-    edges = (0.6, 0.7, 0.8, 0.9, 0.97, 1.0)
+    edges = (0.56, 0.7, 0.8, 0.9, 0.97, 1.0)
     bins = np.digitize(confidence, edges[1:-1])
     points = np.array(
         [

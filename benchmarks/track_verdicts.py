@@ -15,7 +15,7 @@ from seenit import Selection, TrackQuery
 from seenit.tracks.local import Tracks
 from seenit.tracks.records import TrackOptions, TrackResult
 from seenit.tracks.search import evidence_of, rank
-from seenit.tracks.verdict import Evidence, Judge
+from seenit.tracks.verdict import MotionEvidence, MotionJudge
 
 SETS = {
     "wildtrack": ["wildtrack.csv"],
@@ -31,7 +31,7 @@ HAPPENED = [*TRUE, GROUP, ANNOTATED]
 INVENTED = [*FALSE, WRONG_GROUP]
 INVENTED_WEIGHT = 3  # a wrong match is worse than a missed one
 # The errors made here grow with the scene alone, so a fit of `scene_power` would only learn that.
-FITTED = [name for name in Judge._fields if name != "scene_power"]
+FITTED = [name for name in MotionJudge._fields if name != "scene_power"]
 FITTING_SEED, MEASURING_SEED = 1, 2
 
 
@@ -39,7 +39,7 @@ class Trial(NamedTuple):
     set: str
     kind: str
     result: TrackResult
-    seen: Evidence | None  # None if nothing could be compared
+    seen: MotionEvidence | None  # None if nothing could be compared
     coincides: bool  # it is invented, yet a stored track is as near as a stroke is to its own
 
     @property
@@ -75,24 +75,24 @@ def trials(data: Path, new_tracks: Callable[[], Tracks], count: int, seed: int) 
                 yield Trial(name, kind, store.search(query), seen, coincides)
 
 
-def fit(given: Sequence[Trial]) -> Judge:
+def fit(given: Sequence[Trial]) -> MotionJudge:
     """Maximise the likelihood. All sets weigh the same."""
     used = [trial for trial in given if trial.seen and not trial.coincides]
     groups = [f"{trial.set} {trial.happened}" for trial in used]
     _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     signs = np.array([1 if trial.happened else -1 for trial in used])
-    seen = Evidence(*map(np.array, zip(*(trial.seen for trial in used), strict=True)))
+    seen = MotionEvidence(*map(np.array, zip(*(trial.seen for trial in used), strict=True)))
     weights = np.where(signs > 0, 1, INVENTED_WEIGHT) / sizes[places]
 
-    def judge_of(logs: np.ndarray) -> Judge:
-        return Judge(**dict(zip(FITTED, np.exp(logs).tolist(), strict=True)))
+    def judge_of(logs: np.ndarray) -> MotionJudge:
+        return MotionJudge(**dict(zip(FITTED, np.exp(logs).tolist(), strict=True)))
 
     def loss(logs: np.ndarray) -> float:
         judge = judge_of(logs)
         log_odds = judge.steepness * np.log(judge.tolerance(seen) / (seen.distance + 1e-9))
         return np.average(np.logaddexp(0, -signs * log_odds), weights=weights)
 
-    return judge_of(minimize(loss, np.log([getattr(Judge(), name) for name in FITTED])).x)
+    return judge_of(minimize(loss, np.log([getattr(MotionJudge(), name) for name in FITTED])).x)
 
 
 def verdicts(data: Path, new_tracks: Callable[[], Tracks], quick: bool, refit: bool) -> None:

@@ -78,7 +78,7 @@ PAGES = {
     "docs/live.md": (shop, r"^match match\n(?s:.*)0\.7 \[\('dune'"),
     "docs/video.md": (footage, r"news\.mp4 2\.0 4\.0 "),
     "docs/landmarks.md": (city, r"^(likely|match) house 1 \(59\.32"),
-    "docs/places.md": (rooms, r"^discs .*\ndiscs\ndiscs\ndiscs\n"),
+    "docs/places.md": (rooms, r"^discs .*\ndiscs\n(discs None None None\n){2}"),
     "docs/tracks.md": (walkers, r"monday\.csv \{'12': '12', '14': '14'\} 20\.0 "),
     "docs/vectors.md": (lambda: None, r"^\[0 1 2 3 4\]"),
     "docs/scaling.md": (photos, r"^match"),

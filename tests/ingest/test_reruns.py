@@ -137,7 +137,7 @@ def test_the_command_says_what_it_changed_and_kept(cli, folder, photos, tmp_path
     cli("edit", folder, "id:1", "--label", "Dune")
     ran = cli("add", folder, photos, "--label-from", "name", "--set", "a=1", "--report", tmp_path / "r.csv")
     assert all(words in ran.out + ran.err for words in ("3 updated", "0.jpg: label", "--overwrite"))
-    assert (tmp_path / "r.csv").read_text().splitlines()[1].endswith("metadata.a,label")
+    assert ",metadata.a,label," in (tmp_path / "r.csv").read_text().splitlines()[1]
 
 
 def rearrange(photos, seeds):

@@ -10,7 +10,7 @@ from seenit.errors import InputError
 from seenit.evaluation.places import evaluate_places
 from seenit.media.photos import read_photo
 from seenit.places import locating
-from seenit.places.index import Scale
+from seenit.places.index import ScoreScale
 from seenit.places.sequence import Belief
 from tests.pictures import write_video
 from tests.places.inputs import at_night, walk, write_frames
@@ -98,7 +98,7 @@ def test_features_that_match_all_along_a_route_add_nothing(campus, night):
 
 
 def test_a_sequence_adds_up_matches_only_if_they_lead_their_rivals(campus):
-    index = replace(campus._current()[0], scale=Scale(threshold=1.4, typical=1.0))
+    index = replace(campus._current()[0], scale=ScoreScale(threshold=1.4, typical=1.0))
 
     def placed(own, rival):
         trail = ""

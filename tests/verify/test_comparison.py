@@ -7,13 +7,13 @@ from scipy import ndimage
 
 from seenit.features.pyramid import Pyramid
 from seenit.verify import cells as planes
-from seenit.verify.cells import Appearance, Grid, compare_cells, smooth
+from seenit.verify.cells import Appearance, CellGrid, compare_cells, smooth
 from seenit.verify.changes import CONTEXT_LAYER, DILATIONS, N_ROWS, detect_changes
 from seenit.verify.comparison import MEAN, PEAK, SUM, pool
 from seenit.verify.judge import CLIP, score
 from tests.pictures import picture
 
-GRID = Grid(np.diag([16.0, 16, 1]), (15, 20))
+GRID = CellGrid(np.diag([16.0, 16, 1]), (15, 20))
 INNER = slice(2, -2), slice(2, -2)
 
 

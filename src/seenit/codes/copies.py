@@ -38,8 +38,9 @@ class Difference:
         return max(self.print, self.hue) >= _TELLING_AREA
 
 
-def decode(thumbnail: bytes) -> U8:
-    return np.asarray(cv2.imdecode(np.frombuffer(thumbnail, np.uint8), cv2.IMREAD_COLOR), np.uint8)
+def decode(thumbnail: bytes) -> U8 | None:
+    pixels = cv2.imdecode(np.frombuffer(thumbnail, np.uint8), cv2.IMREAD_COLOR)
+    return None if pixels is None else np.asarray(pixels, np.uint8)
 
 
 def sketch_of(pixels: U8) -> U8:

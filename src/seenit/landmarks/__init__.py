@@ -1,1 +1,1 @@
-"""Naming a landmark in tens of bits: location discriminative vocabulary coding (Ji, Duan et al. 2011)."""
+"""Naming a landmark in a few bytes: location discriminative vocabulary coding (Ji, Duan et al. 2011)."""

@@ -11,7 +11,7 @@ from seenit.places.calibration import calibrate
 from seenit.places.corpus import Corpus, ranks_within
 from seenit.places.familiarity import Trials, fit_familiarity
 from seenit.places.graph import SETS
-from seenit.places.index import Fit, PlaceIndex, Scale, levelled, readout_places
+from seenit.places.index import Fit, PlaceIndex, ScoreScale, levelled, readout_places
 from seenit.places.layout import Layouts
 from seenit.places.readout import fit_readout
 from seenit.places.records import Settings, Tuning
@@ -66,7 +66,7 @@ def build_index(
         mixture.index(documents, settings.normalisation),
         columns,
         readout.table,
-        Scale() if settings.method == "auto" else Scale(threshold=0, typical=-0.1, spread=0.05),
+        ScoreScale() if settings.method == "auto" else ScoreScale(threshold=0, typical=-0.1, spread=0.05),
         Fit(corpus.counts.sum(axis=0), smoothing, weights, readout.weights, readout.mean_gains),
         familiarity,
         columns,
@@ -78,7 +78,7 @@ def build_index(
     return replace(index, scale=scale), _tuning(mixture, scale, accuracy)
 
 
-def _tuning(mixture: Mixture, scale: Scale, accuracy: float | None) -> Tuning:
+def _tuning(mixture: Mixture, scale: ScoreScale, accuracy: float | None) -> Tuning:
     used = {SETS[number].name: number for number in np.flatnonzero(mixture.weights)}
     smoothing = {name: float(mixture.smoothing[number]) for name, number in used.items()}
     weights = {name: float(mixture.weights[number]) for name, number in used.items()}

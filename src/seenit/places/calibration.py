@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from seenit.jit.arrays import F32, F64, Bool
 from seenit.places.corpus import STRETCH, Corpus
 from seenit.places.familiarity import Trials
-from seenit.places.index import PlaceIndex, Scale, median_and_deviation
+from seenit.places.index import PlaceIndex, ScoreScale, median_and_deviation
 
 _BLENDS = (1.0, 0.3, 0.1, 0.03)
 _REFUSED = 0.9  # the share of unknown probes that fall below the threshold, unless that costs too much
@@ -27,7 +27,7 @@ _OVERLAP_FRAMES = 64  # each way along a route, at most, that may show what a fr
 
 def calibrate(
     index: PlaceIndex, corpus: Corpus, probes: Corpus, trials: Trials
-) -> tuple[Scale, float | None]:
+) -> tuple[ScoreScale, float | None]:
     """Return the scale, and the share of probes that found their places."""
     blends = _BLENDS if len(index.readout_places) else _BLENDS[:1]
     known, found, unknown = [], [], []  # for each probe and blend: its best score, or whether that is right
@@ -61,20 +61,20 @@ def calibrate(
     best = int(np.argmax(utilities))
     typical, deviation = map(float, median_and_deviation(impostors[best]))
     spread = max(deviation, index.scale.spread / 5)
-    scale = Scale(blends[best], thresholds[best], typical, spread)
+    scale = ScoreScale(blends[best], thresholds[best], typical, spread)
     if index.method == "auto" and not len(index.readout_places):
         scale = _shrunk(scale, index.scale, probes)
     return scale, _accuracy(genuine[best])
 
 
-def _shrunk(measured: Scale, usual: Scale, probes: Corpus) -> Scale:
+def _shrunk(measured: ScoreScale, usual: ScoreScale, probes: Corpus) -> ScoreScale:
     """Shrink a measured scale towards the default one, the more so the fewer probes it rests on.
 
     Neighbouring frames have correlated errors, so a stretch of route counts once.
     """
     count = len(np.unique(probes.rows[probes.routes >= 0] // STRETCH)) + np.sum(probes.routes < 0)
     weights = np.array([count, _PRIOR_PROBES]) / (count + _PRIOR_PROBES)
-    return Scale(*(weights @ [astuple(measured), astuple(usual)]).tolist())
+    return ScoreScale(*(weights @ [astuple(measured), astuple(usual)]).tolist())
 
 
 def _accuracy(genuine: F64) -> float | None:
@@ -101,7 +101,7 @@ def _elsewhere(index: PlaceIndex, row: int) -> Bool:
 def _open_set_threshold(genuine: F64, impostors: F64, lost: float, strangers: F32, blend: float) -> float:
     """Refuse most impostors, if that costs at most `lost` of the genuine, and most strangers anyway."""
     affordable = np.quantile(genuine, lost) if len(genuine) else np.inf
-    least = max(float(np.quantile(strangers, _REFUSED)), _LEAST_FAMILIARITY) + blend * Scale.typical
+    least = max(float(np.quantile(strangers, _REFUSED)), _LEAST_FAMILIARITY) + blend * ScoreScale.typical
     return float(max(min(np.quantile(impostors, _REFUSED), affordable), least))
 
 

@@ -24,7 +24,7 @@ RIDGE = 0.3  # of the readout's regression
 
 
 @dataclass(frozen=True)
-class Scale:
+class ScoreScale:
     """What scores mean in one index."""
 
     blend: float = 1.0  # the weight of a picture's match beside its place's readout
@@ -66,7 +66,7 @@ class PlaceIndex:
     language: LanguageModel  # of places for the method `places`, otherwise of pictures
     readout_places: I64  # (C,)
     readout_table: F32  # (dense events + 1, C)
-    scale: Scale
+    scale: ScoreScale
     fit: Fit
     familiarity: Familiarity | None  # if there is a readout
     familiar_places: I64  # those of `readout_places` that it was fitted on: all but recent ones

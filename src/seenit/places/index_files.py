@@ -19,7 +19,7 @@ from seenit.places import storage
 from seenit.places.extending import Pictures, can_extend, extended
 from seenit.places.familiarity import Familiarity
 from seenit.places.graph import NEURAL_EVENTS, Graph
-from seenit.places.index import Fit, PlaceIndex, Scale
+from seenit.places.index import Fit, PlaceIndex, ScoreScale
 from seenit.places.language import LanguageModel
 from seenit.places.layout import Layouts
 from seenit.places.records import Settings, Tuning
@@ -130,7 +130,7 @@ class IndexFiles:
                 "layouts": layouts,
                 "fit": Fit(*(arrays.pop(field.name) for field in fields(Fit))),
                 "language": LanguageModel(**arrays),
-                "scale": Scale(**summary["scale"]),
+                "scale": ScoreScale(**summary["scale"]),
             }
             index = PlaceIndex(summary["names"], method=summary["method"], **parts)
             return index, Tuning(**summary["tuning"])

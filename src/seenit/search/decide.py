@@ -17,7 +17,9 @@ BAR = 0.25  # for a match: a chance of 56%, as a wrong answer costs more than no
 HOPELESS = -5.0  # no rival's weakness makes up for less
 _TIE = 0.7  # a rival within this of the leader cannot be ruled out
 _FOLLOWER = 1.4  # for a further photo in a place that one explains already: it may be that thing, or its twin
+_SURE = 3.0
 _COPY = 1.0  # what a view's second placement needs by itself, or it may be a repeated pattern
+_SILHOUETTE = 5.5  # evidence that the outlines of two plain things reach, whose pixels then agree too
 _SAME_PART = 0.35  # of the smaller placement's agreement
 
 
@@ -54,6 +56,7 @@ def decide(attempts: Sequence[Match], judge: Judge, trusted: Collection[Match] =
             )
         else:
             stands = odds[leader] - odds[row] < _TIE and attempts[row].odds > attempts[leader].odds - 3 * _TIE
+            stands |= _is_grey_twin(attempts[row], attempts[leader])
         if stands and not any(_repeats(attempts[row], attempts[other]) for other in standing):
             standing.append(row)
             if leader is not None:
@@ -82,7 +85,9 @@ def final_odds(attempts: Sequence[Match], judge: Judge) -> F32:
         for at, measures in zip(
             hopeful, with_rivals([attempts[row] for row in photos], hopeful), strict=True
         ):
-            odds[photos[at]] = judge.odds(f"{attempts[photos[at]].sight}_among_rivals", measures)
+            match = attempts[photos[at]]
+            most = match.evidence - _SILHOUETTE if match.sight == "pixels" else np.inf
+            odds[photos[at]] = min(judge.odds(f"{match.sight}_among_rivals", measures), most)
     return odds
 
 
@@ -108,6 +113,13 @@ def _is_keyframe(match: Match) -> bool:
 def _is_named(match: Match) -> bool:
     """A video's label does not name the things in it."""
     return match.reference.view.label is not None and not _is_keyframe(match)
+
+
+def _is_grey_twin(a: Match, b: Match) -> bool:
+    """A grey copy matches, and has no colours to get wrong. So it must not beat its original on that."""
+    if not (a.comparison and b.comparison) or min(a.odds, b.odds) < _SURE:
+        return False
+    return a.comparison.item_is_grey != b.comparison.item_is_grey
 
 
 def _repeats(match: Match, better: Match) -> bool:

@@ -68,7 +68,8 @@ def find_twin(connection: Connection, digest: str | None, view: View | None) -> 
         return None
     if not (neighbours := _neighbours(connection, view.fingerprint)):
         return None
-    pixels = decode(view.thumbnail)
+    if (pixels := decode(view.thumbnail)) is None:
+        return None
     twins = []
     for view_id in _closest(connection, neighbours, pixels):
         codes = read_local_codes(connection, view_id)

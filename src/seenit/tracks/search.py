@@ -24,7 +24,7 @@ from seenit.tracks.records import (
     qualified,
 )
 from seenit.tracks.sampling import bounds_of
-from seenit.tracks.verdict import RIVAL_RANK, Evidence, Judge
+from seenit.tracks.verdict import RIVAL_RANK, MotionEvidence, MotionJudge
 
 WARP_FACTOR = 2.0  # where both kinds of match compete, a warped one counts as this many times as far
 IN_STEP_HITS = 10  # matches in step compete for only this many of the top ranks
@@ -42,7 +42,7 @@ def search(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> T
     ranking = rank(parts, query, replace(options, top=RIVAL_RANK) if options.top < RIVAL_RANK else options)
     if not len(ranking.parts):
         return TrackResult((), query.name)
-    judge, seen = Judge(), evidence_of(parts, query, options, ranking)
+    judge, seen = MotionJudge(), evidence_of(parts, query, options, ranking)
     limit = float(judge.tolerance(seen) if options.max_distance is None else options.max_distance)
     n_verified = int(ranking.matches.distances.searchsorted(limit, "right"))
     listed = np.arange(min(len(ranking.parts) if options.unverified else n_verified, options.top))
@@ -61,7 +61,7 @@ def search(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> T
 
 def evidence_of(
     parts: Sequence[Part], query: TrackQuery, options: TrackOptions, ranking: Ranking
-) -> Evidence:
+) -> MotionEvidence:
     """Measure the query against the recording of its nearest match."""
     part = parts[ranking.parts[0]]
     scale = part.scales[part.recordings[ranking.matches.tracks[0, 0]]]
@@ -69,7 +69,7 @@ def evidence_of(
     by_route = bool(ranking.matches.warped[0])
     if by_route and _by_time(part, query, options):
         unit *= WARP_FACTOR  # which only ranks it, and must not hide a journey with a stop
-    return Evidence.of(ranking.matches.distances, probe, scale, unit, by_route)
+    return MotionEvidence.of(ranking.matches.distances, probe, scale, unit, by_route)
 
 
 def _hits(parts: Sequence[Part], query: TrackQuery, matches: Matches, owners: I64) -> tuple[TrackHit, ...]:

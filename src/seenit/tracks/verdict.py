@@ -22,7 +22,7 @@ _ROUNDING = 1e-5  # of the scene, as the index holds float32
 _SUREST = 0.999
 
 
-class Evidence(NamedTuple):
+class MotionEvidence(NamedTuple):
     """What is known of a query and its nearest hits. Lengths are in the units of a hit's distance."""
 
     distance: float  # of the nearest hit
@@ -36,7 +36,7 @@ class Evidence(NamedTuple):
     by_route: bool
 
     @classmethod
-    def of(cls, distances: F64, probe: Probe, scale: Scale, unit: float, by_route: bool) -> "Evidence":
+    def of(cls, distances: F64, probe: Probe, scale: Scale, unit: float, by_route: bool) -> "MotionEvidence":
         """`unit` is what one unit of `probe` and `scale` is in those of the `distances`."""
         least_points = _LEAST_SKETCH_POINTS if by_route else _LEAST_POINTS
         spread, jitter = _spread_and_jitter(probe.samples, probe.bounds, least_points)
@@ -46,7 +46,7 @@ class Evidence(NamedTuple):
         return cls(float(distances[0]), rival, spread, jitter, scene, stride, *counts, by_route)
 
 
-class Judge(NamedTuple):
+class MotionJudge(NamedTuple):
     """The settings that `python -m benchmarks.tracks DATA --only verdicts --fit` fits."""
 
     in_step: float = 0.076  # the share of the size by which a motion may stray
@@ -57,7 +57,7 @@ class Judge(NamedTuple):
     jitter_margin: float = 3.3  # for the error of an estimate from few points
     steepness: float = 7.6
 
-    def tolerance(self, seen: Evidence) -> float:
+    def tolerance(self, seen: MotionEvidence) -> float:
         """Return the distance at which a hit is as likely to be the query's motion as to be chance.
 
         The fields of `seen` may also be arrays, for many queries at once.
@@ -71,7 +71,7 @@ class Judge(NamedTuple):
         jitter = margin * np.minimum(seen.jitter, _MOST_JITTER * seen.scene)
         return (straying**2 + jitter**2 + (_ROUNDING * seen.scene) ** 2) ** 0.5
 
-    def confidence(self, seen: Evidence) -> float:
+    def confidence(self, seen: MotionEvidence) -> float:
         """Return the probability that the motion happened, if one in four of those asked for did."""
         tolerance = self.tolerance(seen)
         log_odds = self.steepness * math.log(tolerance / max(seen.distance, _ROUNDING * tolerance))

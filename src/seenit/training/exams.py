@@ -35,7 +35,7 @@ _UNSEEN, _PLAIN = (
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class ExamItem:
     """A stored picture."""
 
     photo: PhotoSource
@@ -59,12 +59,12 @@ class Question:
 @dataclass(frozen=True, eq=False)
 class Exam:
     kind: str
-    entries: Sequence[Entry]
+    entries: Sequence[ExamItem]
     questions: Sequence[Question]
 
 
 def made_up_exam(photos: Sequence[U8], rng: Generator, kind: str = MADE_UP) -> Exam:
-    entries: list[Entry] = []
+    entries: list[ExamItem] = []
     questions: list[Question] = []
     # Backdrops are other photos than those in the designs, or a question would show more than its answer.
     order = rng.permutation(len(photos))
@@ -106,7 +106,7 @@ class _Family:
         self._way = rng.random()
         self._desk = backdrops[int(rng.integers(len(backdrops)))] if self._way < 0.08 and not deep else None
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[ExamItem]:
         rng = self._rng
         for label, thing in self._things.items():
             if self._way < (0.6 if thing.deep else 0.3):
@@ -118,7 +118,7 @@ class _Family:
                 stored = [pack_shot(thing, rng)]
             else:
                 stored = [digital_copy(thing.design, rng, whole=True)]
-            yield from (Entry(taken.rgb, label, self._name, taken) for taken in stored)
+            yield from (ExamItem(taken.rgb, label, self._name, taken) for taken in stored)
 
     def questions(self) -> Iterator[Question]:
         rng = self._rng
@@ -164,10 +164,10 @@ class _Channel(_Family):
                 for label in self._things:
                     self._part(label, share)[:] = overlay
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[ExamItem]:
         for label in self._things:
             taken = digital_copy(self._frame(label), self._rng, whole=True)
-            yield Entry(taken.rgb, label, self._name, taken)
+            yield ExamItem(taken.rgb, label, self._name, taken)
 
     def questions(self) -> Iterator[Question]:
         rng = self._rng
@@ -209,7 +209,7 @@ def listed_exam(folder: Path) -> Exam:
 
     An `also` column names what may be seen in a query's background.
     """
-    entries = [Entry(row.path, row.label) for row in _rows(folder / "refs.csv")]
+    entries = [ExamItem(row.path, row.label) for row in _rows(folder / "refs.csv")]
     questions = []
     for row in _rows(folder / "queries.csv"):
         labels, also = row.label.split(";") if row.label else [], row.metadata.get("also")

@@ -14,7 +14,7 @@ from seenit.features.geometry import carry_points, lie_on
 from seenit.index.snapshot import MemorySnapshot
 from seenit.jit.arrays import F32, U8
 from seenit.media.photos import read_photo
-from seenit.training.exams import Entry, Exam, Question
+from seenit.training.exams import Exam, ExamItem, Question
 from seenit.verify.cells import FLOW_X, FLOW_Y, Appearance
 from seenit.verify.changes import CLASSES
 from seenit.verify.comparison import Aligned, align, appearance_of, compare
@@ -114,8 +114,8 @@ class Sitting:
                     )
                     yield from ((placement, view) for placement in placer.place(view))
 
-    def _entry(self, number: int) -> Entry:
-        return self._exam.entries[number] if number < len(self._exam.entries) else Entry(b"", None)
+    def _entry(self, number: int) -> ExamItem:
+        return self._exam.entries[number] if number < len(self._exam.entries) else ExamItem(b"", None)
 
     def _aligned(self, placement: Placement, query: Query) -> Aligned | None:
         reference = placement.reference

@@ -49,14 +49,16 @@ class Appearance:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class CellGrid:
     """Cells laid over an item. The one in row r and column c has its corner at (c, r) of the grid."""
 
     item_from_grid: F64
     shape: tuple[int, int]  # rows and columns
 
 
-def compare_cells(item: Appearance, seen: Appearance, seen_from_item: F64, grid: Grid, negative: bool) -> F32:
+def compare_cells(
+    item: Appearance, seen: Appearance, seen_from_item: F64, grid: CellGrid, negative: bool
+) -> F32:
     """Return the (N_PLANES, rows, columns) comparison. A `negative` has light and dark exchanged."""
     cells = np.zeros((N_PLANES, *grid.shape), np.float32)
     blocks = aligned_floats(2 * (SAMPLES + 2 * _REACH) ** 2 * WIDTH).reshape(2, -1)

@@ -10,7 +10,7 @@ from seenit.features.pyramid import Pyramid
 from seenit.jit.arrays import F32, F64, I64
 from seenit.jit.kernels import kernel
 from seenit.media.photos import Box
-from seenit.verify.cells import Appearance, Grid, compare_cells, smooth
+from seenit.verify.cells import Appearance, CellGrid, compare_cells, smooth
 from seenit.verify.changes import CLASSES, detect_changes
 from seenit.verify.cues import CUES, N_CUES, cues_of
 from seenit.verify.measures import AGAINST, EITHER, FOR, Measures
@@ -66,6 +66,7 @@ PIXELS: Measures = {
         for how, plane, over, direction in _POOLS
     },
 }
+_SATURATION, _GREY = list(PIXELS).index("mean_item_saturation_over_thing"), 0.03
 _TABLE = np.array([(how, PLANES.index(plane), PLANES.index(over)) for how, plane, over, _ in _POOLS])
 _SAME, _OTHER_PRINT, _OTHER_COLOUR, _THING, _DETAILED_THING, _COLOURED_THING = range(N_CUES, N_PLANES)
 _STRICT, _FINE, _ITEM_DETAIL, _SEEN_DETAIL = map(CUES.index, ("strict", "fine", "item_detail", "seen_detail"))
@@ -81,16 +82,20 @@ PRINT_ERROR, COLOUR_ERROR, CHANGED, ON_THING = range(4)
 class Aligned:
     """A query and a view, cell by cell."""
 
-    grid: Grid
+    grid: CellGrid
     cells: F32  # from `compare_cells`
     cues: F32
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class PixelComparison:
     query_from_grid: F64
     errors: F32  # (4, rows, columns), all 0 where a cell is not visible
     measures: F32  # `PIXELS`
+
+    @property
+    def item_is_grey(self) -> bool:
+        return bool(self.measures[_SATURATION] < _GREY)
 
     def differences(self, region: Box) -> tuple[Box, ...]:
         """Return boxes round the parts of the query's `region` that plainly differ, the largest first."""
@@ -126,7 +131,7 @@ def align(placement: Placement, item: Appearance, seen: Appearance) -> Aligned |
     side = min(_CELL_PIXELS * max(item.pixel, seen_pixel), (high - low).max() / _FEWEST_CELLS)
     counts = np.clip(np.rint((high - low) / side), 2, _MOST_CELLS)
     step = (high - low) / counts
-    grid = Grid(_from_grid(step, low), (int(counts[1]), int(counts[0])))
+    grid = CellGrid(_from_grid(step, low), (int(counts[1]), int(counts[0])))
     cells = compare_cells(item, seen, homography, grid, placement.negative)
     pairs = np.column_stack([(xy - low) / step, placement.agreement]).astype(np.float32)
     unit_from_grid = (
@@ -137,13 +142,13 @@ def align(placement: Placement, item: Appearance, seen: Appearance) -> Aligned |
     return Aligned(grid, cells, cues_of(cells, pairs, unit_from_grid, whole))
 
 
-def compare(placement: Placement, aligned: Aligned, detector: F32) -> Comparison:
+def compare(placement: Placement, aligned: Aligned, detector: F32) -> PixelComparison:
     """Let the change detector, whose weights are `detector`, read the cues."""
     chances, odds = detect_changes(aligned.cues, detector)
     (planes, errors), measures = _planes_of(aligned.cues, chances), np.empty(len(PIXELS), np.float32)
     measures[0] = odds
     pool(planes, _TABLE, measures[1:])
-    return Comparison(placement.query_from_item @ aligned.grid.item_from_grid, errors, measures)
+    return PixelComparison(placement.query_from_item @ aligned.grid.item_from_grid, errors, measures)
 
 
 def _from_grid(step: F64, corner: F64) -> F64:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from seenit.verify.comparison import Comparison
+from seenit.verify.comparison import PixelComparison
 from seenit.verify.placing import Placement
 
 Sight = Literal["pairs", "probes", "pixels"]
@@ -16,7 +16,7 @@ class Match(Placement):
     """Its `measures` are those of its `sight`. Odds are natural logarithms, so 0 is an even chance."""
 
     sight: Sight
-    comparison: Comparison | None
+    comparison: PixelComparison | None
     kinship: float = 0.0  # the odds that the pictures truly share a part
     odds: float = 0.0  # that the query shows this very item, before any rival is heard; in a decision, after
 

@@ -10,7 +10,7 @@ from seenit.codes.query import Query
 from seenit.index.snapshot import Reference
 from seenit.jit.arrays import F32
 from seenit.verify.cells import Appearance
-from seenit.verify.comparison import Comparison, align, appearance_of, compare
+from seenit.verify.comparison import PixelComparison, align, appearance_of, compare
 from seenit.verify.judge import KINSHIP, judge_of
 from seenit.verify.match import Match, Sight
 from seenit.verify.placing import Placement, Placer, ViewFeatures
@@ -77,7 +77,7 @@ class Verifier:
 
 
 def as_match(
-    placement: Placement, sight: Sight, more: F32 | None = None, comparison: Comparison | None = None
+    placement: Placement, sight: Sight, more: F32 | None = None, comparison: PixelComparison | None = None
 ) -> Match:
     """Return a placement with `more` measures, not yet weighed."""
     measures = placement.measures if more is None else np.concatenate([placement.measures, more])

@@ -1,4 +1,4 @@
-"""`seenit landmarks`: naming a building in tens of bits."""
+"""`seenit landmarks`: naming a building in a few hundred bytes."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
