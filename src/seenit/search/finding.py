@@ -46,11 +46,16 @@ def is_plausible(match: Match) -> bool:
     return match.odds > _PLAUSIBLE
 
 
+def _is_sure(match: Match) -> bool:
+    """The round or symmetric parts of a mirrored thing give good odds on little evidence."""
+    return match.evidence >= (_SURE_EVIDENCE / 3 if match.odds >= _SURE_ODDS else _SURE_EVIDENCE)
+
+
 def find(query: Query, snapshot: IndexSnapshot, wanted: int) -> Findings:
     """Look for about `wanted` of the snapshot's views in the query, and for their rivals."""
     candidates = shortlist_for(query, snapshot, wanted)
     found = Findings(query, candidates, verify_candidates(query, snapshot, candidates, wanted))
-    if not any(each.odds >= _SURE_ODDS or each.evidence >= _SURE_EVIDENCE for each in found.attempts):
+    if not any(map(_is_sure, found.attempts)):
         found.attempts.extend(_find_turned(query.in_mirror(snapshot.model), found, snapshot, wanted))
         if not found.plausible:
             found.attempts.extend(_find_turned(query.in_negative(snapshot.model), found, snapshot, wanted))
