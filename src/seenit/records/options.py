@@ -73,6 +73,7 @@ class SearchOptions:
     unverified: Annotated[bool, Option("Append the best of the other candidates.", "search")] = False
     similar: Annotated[bool, Option("Rank by overall look, not by identity.", "search")] = False
     points: Annotated[bool, Option("Add the matched points to each hit.", "search")] = False
+    unlogged: Annotated[bool, Option("Keep this search out of a server's scan log.", "search")] = False
 
     def __post_init__(self) -> None:
         for name, (kind, _, option) in SEARCH_OPTIONS.items():
@@ -89,6 +90,7 @@ class SearchKeywords(TypedDict, total=False):
     unverified: bool
     similar: bool
     points: bool
+    unlogged: bool
 
 
 # Name -> type, default and description. Flags, query parameters and visitors' rights are made from this.

@@ -144,7 +144,7 @@ class CameraView {
     const body = await jpegOf(this.canvas, 0.7);
     this.sent.frames += 1;
     this.sent.bytes += body.size;
-    return distinct((await api("POST", "search", { body })).hits);
+    return distinct((await api("POST", "search", { body, query: { unlogged: true } })).hits);
   }
 
   /** A thing keeps the colour and rank of its first sighting, and the list is rebuilt only when it changes. */
