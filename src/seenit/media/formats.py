@@ -6,15 +6,16 @@ and lets us set a pixel limit without changing Pillow's settings, which the whol
 
 import contextlib
 import importlib
-import io
 import re
 from collections.abc import Callable, Iterator
+from typing import BinaryIO
 
 from PIL import ExifTags, Image
 
 from seenit.errors import InputError, LimitError, SeenitError
 
 MAX_PIXELS = 256_000_000  # a "200-megapixel" phone writes 16,320 × 12,240
+MAX_PAGES = 20_000  # of a document: several times the longest book that can be bound
 MIN_SIDE = 16
 _MOST_MISSING = 0.1  # of a picture: uploads often lack their last few rows
 HEAD_BYTES = 32  # enough to know any format
@@ -30,6 +31,7 @@ _FORMATS = {  # name: first bytes, module, class
     "BMP": (rb"BM.{13}\0\0\0", "PIL.BmpImagePlugin", "BmpImageFile"),
     "JPEG 2000": (rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", "PIL.Jpeg2KImagePlugin", "Jpeg2KImageFile"),
     "PNM": (rb"P[1-6]\s+[\d#]", "PIL.PpmImagePlugin", "PpmImageFile"),
+    "PDF": (rb".{0,24}%PDF-\d", "", ""),  # drawn by `pdfs`
 }
 _VIDEO = re.compile(
     rb"....(ftyp(?!M4[AB] |crx )|moov|mdat|wide|free|skip)"  # MP4, MOV, 3GP; not their audio and raw kin
@@ -63,18 +65,25 @@ def identify(head: bytes, name: str) -> str:
     return kind
 
 
-def opened(data: bytes, kind: str, name: str) -> Image.Image:
+def opened(file: BinaryIO, kind: str, name: str) -> Image.Image:
     """Read the header of the first picture in a file."""
     _, module, decoder = _FORMATS[kind]
     with decoding(name, kind):
         read_header = getattr(importlib.import_module(module), decoder)
-        image = _opened_tiff(read_header, data, name) if kind == "TIFF" else read_header(io.BytesIO(data))
+        file.seek(0)
+        image = _opened_tiff(read_header, file, name) if kind == "TIFF" else read_header(file)
         check_size(image.size, name)
     return image
 
 
 def decoded(image: Image.Image, kind: str, name: str) -> Image.Image:
+    """Decode the picture, or the page, that `image` is at. Its file may then be closed."""
+    check_size(image.size, name)
     with decoding(name, kind):
+        if image.format == "TIFF":
+            from seenit.media.tiffs import prepare_page
+
+            prepare_page(image)
         _load_what_is_there(image, name)
     return image
 
@@ -109,19 +118,20 @@ def decoding(name: str, kind: str) -> Iterator[None]:
         raise InputError(f"{name} is a damaged or unusual {kind} file ({cause}).") from error
 
 
-def _opened_tiff(read_header: Callable[[io.BytesIO], Image.Image], data: bytes, name: str) -> Image.Image:
+def _opened_tiff(read_header: Callable[[BinaryIO], Image.Image], file: BinaryIO, name: str) -> Image.Image:
     from seenit.media.tiffs import is_camera_raw, pass_over_previews
 
-    if is_camera_raw(data):
+    if is_camera_raw(file):
         raise InputError(f"{name} is a camera raw file, which seenit does not read: export it as a JPEG.")
     try:
-        image = read_header(io.BytesIO(data))
+        file.seek(0)
+        image = read_header(file)
     except SyntaxError as error:
         if "unknown pixel mode" in str(error):
-            return _unusual_tiff(data, name)
+            file.seek(0)
+            return _unusual_tiff(file.read(), name)
         raise
     pass_over_previews(image)
-    image.info.pop("xmp", None)  # or Pillow would turn the picture by it
     return image
 
 

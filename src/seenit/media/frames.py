@@ -42,7 +42,7 @@ class Frame:
 
     def photo(self, max_side: int = MAX_SIDE, box: Box | None = None) -> Photo:
         """Return the frame upright and with square pixels. Its `grey` needs no colour conversion."""
-        return Photo(self, None, max_side, box)
+        return Photo(self, None, max_side, box, is_still=False)
 
     def position(self) -> tuple[float, float] | None:
         return None
@@ -55,6 +55,9 @@ class Frame:
         except av.FFmpegError as error:
             kind = self._frame.format.name
             raise InputError(f"{self._name} has pixels of a kind that cannot be read ({kind}).") from error
+
+    def held(self, reduction: float) -> "Frame":
+        return self
 
     def _colours(self, window: Box, size: Size) -> U8:
         frame = self._frame

@@ -4,6 +4,7 @@ import contextlib
 import io
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -14,18 +15,20 @@ from PIL import Image
 from seenit.errors import InputError
 from seenit.jit.arrays import U8
 from seenit.media import exif, pixels
-from seenit.media.files import UNNAMED, unreadable
+from seenit.media.files import UNNAMED, path_text, unreadable
 from seenit.media.formats import HEAD_BYTES, MIN_SIDE, check_missing, decoded, identify, opened
 from seenit.media.heif import missing_share
 from seenit.media.moments import Moment
+from seenit.media.pages import Pages, pdf_pages, tiff_pages
 from seenit.media.pictures import Decoded, Jpeg, StoredPicture, from_decoder
 from seenit.media.pixels import Box, Size
 
-__all__ = ["Box", "Photo", "PhotoSource", "read_photo", "thumbnail"]
+__all__ = ["Box", "Photo", "PhotoSource", "open_pages", "read_photo", "thumbnail"]
 
 PhotoSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 MAX_SIDE = 640  # pixels: the size at which pictures are described
+_PAGE_SIDE = 2048  # and at which a page is held, when it is read as a photo
 
 
 class Photo:
@@ -37,10 +40,13 @@ class Photo:
     name: str | None  # the file's path
     size: Size  # of the full upright picture
     region: Box  # the part of the full picture that the pixels cover
+    is_still: bool  # false for one of a run of frames
 
-    def __init__(self, stored: StoredPicture, name: str | None, max_side: int, box: Box | None) -> None:
+    def __init__(
+        self, stored: StoredPicture, name: str | None, max_side: int, box: Box | None, is_still: bool = True
+    ) -> None:
         self._stored = stored
-        self.name = name
+        self.name, self.is_still = name, is_still
         self.size = pixels.turned_size(stored.size, stored.orientation)
         self.region = (0, 0, *self.size) if box is None else clipped_box(box, self.size)
         self._reduced_size = pixels.fit(self.region[2:], max_side)
@@ -75,7 +81,17 @@ class Photo:
 
     def with_side(self, max_side: int) -> "Photo":
         """Return the same region, reduced to another size."""
-        return Photo(self._stored, self.name, max_side, self.region)
+        return self.part(self.region, max_side)
+
+    def part(self, box: Box, max_side: int = MAX_SIDE) -> "Photo":
+        """Return another region of the same picture."""
+        return Photo(self._stored, self.name, max_side, box, self.is_still)
+
+    def held(self, reduction: float) -> "Photo":
+        """Return the photo decoded once, for many parts that are each reduced about this much, or more."""
+        return Photo(
+            self._stored.held(reduction), self.name, max(self._reduced_size), self.region, self.is_still
+        )
 
     def _flattened(self) -> tuple[U8, U8 | None]:
         if self._colour is None:
@@ -94,23 +110,38 @@ class Photo:
 def read_photo(source: PhotoSource, max_side: int = MAX_SIDE, box: Box | None = None) -> Photo:
     """Open a file, its bytes, a Pillow image, a grey, RGB or RGBA array, or a moment (`clip.mp4@12.5`).
 
-    The pixels cover `box`, or the whole picture, and are reduced to at most `max_side` a side.
+    The pixels cover `box`, or the whole picture, and are reduced to at most `max_side` a side. Of a document
+    or an animation, this is the first page or frame.
     """
-    if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        if moment := Moment.named(name):
-            return Photo(Decoded(frame_pixels(moment), name), name, max_side, box)
-        try:
-            with Path(name).open("rb") as file:
-                return Photo(_stored(file, name), name, max_side, box)
-        except OSError as error:
-            raise unreadable(name, error) from error
-    if isinstance(source, bytes | bytearray | memoryview):
-        return Photo(_stored(io.BytesIO(source), UNNAMED), None, max_side, box)
-    if isinstance(source, Image.Image | np.ndarray):
-        orientation = exif.orientation(source) if isinstance(source, Image.Image) else 1
-        return Photo(Decoded(source, UNNAMED, orientation), None, max_side, box)
-    raise InputError(f"A photo is a path, bytes, a Pillow image or an array, not {type(source).__name__}.")
+    with open_pages(source) as pages:
+        stored = pages.read(0)
+        if pages.is_document:  # its file is about to be closed
+            stored = stored.held(max(stored.size) / _PAGE_SIDE)
+        return Photo(stored, path_text(source), max_side, box)
+
+
+@contextlib.contextmanager
+def open_pages(source: PhotoSource) -> Iterator[Pages]:
+    """Open what `read_photo` does, for all its pages."""
+    with contextlib.ExitStack() as stack:
+        if isinstance(source, str | os.PathLike):
+            name = os.fspath(source)
+            if moment := Moment.named(name):
+                pages = _one_page(Decoded(frame_pixels(moment), name))
+            else:
+                try:
+                    pages = _pages(stack.enter_context(Path(name).open("rb")), name, stack)
+                except OSError as error:
+                    raise unreadable(name, error) from error
+        elif isinstance(source, bytes | bytearray | memoryview):
+            pages = _pages(io.BytesIO(source), UNNAMED, stack)
+        elif isinstance(source, Image.Image | np.ndarray):
+            orientation = exif.orientation(source) if isinstance(source, Image.Image) else 1
+            pages = _one_page(Decoded(source, UNNAMED, orientation))
+        else:
+            kind = type(source).__name__
+            raise InputError(f"A photo is a path, bytes, a Pillow image or an array, not {kind}.")
+        yield pages
 
 
 def frame_pixels(moment: Moment) -> U8:
@@ -132,15 +163,28 @@ def thumbnail(photo: Photo, max_side: int = 256, quality: int = 78) -> bytes:
     return jpeg.tobytes()
 
 
-def _stored(file: BinaryIO, name: str) -> StoredPicture:
+def _pages(file: BinaryIO, name: str, stack: contextlib.ExitStack) -> Pages:
     head = file.read(HEAD_BYTES)
     kind = identify(head, name)  # before reading on, as what is no photo may be huge
-    data = head + file.read()
+    if not file.seekable():
+        file = io.BytesIO(head + file.read())
+    if kind == "PDF":
+        return stack.enter_context(pdf_pages(file, name))
+    return tiff_pages(file, name) if kind == "TIFF" else _one_page(_stored(file, kind, name))
+
+
+def _one_page(stored: StoredPicture) -> Pages:
+    return Pages(1, lambda _: stored)
+
+
+def _stored(file: BinaryIO, kind: str, name: str) -> StoredPicture:
+    file.seek(0)
     if kind == "JPEG":
-        return Jpeg(data, name)
+        return Jpeg(file.read(), name)
     if kind in ("HEIC", "AVIF"):  # their decoders leave a missing tile blank, without a word
+        file = io.BytesIO(data := file.read())
         check_missing(missing_share(data), name)
-    image = opened(data, kind, name)
+    image = opened(file, kind, name)
     if kind == "HEIC" and "tiling" in image.info:
         from seenit.media.tiles import Tiled
 

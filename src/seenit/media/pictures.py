@@ -15,6 +15,8 @@ from seenit.media.formats import check_missing, check_size, decoding
 from seenit.media.pixels import Box, Size
 
 _STRIP_PIXELS = 250_000  # small enough to stay in the cache
+_LARGE_PIXELS = 16 * _STRIP_PIXELS
+_NEAR_ENOUGH = 1.1  # a tenth less resolution is worth a quarter of the memory
 _END_MARKER = b"\xff\xd9"  # of a JPEG
 
 
@@ -29,6 +31,9 @@ class StoredPicture(Protocol):
 
     def sample(self, window: Box, size: Size, colour: bool) -> U8:
         """Return `window` reduced to `size`, in a new array: grey, RGB or premultiplied RGBA."""
+
+    def held(self, reduction: float) -> "StoredPicture":
+        """Return the picture in memory, for many samples that each reduce it about this much, or more."""
 
 
 class Decoded:
@@ -50,7 +55,11 @@ class Decoded:
         return None if self._image is None else exif.position(self._image)
 
     def sample(self, window: Box, size: Size, colour: bool) -> U8:
-        return pixels.reduce(_premultiplied(self._pixels), size, window)
+        part, window = pixels.cut(self._pixels, window)
+        return pixels.reduce(_premultiplied(part), size, window)
+
+    def held(self, reduction: float) -> StoredPicture:
+        return self
 
 
 class Large:
@@ -68,17 +77,23 @@ class Large:
         return exif.position(self._image)
 
     def sample(self, window: Box, size: Size, colour: bool) -> U8:
-        width, height = window[2:]
+        x, y, width, height = window
         step = 2 ** int(math.log2(max(1, min(width / size[0], height / size[1]))))
+        covered = int(x), int(y), math.ceil(x + width) - int(x), math.ceil(y + height) - int(y)
         with decoding(self._name, self._image.format or "picture"):
             small = [
                 pixels.reduce(
                     _premultiplied(pixels.from_image(strip, self._peak)),
                     (strip.width // step, strip.height // step),
                 )
-                for strip in self._strips(window, step)
+                for strip in self._strips(covered, step)
             ]
-        return pixels.reduce(np.concatenate(small), size, (0, 0, width / step, height / step))
+        return pixels.reduce(
+            np.concatenate(small), size, (x % 1 / step, y % 1 / step, width / step, height / step)
+        )
+
+    def held(self, reduction: float) -> StoredPicture:
+        return self
 
     def _strips(self, window: Box, step: int) -> Iterator[Image.Image]:
         """Cut up a window, leaving out what does not fill a square of `step` pixels a side."""
@@ -88,8 +103,28 @@ class Large:
         return (self._image.crop((x, top, right, min(top + rows, bottom))) for top in range(y, bottom, rows))
 
 
+class Reduced:
+    """A picture of `size`, of which a smaller copy is at hand. Each pixel of that is `step` wide and high."""
+
+    def __init__(self, copy: StoredPicture, size: Size, step: int | None = None) -> None:
+        self._copy, self.size = copy, size
+        self.orientation, self.has_luma = copy.orientation, copy.has_luma
+        self._steps = step or size[0] / copy.size[0], step or size[1] / copy.size[1]
+
+    def position(self) -> tuple[float, float] | None:
+        return self._copy.position()
+
+    def sample(self, window: Box, size: Size, colour: bool) -> U8:
+        x, y, width, height = (value / step for value, step in zip(window, 2 * self._steps, strict=True))
+        width, height = min(width, self._copy.size[0] - x), min(height, self._copy.size[1] - y)
+        return self._copy.sample((x, y, width, height), size, colour)
+
+    def held(self, reduction: float) -> StoredPicture:
+        return self
+
+
 def from_decoder(image: Image.Image, name: str, orientation: int) -> StoredPicture:
-    return (Large if image.width * image.height > 16 * _STRIP_PIXELS else Decoded)(image, name, orientation)
+    return (Large if image.width * image.height > _LARGE_PIXELS else Decoded)(image, name, orientation)
 
 
 def _premultiplied(picture: U8) -> U8:
@@ -117,14 +152,25 @@ class Jpeg:
         return exif.position(self._header)
 
     def sample(self, window: Box, size: Size, colour: bool) -> U8:
+        image, step = self._decoded(max(window[2:]) / max(size), colour)
+        x, y, width, height = (value / step for value in window)
+        if image.width * image.height > _LARGE_PIXELS:
+            return Large(image, self._name, 1).sample((x, y, width, height), size, colour)
+        with decoding(self._name, "JPEG"):
+            return pixels.reduce(pixels.from_image(image), size, (x, y, width, height))
+
+    def held(self, reduction: float) -> StoredPicture:
+        image, step = self._decoded(reduction * _NEAR_ENOUGH, colour=True)
+        return Reduced(Large(image, self._name, self.orientation), self.size, step)
+
+    def _decoded(self, reduction: float, colour: bool) -> tuple[Image.Image, int]:
+        """Return the picture reduced by no more than this, and by how much."""
         image = self._undecoded.pop() if self._undecoded else self._open()
-        step = max(step for step in (1, 2, 4, 8) if step == 1 or step * max(size) <= max(window[2:]))
+        step = max(step for step in (1, 2, 4, 8) if step == 1 or step <= reduction)
         with decoding(self._name, "JPEG"):
             image.draft(None if colour else "L", (self.size[0] // step, self.size[1] // step))
-            picture = pixels.from_image(image)
-        scale = round(max(self.size) / max(image.size))
-        x, y, width, height = (value / scale for value in window)
-        return pixels.reduce(picture, size, (x, y, width, height))
+            image.load()
+        return image, round(max(self.size) / max(image.size))
 
     def _blank_share(self) -> float:
         """Return the share of the rows that have no data, which the decoder leaves mid-grey."""

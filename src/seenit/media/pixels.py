@@ -66,14 +66,20 @@ def fit(size: tuple[float, float], max_side: int) -> Size:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
+def cut(pixels: U8, window: Box) -> tuple[U8, Box]:
+    """Return the pixels that a window touches, uncopied, and where it lies in them."""
+    x, y, width, height = window
+    part = pixels[int(y) : math.ceil(y + height), int(x) : math.ceil(x + width)]
+    return part, (x % 1, y % 1, width, height)
+
+
 def reduce(pixels: U8, size: Size, window: Box | None = None) -> U8:
     """Resample `window`, which may start and end between pixels, to a new array of `size`, without aliasing.
 
     OpenCV's area filter is fast only when it halves, so halve, then blur a little and interpolate.
     """
-    x, y, width, height = window or (0, 0, pixels.shape[1], pixels.shape[0])
-    pixels = pixels[int(y) : math.ceil(y + height), int(x) : math.ceil(x + width)]
-    x, y, step_x, step_y = x % 1, y % 1, width / size[0], height / size[1]
+    pixels, (x, y, width, height) = cut(pixels, window or (0, 0, pixels.shape[1], pixels.shape[0]))
+    step_x, step_y = width / size[0], height / size[1]
     while min(step_x, step_y) >= 2:
         pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
         x, y, step_x, step_y = x / 2, y / 2, step_x / 2, step_y / 2
