@@ -16,7 +16,7 @@ from seenit.media.photos import Photo, thumbnail
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A photo, or one keyframe of a video."""
+    """A photo, a page, a part of either, or one keyframe of a video."""
 
     size: tuple[int, int]
     channels: dict[str, bytes]  # codes, under the name of the model part that made them
@@ -26,6 +26,9 @@ class View:
     time_s: float | None = None  # of a keyframe, and of the stretch that it stands for
     start_s: float | None = None
     end_s: float | None = None
+    page: int | None = None  # from 1, in a document
+    region: tuple[int, int, int, int] | None = None  # what it shows of the picture or page, if not all
+    picture_size: tuple[int, int] | None = None  # of the whole picture or page, if it shows a part
 
 
 def features_of(photo: Photo, recipe: Recipe, count: int = MAX_FEATURES) -> Features:
