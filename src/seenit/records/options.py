@@ -3,6 +3,7 @@
 import json
 import math
 import operator
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Real
@@ -12,7 +13,7 @@ from seenit.errors import InputError, LimitError
 from seenit.records.items import Changes, Position
 
 Where = Mapping[str, Any]  # a metadata key, or "label" -> a value, or a list of values of which any will do
-Kind = Literal["photo", "video"]
+Kind = Literal["photo", "document", "video"]
 Coding = Literal["auto", "independent", "scp", "sfp", "sfp-local"]  # of a live stream
 Right = Literal["search", "positions", "footage", "manage"]  # what a server may allow a caller
 
@@ -33,10 +34,15 @@ class Filter:
     where: dict[str, tuple[str, ...]] = field(default_factory=dict)  # values are compared as text
     near: Position | None = None  # items without a position stay in a search, but not in a listing
     radius_m: float = DEFAULT_RADIUS_M
+    text: str | None = None  # must occur in the label, the uid or a value of the metadata
 
     @classmethod
     def of(
-        cls, where: Where | None = None, near: Sequence[float] | None = None, radius: float | None = None
+        cls,
+        where: Where | None = None,
+        near: Sequence[float] | None = None,
+        radius: float | None = None,
+        text: str | None = None,
     ) -> "Filter":
         """Check what a user gave."""
         if radius is not None and near is None:
@@ -48,12 +54,13 @@ class Filter:
         if where and len(where) > MAX_FILTER_KEYS:
             raise LimitError(f"The filter has {len(where)} keys, and the limit is {MAX_FILTER_KEYS}.")
         wanted = {checked_text(key, "A key"): texts_of(value) for key, value in (where or {}).items()}
-        for text in (text for texts in wanted.values() for text in texts):
-            checked_text(text, "A filter's value")
-        return cls(wanted, checked_position(near), radius or DEFAULT_RADIUS_M)
+        for value in (value for values in wanted.values() for value in values):
+            checked_text(value, "A filter's value")
+        text = None if text is None else checked_text(text, "The text to look for").strip() or None
+        return cls(wanted, checked_position(near), radius or DEFAULT_RADIUS_M, text)
 
     def __bool__(self) -> bool:
-        return bool(self.where) or self.near is not None
+        return bool(self.where or self.text) or self.near is not None
 
 
 class Option(NamedTuple):
@@ -122,7 +129,7 @@ class PageRequest:
 
     def __post_init__(self) -> None:
         if self.kind not in (None, *get_args(Kind)):
-            raise InputError(f"An item's kind is 'photo' or 'video', not {self.kind!r}.")
+            raise InputError(f"An item's kind is 'photo', 'document' or 'video', not {self.kind!r}.")
         if not 1 <= checked_id(self.limit, "A page's size") <= MAX_PAGE:
             raise InputError(f"A page holds 1 to {MAX_PAGE} items, not {self.limit}.")
         if self.after is not None and not 0 <= checked_id(self.after) < 2**63:
@@ -193,9 +200,9 @@ def is_several(value: Any) -> bool:
     return isinstance(value, Iterable) and not whole
 
 
-def checked_lookup(ids: Any, sources: Any, digests: Any) -> dict[str, list[Any]]:
+def checked_lookup(ids: Any, sources: Any, digests: Any, uids: Any = ()) -> dict[str, list[Any]]:
     wanted: dict[str, list[Any]] = {"ids": [checked_id(each) for each in checked_list(ids, "`ids`")]}
-    for name, texts in (("sources", sources), ("digests", digests)):
+    for name, texts in (("sources", sources), ("digests", digests), ("uids", uids)):
         wanted[name] = checked_list(texts, f"`{name}`")
         if not all(isinstance(text, str) for text in wanted[name]):
             raise InputError(f"`{name}` must be a list of texts.")
@@ -222,6 +229,14 @@ def checked_budget(budget: Any) -> int:
 def checked_label(label: Any) -> str | None:
     """Return a label without the space round it. An empty label is none."""
     return None if label is None else checked_text(label, "A label").strip() or None
+
+
+def checked_uid(uid: Any) -> str | None:
+    """Return a uid as text, without the space round it. An empty one is none."""
+    if uid is None:
+        return None
+    text = str(uid) if hasattr(uid, "__index__") and not _is_flag(uid) else checked_text(uid, "A uid")
+    return unicodedata.normalize("NFC", text).strip() or None
 
 
 def checked_position(position: Any) -> Position | None:
@@ -260,8 +275,9 @@ def checked_metadata(metadata: Any) -> dict[str, Any]:
 
 def checked_changes(changes: Changes) -> Changes:
     checks = {"label": checked_label, "metadata": checked_metadata, "position": checked_position}
+    checks["uid"] = checked_uid
     if unknown := changes.keys() - checks.keys():
-        raise InputError(f"An edit can change label, metadata and position, not {min(unknown)!r}.")
+        raise InputError(f"An edit can change uid, label, metadata and position, not {min(unknown)!r}.")
     return cast(Changes, {key: None if new is None else checks[key](new) for key, new in changes.items()})
 
 

@@ -17,7 +17,7 @@ class Hit:
 
     id: int
     label: str | None
-    source: str | None  # the file that the item came from
+    source: str | None  # the file of the picture that matched
     metadata: dict[str, Any] = field(default_factory=dict)
     position: Point | None = None  # the item's latitude and longitude
     verified: bool = False
@@ -33,6 +33,9 @@ class Hit:
     end_s: float | None = None
     best_s: float | None = None
     differences: tuple[Box, ...] = ()  # where the query plainly differs from the item
+    uid: str | None = None  # the user's own name for the item
+    picture: int | None = None  # the id of the item's picture that matched
+    page: int | None = None  # from 1, in a document
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,26 @@ class StoredView:
     id: int
     item_id: int
     size: tuple[int, int]
-    label: str | None = None  # these four are the item's
+    label: str | None = None  # these four are the item's, but the source is the picture's
     source: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     position: Point | None = None
     start_s: float | None = None  # of a keyframe: the stretch that it stands for, and its own time
     end_s: float | None = None
     time_s: float | None = None
+    uid: str | None = None
+    picture: int | None = None  # its id
+    page: int | None = None  # from 1, in a document
+    region: Box | None = None  # what it shows of the picture or page, if not all
+    picture_size: tuple[int, int] | None = None  # of the whole picture or page
+    whole: int | None = None  # the id of the view that shows all of that
+    outline: Outline | None = None  # the thing's corners in the picture, if it was cut out by an outline
 
     def to_hit(self, **found: Any) -> Hit:
         """Return the view as an answer. `found` has the fields of `Hit` that depend on the query."""
         item = self.item_id, self.label, self.source, self.metadata, self.position
         found |= {"start_s": self.start_s, "end_s": self.end_s, "best_s": self.time_s}
+        found |= {"uid": self.uid, "picture": self.picture, "page": self.page}
         return Hit(*item, view=self.id, item_size=self.size, **found)
 
 

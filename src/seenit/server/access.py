@@ -28,7 +28,7 @@ def _needing(**names: str) -> dict[str, Any]:
 OPERATIONS: dict[str, Right] = _needing(
     search="""
         health session sign_in sign_out info model metrics search preview search_packet stream
-        list_items look_up_items get_item get_thumbnail get_timeline search_from_frame
+        list_items list_facets look_up_items get_item get_thumbnail get_timeline search_from_frame
         locate locate_group list_places get_tuning get_place_thumbnail
         list_recordings find_recording read_tracks search_tracks search_by_files
         list_vector_sets search_vectors encode_vectors
@@ -40,7 +40,7 @@ OPERATIONS: dict[str, Right] = _needing(
 
 PARAMETERS: dict[str, Right] = _needing(
     search="""
-        session box budget where text after limit newest_first kind view time_s
+        session box budget key where text after limit newest_first kind view time_s
         fast concepts threshold trail id name radius rerank form bits escalate codebook patches picture bounds
     """,
     positions="near",  # which items pass the filter tells where they are
@@ -56,13 +56,18 @@ FIELDS: dict[str, dict[str, Right]] = {
     "records.results.Hit": _needing(
         search="""
             id label metadata verified score inliers mirrored outline outline_in_item view item_size points
+            uid picture page
             start_s end_s best_s differences
         """,
         positions="position",
     ),
     "records.items.Item": _needing(
-        search="id label metadata kind size view rating rating_reason", positions="position"
+        search="id uid label metadata kind size view rating rating_reason picture pictures pages",
+        positions="position",
     ),
+    "records.items.Picture": _needing(search="id kind size view rating rating_reason pages"),
+    "records.keeping.Facet": _needing(search="key values more"),
+    "records.keeping.FacetValue": _needing(search="value items"),
     "records.items.Page": _needing(search="items next total"),
     "records.items.Info": _needing(
         search="""
