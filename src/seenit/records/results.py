@@ -33,6 +33,8 @@ class Hit:
     end_s: float | None = None
     best_s: float | None = None
     differences: tuple[Box, ...] = ()  # where the query plainly differs from the item
+    query_start_s: float | None = None  # if the query is a video: the part of it that shows this
+    query_end_s: float | None = None
     uid: str | None = None  # the user's own name for the item
     picture: int | None = None  # the id of the item's picture that matched
     page: int | None = None  # from 1, in a document

@@ -57,7 +57,7 @@ FIELDS: dict[str, dict[str, Right]] = {
         search="""
             id label metadata verified score inliers mirrored outline outline_in_item view item_size points
             uid picture page
-            start_s end_s best_s differences
+            start_s end_s best_s query_start_s query_end_s differences
         """,
         positions="position",
     ),
