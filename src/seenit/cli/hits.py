@@ -37,6 +37,7 @@ CSV_HEADER = [
     "outline",
     "outline_in_item",
     "metadata",
+    "page",
 ]
 
 
@@ -81,6 +82,7 @@ def csv_rows(query: Path, result: Result | InputError) -> Iterator[list[object]]
             *(getattr(hit, column) for column in _HIT_COLUMNS),
             *(" ".join(f"({x:.1f} {y:.1f})" for x, y in outline) for outline in outlines),
             metadata_text(hit.metadata),
+            hit.page,
         ]
     if not result.hits:
         yield start + [None] * (len(CSV_HEADER) - 4)

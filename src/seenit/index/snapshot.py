@@ -79,13 +79,20 @@ class MemorySnapshot:
     ) -> None:
         self.model = model
         self._views = views
-        self._references = [
-            Reference(
-                StoredView(number, item, view.size, labels[number] if labels else None),
-                LocalCodes.from_bytes(view.channels[LOCAL]),
+        self._references, whole = [], 0
+        for number, (item, view) in enumerate(zip(items or range(len(views)), views, strict=True)):
+            whole = whole if view.region else number
+            stored = StoredView(
+                number,
+                item,
+                view.size,
+                labels[number] if labels else None,
+                page=view.page,
+                region=view.region,
+                picture_size=view.picture_size,
+                whole=whole,
             )
-            for number, (item, view) in enumerate(zip(items or range(len(views)), views, strict=True))
-        ]
+            self._references.append(Reference(stored, LocalCodes.from_bytes(view.channels[LOCAL])))
         codes = [reference.codes for reference in self._references]
         channels = [view.channels for view in self._views]
         self.segments = [IndexSegment.of(np.arange(len(views)), codes, model.n_words, channels)]

@@ -80,6 +80,9 @@ class SearchOptions:
     unverified: Annotated[bool, Option("Append the best of the other candidates.", "search")] = False
     similar: Annotated[bool, Option("Rank by overall look, not by identity.", "search")] = False
     points: Annotated[bool, Option("Add the matched points to each hit.", "search")] = False
+    quick: Annotated[
+        bool, Option("Skip the closer look at a large photo that matched nothing.", "search")
+    ] = False
     unlogged: Annotated[bool, Option("Keep this search out of a server's scan log.", "search")] = False
 
     def __post_init__(self) -> None:
@@ -97,6 +100,7 @@ class SearchKeywords(TypedDict, total=False):
     unverified: bool
     similar: bool
     points: bool
+    quick: bool
     unlogged: bool
 
 

@@ -26,8 +26,8 @@ class Hit:
     mirrored: bool = False
     outline: Outline | None = None  # the item's corners in the query
     outline_in_item: Outline | None = None  # the corners of the query, or of its box, in the item
-    view: int | None = None  # the id of the item's view that matched, which names its thumbnail
-    item_size: tuple[int, int] | None = None  # width and height of that view
+    view: int | None = None  # names the thumbnail of the picture, page or keyframe that matched
+    item_size: tuple[int, int] | None = None  # its width and height
     points: tuple[tuple[float, float, float, float], ...] = ()  # on request: query x, y, item x, y
     start_s: float | None = None  # in a video: when the appearance starts, ends and is clearest
     end_s: float | None = None
@@ -38,6 +38,8 @@ class Hit:
     uid: str | None = None  # the user's own name for the item
     picture: int | None = None  # the id of the item's picture that matched
     page: int | None = None  # from 1, in a document
+    region: Box | None = None  # the part of a large picture, or of a page, that matched
+    region_view: int | None = None  # the id of the view that shows that part more closely than `view`
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,14 @@ class StoredView:
         item = self.item_id, self.label, self.source, self.metadata, self.position
         found |= {"start_s": self.start_s, "end_s": self.end_s, "best_s": self.time_s}
         found |= {"uid": self.uid, "picture": self.picture, "page": self.page}
-        return Hit(*item, view=self.id, item_size=self.size, **found)
+        if self.region:
+            found |= {"region": self.region, "region_view": self.id}
+        return Hit(
+            *item,
+            view=self.whole if self.region else self.id,
+            item_size=self.picture_size or self.size,
+            **found,
+        )
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,10 @@ from seenit.index.shortlist import CandidateView
 from seenit.index.snapshot import IndexSnapshot
 from seenit.records.options import SearchOptions
 from seenit.records.results import Hit, Outline, Result, StoredView
+from seenit.search.closer import look_closer
 from seenit.search.compact import likely
 from seenit.search.decide import decide
+from seenit.search.extrapolating import far_reaching
 from seenit.search.finding import Findings, find, shortlist_for
 from seenit.search.similar import similar_result
 from seenit.verify.judge import judge_of
@@ -37,6 +39,10 @@ def conclude(
     found = findings(_DEPTH)
     decision = decide(found.attempts, judge_of(snapshot.model))
     matches = _with_deeper(snapshot, options.top, findings, found, decision.matches)
+    if not matches and not options.quick and (places := look_closer(query, snapshot, _DEPTH)):
+        decision = places[0][0]
+        matches = [(match, asked) for place, asked in places for match in place.matches][: options.top]
+        found = replace(found, query=places[0][1])
     hits = [hit_of(match, asked, options.points) for match, asked in matches]
     if not hits and not query.photo and (guess := likely(query, snapshot, found.candidates, found.attempts)):
         hits, decision = [guess[0]], replace(decision, verdict="likely", confidence=guess[1])
@@ -77,15 +83,22 @@ def _is_same(a: StoredView, b: StoredView) -> bool:
 
 def hit_of(match: Match, query: Query, with_points: bool = False) -> Hit:
     """Turn a match into what the user sees."""
-    codes = match.reference.codes
-    points = np.hstack([query.keypoints.xy[match.query_rows], codes.keypoints.xy[match.item_rows]])
-    return match.reference.view.to_hit(
+    view, codes = match.reference.view, match.reference.codes
+    left, top = view.region[:2] if view.region else (0, 0)  # a part's codes lie in its own frame
+    in_query, in_item = (
+        query.keypoints.xy[match.query_rows],
+        codes.keypoints.xy[match.item_rows] + (left, top),
+    )
+    query_from_item = match.query_from_item @ np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]])
+    from_whole = far_reaching(query_from_item, in_item, in_query) if view.region else query_from_item
+    points = np.hstack([in_query, in_item])
+    return view.to_hit(
         verified=True,
         score=round(match.score, 2),
         inliers=len(points),
         mirrored=match.mirrored,
-        outline=_outline((0, 0, *codes.size), match.query_from_item, points[:, 2:]),
-        outline_in_item=_outline(query.region, np.linalg.inv(match.query_from_item), points[:, :2]),
+        outline=_outline((0, 0, *(view.picture_size or codes.size)), from_whole, in_item),
+        outline_in_item=_outline(query.region, np.linalg.inv(query_from_item), in_query),
         points=tuple(map(tuple, points.astype(np.float64).round(1).tolist())) if with_points else (),
         differences=match.comparison.differences(query.region) if match.comparison else (),
     )
