@@ -101,15 +101,16 @@ FIELDS: dict[str, dict[str, Right]] = {
         positions="position",
     ),
     "tracks.records.Recording": _needing(
-        search="id name independent shared_ids space cameras objects points start_s end_s"
+        search="id name independent shared_ids space cameras objects points start_s end_s", footage="videos"
     ),
+    "tracks.records.CameraVideo": _needing(footage="camera number size duration_s offset_s note"),
     "tracks.records.Space": _needing(search="timed geographic frame_size fps"),
     "tracks.records.TrackResult": _needing(search="hits query ms verdict confidence max_distance nearest"),
     "tracks.records.TrackHit": _needing(
         search="recording objects cameras start_s end_s distance warped pairs verified"
     ),
     "tracks.records.Pairing": _needing(search="query_object query_camera object camera"),
-    "tracks.messages.PlainTrack": _needing(search="object samples camera"),
+    "tracks.messages.PlainTrack": _needing(search="object samples camera boxes"),
     "vectors.records.VectorSet": _needing(search="name codes bits dimensions"),
     "vectors.records.Neighbours": _needing(search="query ids distances"),
     "server.routes.session.Session": _needing(search="name role rights keyed token"),

@@ -13,11 +13,12 @@ from seenit.records.items import Item, Page, display_name
 from seenit.records.options import Filter, PageRequest
 from seenit.server.access import Access
 from seenit.tracks.base import BaseTracks
-from seenit.tracks.files import ReadOptions, TrackFile
+from seenit.tracks.files import OnShare, ReadOptions, TrackFile
 from seenit.tracks.records import Recording, Selection, Track, TrackOptions, TrackQuery, TrackResult
 
 if TYPE_CHECKING:
     from seenit.live.links import Link
+    from seenit.media.playback import FootageFile
 
 
 class VisitedCollection:
@@ -102,7 +103,13 @@ class _VisitedTracks(BaseTracks):
             self._access.require("positions")
         return self._tracks.run_search(query, options)
 
-    def put(self, files: Sequence[TrackFile], options: ReadOptions) -> Recording:
+    def video_file(self, recording_id: int, number: int) -> "FootageFile":
+        self._access.require("footage")
+        return self._tracks.video_file(recording_id, number)
+
+    def put(
+        self, files: Sequence[TrackFile], options: ReadOptions, progress: OnShare | None = None
+    ) -> Recording:
         raise self._access.refusal("manage")
 
     def delete(self, recording_id: int, objects: Sequence[str]) -> Recording:
