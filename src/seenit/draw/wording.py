@@ -15,6 +15,8 @@ def name_of(hit: Hit) -> str:
 def details_of(hit: Hit) -> str:
     """Say how well, and when, a hit matched."""
     details = [f"{hit.inliers} points" if hit.verified else f"unverified, score {hit.score:.2f}"]
+    if hit.page is not None:
+        details.insert(0, f"page {hit.page}")
     if hit.mirrored:
         details.append("mirrored")
     if hit.start_s is not None and hit.end_s is not None:
