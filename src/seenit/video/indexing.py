@@ -19,6 +19,7 @@ from seenit.store.duplicates import find_twin
 from seenit.store.items import require_items, update_item
 from seenit.store.uploads import Described, store_upload, target_of, with_content_of
 from seenit.store.views import insert_views
+from seenit.video.filmstrips import write_filmstrip
 from seenit.video.keyframes import KeyframeBatch, KeyframeReader
 from seenit.video.storage import VideoRecord, read_video_record, write_video_record
 
@@ -73,6 +74,9 @@ class _VideoWriter:
             damage=batch.damage or old.damage,
         )
         write_video_record(connection, new, (start_s for start_s in batch.cuts if start_s >= old.indexed_s))
+        write_filmstrip(
+            connection, old.item, (each for each in batch.filmstrip if each.start_s >= old.indexed_s)
+        )
         return self._finish(connection, new) if batch.last else Outcome("added")
 
     def _begin(self, connection: Connection) -> VideoRecord:

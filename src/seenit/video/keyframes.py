@@ -12,6 +12,7 @@ from seenit.codes.views import View, features_of, view_of
 from seenit.features.extract import MAX_FEATURES
 from seenit.media.photos import Box, thumbnail
 from seenit.media.video import Frame, Video
+from seenit.video.filmstrips import FilmstripChunk
 from seenit.video.overlays import OverlayFinder
 from seenit.video.shots import steps_of
 from seenit.video.stable_regions import MARGIN, track_regions
@@ -32,6 +33,7 @@ class KeyframeBatch:
 
     views: list[View]
     cuts: list[float]  # the `start_s` of those that open a shot
+    filmstrip: list[FilmstripChunk]
     reached_s: float  # where the next batch begins
     overlays: list[Box] | None  # None if too little has been seen
     damage: str | None
@@ -53,15 +55,19 @@ class KeyframeReader:
         video, overlays = self._video, OverlayFinder()
         views: list[View] = []
         cuts: list[float] = []
+        strip: list[FilmstripChunk] = []
         started = time.monotonic()
         for stretch in read_stretches(video, start_s, MARGIN * self._model.recipe.tracking, watch):
             overlays.watch(stretch)
             views.append(describe_stretch(stretch, self._model))
             cuts += [stretch.start_s] * stretch.opens_shot
+            strip += stretch.filmstrip.chunks()
             if time.monotonic() - started >= BATCH_SECONDS:
-                yield KeyframeBatch(views, cuts, stretch.end_s, overlays.boxes(), video.damage, last=False)
-                views, cuts, started = [], [], time.monotonic()
-        yield KeyframeBatch(views, cuts, video.reached_s, overlays.boxes(), video.damage, last=True)
+                yield KeyframeBatch(
+                    views, cuts, strip, stretch.end_s, overlays.boxes(), video.damage, last=False
+                )
+                views, cuts, strip, started = [], [], [], time.monotonic()
+        yield KeyframeBatch(views, cuts, strip, video.reached_s, overlays.boxes(), video.damage, last=True)
 
     def __enter__(self) -> Self:
         return self

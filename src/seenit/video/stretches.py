@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from seenit.video.filmstrips import FilmstripWriter
 from seenit.video.shots import Step
 
 _DRIFT = 0.15  # change × seconds that ends half a stretch: at once for a new picture, 1.5 s for a tenth
@@ -25,6 +26,7 @@ class Stretch:
     opens_shot: bool
     before: list[Step] = field(default_factory=list)  # the frames round the keyframe, nearest first
     after: list[Step] = field(default_factory=list)
+    filmstrip: FilmstripWriter = field(default_factory=FilmstripWriter)
 
 
 def stretches_of(steps: Iterable[Step], margin: int = 0) -> Iterator[Stretch]:
@@ -39,6 +41,8 @@ def stretches_of(steps: Iterable[Step], margin: int = 0) -> Iterator[Stretch]:
             growing = None
         if growing is None and not step.proxy.blank:
             growing = _Growing(step, recent, margin)
+        if growing:
+            growing.stretch.filmstrip.add(step.frame.time_s, step.end_s, step.preview)
         recent.appendleft(step)
     if growing:
         yield growing.stretch
