@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from seenit.client.photos import naming, open_photo
 from seenit.client.transport import SLOW_ANSWER, Transport
-from seenit.collection.base import BaseCollection, construct
+from seenit.collection.base import BaseCollection, Clip, construct
 from seenit.media.files import path_text
 from seenit.records.items import Changes, CheckReport, Info, Item, Outcome, Page, Upload
 from seenit.records.options import (
@@ -25,6 +25,7 @@ from seenit.records.options import (
 from seenit.records.results import Result
 from seenit.system.folders import DATABASE_FILE, drafted
 from seenit.video.records import Timeline
+from seenit.video.report_records import ReportPage, ReportRequest
 
 if TYPE_CHECKING:
     from seenit.client.batches import Parcel
@@ -88,6 +89,16 @@ class RemoteCollection(BaseCollection):
     def run_moment(self, item_id: int, time_s: float, request: SearchRequest) -> Result:
         params = search_parameters(request) | {"time_s": time_s}
         return self.transport.ask(Result, f"{_item_path(item_id)}/search", params=params)
+
+    def run_clip(self, video: Clip, request: SearchRequest, longest_s: float | None = None) -> Result:
+        from seenit.client.clips import send_clip
+
+        return send_clip(self.transport, video, request, longest_s)
+
+    def run_report(self, request: ReportRequest) -> ReportPage:
+        from seenit.client.clips import ask_for_report
+
+        return ask_for_report(self.transport, request)
 
     def timeline(self, item_id: int) -> Timeline:
         return self.transport.call(Timeline, "GET", f"{_item_path(item_id)}/timeline")

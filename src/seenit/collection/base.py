@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, Unpack
 
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import path_text, printable, source_of
@@ -42,6 +42,7 @@ from seenit.records.options import (
     is_several,
 )
 from seenit.records.results import Result
+from seenit.video.report_records import Presence, ReportPage, ReportRequest
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
@@ -52,11 +53,13 @@ if TYPE_CHECKING:
     from seenit.live.sources import LiveSource
     from seenit.media.photos import Box, PhotoSource
     from seenit.places.base import BasePlaces
+    from seenit.scans.base import BaseScans
     from seenit.tracks.base import BaseTracks
     from seenit.vectors.base import BaseVectors
     from seenit.video.records import Timeline
 
 Sources: TypeAlias = "PhotoSource | Iterable[PhotoSource]"
+Clip = str | os.PathLike[str] | bytes | BinaryIO
 Target = int | str | Item
 Api = TypeVar("Api")
 
@@ -83,6 +86,11 @@ class BaseCollection(ABC):
     def places(self) -> "BasePlaces":
         """Its scenes, rooms and routes."""
         return self._open_capability("places")
+
+    @Capability
+    def scans(self) -> "BaseScans":
+        """Its log of what visitors searched for."""
+        return self._open_capability("scans")
 
     @Capability
     def tracks(self) -> "BaseTracks":
@@ -185,6 +193,7 @@ class BaseCollection(ABC):
 
         A video gives a hit for each appearance. A frame can be the photo: `"clip.mp4@12.5"` for a file, or
         `Moment(item_id, 12.5)` for a video in this collection, whose file need no longer exist.
+        A video as the query gives a hit for each stretch that it shares with a stored video.
         """
         request = SearchRequest(box=box, filter=Filter.of(where, near, radius), **options)
         if request.similar and budget is not None:
@@ -197,6 +206,10 @@ class BaseCollection(ABC):
                     )
                 return self.run_moment(checked_id(photo.video), photo.time_s, request)
             photo = str(photo)
+        if _is_clip(photo):
+            if budget is not None:
+                raise InputError("A video is searched where the collection is, so it cannot have a budget.")
+            return self.run_clip(photo, request)  # type: ignore[arg-type]
         return self.run_search(photo, request) if budget is None else self.run_within(budget, photo, request)
 
     def run_within(self, budget: int, photo: "PhotoSource", request: SearchRequest) -> Result:
@@ -239,6 +252,26 @@ class BaseCollection(ABC):
                 "The coding 'auto' has no levels: choose another coding, or leave the level out."
             )
         return watch(source, self.model, style, lambda: self.link(wanted))
+
+    def appearances(
+        self,
+        items: Target | Iterable[Target] = (),
+        *,
+        videos: Target | Iterable[Target] = (),
+        where: Where | None = None,
+        near: Sequence[float] | None = None,
+        radius: float | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> builtins.list[Presence]:
+        """Report when each photo item is seen in each video, and for how long in all. No file is needed.
+
+        `items` and `videos` are ids or labels, and by default all. The filters choose among the photo items.
+        `progress` is told how many items have been looked for, and of how many.
+        """
+        from seenit.video.report_records import in_steps
+
+        ids = (tuple(self._ids_of([each])) for each in (items, videos))
+        return in_steps(self.run_report, ReportRequest(*ids, filter=Filter.of(where, near, radius)), progress)
 
     def remove(self, *targets: Target | Iterable[Target]) -> builtins.list[Item]:
         """Remove items by id (an int) or by label (a str), and return them. If one is unknown, none goes."""
@@ -361,6 +394,14 @@ class BaseCollection(ABC):
         """Search with a frame of a stored video or, where its file is gone, with the keyframe for it."""
 
     @abstractmethod
+    def run_clip(self, video: Clip, request: SearchRequest, longest_s: float | None = None) -> Result:
+        """`search` with a video, which is refused if it lasts longer than `longest_s`."""
+
+    @abstractmethod
+    def run_report(self, request: ReportRequest) -> ReportPage:
+        """Return the next part of `appearances`."""
+
+    @abstractmethod
     def timeline(self, item_id: int) -> "Timeline":
         """Return a video's shots and keyframes."""
 
@@ -409,6 +450,12 @@ class BaseCollection(ABC):
     @abstractmethod
     def close(self) -> None:
         """Release files and connections."""
+
+
+def _is_clip(query: "PhotoSource") -> bool:
+    from seenit.ingest.sources import holds_video
+
+    return holds_video(Upload(query))
 
 
 CAPABILITIES = [name for name, member in vars(BaseCollection).items() if isinstance(member, Capability)]

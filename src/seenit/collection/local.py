@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
-from seenit.collection.base import CAPABILITIES, BaseCollection, construct
+from seenit.collection.base import CAPABILITIES, BaseCollection, Clip, construct
 from seenit.errors import InputError, NotFoundError
 from seenit.media.moments import Moment
 from seenit.records.items import Changes, CheckReport, Info, Item, Outcome, Page, Upload
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from seenit.store.uploads import Described
     from seenit.video.keyframes import KeyframeReader
     from seenit.video.records import Timeline
+    from seenit.video.report_records import ReportPage, ReportRequest
 
 _MOST_REBUILDS = 8  # in one search
 Found = TypeVar("Found")
@@ -91,7 +92,12 @@ class Collection(BaseCollection):
         return Snapshots(self.database, self._model, self._upkeep())
 
     def _open_capability(self, name: str) -> Any:
-        offered = {"database": self.database, "model": self._model, "recognise": self.recognise}
+        offered = {
+            "database": self.database,
+            "model": self._model,
+            "recognise": self.recognise,
+            "collection": self,
+        }
         return construct(f"seenit.{name}.local", name.title(), **offered)
 
     def preparer(self, jobs: int, expected: int = 0) -> Preparer:
@@ -230,6 +236,16 @@ class Collection(BaseCollection):
         query = stored_query(self.database, self.model, self.get(item_id), time_s, request.box)
         result = self.recognise(query, request)
         return replace(result, query=str(Moment(item_id, time_s)), ms=1000 * (time.perf_counter() - started))
+
+    def run_clip(self, video: Clip, request: SearchRequest, longest_s: float | None = None) -> Result:
+        from seenit.video.clips.searching import search_clip
+
+        return search_clip(video, request, self.model, self._with_snapshot, longest_s)
+
+    def run_report(self, request: ReportRequest) -> ReportPage:
+        from seenit.video.report import report_page
+
+        return report_page(request, self.page, self.lookup, self._with_snapshot)
 
     def timeline(self, item_id: int) -> Timeline:
         from seenit.video.storage import read_timeline

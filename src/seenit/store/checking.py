@@ -106,6 +106,9 @@ def _item_problems(connection: Connection) -> Iterator[str]:
     for item in all_items(connection):
         if not is_intact(connection, item):
             yield damage_text(_name(item.id, item.source), "description")
+    query = "SELECT DISTINCT item FROM filmstrips WHERE crc32(data) != checksum"
+    for (item_id,) in connection.execute(query).fetchall():
+        yield damage_text(f"Item {item_id}", "filmstrip")
 
 
 def _track_problems(connection: Connection) -> Iterator[str]:

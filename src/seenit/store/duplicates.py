@@ -66,12 +66,12 @@ def find_twin(connection: Connection, digest: str | None, view: View | None) -> 
         return Twin(find_items(connection, "id", [item_id])[0])
     if view is None or view.time_s is not None or view.thumbnail is None or LOCAL not in view.channels:
         return None
-    if not (neighbours := _neighbours(connection, view.fingerprint)):
+    if not (near := neighbours(connection, view.fingerprint)):
         return None
     if (pixels := decode(view.thumbnail)) is None:
         return None
     twins = []
-    for view_id in _closest(connection, neighbours, pixels):
+    for view_id in _closest(connection, near, pixels):
         codes = read_local_codes(connection, view_id)
         if codes is None or not share_layout(view.channels[LOCAL], codes):
             continue
@@ -87,7 +87,7 @@ def find_twin(connection: Connection, digest: str | None, view: View | None) -> 
     return min(twins, key=lambda twin: (not twin.same, twin.told_apart), default=None)
 
 
-def _neighbours(connection: Connection, fingerprint: int) -> list[int]:
+def neighbours(connection: Connection, fingerprint: int) -> list[int]:
     """Return the views whose fingerprints are near this one, the nearest first."""
     bands = [fingerprint >> shift & _BAND_MASK for shift in (0, _BAND_BITS, 2 * _BAND_BITS)]
     flipped = [band ^ flip for band in bands for flip in _FLIPS]
