@@ -9,13 +9,14 @@ from pypdfium2 import raw
 
 from seenit.errors import InputError
 from seenit.jit.arrays import U8
-from seenit.media import pixels
 from seenit.media.formats import MAX_PIXELS, check_size, decoding
 from seenit.media.pictures import Decoded, Reduced, StoredPicture
 from seenit.media.pixels import Box, Size
 
 _PIXELS_PER_POINT = 2  # 144 dpi
 _LEAST_SIDE = 1280  # pixels: slides and scans are often given a small page, whatever they hold
+_OVERSAMPLING = 2.005  # just over 2, since halving is much the quickest way to reduce
+_LEAST_OVERSAMPLED = 1.8  # with less reduction, the page's own pixels are fine enough
 _PAGES_PER_OPENING = 32  # PDFium keeps all that it has read, such as every scan, until the file is closed
 _LOCKS = {
     raw.FPDF_ERR_PASSWORD: "is locked with a password: save a copy without one",
@@ -103,6 +104,7 @@ class PdfPage:
         return self.held(max(window[2:]) / max(size)).sample(window, size, colour)
 
     def held(self, reduction: float) -> StoredPicture:
-        """Draw it finer than is needed, since PDFium moves each letter to the nearest whole pixel."""
-        side = round(max(self.size) / max(1, reduction / 2))
-        return Reduced(self._pdf.draw(self._index, pixels.fit(self.size, side)), self.size)
+        """Draw it twice as fine as is needed, since PDFium moves each letter to the nearest whole pixel."""
+        scale = _OVERSAMPLING / reduction if reduction >= _LEAST_OVERSAMPLED else 1
+        size = math.ceil(self.size[0] * scale), math.ceil(self.size[1] * scale)
+        return Reduced(self._pdf.draw(self._index, size), self.size)
