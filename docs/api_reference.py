@@ -32,6 +32,8 @@ SECTIONS = {
     "Collections": """open BaseCollection Collection Item AddReport Outcome records.items:Progress
         records.items:Info records.items:CheckReport""",
     "Searching": "records.options:SearchOptions Result Hit compare evaluate Model",
+    "The scan log": """scans.base:BaseScans scans.records:ScanSettings scans.records:Scan
+        scans.records:ScanGroup scans.records:ScanSummary scans.records:ScanAssignment evaluate_scans""",
     "Live": "encode Watched",
     "Video": "Moment video.records:Timeline video.records:Shot video.records:Keyframe",
     "Landmarks": """landmarks.base:BaseLandmarks landmarks.records:LandmarkOptions LandmarkResult

@@ -11,6 +11,7 @@ from .errors import NotFoundError as NotFoundError
 from .errors import RemoteError as RemoteError
 from .errors import SeenitError as SeenitError
 from .evaluation.places import evaluate_places as evaluate_places
+from .evaluation.scans import evaluate_scans as evaluate_scans
 from .evaluation.scores import evaluate as evaluate
 from .hashing.hamming_index import HammingIndex as HammingIndex
 from .hashing.itq_encoder import ITQ as ITQ

@@ -113,7 +113,7 @@ FIELDS: dict[str, dict[str, Right]] = {
     "tracks.messages.PlainTrack": _needing(search="object samples camera boxes"),
     "vectors.records.VectorSet": _needing(search="name codes bits dimensions"),
     "vectors.records.Neighbours": _needing(search="query ids distances"),
-    "server.routes.session.Session": _needing(search="name role rights keyed token"),
+    "server.routes.session.Session": _needing(search="name role rights keyed token scan_log"),
 }
 
 # A closed field has its default, or None, except for these. A recording is named after its files anyway.

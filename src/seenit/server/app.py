@@ -15,6 +15,7 @@ from fastapi.staticfiles import StaticFiles
 
 from seenit.collection.base import BaseCollection
 from seenit.server.answers import RunSearch
+from seenit.server.examples import add_examples
 from seenit.server.guard import API_PREFIX, Guard
 from seenit.server.limits import StreamLimit
 from seenit.server.metrics import Measured
@@ -33,6 +34,7 @@ class _Api(FastAPI):
         schema = super().openapi()
         schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"key": []}, {}]
+        add_examples(schema)
         return schema
 
 
@@ -55,6 +57,7 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        collection.scans.start()
         yield
         service.close()
 

@@ -11,7 +11,9 @@ from typing import ParamSpec, Self, TypeVar, cast
 
 from seenit.collection.base import BaseCollection
 from seenit.ingest.disks import machine_name
+from seenit.records.options import SearchRequest
 from seenit.records.results import Result
+from seenit.scans.records import ScanKind
 from seenit.server.access import Access
 from seenit.server.answers import Answered, RunSearch
 from seenit.server.keys import Keys, Role
@@ -87,6 +89,11 @@ class Service:
         self.metrics.verdicts.labels(result.verdict).inc()
         return result
 
+    def note_scan(self, kind: ScanKind, sent: bytes, request: SearchRequest, answer: Result | bytes) -> None:
+        """Offer a search to the scan log, unless it is the owner's. Without keys, nothing tells which are."""
+        if self.settings.keys is None or not self.access.is_owner:
+            self.collection.scans.note(kind, sent, request, answer)
+
     def settle_soon(self) -> None:
         """Write segments once batches stop arriving. Doing so after each would rewrite them many times."""
         with self._settling_lock:
@@ -98,6 +105,7 @@ class Service:
         self._searching.shutdown(cancel_futures=True)
         self.adding.shutdown(cancel_futures=True)
         self.preparer.close()
+        self.collection.scans.close()
         if self._settling.is_alive():
             self._settling.cancel()
             self._settling.join()

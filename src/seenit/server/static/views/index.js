@@ -1,9 +1,9 @@
 // The views, in the order of their tabs. Each is views/NAME.js, which exports `title`, `symbol` (an icon's path)
 // and `mount(root)`. That is called when the view is first shown, and may return `{enter(query), leave()}`.
-export const VIEWS = ["search", "camera", "video", "map", "places", "tracks", "vectors", "collection", "add"];
+export const VIEWS = ["search", "camera", "video", "map", "places", "tracks", "vectors", "collection", "review", "add"];
 
 // The views that are left out for a key without this right.
-export const NEEDS = { map: "positions", add: "manage" };
+export const NEEDS = { map: "positions", review: "manage", add: "manage" };
 
 // The views whose tabs show only once this figure of GET info is above zero. The first such view opens the page.
 export const CONTENT = {
@@ -14,4 +14,5 @@ export const CONTENT = {
   places: "places",
   tracks: "recordings",
   vectors: "vector_sets",
+  review: "items",
 };
