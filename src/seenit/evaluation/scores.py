@@ -67,13 +67,9 @@ def evaluate(
     """
     check_top(top)
     entries = list(expand(queries, label_from))
-
-    @cache
-    def n_items(label: str | None) -> int:
-        return (collection.page(PageRequest(Filter.of({"label": label}), limit=1)).total or 0) if label else 0
-
+    n_items = cache(partial(count_labelled, collection))
     labels = {entry.label for entry in entries if isinstance(entry, Entry) and entry.label}
-    search = partial(collection.search, top=top, unverified=True)
+    search = partial(collection.search, top=top, unverified=True, unlogged=True)
     collection.warm()
     judgements = []
     for entry, result in zip(entries, search_all(search, entries, jobs), strict=True):
@@ -83,7 +79,11 @@ def evaluate(
             judgements.append(judge(entry, result, min(top, n_items(entry.label))))
         if progress:
             progress(len(judgements), len(entries))
-    return _added_up(judgements, sorted(label for label in labels if not n_items(label)))
+    return added_up(judgements, sorted(label for label in labels if not n_items(label)))
+
+
+def count_labelled(collection: BaseCollection, label: str | None) -> int:
+    return (collection.page(PageRequest(Filter.of({"label": label}), limit=1)).total or 0) if label else 0
 
 
 def judge(query: Entry, result: Result, n_relevant: int) -> Judgement:
@@ -125,7 +125,7 @@ def _grade(expected: str | None, claimed: Sequence[str | None], rivals: bool) ->
     return "right" if claimed[0] == expected else "wrong"
 
 
-def _added_up(judgements: Sequence[Judgement], absent_labels: Collection[str]) -> Scores:
+def added_up(judgements: Sequence[Judgement], absent_labels: Collection[str]) -> Scores:
     grades = Counter(each.grade for each in judgements)
     known = [each for each in judgements if each.expected is not None]
     if not (times := [each.ms for each in judgements if each.grade != "unreadable"]):

@@ -8,6 +8,7 @@ import typer
 from seenit.cli import output
 from seenit.cli.arguments import Commands, Db, Json, LabelFrom, open_collection
 from seenit.cli.commands import places
+from seenit.errors import InputError
 
 if TYPE_CHECKING:
     from seenit.evaluation.scores import Scores
@@ -17,12 +18,20 @@ _MOST_MISTAKES = 20
 commands = Commands()
 
 
-@commands.add("eval", "shop queries.csv", "shop phone-photos/ --label-from folder")
+@commands.add("eval", "shop queries.csv", "shop phone-photos/ --label-from folder", "shop --scans")
 def evaluate(
     db: Db,
     queries: Annotated[
-        list[Path], typer.Argument(metavar="QUERIES", help="CSV lists with `file` and `label`, or folders.")
-    ],
+        list[Path] | None,
+        typer.Argument(metavar="[QUERIES]...", help="CSV lists with `file` and `label`, or folders."),
+    ] = None,
+    scans: Annotated[
+        bool, typer.Option("--scans", help="The queries are the photos in the scan log.")
+    ] = False,
+    reviewed: Annotated[
+        bool,
+        typer.Option("--reviewed", help="Of the scans, leave out those whose answer nobody has checked."),
+    ] = False,
     label_from: LabelFrom = None,
     top: Annotated[int, typer.Option(min=1, metavar="K", help="How many items mAP looks at.")] = 10,
     jobs: Annotated[
@@ -36,15 +45,21 @@ def evaluate(
     A collection that holds only places is scored by `seenit places eval`.
     """
     from seenit.evaluation import scores
+    from seenit.evaluation.scans import evaluate_scans
 
+    if bool(queries) == (scans or reviewed):
+        raise InputError("Either name the queries, or give --scans.")
     with open_collection(db) as collection:
-        if not len(collection) and collection.info().places:
+        if queries and not len(collection) and collection.info().places:
             places.evaluate(db=db, queries=queries, as_json=as_json)
             return
         with output.progress("Searching") as advance:
-            marks = scores.evaluate(
-                collection, queries, label_from=label_from, top=top, jobs=jobs, progress=advance
-            )
+            if queries:
+                marks = scores.evaluate(
+                    collection, queries, label_from=label_from, top=top, jobs=jobs, progress=advance
+                )
+            else:
+                marks = evaluate_scans(collection, reviewed=reviewed, top=top, progress=advance)
     if as_json:
         output.print_json(marks)
         return
@@ -60,7 +75,7 @@ def evaluate(
         output.note(
             f"No item has {absent}, such as {marks.absent_labels[0]!r}, so those queries count as unknowns."
         )
-    elif not marks.known:
+    elif queries and not marks.known:
         output.note("No query has a label, so all count as unknowns: give a column `label`, or --label-from.")
 
 

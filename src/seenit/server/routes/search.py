@@ -28,7 +28,8 @@ async def search(request: Request) -> Response:
     run = service.run_search
     if query.budget is not None:
         run = partial(Answered.by, partial(service.collection.run_within, query.budget))
-    answered = await service.search(run, photo, query.request())
+    answered = await service.search(run, photo, asked := query.request())
+    service.note_scan("photo", photo, asked, answered.json)
     return Response(answered.json, media_type="application/json")
 
 

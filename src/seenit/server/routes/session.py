@@ -1,10 +1,13 @@
 """Signing the page in and out."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Body, HTTPException, Request, Response
+from starlette.concurrency import run_in_threadpool
 
+from seenit.errors import SeenitError
 from seenit.records.options import Right
 from seenit.server.keys import Role
 from seenit.server.routing import Routes, Served
@@ -22,15 +25,18 @@ class Session:
     keyed: bool  # the server has keys
     machine: str  # the server's. A client with another name puts that before the paths of its files
     token: str | None = None  # after signing in: send it as the parameter `session`, with the cookie
+    scan_log: Literal["off", "answers", "photos"] = "off"  # what is kept of a visitor's search
 
     @classmethod
     def of(cls, service: Service, role: Role, token: str | None = None) -> "Session":
         settings, rights = service.settings, tuple(sorted(service.access_of(role).rights))
-        return cls(settings.name, role, rights, settings.keys is not None, service.machine, token)
+        return cls(
+            settings.name, role, rights, settings.keys is not None, service.machine, token, _kept(service)
+        )
 
 
 @routes.search.get("/session")
-async def session(service: Served, request: Request) -> Session:
+def session(service: Served, request: Request) -> Session:
     """Tell what the caller's key allows."""
     return Session.of(service, request.state.role)
 
@@ -41,13 +47,13 @@ async def sign_in(
 ) -> Session:
     """Exchange a key for a token and a cookie. Programs send `Authorization: Bearer KEY` instead."""
     if service.settings.keys is None or service.sessions is None:
-        return await session(service, request)
+        return await run_in_threadpool(session, service, request)
     if (role := service.settings.keys.role_of(key)) is None:
         raise HTTPException(401, "That is not one of this server's keys.", {"WWW-Authenticate": "Bearer"})
     service.sessions.end(request)
     token, cookie = service.sessions.begin(role)
     response.set_cookie(value=cookie, max_age=LIFE_S, **_cookie(request))
-    return Session.of(service, role, token)
+    return await run_in_threadpool(Session.of, service, role, token)
 
 
 @routes.search.delete("/session", status_code=204, openapi_extra={"security": []})
@@ -56,6 +62,14 @@ async def sign_out(service: Served, request: Request, response: Response) -> Non
     if service.sessions is not None:
         service.sessions.end(request)
         response.delete_cookie(**_cookie(request))
+
+
+def _kept(service: Service) -> Literal["off", "answers", "photos"]:
+    """A collection that is missing or damaged logs nothing, and must not keep its owner from signing in."""
+    with suppress(SeenitError):
+        if (settings := service.collection.scans.settings()).enabled:
+            return "photos" if settings.pictures else "answers"
+    return "off"
 
 
 def _cookie(request: Request) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""The scan log: what a server's visitors searched for, and learning from what failed."""
