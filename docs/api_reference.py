@@ -34,6 +34,8 @@ SECTIONS = {
     "Searching": "records.options:SearchOptions Result Hit compare evaluate Model",
     "The scan log": """scans.base:BaseScans scans.records:ScanSettings scans.records:Scan
         scans.records:ScanGroup scans.records:ScanSummary scans.records:ScanAssignment evaluate_scans""",
+    "Groups": """ItemGroup records.groups:GroupingProgress records.groups:ItemAlignment overlay
+        draw.differences:Overlay""",
     "Live": "encode Watched",
     "Video": "Moment video.records:Timeline video.records:Shot video.records:Keyframe",
     "Landmarks": """landmarks.base:BaseLandmarks landmarks.records:LandmarkOptions LandmarkResult

@@ -4,6 +4,7 @@ from . import errors as errors
 from .codes.model import Model as Model
 from .collection.base import BaseCollection as BaseCollection
 from .collection.local import Collection as Collection
+from .draw.differences import overlay as overlay
 from .errors import CollectionError as CollectionError
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
@@ -21,6 +22,7 @@ from .live.device import Watched as Watched
 from .media.moments import Moment as Moment
 from .opening import open as open
 from .places.records import Location as Location
+from .records.groups import ItemGroup as ItemGroup
 from .records.items import AddReport as AddReport
 from .records.items import Item as Item
 from .records.items import Outcome as Outcome

@@ -24,6 +24,7 @@ COMMAND_MODULES = {
     "search": ["search", "compare"],
     "watch": ["watch"],
     "items": ["list", "edit", "remove"],
+    "groups": ["groups"],
     "shots": ["shots"],
     "upkeep": ["info", "check", "backup"],
     "evaluate": ["eval"],

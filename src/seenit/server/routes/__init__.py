@@ -2,4 +2,4 @@
 
 from seenit.collection.base import CAPABILITIES
 
-MODULES = ["search", "live", "adding", "items", "videos", *CAPABILITIES, "upkeep", "session"]
+MODULES = ["search", "live", "adding", "items", "groups", "videos", *CAPABILITIES, "upkeep", "session"]
