@@ -38,6 +38,7 @@ SECTIONS = {
         draw.differences:Overlay""",
     "Live": "encode Watched",
     "Video": "Moment video.records:Timeline video.records:Shot video.records:Keyframe",
+    "Footage": "footage.base:BaseFootage Excerpt footage.records:FrameOutline media.playback:Playback",
     "Landmarks": """landmarks.base:BaseLandmarks landmarks.records:LandmarkOptions LandmarkResult
         landmarks.records:Region landmarks.records:BuildReport to_geojson""",
     "Places": """places.base:BasePlaces places.records:LocateOptions Location places.records:Candidate

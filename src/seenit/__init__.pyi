@@ -14,6 +14,7 @@ from .errors import SeenitError as SeenitError
 from .evaluation.places import evaluate_places as evaluate_places
 from .evaluation.scans import evaluate_scans as evaluate_scans
 from .evaluation.scores import evaluate as evaluate
+from .footage.records import Excerpt as Excerpt
 from .hashing.hamming_index import HammingIndex as HammingIndex
 from .hashing.itq_encoder import ITQ as ITQ
 from .landmarks.geojson import to_geojson as to_geojson

@@ -21,6 +21,7 @@ from seenit.server.limits import MAX_WAITING, Admission
 from seenit.server.metrics import Metrics
 from seenit.server.sessions import Sessions
 from seenit.server.visitors import VisitedCollection
+from seenit.server.watching import Watching
 from seenit.system.threads import usable_cores
 
 Arguments = ParamSpec("Arguments")
@@ -61,6 +62,7 @@ class Service:
         # Two pools, so that no search queues behind a long import or waits for the writer's lock.
         self._searching = ThreadPoolExecutor(jobs, "seenit-search")
         self.adding = ThreadPoolExecutor(jobs, "seenit-add")
+        self.watching = Watching(jobs)
         self.preparer = collection.preparer(jobs)
         self._settling = threading.Timer(_QUIET_S, collection.settle)
         self._settling_lock = threading.Lock()
@@ -104,6 +106,7 @@ class Service:
     def close(self) -> None:
         self._searching.shutdown(cancel_futures=True)
         self.adding.shutdown(cancel_futures=True)
+        self.watching.close()
         self.preparer.close()
         self.collection.scans.close()
         if self._settling.is_alive():
