@@ -19,6 +19,7 @@ BACKGROUND: Colour = (16, 19, 26)
 CARD: Colour = (31, 36, 47)
 TEXT: Colour = (238, 241, 246)
 MUTED: Colour = (150, 159, 176)
+DIFFERENCE: Colour = (255, 84, 84)
 ACCENTS: Sequence[Colour] = (
     (52, 224, 161),
     (255, 196, 61),

@@ -6,7 +6,8 @@ from pathlib import PurePath
 import numpy as np
 
 from seenit.draw.appearances import TILE_WIDTH, contact_sheet
-from seenit.draw.canvas import BACKGROUND, CARD, MARGIN, MUTED, Canvas, Colour, accent, scaled_to
+from seenit.draw.canvas import BACKGROUND, CARD, DIFFERENCE, MARGIN, MUTED, Canvas, Colour, accent, scaled_to
+from seenit.draw.regions import picture_of
 from seenit.draw.wording import details_of, likeness_of, metadata_text, name_of
 from seenit.features.geometry import corners_of
 from seenit.jit.arrays import U8
@@ -21,7 +22,6 @@ _VERDICTS: dict[str, tuple[str, Colour]] = {
     "ambiguous": ("Ambiguous", accent(1)),
     "none": ("No match", MUTED),
 }
-_DIFFERENCE: Colour = (255, 84, 84)
 _HEADER = 64
 _CARD_WIDTH = 300
 _GAP = 10
@@ -61,7 +61,7 @@ def draw_result(
         canvas.text("No item was recognised.", left + 16, _HEADER + 38, 15, MUTED)
     card_height = min(120, (height + _GAP) // max(1, len(hits)) - _GAP)
     for number, hit in enumerate(hits):
-        thumbnail = read_photo(thumbnails(hit.id, hit.view)).rgb
+        thumbnail = picture_of(hit, thumbnails, accent(number))
         if tall:
             _tall_card(canvas, left, min(height, 400), hit, thumbnail, _small_print(hit), accent(0))
         else:
@@ -137,7 +137,7 @@ def _outlined(
         canvas.dim_outside([np.array(like.outline) * scale])
         canvas.line(np.array(like.outline) * scale, MUTED, 2, True)
         for difference in like.differences:
-            canvas.outline(corners_of(difference) * scale, _DIFFERENCE)
+            canvas.outline(corners_of(difference) * scale, DIFFERENCE)
     if box:
         canvas.line(corners_of(box) * scale, (255,) * 3, 2, True)
     for number, corners in reversed(outlines.items()):

@@ -1,0 +1,1 @@
+"""Which items of a collection belong together: copies, edits, and photos of one thing."""

@@ -1,0 +1,137 @@
+"""Joining pictures so that no chain of ties makes a group.
+
+Versions of one picture form a star: each is tied directly to the best of them, its *original*, or to
+one as good. Those stars
+are then joined by complete linkage, where they show one thing.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from seenit.groups.ties import Tie
+
+_CLEAR = 0.05  # an advantage that is more than noise
+_SURE, _CONFIRMED = 2.0, 0.0  # odds of one thing: for a pair that joins two sets, and for their other pairs
+_SPEAKERS = 5  # of a set of photos, that must each agree with those of another
+
+
+@dataclass(frozen=True)
+class Version:
+    """How a picture stands to its original."""
+
+    original: int
+    mirrored: bool = False
+    resaved: bool = True
+    merit: float = 0.0
+
+
+class Versions:
+    """Stars of pictures, which are numbers. `tie` compares two, and `standing` orders equals."""
+
+    def __init__(
+        self, tie: Callable[[int, int, bool], Tie], standing: Callable[[int, bool], tuple[int, ...]]
+    ) -> None:
+        self._tie, self._standing = tie, standing
+        self._versions: dict[int, Version] = {}
+        self._stars: dict[int, list[int]] = {}  # by original, without it
+        self._failed: dict[tuple[int, int, bool], Tie] = {}
+        self.dropped: list[int] = []  # which have lost their original to a better one that they do not fit
+
+    def of(self, picture: int) -> Version:
+        return self._versions.get(picture) or Version(picture)
+
+    def count(self, picture: int) -> int:
+        return 1 + len(self._stars.get(self.of(picture).original, ()))
+
+    def join(self, first: int, second: int, mirrored: bool) -> bool:
+        """Put two pictures in one star, if their originals are versions of each other."""
+        a, b = self.of(first), self.of(second)
+        if a.original == b.original:
+            return True
+        mirrored ^= a.mirrored ^ b.mirrored
+        if not (tie := self._compare(a.original, b.original, mirrored)).is_copy:
+            return self._attach(first, second, mirrored) or self._attach(second, first, mirrored)
+        resaved = tie.kind == "resaved"
+        if abs(tie.advantage) > (0 if resaved else _CLEAR):
+            first_is_better = tie.advantage > 0
+        else:
+            first_is_better = self._standing(a.original, resaved) > self._standing(b.original, resaved)
+        better, worse = (a, b) if first_is_better else (b, a)
+        self._absorb(better.original, worse.original, mirrored, resaved, -abs(tie.advantage))
+        return True
+
+    def alike(self) -> list[tuple[int, int]]:
+        """Return the pairs of originals that may show one thing, the likeliest first."""
+        ranked = sorted((-tie.evidence, key) for key, tie in self._failed.items() if tie.kind == "alike")
+        pairs = (sorted((self.of(a).original, self.of(b).original)) for _, (a, b, _) in ranked)
+        return list(dict.fromkeys((a, b) for a, b in pairs if a != b))
+
+    def are_siblings(self, first: int, second: int) -> bool:
+        return self._compare(first, second, False).kind == "siblings"
+
+    def _compare(self, first: int, second: int, mirrored: bool) -> Tie:
+        key = min(first, second), max(first, second), mirrored
+        if (tie := self._failed.get(key)) is None and not (tie := self._tie(first, second, mirrored)).is_copy:
+            self._failed[key] = tie
+        return tie
+
+    def _attach(self, lone: int, member: int, mirrored: bool) -> bool:
+        """Let a picture in by a member that is as good as its original, such as one that was only turned."""
+        host = self.of(member)
+        if self.count(lone) > 1 or host.original == member or host.merit < -_CLEAR:
+            return False
+        tie = self._compare(member, lone, mirrored ^ host.mirrored)
+        if not tie.is_copy or tie.advantage < -_CLEAR:
+            return False
+        self._absorb(
+            host.original, lone, mirrored, False, min(-tie.advantage, -2 * _CLEAR)
+        )  # it lets none in
+        return True
+
+    def _absorb(self, better: int, worse: int, mirrored: bool, resaved: bool, merit: float) -> None:
+        star = self._stars.setdefault(better, [])
+        star.append(worse)
+        self._versions[worse] = Version(better, mirrored, resaved, merit)
+        for picture in self._stars.pop(worse, ()):
+            old = self._versions.pop(picture)
+            if resaved and not old.resaved:  # a copy of a copy is checked, or small changes could add up
+                self._versions[picture] = Version(better, old.mirrored, False, merit + old.merit)
+            elif (tie := self._compare(better, picture, flip := mirrored ^ old.mirrored)).is_copy:
+                self._versions[picture] = Version(better, flip, tie.kind == "resaved", -tie.advantage)
+            else:
+                self.dropped.append(picture)
+                continue
+            star.append(picture)
+
+
+class Things:
+    """Sets of originals that show one thing."""
+
+    def __init__(self, odds: Callable[[int, int], float]) -> None:
+        self._odds = odds
+        self._known: dict[tuple[int, int], float] = {}
+        self._sets: dict[int, list[int]] = {}  # by each of their members
+
+    def of(self, original: int) -> int:
+        """Return a number that the originals of one thing share."""
+        return self._sets[original][0] if original in self._sets else original
+
+    def join(self, pairs: Iterable[tuple[int, int]]) -> Iterator[None]:
+        """Try each pair in turn, and yield after it."""
+        for pair in pairs:
+            a, b = (self._sets.get(each, [each]) for each in pair)
+            if a is not b and self._weigh(*pair) >= _SURE and self._agree(a, b):
+                larger, smaller = sorted((a, b), key=len, reverse=True)
+                larger += smaller
+                self._sets |= dict.fromkeys([larger[0], *smaller], larger)
+            yield
+
+    def _agree(self, first: list[int], second: list[int]) -> bool:
+        speakers = (each[:: -(-len(each) // _SPEAKERS)] for each in (first, second))
+        return all(self._weigh(a, b) >= _CONFIRMED for a, b in product(*speakers))
+
+    def _weigh(self, first: int, second: int) -> float:
+        if (key := (min(first, second), max(first, second))) not in self._known:
+            self._known[key] = self._odds(*key)
+        return self._known[key]

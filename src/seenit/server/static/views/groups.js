@@ -1,0 +1,168 @@
+// What belongs together: each group, its best copy, and ways to merge it or to keep only that copy.
+
+import { ApiError, api, latestOnly, request } from "../lib/api.js";
+import { ICONS, button, taskButton } from "../lib/controls.js";
+import { h, loadStyle, put } from "../lib/dom.js";
+import { filterInput } from "../lib/filter.js";
+import { count } from "../lib/format.js";
+import { removeItems } from "../lib/removing.js";
+import { session } from "../lib/session.js";
+import { emptyState, errorState } from "../lib/states.js";
+import { RELATIONS, groupCard } from "./groups/card.js";
+
+await loadStyle(import.meta.url);
+
+export const title = "Groups";
+export const symbol = "M8 8h12v12H8zM16 8V4H4v12h4";
+export const mount = (root) => new GroupsView(root);
+
+const PAGE = 20;
+
+/** Yield the objects of an answer that has one a line. */
+async function* linesOf(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+    const lines = (rest + piece.value).split("\n");
+    rest = lines.pop();
+    yield* lines.map((line) => JSON.parse(line));
+  }
+}
+
+async function findGroups(query, signal, onProgress) {
+  const groups = [];
+  for await (const line of linesOf(await request("GET", "groups", { query, signal }))) {
+    if (line.error) throw new ApiError(line.error, 500);
+    if (line.ids) groups.push(line);
+    else if ("groups" in line) return groups;
+    else onProgress(line);
+  }
+  throw new ApiError("The server stopped before it had found all groups.", 0);
+}
+
+class GroupsView {
+  groups = null; // until a run has ended
+  gone = new Set(); // the ids that have been merged or removed since
+  filter = filterInput("Only these items: any text, or key=value", () => this.find());
+  relation = h(
+    "select",
+    { "aria-label": "Kind of group", onchange: () => this.show() },
+    h("option", { value: "" }, "All kinds"),
+    Object.entries(RELATIONS).map(([value, { group }]) => h("option", { value }, group)),
+  );
+  summary = h("div", { class: "row" });
+  list = h("div", { class: "stack" });
+  footer = h("div");
+
+  constructor(root) {
+    const again = button("Look again", () => this.find(), { kind: "end", symbol: ICONS.search });
+    const tools = h("div", { class: "row" }, this.filter, this.relation, again);
+    put(root, h("div", { class: "stack" }, tools, this.summary, this.list, this.footer));
+  }
+
+  /** A run goes on while another view is shown. A long one is repeated only on request. */
+  enter() {
+    if (!this.started || (this.wasQuick && this.groups)) this.find();
+  }
+
+  find = latestOnly(
+    async (signal, stop = false) => {
+      Object.assign(this, { started: !stop, groups: null, gone: new Set() });
+      this.showMore(null);
+      put(this.summary);
+      if (stop) return put(this.list, emptyState(symbol, "Stopped", "Nothing has been changed."));
+      const bar = h("progress", { "aria-label": "Looking for groups" });
+      const text = h("span", { class: "muted" }, "Starting");
+      const stopper = button("Stop", () => this.find(true), { kind: "end" });
+      const heading = h("div", { class: "row" }, h("h2", null, "Looking for groups"), text, stopper);
+      put(this.list, h("div", { class: "card stack" }, heading, bar));
+      const began = Date.now();
+      this.groups = await findGroups(this.filter.query, signal, ({ done, total }) => {
+        Object.assign(bar, { max: total || 1, value: done });
+        text.textContent = `${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
+      });
+      this.wasQuick = Date.now() - began < 3000;
+      return this.show();
+    },
+    (error) => put(this.list, errorState(error, () => this.find())),
+  );
+
+  /** The groups of the chosen kind that still have two items. */
+  get open() {
+    const wanted = ({ ids, relation }) =>
+      [relation, ""].includes(this.relation.value) && ids.filter((id) => !this.gone.has(id)).length > 1;
+    return this.groups.filter(wanted);
+  }
+
+  show() {
+    if (!this.groups) return;
+    this.waiting = this.open;
+    put(this.list);
+    this.summarise();
+    this.showMore(PAGE);
+  }
+
+  summarise() {
+    const { open, gone } = this;
+    const copies = open
+      .filter(({ ids }) => !gone.has(ids[0]))
+      .flatMap(({ ids, relations }) => ids.filter((id, at) => at && relations[at] === "identical" && !gone.has(id)));
+    const all = () => this.remove(copies.map((id) => ({ id })), () => this.show());
+    put(
+      this.summary,
+      open.length > 0 && [
+        h("h2", { role: "status", tabindex: -1 }, count(open.length, "group")),
+        h("span", { class: "muted small" }, "Merging and removing change the collection, never your files."),
+        copies.length > 1 &&
+          taskButton(`Remove all ${count(copies.length, "identical copy", "identical copies")}`, all, {
+            kind: "danger end",
+            symbol: ICONS.trash,
+          }),
+      ],
+    );
+    const advice = "No item here is a copy or an edit of another, or shows the same thing.";
+    if (!open.length) put(this.list, emptyState(symbol, "No groups", advice));
+  }
+
+  /** Add cards for so many groups. Null only cancels that. */
+  showMore = latestOnly(
+    async (signal, amount) => {
+      put(this.footer);
+      if (!amount) return;
+      const groups = this.waiting.slice(0, amount);
+      const found = await api("POST", "lookup", { json: { ids: groups.flatMap(({ ids }) => ids) }, signal });
+      const items = new Map(found.map((item) => [item.id, item]));
+      this.waiting = this.waiting.slice(amount);
+      this.list.append(...groups.map((group) => groupCard(group, items, this)).filter(Boolean));
+      put(this.footer, this.waiting.length > 0 && button("Show more", () => this.showMore(PAGE)));
+    },
+    (error) => put(this.footer, errorState(error, () => this.showMore(PAGE))),
+  );
+
+  /** Take note of items that are no more. The button that did it has gone too, so the focus needs a place. */
+  forget(items) {
+    for (const { id } of items) this.gone.add(id);
+    if (!this.groups) return;
+    this.summarise();
+    this.summary.querySelector("h2")?.focus({ preventScroll: true });
+  }
+
+  remove(items, redraw) {
+    const onRemoved = () => {
+      this.forget(items);
+      redraw();
+    };
+    const onRestored = () => {
+      for (const { id } of items) this.gone.delete(id);
+      this.show();
+    };
+    return removeItems(items, { onRemoved, onRestored });
+  }
+
+  async merge(keep, others) {
+    const merged = await api("POST", "merges", { json: { keep: keep.id, others: others.map(({ id }) => id) } });
+    this.forget(others);
+    await session.refresh();
+    return merged;
+  }
+}
