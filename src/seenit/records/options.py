@@ -184,6 +184,10 @@ def checked_id(value: Any, what: str = "An id") -> int:
     raise InputError(f"{what} must be a whole number, not {value!r:.80}.")
 
 
+def checked_ids(ids: Any) -> list[int]:
+    return [checked_id(each) for each in checked_list(ids, "The ids")]
+
+
 def checked_count(value: Any, what: str, least: int = 1) -> int:
     if (count := checked_id(value, what)) < least:
         raise InputError(f"{what} must be at least {least}, not {count}.")
