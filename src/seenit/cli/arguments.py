@@ -28,6 +28,14 @@ Where = Annotated[
         help="Only items with this metadata, or label=NAME. Repeat a key to allow several values.",
     ),
 ]
+Text = Annotated[
+    str | None,
+    typer.Option(
+        "--text",
+        metavar="TEXT",
+        help="Only items with this in their uid, label or metadata; in `list`, a file's name too.",
+    ),
+]
 Near = Annotated[
     str | None,
     typer.Option(metavar="LAT,LON", help="Only items near this position, and those that have none."),
@@ -92,12 +100,15 @@ def pairs(texts: list[str] | None, option: str) -> list[tuple[str, str]]:
     return [(key.strip(), value.strip()) for key, _, value in parts]
 
 
-def _filters(where: Where = None, near: Near = None, radius: Radius = None) -> dict[str, Any]:
-    """Turn --where, --near and --radius into the keyword arguments of `search` and `items`."""
+def _filters(
+    where: Where = None, text: Text = None, near: Near = None, radius: Radius = None
+) -> dict[str, Any]:
+    """Turn --where, --text, --near and --radius into the keyword arguments of `search` and `items`."""
     wanted: dict[str, list[str]] = {}
     for key, value in pairs(where, "--where"):
         wanted.setdefault(key, []).append(value)
-    return {"where": wanted, "near": numbers(near, "--near", "LAT,LON"), "radius": radius}
+    filters = {"where": wanted, "near": numbers(near, "--near", "LAT,LON"), "radius": radius}
+    return filters if text is None else filters | {"text": text}
 
 
 Filters = Annotated[dict[str, Any], Group(_filters)]

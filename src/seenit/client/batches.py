@@ -16,7 +16,10 @@ from seenit.media.files import path_text, printable
 from seenit.records.items import Outcome, Upload
 
 BATCH_BYTES = 8_000_000  # a larger photo travels alone
-_FIELDS = ("source", "label", "metadata", "position", "item", "digest", "stamp")
+_FIELDS = (
+    *("source", "label", "metadata", "position", "item", "digest", "stamp"),
+    *("uid", "picture", "into", "outline", "detail"),
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Parcel:
 def send_one(transport: Transport, parcel: Parcel) -> Outcome:
     """Store one upload, or raise the reason why not."""
     with naming(path_text(parcel.upload.photo)):
-        return _post(transport, [parcel.upload], strict=True)[0]
+        return _named(_post(transport, [parcel.upload], strict=True)[0], parcel.upload)
 
 
 def send_all(transport: Transport, parcels: Sequence[Parcel]) -> list[Outcome]:
@@ -57,10 +60,14 @@ def _send(transport: Transport, uploads: list[Upload]) -> list[Outcome]:
         if len(uploads) > 1:
             return [outcome for upload in uploads for outcome in _send(transport, [upload])]
         outcomes = [Outcome("skipped", uploads[0].source, label=uploads[0].label, cause=str(error))]
-    return [
-        replace(outcome, cause=outcome.cause and printable(renamed(outcome.cause, path_text(upload.photo))))
-        for upload, outcome in zip(uploads, outcomes, strict=True)
-    ]
+    return [_named(outcome, upload) for upload, outcome in zip(uploads, outcomes, strict=True)]
+
+
+def _named(outcome: Outcome, upload: Upload) -> Outcome:
+    cause, note = (
+        each and printable(renamed(each, path_text(upload.photo))) for each in (outcome.cause, outcome.note)
+    )
+    return replace(outcome, cause=cause, note=note)
 
 
 def _post(transport: Transport, uploads: list[Upload], strict: bool) -> list[Outcome]:

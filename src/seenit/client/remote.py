@@ -3,15 +3,18 @@
 import json
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from seenit.client.photos import naming, open_photo
 from seenit.client.transport import SLOW_ANSWER, Transport
 from seenit.collection.base import BaseCollection, Clip, construct
 from seenit.media.files import path_text
+from seenit.records.groups import GroupingProgress, ItemAlignment, ItemGroup
 from seenit.records.items import Changes, CheckReport, Info, Item, Outcome, Page, Upload
+from seenit.records.keeping import Facet, MergeReport, Removal
 from seenit.records.options import (
     SEARCH_OPTIONS,
     Filter,
@@ -19,11 +22,12 @@ from seenit.records.options import (
     SearchRequest,
     checked_changes,
     checked_id,
-    checked_list,
+    checked_ids,
     checked_lookup,
 )
 from seenit.records.results import Result
 from seenit.system.folders import DATABASE_FILE, drafted
+from seenit.system.kept_files import copy_kept
 from seenit.video.records import Timeline
 from seenit.video.report_records import ReportPage, ReportRequest
 
@@ -100,6 +104,15 @@ class RemoteCollection(BaseCollection):
 
         return ask_for_report(self.transport, request)
 
+    def run_groups(self, wanted: Filter) -> Iterator[GroupingProgress | ItemGroup]:
+        from seenit.client.groups import stream_groups
+
+        return stream_groups(self.transport, filter_parameters(wanted))
+
+    def align(self, first: int, second: int) -> ItemAlignment:
+        pair = {"first": checked_id(first), "second": checked_id(second)}
+        return self.transport.call(ItemAlignment, "GET", "alignment", params=pair)
+
     def timeline(self, item_id: int) -> Timeline:
         return self.transport.call(Timeline, "GET", f"{_item_path(item_id)}/timeline")
 
@@ -116,22 +129,54 @@ class RemoteCollection(BaseCollection):
         return SocketLink(self.transport, filter_parameters(wanted))
 
     def lookup(
-        self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
+        self,
+        *,
+        ids: Sequence[int] = (),
+        sources: Sequence[str] = (),
+        digests: Sequence[str] = (),
+        uids: Sequence[str] = (),
     ) -> list[Item]:
-        wanted = checked_lookup(ids, sources, digests)
+        wanted = checked_lookup(ids, sources, digests, uids)
         return self.transport.ask(list[Item], "lookup", json=wanted)
 
     def page(self, request: PageRequest) -> Page:
-        options = {key: getattr(request, key) for key in ("text", "after", "limit", "newest_first", "kind")}
-        return self.transport.call(Page, "GET", "items", params=options | filter_parameters(request.filter))
+        options = {key: getattr(request, key) for key in ("after", "limit", "newest_first", "kind")}
+        options |= filter_parameters(replace(request.filter, text=request.text or request.filter.text))
+        return self.transport.call(Page, "GET", "items", params=options)
+
+    def read_facets(self, key: str | None, text: str | None, limit: int) -> list[Facet]:
+        return self.transport.call(
+            list[Facet], "GET", "facets", params={"key": key, "text": text, "limit": limit}
+        )
 
     def edit_ids(self, ids: Sequence[int], changes: Changes) -> list[Item]:
-        wanted = {"ids": _ids(ids), "changes": checked_changes(changes)}
+        wanted = {"ids": checked_ids(ids), "changes": checked_changes(changes)}
         return self.transport.order(list[Item], "edits", json=wanted)
 
     def remove_ids(self, ids: Sequence[int]) -> list[Item]:
-        wanted = {"ids": _ids(ids)}
+        wanted = {"ids": checked_ids(ids)}
         return self.transport.order(list[Item], "removals", json=wanted)
+
+    def remove_pictures(self, ids: Sequence[int]) -> list[Item]:
+        return self.transport.order(list[Item], "pictures/removals", json={"ids": checked_ids(ids)})
+
+    def move_pictures(self, ids: Sequence[int], to: int | None = None) -> Item:
+        wanted = {"pictures": checked_ids(ids), "to": None if to is None else checked_id(to)}
+        return self.transport.order(Item, "moves", json=wanted)
+
+    def merge_ids(self, keep: int, others: Sequence[int]) -> MergeReport:
+        return self.transport.order(MergeReport, "merges", json={"keep": keep, "others": others})
+
+    def discard(self, items: Sequence[int] = (), pictures: Sequence[int] = ()) -> Removal:
+        wanted = {"items": checked_ids(items), "pictures": checked_ids(pictures)}
+        return self.transport.order(Removal, "discards", json=wanted)
+
+    def restore(self, removal: int) -> list[Item]:
+        return self.transport.order(list[Item], f"discards/{checked_id(removal)}/restore")
+
+    def erase(self, removal: int | None = None) -> int:
+        path = "discards" if removal is None else f"discards/{checked_id(removal)}"
+        return self.transport.call(dict[str, int], "DELETE", path, timeout=SLOW_ANSWER)["erased"]
 
     def thumbnail(self, item_id: int, view: int | None = None) -> bytes:
         view = None if view is None else checked_id(view)
@@ -143,13 +188,17 @@ class RemoteCollection(BaseCollection):
     def check(self) -> CheckReport:
         return self.transport.order(CheckReport, "check", repeatable=True)
 
-    def backup(self, destination: str | os.PathLike[str]) -> None:
-        with (
-            drafted(destination) as draft,
-            self.transport.stream("GET", "backup", timeout=SLOW_ANSWER) as reply,
-            (draft / DATABASE_FILE).open("wb") as file,
-        ):
-            file.writelines(reply.iter_bytes())
+    def backup(self, destination: str | os.PathLike[str], *, footage: bool = True) -> None:
+        from seenit.client.footage import fetch_kept
+
+        with drafted(destination) as draft:
+            with (
+                self.transport.stream("GET", "backup", timeout=SLOW_ANSWER) as reply,
+                (draft / DATABASE_FILE).open("wb") as file,
+            ):
+                file.writelines(reply.iter_bytes())
+            if footage:
+                copy_kept(draft, partial(fetch_kept, self.transport))
 
     def close(self) -> None:
         self.transport.close()
@@ -172,11 +221,8 @@ def search_parameters(request: SearchRequest) -> dict[str, Any]:
 
 def filter_parameters(wanted: Filter) -> dict[str, Any]:
     where = json.dumps(wanted.where) if wanted.where else None
-    return {"where": where, "near": joined(wanted.near), "radius": wanted.near and wanted.radius_m}
-
-
-def _ids(ids: Sequence[int]) -> list[int]:
-    return [checked_id(each) for each in checked_list(ids, "The ids")]
+    radius = wanted.near and wanted.radius_m
+    return {"where": where, "text": wanted.text, "near": joined(wanted.near), "radius": radius}
 
 
 def _item_path(item_id: int) -> str:

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, Literal
 
 from distributed import Client
 
-from seenit.client.photos import naming, open_photo
+from seenit.client.photos import naming, open_photo, renamed
 from seenit.cluster.journal import last_step
 from seenit.cluster.readers import RemoteKeyframeReader
 from seenit.cluster.shard import Poll
@@ -22,15 +22,14 @@ from seenit.cluster.shards import Shards
 from seenit.cluster.workers import LOCAL, Workers, connect
 from seenit.codes.model import Model
 from seenit.codes.query import Query
-from seenit.codes.views import View
-from seenit.collection.extraction import describe_photo
+from seenit.collection.describing import Seen, describe_if_plain
 from seenit.collection.local import Collection
 from seenit.errors import CollectionError, InputError, LimitError
 from seenit.index.shortlist import CandidateView, count_postings, elect
 from seenit.ingest.preparing import Preparer
 from seenit.media.files import path_text
 from seenit.media.photos import PhotoSource
-from seenit.records.items import AddReport, Position
+from seenit.records.items import AddReport, Upload
 from seenit.records.options import Filter, SearchRequest
 from seenit.records.results import Result
 from seenit.store.snapshots import StoredSnapshot
@@ -144,15 +143,19 @@ class ClusterCollection(Collection):
                     return self._recognise_on(newer, query, request, again=False)
         return replace(result, complete=result.complete and not snapshot.missing)
 
-    def _describe(self, photo: PhotoSource, digest: str | None) -> tuple[View, Position | None]:
-        if digest is None:  # pixels, or a file that is about to be refused
-            return super()._describe(photo, digest)
+    def _describe(self, photo: PhotoSource, upload: Upload) -> Seen:
+        # Without a digest, it is pixels or a file that is about to be refused.
+        if upload.digest is None or upload.outline or upload.detail:
+            return super()._describe(photo, upload)
         with open_photo(photo) as file:
             content = file.read(_MAX_SENT_BYTES + 1)
         if len(content) > _MAX_SENT_BYTES:
-            return super()._describe(photo, digest)
-        with naming(path_text(photo)):
-            return self._workers().run(describe_photo, content)
+            return super()._describe(photo, upload)
+        with naming(name := path_text(photo)):
+            seen: Seen | None = self._workers().run(describe_if_plain, content)
+        if seen is None:
+            return super()._describe(photo, upload)
+        return replace(seen, note=seen.note and renamed(seen.note, name))
 
     def _open_reader(
         self, source: str | os.PathLike[str] | BinaryIO, name: str | None, threads: int, model: Model

@@ -2,18 +2,26 @@
 
 Once a collection has been sharded, triggers log each change, by any process, as a *step* in its journal.
 A shard is sent the current rows that the next steps touched, and stores its position in the log in the same
-transaction, so each change is applied exactly once even across crashes. Items and views keep their ids.
+transaction, so each change is applied exactly once even across crashes. Items, pictures and views keep their ids.
 
 The journal also fills new shards, so it keeps a step for each view, and for each item without one. It is
 compacted when other steps outnumber those. A shard that had not yet applied them is then rebuilt.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from seenit.records.items import Item
-from seenit.store.items import delete_items, find_items, insert_item, update_item
+from seenit.store.items import (
+    delete_items,
+    find_items,
+    insert_item,
+    insert_picture,
+    rewrite_texts,
+    update_item,
+    update_picture,
+)
 from seenit.store.sql import AMONG, as_list, has_table, scalar
 
 _STEPS_AT_ONCE = 512  # a photo takes two
@@ -35,11 +43,13 @@ _TRIGGERS = {
     "INSERT ON items": "new.id, NULL",
     "UPDATE ON items": "new.id, NULL",
     "DELETE ON items": "old.id, NULL",
+    "UPDATE ON pictures": "new.item, NULL",
     "INSERT ON views": "new.item, new.id",
     "DELETE ON views": "old.item, old.id",
     "INSERT ON videos": "new.item, NULL",
     "UPDATE ON videos": "new.item, NULL",
 }
+_FACTS = ("uid", "label", "metadata", "position", "history")
 _OF_VIEWS = {"views": "id", "codes": "view", "thumbnails": "view"}  # tables, and the column that names one
 _OF_ITEMS = {"videos": "item", "shots": "item"}
 
@@ -138,13 +148,32 @@ def write_update(shard: Connection, update: Update) -> None:
 def _write_items(shard: Connection, update: Update) -> None:
     old = {item.id: item for item in find_items(shard, "id", update.item_ids)}
     for item in update.items:
-        # The item that had this path has gone or moved, but that step may be still to come.
-        shard.execute("UPDATE items SET source = NULL WHERE source = ? AND id != ?", (item.source, item.id))
-        if item.id in old:
-            update_item(shard, old.pop(item.id), item)
+        # What had this uid has gone or changed, but that step may be still to come.
+        for holder in find_items(shard, "uid", [item.uid] if item.uid else []):
+            if holder.id != item.id:
+                update_item(shard, holder, replace(holder, uid=None))
+        if old.pop(item.id, None):
+            (held,) = find_items(shard, "id", [item.id])
+            update_item(shard, held, replace(held, **{name: getattr(item, name) for name in _FACTS}))
         else:
-            insert_item(shard, item)
+            insert_item(shard, replace(item, picture=None, pictures=()))
+        _write_pictures(shard, item)
     delete_items(shard, list(old.values()))
+
+
+def _write_pictures(shard: Connection, item: Item) -> None:
+    ids = as_list(picture.id for picture in item.pictures)
+    shard.execute(f"DELETE FROM pictures WHERE item = ? AND id NOT {AMONG}", (item.id, ids))
+    for rank, picture in enumerate(item.pictures):
+        # Likewise for the picture that had this path.
+        shard.execute(
+            "UPDATE pictures SET source = NULL WHERE source = ? AND id != ?", (picture.source, picture.id)
+        )
+        if scalar(shard, "SELECT 1 FROM pictures WHERE id = ?", [picture.id]) is None:
+            insert_picture(shard, item.id, picture)
+        stored = {name: value for name, value in vars(picture).items() if name not in ("id", "size", "view")}
+        update_picture(shard, picture.id, item=item.id, rank=rank, **stored)
+    rewrite_texts(shard, item)
 
 
 def _counters(shard: Connection) -> str:

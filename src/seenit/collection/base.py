@@ -10,11 +10,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TextIO, TypeAlias, TypeVar, Unpack
 
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import path_text, printable, source_of
 from seenit.media.moments import Moment
+from seenit.records.groups import GroupingProgress, ItemAlignment, ItemGroup
 from seenit.records.items import (
     AddReport,
     Changes,
@@ -27,6 +28,7 @@ from seenit.records.items import (
     Progress,
     Upload,
 )
+from seenit.records.keeping import Facet, MergeReport, Removal
 from seenit.records.options import (
     MAX_PAGE,
     Coding,
@@ -38,14 +40,19 @@ from seenit.records.options import (
     Where,
     check_flags,
     checked_changes,
+    checked_count,
     checked_id,
+    checked_text,
+    checked_uid,
     is_several,
 )
+from seenit.records.outlines import checked_outline
 from seenit.records.results import Result
 from seenit.video.report_records import Presence, ReportPage, ReportRequest
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
+    from seenit.footage.base import BaseFootage
     from seenit.ingest.preparing import Preparer
     from seenit.landmarks.base import BaseLandmarks
     from seenit.live.device import Watched
@@ -76,6 +83,11 @@ def construct(module: str, class_name: str, /, **offered: Any) -> Any:
 
 class BaseCollection(ABC):
     """Items that can be recognised in photos. Any number of threads may share one."""
+
+    @Capability
+    def footage(self) -> "BaseFootage":
+        """The files of its videos: outlines that follow a hit, clips, and times for editors."""
+        return self._open_capability("footage")
 
     @Capability
     def landmarks(self) -> "BaseLandmarks":
@@ -110,6 +122,12 @@ class BaseCollection(ABC):
         metadata: Mapping[str, Any] | None = None,
         position: Sequence[float] | None = None,
         label_from: Literal["name", "folder"] | None = None,
+        uid: str | int | None = None,
+        uid_from: str | None = None,
+        item: int | None = None,
+        box: Sequence[float] | None = None,
+        outline: Sequence[Sequence[float]] | None = None,
+        detail: int | None = None,
         prune: bool = False,
         moved: bool = False,
         overwrite: bool = False,
@@ -126,6 +144,11 @@ class BaseCollection(ABC):
         another machine, or from a disk that is not mounted. `jobs` is the number of cores to use, by default
         all. `progress` is called for each batch once it is safe on disk, and as each video advances.
         A video that was interrupted is carried on.
+
+        Files with one `uid` are pictures of one item, which they join if it exists. `uid_from` is "name",
+        "folder" or a column of a list. `item` is the id of an item to add the pictures to. Only what lies in a
+        `box` (x, y, width, height) or an `outline` (points) is learned. Parts of a large picture as small as
+        `detail` pixels will be found.
         """
         from seenit.ingest.batches import add_all
         from seenit.ingest.sources import gather
@@ -133,20 +156,40 @@ class BaseCollection(ABC):
         check_flags(prune=prune, moved=moved, overwrite=overwrite)
         origin = Origin(overwrite=bool(overwrite))
         defaults = Upload(None, None, label, metadata, position, origin=origin)  # type: ignore[arg-type]
-        gathered = gather(sources, defaults, label_from, self.source_prefix)
+        into = None if item is None else self.get(checked_id(item)).id
+        cut = checked_outline(outline, box)
+        defaults = replace(defaults, uid=checked_uid(uid), into=into, outline=cut, detail=detail)
+        gathered = gather(sources, defaults, label_from, self.source_prefix, uid_from)
         self._begin_adding()
         return add_all(self, gathered, prune, moved, jobs, progress)
 
-    def replace(self, item_id: int, photo: "PhotoSource") -> Outcome:
-        """Give an item another picture. It keeps its id, label and metadata, and `add` will not undo it."""
+    def replace(
+        self,
+        item_id: int,
+        photo: "PhotoSource",
+        *,
+        picture: int | None = None,
+        box: Sequence[float] | None = None,
+        outline: Sequence[Sequence[float]] | None = None,
+        name: str | None = None,
+    ) -> Outcome:
+        """Put a photo in the place of an item's `picture`, by default its first. `add` will not undo it.
+
+        The item keeps its id, label and metadata. `name` becomes the source of a photo that is no file.
+        """
         from seenit.ingest.disks import Disks
         from seenit.ingest.sources import with_digest
 
         # An upload without a photo would keep the old picture, so None is refused as an empty file.
-        upload = Upload(b"" if photo is None else photo, item=checked_id(item_id))
+        upload = Upload(
+            b"" if photo is None else photo, name, item=checked_id(item_id), uploaded=name is not None
+        )
+        upload = replace(upload, picture=picture, outline=checked_outline(outline, box))
+        if picture is not None and all(each.id != picture for each in self.get(item_id).pictures):
+            raise NotFoundError(f"Item {item_id} has no picture {picture!r:.80}.")
         if isinstance(photo, str | os.PathLike):
             source, stamp = self.source_prefix + source_of(photo), Disks(self).stamp(photo)
-            upload = with_digest(replace(upload, source=source, stamp=stamp))
+            upload = with_digest(replace(upload, source=source, stamp=stamp, uploaded=False))
         return self.put(upload)
 
     def put(self, upload: Upload) -> Outcome:
@@ -182,20 +225,22 @@ class BaseCollection(ABC):
         where: Where | None = None,
         near: Sequence[float] | None = None,
         radius: float | None = None,
+        text: str | None = None,
         budget: int | None = None,
         **options: Unpack[SearchKeywords],
     ) -> Result:
         """Find the items that a photo shows, or that its `box` (x, y, width, height) shows.
 
         `options` are the fields of `SearchOptions`, such as `top`. Only items with the metadata in `where`,
-        and within `radius` metres (1,000 by default) of `near` (latitude, longitude), take part. With a
-        `budget`, the photo is described here and no more than that many bytes are sent.
+        with `text` in their uid, label or metadata, and within `radius` metres (1,000 by default) of `near`
+        (latitude, longitude), take part. With a `budget`,
+        the photo is described here and no more than that many bytes are sent.
 
         A video gives a hit for each appearance. A frame can be the photo: `"clip.mp4@12.5"` for a file, or
         `Moment(item_id, 12.5)` for a video in this collection, whose file need no longer exist.
         A video as the query gives a hit for each stretch that it shares with a stored video.
         """
-        request = SearchRequest(box=box, filter=Filter.of(where, near, radius), **options)
+        request = SearchRequest(box=box, filter=Filter.of(where, near, radius, text), **options)
         if request.similar and budget is not None:
             raise InputError("A search by overall look needs the photo itself, so it cannot have a budget.")
         if isinstance(photo, Moment):
@@ -228,10 +273,11 @@ class BaseCollection(ABC):
         where: Where | None = None,
         near: Sequence[float] | None = None,
         radius: float | None = None,
+        text: str | None = None,
         **options: Unpack[SearchKeywords],
     ) -> Result:
         """`search`, for the bytes that `seenit.encode` made."""
-        request = SearchRequest(box=None, filter=Filter.of(where, near, radius), **options)
+        request = SearchRequest(box=None, filter=Filter.of(where, near, radius, text), **options)
         return self.run_packet(packet, request)
 
     def watch(
@@ -241,7 +287,7 @@ class BaseCollection(ABC):
 
         Any iterable of pictures will do too. A camera or stream drops frames rather than fall behind.
         `coding` says how frames are encoded, `level` how large a signature is in the codings
-        other than "auto", and `filters` are `where`, `near` and `radius`.
+        other than "auto", and `filters` are `where`, `text`, `near` and `radius`.
         """
         from seenit.live.device import watch
         from seenit.wire.stream import Style
@@ -261,6 +307,7 @@ class BaseCollection(ABC):
         where: Where | None = None,
         near: Sequence[float] | None = None,
         radius: float | None = None,
+        text: str | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> builtins.list[Presence]:
         """Report when each photo item is seen in each video, and for how long in all. No file is needed.
@@ -271,14 +318,37 @@ class BaseCollection(ABC):
         from seenit.video.report_records import in_steps
 
         ids = (tuple(self._ids_of([each])) for each in (items, videos))
-        return in_steps(self.run_report, ReportRequest(*ids, filter=Filter.of(where, near, radius)), progress)
+        return in_steps(
+            self.run_report, ReportRequest(*ids, filter=Filter.of(where, near, radius, text)), progress
+        )
+
+    def groups(
+        self,
+        *,
+        where: Where | None = None,
+        near: Sequence[float] | None = None,
+        radius: float | None = None,
+        text: str | None = None,
+        progress: Callable[[GroupingProgress], None] | None = None,
+    ) -> builtins.list[ItemGroup]:
+        """Find the items that belong together: copies, edits, and photos of one thing. Nothing is changed.
+
+        The largest groups come first. `progress` is called a few times a second, and may raise to stop.
+        """
+        found = []
+        for record in self.run_groups(Filter.of(where, near, radius, text)):
+            if isinstance(record, ItemGroup):
+                found.append(record)
+            elif progress:
+                progress(record)
+        return found
 
     def remove(self, *targets: Target | Iterable[Target]) -> builtins.list[Item]:
         """Remove items by id (an int) or by label (a str), and return them. If one is unknown, none goes."""
         return self.remove_ids(self._ids_of(targets))
 
     def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
-        """Change an item's `label`, `metadata` or `position`. What is left out is kept, and None clears.
+        """Change an item's `uid`, `label`, `metadata` or `position`. What is left out is kept, and None clears.
 
         Metadata is laid over the item's own, and a value of None deletes its key.
         """
@@ -289,6 +359,33 @@ class BaseCollection(ABC):
     ) -> builtins.list[Item]:
         """`edit` items by id (an int) or by label (a str), and return them. All change, or none does."""
         return self.edit_ids(self._ids_of(targets), checked_changes(changes))
+
+    def merge(self, keep: int | Item, *others: Target | Iterable[Target]) -> MergeReport:
+        """Make items one, in one transaction. `keep` takes their pictures, and the facts that it lacks.
+
+        The report has each value that gave way to one of its own. Their ids end, and their uids lead to it.
+        """
+        return self.merge_ids(keep.id if isinstance(keep, Item) else checked_id(keep), self._ids_of(others))
+
+    def facets(
+        self, key: str | None = None, text: str | None = None, limit: int = 20
+    ) -> builtins.list[Facet]:
+        """Return the keys that `where` can name, or one `key`, with the commonest values that hold `text`."""
+        for given, what in ((key, "A key"), (text, "The text to look for")):
+            checked_text("" if given is None else given, what)
+        return self.read_facets(key, text, min(checked_count(limit, "`limit`"), MAX_PAGE))
+
+    def export(self, target: str | os.PathLike[str] | TextIO, **filters: Any) -> int:
+        """Write the items that pass the filters of `items` as a CSV list that `add` reads back.
+
+        It has a row for each picture. Return how many were left out because they came from no file.
+        """
+        from seenit.ingest.lists import entries_of
+        from seenit.media.listing import write_list
+
+        items = self.list(**filters)
+        write_list(target, entries := entries_of(items, self.source_prefix))
+        return sum(len(item.pictures) for item in items) - len(entries)
 
     def _ids_of(self, targets: Iterable[Any]) -> builtins.list[int]:
         ids: builtins.list[int] = []
@@ -302,22 +399,29 @@ class BaseCollection(ABC):
         return builtins.list(dict.fromkeys(ids))
 
     def resolve(self, typed: str) -> builtins.list[Item]:
-        """Return the items that a person means by an id, a label or a file's path.
+        """Return the items that a person means by an id, a uid, a label or a file's path.
 
-        Where a number is both one item's id and another's label, `id:12` and `label:12` tell them apart.
+        Where it could mean different items, `id:12`, `uid:12` and `label:12` tell them apart.
         """
         if not isinstance(typed, str | os.PathLike):
             raise InputError(f"An id, a label or a path must be given as text, not as {typed!r:.80}.")
-        labelled = self._labelled(typed := printable(os.fspath(typed)))
-        if not labelled and typed.startswith("label:"):
-            labelled = self._labelled(typed.removeprefix("label:"))
+        typed = printable(os.fspath(typed))
         digits = typed.removeprefix("id:")
-        numbered = self.lookup(ids=[int(digits)]) if digits.isdecimal() and len(digits) < 19 else []
-        if labelled and numbered and labelled != numbered:
-            raise InputError(f"{typed} is both an id and a label: write id:{digits} or label:{typed}.")
-        if found := labelled or numbered or self.lookup(sources=[self.source_prefix + source_of(typed)]):
-            return found
-        raise NotFoundError(f"No item has the id, label or file {typed!r}.")
+        meanings = {
+            "id": self.lookup(ids=[int(digits)]) if digits.isdecimal() and len(digits) < 19 else [],
+            "uid": self.lookup(uids=[typed]) or self.lookup(uids=[typed.removeprefix("uid:")]),
+            "label": self._labelled(typed) or self._labelled(typed.removeprefix("label:")),
+        }
+        found = {name: items for name, items in meanings.items() if items}
+        if len({tuple(item.id for item in items) for items in found.values()}) > 1:
+            kinds = " and ".join("an id" if name == "id" else f"a {name}" for name in found)
+            choices = " or ".join(f"{name}:{digits if name == 'id' else typed}" for name in found)
+            raise InputError(f"{typed} is {'both ' * (len(found) == 2)}{kinds}: write {choices}.")
+        if items := next(iter(found.values()), None) or self.lookup(
+            sources=[self.source_prefix + source_of(typed)]
+        ):
+            return items
+        raise NotFoundError(f"No item has the id, label or file {typed!r}, nor that uid.")
 
     def get(self, item_id: int) -> Item:
         for item in self.lookup(ids=[item_id]):
@@ -335,10 +439,14 @@ class BaseCollection(ABC):
     ) -> Iterator[Item]:
         """Yield the items that pass the filters, oldest first, fetching a page at a time.
 
-        `text` must occur, in any letter case, in the label, a value of the metadata, or the name of the file
-        or its folder; with a slash in it, anywhere in the path. `near` leaves out items without a position.
+        `text` must occur, in any letter case, in the uid, the label, a value of the metadata, or the name
+        of a file or its folder; with a slash in it, anywhere in the path. `near` leaves out items without a position.
         """
-        request = PageRequest(Filter.of(where, near, radius), text, after=0, limit=MAX_PAGE, kind=kind)
+        return self.items_passing(Filter.of(where, near, radius, text), kind)
+
+    def items_passing(self, wanted: Filter, kind: Kind | None = None) -> Iterator[Item]:
+        """`items`, with its filters in one value."""
+        request = PageRequest(wanted, after=0, limit=MAX_PAGE, kind=kind)
         while request.after is not None:
             page = self.page(request)
             yield from page.items
@@ -349,7 +457,8 @@ class BaseCollection(ABC):
         return builtins.list(self.items(**filters))
 
     def _labelled(self, label: str) -> builtins.list[Item]:
-        return self.list(where={"label": label})
+        """Unlike a filter, this minds letter case: it chooses what to change or remove."""
+        return [item for item in self.items(where={"label": label}) if item.label == label]
 
     def __iter__(self) -> Iterator[Item]:
         return self.items()
@@ -402,6 +511,14 @@ class BaseCollection(ABC):
         """Return the next part of `appearances`."""
 
     @abstractmethod
+    def run_groups(self, wanted: Filter) -> Iterator[GroupingProgress | ItemGroup]:
+        """`groups`, as its progress and then each group."""
+
+    @abstractmethod
+    def align(self, first: int, second: int) -> ItemAlignment:
+        """Say how one item's picture lies on another's, and where they differ."""
+
+    @abstractmethod
     def timeline(self, item_id: int) -> "Timeline":
         """Return a video's shots and keyframes."""
 
@@ -415,9 +532,18 @@ class BaseCollection(ABC):
 
     @abstractmethod
     def lookup(
-        self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
+        self,
+        *,
+        ids: Sequence[int] = (),
+        sources: Sequence[str] = (),
+        digests: Sequence[str] = (),
+        uids: Sequence[str] = (),
     ) -> builtins.list[Item]:
-        """Return the items that have any of these ids, sources or content digests, oldest first."""
+        """Return the items that have any of these ids or uids, or a picture with such a source or digest."""
+
+    @abstractmethod
+    def read_facets(self, key: str | None, text: str | None, limit: int) -> builtins.list[Facet]:
+        """`facets`, once its arguments are checked."""
 
     @abstractmethod
     def page(self, request: PageRequest) -> Page:
@@ -432,6 +558,36 @@ class BaseCollection(ABC):
         """Remove these items in one transaction, and return them. If one is unknown, none goes."""
 
     @abstractmethod
+    def remove_pictures(self, ids: Sequence[int]) -> builtins.list[Item]:
+        """Remove pictures, and each item that is left with none. If one is unknown, none goes.
+
+        Return each one as its item was, showing it.
+        """
+
+    @abstractmethod
+    def move_pictures(self, ids: Sequence[int], to: int | None = None) -> Item:
+        """Give pictures to the item `to`, or to a new one, and return that. `add` will not undo it.
+
+        An item that would be left with no picture is merged into it.
+        """
+
+    @abstractmethod
+    def merge_ids(self, keep: int, others: Sequence[int]) -> MergeReport:
+        """`merge`, by ids alone."""
+
+    @abstractmethod
+    def discard(self, items: Sequence[int] = (), pictures: Sequence[int] = ()) -> Removal:
+        """Remove items and pictures by id, but erase them only five minutes later. Unknown ids are passed over."""
+
+    @abstractmethod
+    def restore(self, removal: int) -> builtins.list[Item]:
+        """Undo a `discard` by its id, and return the items that it had touched."""
+
+    @abstractmethod
+    def erase(self, removal: int | None = None) -> int:
+        """Erase now what one `discard` took, or what all took. Return the number of pictures."""
+
+    @abstractmethod
     def thumbnail(self, item_id: int, view: int | None = None) -> bytes:
         """Return a JPEG of an item's first view, or of the `view` that a hit names."""
 
@@ -444,8 +600,11 @@ class BaseCollection(ABC):
         """Read everything, rebuild damaged segments and name any damage to the database."""
 
     @abstractmethod
-    def backup(self, destination: str | os.PathLike[str]) -> None:
-        """Copy the collection as it is at one moment to a new folder. Others may go on writing."""
+    def backup(self, destination: str | os.PathLike[str], *, footage: bool = True) -> None:
+        """Copy the collection as it is at one moment to a new folder. Others may go on writing.
+
+        Without `footage`, the copy lacks the files of kept videos, and `check` names them.
+        """
 
     @abstractmethod
     def close(self) -> None:

@@ -21,29 +21,22 @@ import numpy as np
 
 from seenit.codes.model import Model
 from seenit.codes.rating import Rating
-from seenit.codes.views import View, describe
+from seenit.codes.views import View
+from seenit.collection.describing import Seen, describe_if_plain
 from seenit.errors import InputError, RemoteError
 from seenit.ingest.preparing import Preparer, attempt, bytes_of
 from seenit.ingest.sources import holds_video
-from seenit.media.photos import PhotoSource, read_photo
-from seenit.records.items import Outcome, Position, Upload
+from seenit.records.items import Outcome, Upload
 from seenit.system.processes import Message, Worker, serve
 
 if TYPE_CHECKING:
     from seenit.collection.local import Collection
-
-Seen = tuple[View, Position | None]  # what is stored of a photo, and where it says that it was taken
 
 LONG_RUN = 300  # photos: workers start once this many have been described, or sooner if as many are expected
 IDLE_S = 30.0  # after which they end
 _EARLY_START = 16  # photos to describe before that early start, since most files may prove unchanged
 _MOST_WORKERS = 7  # each holds its own copy of numba and of the model
 _TINY_BYTES = 4000  # such a file is nearly all Python, so two threads are slower than one
-
-
-def describe_photo(model: Model, source: PhotoSource) -> Seen:
-    photo = read_photo(source)
-    return describe(photo, model), photo.position
 
 
 class ExtractionPool(Preparer):
@@ -124,7 +117,8 @@ class ExtractionPool(Preparer):
 
 
 def _can_be_sent(upload: Upload) -> bool:
-    return isinstance(upload.photo, bytes | os.PathLike) and not holds_video(upload)
+    is_plain = upload.outline is None and upload.detail is None
+    return is_plain and isinstance(upload.photo, bytes | os.PathLike) and not holds_video(upload)
 
 
 def _job(photos: Sequence[Any]) -> Message:
@@ -137,8 +131,10 @@ def _reply(seen: Sequence[Seen | None]) -> Message:
     """JSON with a row for each photo, and then each one's thumbnail and channels."""
     rows: list[Any] = []
     parts: list[bytes] = []
-    for view, position in (each or (None, None) for each in seen):
-        rows.append(view and (view.size, [*view.channels], vars(view.rating), view.fingerprint, position))
+    for each in seen:
+        (view,) = each.views if each else (None,)
+        about = each and (each.position, each.note)
+        rows.append(view and (view.size, [*view.channels], vars(view.rating), view.fingerprint, about))
         parts += [view.thumbnail or b"", *view.channels.values()] if view else []
     return [json.dumps(rows).encode(), *parts]
 
@@ -146,10 +142,11 @@ def _reply(seen: Sequence[Seen | None]) -> Message:
 def _seen_in(reply: Message) -> list[Seen | None]:
     parts = iter(reply[1:])
 
-    def seen(size: Any, names: list[str], rating: Any, fingerprint: int, position: Any) -> Seen:
+    def seen(size: Any, names: list[str], rating: Any, fingerprint: int, about: Any) -> Seen:
         thumbnail, channels = next(parts), {name: next(parts) for name in names}
         view = View(tuple(size), channels, thumbnail, Rating(**rating), fingerprint)
-        return view, position and tuple(position)
+        position, note = about
+        return Seen([view], position and tuple(position), note)
 
     return [row and seen(*row) for row in json.loads(reply[0])]
 
@@ -159,12 +156,13 @@ def _work(jobs: Iterator[Message]) -> Iterator[Message]:
 
     def seen(path: bytes, content: bytes) -> Seen | None:
         with suppress(InputError):
-            return describe_photo(model, os.fsdecode(path) or content)
+            photo = os.fsdecode(path) or content
+            return describe_if_plain(model, photo)
         return None
 
     for (stored,) in jobs:
         model = Model.from_bytes(stored)
-        describe_photo(model, np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8))
+        describe_if_plain(model, np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8))
         gc.freeze()
         yield []
         yield from (_reply(list(map(seen, job[::2], job[1::2]))) for job in jobs)

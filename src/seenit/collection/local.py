@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 from seenit.collection.base import CAPABILITIES, BaseCollection, Clip, construct
+from seenit.collection.grace import Eraser
 from seenit.errors import InputError, NotFoundError
 from seenit.media.moments import Moment
+from seenit.records.groups import GroupingProgress, ItemAlignment, ItemGroup
 from seenit.records.items import Changes, CheckReport, Info, Item, Outcome, Page, Upload
+from seenit.records.keeping import Facet, MergeReport, Removal
 from seenit.records.options import (
     Filter,
     PageRequest,
     SearchRequest,
     checked_changes,
     checked_id,
+    checked_ids,
     checked_lookup,
 )
 from seenit.records.results import Result
-from seenit.store import items
+from seenit.store import items, tags
 from seenit.store.database import Database
 from seenit.store.summary import read_info, read_model, write_model
 from seenit.system.threads import Lazy
@@ -32,7 +37,7 @@ if TYPE_CHECKING:
     from seenit.codes.model import Model
     from seenit.codes.query import Query
     from seenit.codes.views import View
-    from seenit.collection.extraction import Seen
+    from seenit.collection.describing import Seen
     from seenit.ingest.preparing import Preparer
     from seenit.live.links import LocalLink
     from seenit.media.photos import PhotoSource
@@ -63,6 +68,7 @@ class Collection(BaseCollection):
         if wanted is not None and create is None:  # at once, or the choice of a model could be lost
             create = True
         self.database = Database(folder, create, lambda new: write_model(new, wanted or _loaded(None)))
+        self._eraser = Eraser(self.database)
         self._model = Lazy(lambda: read_model(self.database))
         self._upkeep, self._snapshots = Lazy(self._make_upkeep), Lazy(self._make_snapshots)
         if wanted is not None and wanted.digests != self.model.digests:
@@ -70,6 +76,8 @@ class Collection(BaseCollection):
             raise InputError(f"{folder} was made with another model: use a new collection for this one.")
         if self.database.upgraded:  # segments of an older format may hold what was removed
             self.settle()
+        if self.database.exists:
+            self._eraser.erase_due()
 
     def _begin_adding(self) -> None:
         self.database.make()
@@ -113,6 +121,10 @@ class Collection(BaseCollection):
         self.database.require_writable()
         upload = with_digest(checked(upload))
         if holds_video(upload):
+            if upload.outline is not None:
+                raise InputError(
+                    f"{upload.source or 'The upload'} is a video, which cannot have a box or an outline."
+                )
             from seenit.video.indexing import add_video
 
             outcome = add_video(
@@ -126,15 +138,16 @@ class Collection(BaseCollection):
             return outcome
         if upload.photo is None:
             return Described(upload, None)
-        view, position = seen or self._describe(upload.photo, upload.digest)
-        return Described(replace(upload, photo=None), [view], recorded_position=position)
+        seen = seen or self._describe(upload.photo, upload)
+        about = seen.kind, seen.position, seen.pages, seen.corners, seen.note
+        return Described(replace(upload, photo=None), seen.views, *about)
 
     # The two slow parts of adding, which a cluster does on its workers.
 
-    def _describe(self, photo: PhotoSource, digest: str | None) -> Seen:
-        from seenit.collection.extraction import describe_photo
+    def _describe(self, photo: PhotoSource, upload: Upload) -> Seen:
+        from seenit.collection.describing import describe_photo
 
-        return describe_photo(self.model, photo)
+        return describe_photo(self.model, photo, upload.outline, upload.detail, upload.watch)
 
     def _open_reader(
         self, source: str | os.PathLike[str] | BinaryIO, name: str | None, threads: int, model: Model
@@ -247,6 +260,17 @@ class Collection(BaseCollection):
 
         return report_page(request, self.page, self.lookup, self._with_snapshot)
 
+    def run_groups(self, wanted: Filter) -> Iterator[GroupingProgress | ItemGroup]:
+        from seenit.groups.finding import find_groups
+
+        return find_groups(lambda: self.snapshot(wanted))
+
+    def align(self, first: int, second: int) -> ItemAlignment:
+        from seenit.groups.aligning import align_items
+
+        with self.snapshot() as snapshot:
+            return align_items(snapshot, checked_id(first), checked_id(second))
+
     def timeline(self, item_id: int) -> Timeline:
         from seenit.video.storage import read_timeline
 
@@ -267,17 +291,20 @@ class Collection(BaseCollection):
         return self._snapshots().snapshot(wanted or Filter())
 
     def lookup(
-        self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
+        self,
+        *,
+        ids: Sequence[int] = (),
+        sources: Sequence[str] = (),
+        digests: Sequence[str] = (),
+        uids: Sequence[str] = (),
     ) -> list[Item]:
-        asked = checked_lookup(ids, sources, digests)
-        columns = {"id": "ids", "source": "sources", "digest": "digests", "replaced_digest": "digests"}
+        asked = checked_lookup(ids, sources, digests, uids)
         with self.database.read() as connection:
-            found = {
-                item.id: item
-                for column, name in columns.items()
-                for item in items.find_items(connection, column, asked[name])
-            }
-        return [found[item_id] for item_id in sorted(found)]
+            return items.look_up(connection, **asked)
+
+    def read_facets(self, key: str | None, text: str | None, limit: int) -> list[Facet]:
+        with self.database.read() as connection:
+            return tags.read_facets(connection, key, text, limit)
 
     def page(self, request: PageRequest) -> Page:
         with self.database.read() as connection:
@@ -294,12 +321,56 @@ class Collection(BaseCollection):
         return [new for _, new in edits]
 
     def remove_ids(self, ids: Sequence[int]) -> list[Item]:
-        with self.database.write() as connection:
+        with self._removing() as connection:
             removed = items.require_items(connection, ids)
             items.delete_items(connection, removed)
+        return removed
+
+    def remove_pictures(self, ids: Sequence[int]) -> list[Item]:
+        with self._removing() as connection:
+            removed = items.require_pictures(connection, checked_ids(ids))
+            items.delete_pictures(connection, removed)
+        return removed
+
+    def move_pictures(self, ids: Sequence[int], to: int | None = None) -> Item:
+        from seenit.store.grouping import move_pictures
+
+        with self._removing() as connection:
+            return move_pictures(connection, checked_ids(ids), to)
+
+    def merge_ids(self, keep: int, others: Sequence[int]) -> MergeReport:
+        from seenit.store.grouping import merge_items
+
+        with self._removing() as connection:
+            return merge_items(connection, keep, others)
+
+    def discard(self, items: Sequence[int] = (), pictures: Sequence[int] = ()) -> Removal:
+        from seenit.store.removals import discard
+
+        with self._removing() as connection:
+            removal = discard(connection, checked_ids(items), checked_ids(pictures))
+        self._eraser.erase_due()
+        return removal
+
+    def restore(self, removal: int) -> list[Item]:
+        from seenit.store.removals import restore
+
+        with self._removing() as connection:
+            return restore(connection, checked_id(removal))
+
+    def erase(self, removal: int | None = None) -> int:
+        from seenit.store.removals import erase
+
+        with self._removing() as connection:
+            return erase(connection, None if removal is None else checked_id(removal))
+
+    @contextmanager
+    def _removing(self) -> Iterator[Connection]:
+        """Lend a transaction that deletes rows, and then tidy the file and the segments."""
+        with self.database.write() as connection:
+            yield connection
         self._upkeep().give_back_space()
         self._upkeep().catch_up()
-        return removed
 
     def thumbnail(self, item_id: int, view: int | None = None) -> bytes:
         from seenit.store import views
@@ -321,13 +392,14 @@ class Collection(BaseCollection):
 
         return check(self.database, self._upkeep(), *(getattr(self, name).check for name in CAPABILITIES))
 
-    def backup(self, destination: str | os.PathLike[str]) -> None:
+    def backup(self, destination: str | os.PathLike[str], *, footage: bool = True) -> None:
         from seenit.store.backup import back_up
 
-        back_up(self.database, destination)
+        back_up(self.database, destination, footage)
 
     def close(self) -> None:
         """Finish any merge that this process has begun, and release the files."""
+        self._eraser.stop()
         if self._upkeep.made:
             self._upkeep().wait()
         if self._snapshots.made:

@@ -89,6 +89,8 @@ def _prepare(preparer: Preparer, moves: Moves, meter: Meter, threads: int, chunk
         upload, item = task
         if holds_video(upload):
             upload = replace(upload, threads=threads, watch=partial(meter.watch, upload.source))
+        elif upload.detail is not None:  # a large picture may then take as long
+            upload = replace(upload, watch=partial(meter.watch, upload.source))
         return hashed if isinstance(hashed := attempt(with_digest, upload), Outcome) else (hashed, item)
 
     return preparer.prepare_all(moves.without_known_content(list(map(begun, chunk))))

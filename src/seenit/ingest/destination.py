@@ -1,6 +1,6 @@
 """What `add` needs of the collection that it fills, be that a folder or a server."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from seenit.records.items import Item, Outcome, Upload
@@ -23,4 +23,9 @@ class Destination(Protocol):
         self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
     ) -> list[Item]: ...
     def items(self, *, text: str | None = None) -> Iterator[Item]: ...
-    def remove(self, *targets: Item) -> list[Item]: ...
+    def remove_pictures(self, ids: Sequence[int]) -> list[Item]: ...
+
+
+def pictures_in(items: Iterable[Item]) -> list[Item]:
+    """`add` deals with files, so it sees an item once for each of its pictures."""
+    return [each for item in items for each in item.by_picture()]

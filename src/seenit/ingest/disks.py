@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from seenit.errors import InputError
-from seenit.ingest.destination import Destination
+from seenit.ingest.destination import Destination, pictures_in
 from seenit.ingest.volumes import volume_id
 from seenit.media.files import path_of, printable, stamp_of
 from seenit.records.items import Item
@@ -79,7 +79,7 @@ class Disks:
     def _has_a_neighbour(self, item: Item, mount: Path) -> bool:
         """Know the disk of an item of format 1 by an unchanged file that was added along with it."""
         ids = range(max(1, item.id - _NEIGHBOURS), item.id + _NEIGHBOURS)
-        for other in self._collection.lookup(ids=ids):
+        for other in pictures_in(self._collection.lookup(ids=ids)):
             stamp, path = _STAMP.fullmatch(other.stamp or ""), own_file(other, self._collection.source_prefix)
             along = abs((other.added or 0) - (item.added or 0)) < _NEIGHBOUR_S and mount_point(other) == mount
             if not (along and stamp and path):

@@ -1,7 +1,7 @@
 """Keeping each record with its content, when files are moved or trade names, and when disks take turns.
 
-One item holds a path at a time. Another that had it is set aside under a name that no file has, from which it
-is followed, or pruned, like any item whose file is gone.
+One picture holds a path at a time. Another that had it is set aside under a name that no file has, from which it
+is followed, or pruned, like any picture whose file is gone.
 """
 
 import os
@@ -10,13 +10,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from seenit.errors import InputError
-from seenit.ingest.destination import Destination
+from seenit.ingest.destination import Destination, pictures_in
 from seenit.ingest.disks import Disks, left_of, name_on_disk, own_file
 from seenit.ingest.preparing import attempt
 from seenit.ingest.sources import with_digest
-from seenit.records.items import Item, Outcome, Upload
+from seenit.records.items import Item, Outcome, Upload, file_name, is_upload_name
 
-Task = tuple[Upload, Item | None]  # an upload, and the item that it is to become
+Task = tuple[Upload, Item | None]  # an upload, and the item that shows the picture which it is to become
 
 AT_ONCE = 256  # files looked up, or items renamed
 
@@ -27,7 +27,7 @@ class Moves:
     def __init__(self, collection: Destination, disks: Disks, trusting: bool) -> None:
         self._collection, self._disks, self._trusting = collection, disks, trusting
         self._digests: dict[str | None, str | None] = {}  # of the files that `untangled` was given
-        self._followed: set[int] = set()
+        self._followed: set[int | None] = set()  # pictures
         self._lock = threading.Lock()
 
     def untangled(self, tasks: Sequence[Task]) -> list[Task]:
@@ -47,10 +47,10 @@ class Moves:
                 if not self._disks.has(holder):
                     renamed.append(self._set_aside(holder, on_its_disk=True))
                     holder = None
-                elif heir or holder.id in self._followed:
+                elif heir or holder.picture in self._followed:
                     renamed.append(self._set_aside(holder, on_its_disk=False))
                     holder = None
-            decided.append((replace(upload, photo=None, item=heir.id), heir) if heir else (upload, holder))
+            decided.append((_taking_over(upload, heir), heir) if heir else (upload, holder))
         self._rename(renamed)
         return decided
 
@@ -69,28 +69,33 @@ class Moves:
             return upload
         if item is not None:
             known = upload.digest == item.digest if upload.origin.overwrite else item.holds(upload.digest)
-            return replace(upload, photo=None) if known else upload
+            return replace(upload, photo=None) if known and not _is_recut(upload, item) else upload
         for twin in twins.get(upload.digest, ()):
             if twin.source != upload.source and twin.was_replaced(upload.source, upload.digest):
-                return replace(upload, photo=upload.photo if upload.origin.overwrite else None, item=twin.id)
+                photo = upload.photo if upload.origin.overwrite else None
+                return replace(upload, photo=photo, item=twin.id, picture=twin.picture)
         heir = self._follow(upload, twins)
-        return replace(upload, photo=None, item=heir.id) if heir else upload
+        return _taking_over(upload, heir) if heir else upload
 
     def _twins(self, uploads: Iterable[Upload]) -> dict[str | None, list[Item]]:
         digests = list({upload.digest for upload in uploads if upload.digest and upload.source})
         twins: dict[str | None, list[Item]] = {}
         for start in range(0, len(digests), AT_ONCE):
-            for twin in self._collection.lookup(digests=digests[start : start + AT_ONCE]):
+            for twin in pictures_in(self._collection.lookup(digests=digests[start : start + AT_ONCE])):
                 for digest in {twin.digest, twin.replaced_digest}:
                     twins.setdefault(digest, []).append(twin)
         return twins
 
     def _follow(self, upload: Upload, twins: dict[str | None, list[Item]]) -> Item | None:
         for twin in twins.get(upload.digest, ()):
-            if twin.id not in self._followed and twin.holds(upload.digest) and self._has_left(twin, upload):
+            if (
+                twin.picture not in self._followed
+                and twin.holds(upload.digest)
+                and self._has_left(twin, upload)
+            ):
                 with self._lock:
-                    if twin.id not in self._followed:  # of two copies of a moved file, one is new
-                        self._followed.add(twin.id)
+                    if twin.picture not in self._followed:  # of two copies of a moved file, one is new
+                        self._followed.add(twin.picture)
                         return twin
         return None
 
@@ -99,6 +104,8 @@ class Moves:
         prefix = self._collection.source_prefix
         if item.source == name_on_disk(upload.source or "", item.stamp):
             return True  # the same file at the same path, on a copy of its disk
+        if is_upload_name(item.source, item.digest) and file_name(item.source) == file_name(upload.source):
+            return True  # it came from the page, which is told no paths
         if (path := own_file(item, prefix)) is None:
             return self._trusting
         if not (self._trusting or self._disks.has(item)):
@@ -116,7 +123,8 @@ class Moves:
     def _set_aside(self, item: Item, on_its_disk: bool) -> Upload:
         name = name_on_disk(item.source or "", item.stamp) if on_its_disk else None
         if name is None or self._collection.lookup(sources=[name]):
-            name = f"{item.source} (formerly, item {item.id})"
+            number = f"{item.id}.{item.picture}" if len(item.pictures) > 1 else item.id
+            name = f"{item.source} (formerly, item {number})"
         return _named(item, name)
 
     def _rename(self, uploads: Sequence[Upload]) -> None:
@@ -127,5 +135,22 @@ class Moves:
                     raise InputError(f"The collection changed meanwhile, so add again: {outcome.cause}")
 
 
+def continuing(upload: Upload, item: Item) -> Upload:
+    """Give a known file the outline and the detail that it had, where it is given no others."""
+    shown = item.shown
+    if upload.origin.overwrite or item.replaced_source == item.source or not (shown.outline or shown.detail):
+        return upload
+    return replace(upload, outline=upload.outline or shown.outline, detail=upload.detail or shown.detail)
+
+
+def _is_recut(upload: Upload, item: Item) -> bool:
+    return upload.digest == item.digest and upload.redescribes(item)
+
+
+def _taking_over(upload: Upload, heir: Item) -> Upload:
+    upload = replace(continuing(upload, heir), item=heir.id, picture=heir.picture)
+    return upload if _is_recut(upload, heir) else replace(upload, photo=None)
+
+
 def _named(item: Item, source: str) -> Upload:
-    return Upload(None, source, item=item.id, stamp=item.stamp)
+    return Upload(None, source, item=item.id, picture=item.picture, stamp=item.stamp)

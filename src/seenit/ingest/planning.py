@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from seenit.ingest.destination import Destination
+from seenit.ingest.destination import Destination, pictures_in
 from seenit.ingest.disks import Disks, name_on_disk
-from seenit.ingest.moves import AT_ONCE, Moves, Task
+from seenit.ingest.moves import AT_ONCE, Moves, Task, continuing
 from seenit.ingest.preparing import attempt
 from seenit.ingest.sources import with_digest
 from seenit.media.files import is_older_stamp
@@ -44,7 +44,10 @@ class Planner:
         aside = {each.source: name_on_disk(each.source, each.stamp) for each in uploads if each.source}
         if not aside:
             return {}
-        known = {item.source: item for item in self._collection.lookup(sources=[*aside, *aside.values()])}
+        known = {
+            item.source: item
+            for item in pictures_in(self._collection.lookup(sources=[*aside, *aside.values()]))
+        }
         returned = [
             (source, known[name], known.get(source))
             for source, name in aside.items()
@@ -53,7 +56,7 @@ class Planner:
         if not returned:
             return known
         self._moves.take_turns(returned)
-        return {item.source: item for item in self._collection.lookup(sources=list(aside))}
+        return {item.source: item for item in pictures_in(self._collection.lookup(sources=list(aside)))}
 
     def _untangled(self, tasks: Sequence[Task]) -> list[Task | Outcome]:
         """A changed file may have another's content, and its own may be in any other, so all are hashed."""
@@ -71,7 +74,11 @@ class Planner:
             if upload.source in failed:
                 return failed[upload.source]
             like, item = decided[upload.source]
-            return replace(upload, photo=like.photo, item=like.item, digest=like.digest), item
+            same = {
+                name: getattr(like, name)
+                for name in ("photo", "item", "picture", "digest", "outline", "detail")
+            }
+            return replace(upload, **same), item
 
         return [task_for(upload) for upload, _ in tasks]
 
@@ -79,12 +86,13 @@ class Planner:
 def _task(upload: Upload, item: Item | None) -> Task | Outcome:
     if item is None or upload.stamp is None:
         return upload, None
-    if upload.origin.overwrite and item.replaced_source == item.source:
+    upload, was_replaced = continuing(upload, item), item.replaced_source == item.source
+    if upload.origin.overwrite if was_replaced else upload.redescribes(item):
         return upload, item
     if upload.stamp != item.stamp:
         trusted = item.kind == "video" and is_older_stamp(item.stamp, upload.stamp)  # too long to read again
         return (replace(upload, photo=None) if trusted else upload), item
-    if upload.applied_to(item) == item:
+    if not upload.regroups(item) and upload.applied_to(item) == item:
         return upload.outcome(item, item)
     return replace(upload, photo=None), item
 

@@ -3,20 +3,41 @@
 import hashlib
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from seenit.errors import InputError
+from seenit.media.animations import is_animation
 from seenit.media.files import printable, source_of, unreadable
 from seenit.media.formats import photo_format, starts_video
-from seenit.media.listing import Entry, LabelFrom, check_label_from, expand, is_list, is_video, labelled
+from seenit.media.listing import (
+    Entry,
+    LabelFrom,
+    Skipped,
+    check_label_from,
+    expand,
+    is_list,
+    is_video,
+    labelled,
+    name_from,
+)
 from seenit.records.items import Outcome, Upload
-from seenit.records.options import checked_label, checked_metadata, checked_position, checked_text
+from seenit.records.options import (
+    checked_id,
+    checked_label,
+    checked_metadata,
+    checked_position,
+    checked_text,
+    checked_uid,
+)
+from seenit.records.outlines import checked_detail, checked_outline
 
 _HEAD_BYTES = 512
 
@@ -31,7 +52,9 @@ class Gathered:
     alone: bool  # one photo was given, so its error is raised, not reported
 
 
-def gather(sources: Any, defaults: Upload, label_from: LabelFrom | None, prefix: str) -> Gathered:
+def gather(
+    sources: Any, defaults: Upload, label_from: LabelFrom | None, prefix: str, uid_from: str | None = None
+) -> Gathered:
     """List the files first, so that a list with a bad row fails before any photo is added."""
     single = str | bytes | bytearray | memoryview | np.ndarray | io.IOBase
     several = isinstance(sources, Iterable) and not isinstance(sources, single)
@@ -40,14 +63,20 @@ def gather(sources: Any, defaults: Upload, label_from: LabelFrom | None, prefix:
     check_label_from(label_from)
     if label_from and defaults.label:
         raise InputError("Give one label for all, or say where labels come from, but not both.")
+    if uid_from is not None and not checked_text(uid_from, "`uid_from`").strip():
+        raise InputError("Uids come from 'name', 'folder' or a column of a list: say which.")
+    if sum(each is not None for each in (defaults.uid, uid_from, defaults.into)) > 1:
+        raise InputError("Give one uid for all, or say where uids come from, or name an item, but only one.")
     if isinstance(sources, Mapping):
         raise InputError("Give the photos as a list: of a mapping, only the keys would be read.")
-    listed = partial(_listed, defaults=defaults, label_from=label_from, prefix=prefix)
+    listed = partial(_listed, defaults=defaults, label_from=label_from, uid_from=uid_from, prefix=prefix)
     stream = _entries(sources if several else [sources], defaults, listed, origins)
     entries = []
     if label_from and not several and not isinstance(sources, str | os.PathLike):
         raise InputError("A picture that comes from no file has no name to be labelled after: give `label`.")
     for entry in stream:
+        if uid_from and entry.source is None:
+            raise InputError("A picture that comes from no file has nothing to take a uid from: give `uid`.")
         entries.append(entry)
         if several and not isinstance(sources, Sized) and entry.source is None:
             return Gathered(entries, stream, origins, alone=False)
@@ -65,7 +94,7 @@ def _entries(
         if isinstance(source, str | os.PathLike):
             if not (name := os.fspath(source)) or "\0" in name:  # Path takes "" for the current folder
                 raise InputError(f"{name!r} is not a path.")
-            entries = _with_rows_joined(list(listed(path := Path(source))))
+            entries = list(listed(path := Path(source)))
             if os.path.isdir(path) or is_list(path):  # noqa: PTH112 (Path.is_dir can raise)
                 origins.append((path, range(count, count + len(entries))))
         else:  # None would mean "keep the content", so read_photo is given something that it refuses
@@ -75,35 +104,78 @@ def _entries(
 
 
 def _listed(
-    path: Path, defaults: Upload, label_from: LabelFrom | None, prefix: str
+    path: Path, defaults: Upload, label_from: LabelFrom | None, uid_from: str | None, prefix: str
 ) -> Iterator[Upload | Outcome]:
     origin = replace(defaults.origin, listed_in=prefix + source_of(path) if is_list(path) else None)
-    for found in expand([path]):
+    from_path = uid_from if uid_from in ("name", "folder") else None
+    if uid_from == "label" and label_from:
+        from_path = label_from
+    elif uid_from and not from_path and not is_list(path):
+        raise InputError(f"{path} is no list, so it has no column {uid_from!r} to take uids from.")
+    column = None if from_path else uid_from
+
+    def with_uid(entry: Entry) -> Entry:
+        uid = entry.label if uid_from == "label" else entry.uid
+        return replace(entry, uid=uid or (from_path and name_from(entry.path, from_path)) or defaults.uid)
+
+    rows = [with_uid(each) if isinstance(each, Entry) else each for each in expand([path], uid_column=column)]
+    for found in with_rows_joined(rows):
         source = prefix + source_of(found.path)
         if not isinstance(found, Entry):
             yield Outcome("skipped", source, cause=printable(found.cause))
             continue
         label = labelled(found, label_from).label or defaults.label
-        metadata, position = defaults.metadata | found.metadata, found.position or defaults.position
-        own = replace(origin, label_from_path=True) if label_from and not found.label else origin
-        yield Upload(found.path, source, label and label.strip(), metadata, position, origin=own)
+        yield replace(
+            defaults,
+            photo=found.path,
+            source=source,
+            label=label and label.strip(),
+            metadata=defaults.metadata | found.metadata,
+            position=found.position or defaults.position,
+            origin=replace(origin, label_from_path=True) if label_from and not found.label else origin,
+            uid=None if defaults.into is not None else found.uid and found.uid.strip(),
+            outline=tuple((round(x, 2), round(y, 2)) for x, y in found.outline)
+            if found.outline
+            else defaults.outline,
+        )
 
 
-def _with_rows_joined(entries: list[Upload | Outcome]) -> list[Upload | Outcome]:
-    """Let the rows that name one file all say the same, or each rerun would take them for changes."""
-    joined: dict[str | None, Upload] = {}
-    for entry in entries:
-        if isinstance(entry, Upload):
-            joined[entry.source] = (
-                _laid_over(joined[entry.source], entry) if entry.source in joined else entry
-            )
-    return [joined[entry.source] if isinstance(entry, Upload) else entry for entry in entries]
+def with_rows_joined(rows: Sequence[Entry | Skipped]) -> list[Entry | Skipped]:
+    """Let the rows of one file, or of one uid, all say the same, or each rerun would take them for changes."""
+    sources = [source_of(row.path) for row in rows]
+    files: dict[str, Entry] = {}
+    kept = list(rows)
+    for number, (source, row) in enumerate(zip(sources, rows, strict=True)):
+        if isinstance(row, Entry):
+            earlier = files.get(source, row)
+            if any(a and b and a != b for a, b in ((earlier.uid, row.uid), (earlier.outline, row.outline))):
+                cause = (
+                    "is listed again with another uid, box or outline, but a file is one picture: use a copy"
+                )
+                kept[number] = Skipped(row.path, f"{row.path} {cause}.")
+            else:
+                files[source] = _laid_over(earlier, row)
+    things: dict[str | None, Entry] = {}
+    for file in (each for each in files.values() if each.uid):
+        things[file.uid] = _laid_over(things.get(file.uid, file), file)
+
+    def joined(row: Entry, file: Entry) -> Entry:
+        return replace(things.get(file.uid, file), path=row.path, outline=file.outline)
+
+    return [
+        joined(row, files[source]) if isinstance(row, Entry) else row
+        for source, row in zip(sources, kept, strict=True)
+    ]
 
 
-def _laid_over(earlier: Upload, later: Upload) -> Upload:
-    naming = later if later.label and not later.origin.label_from_path else earlier
-    metadata = earlier.metadata | later.metadata
-    return replace(naming, metadata=metadata, position=later.position or earlier.position)
+def _laid_over(earlier: Entry, later: Entry) -> Entry:
+    if earlier is later:
+        return later
+    own = {
+        name: getattr(later, name) or getattr(earlier, name)
+        for name in ("label", "position", "uid", "outline")
+    }
+    return replace(later, metadata=earlier.metadata | later.metadata, **own)
 
 
 def checked(upload: Upload) -> Upload:
@@ -116,20 +188,33 @@ def checked(upload: Upload) -> Upload:
         label=checked_label(upload.label),
         metadata=checked_metadata(upload.metadata),
         position=checked_position(upload.position),
+        uid=checked_uid(upload.uid),
+        picture=None if upload.picture is None else checked_id(upload.picture),
+        into=None if upload.into is None else checked_id(upload.into),
+        outline=checked_outline(upload.outline),
+        detail=checked_detail(upload.detail),
     )
 
 
 def holds_video(upload: Upload) -> bool:
     if isinstance(upload.photo, str | os.PathLike):
         return is_video(upload.photo)
-    return upload.video is not None or (isinstance(upload.photo, bytes) and starts_video(upload.photo))
+    return upload.video is not None or (
+        isinstance(upload.photo, bytes) and (starts_video(upload.photo) or is_animation(upload.photo))
+    )
 
 
 def with_digest(upload: Upload) -> Upload:
-    """Hash an upload's file or bytes, if that has not been done."""
+    """Hash an upload's file or bytes, if that has not been done. Pixels need it only to be known in their item."""
     photo = upload.photo
-    if upload.digest is None and isinstance(photo, bytes):
+    if upload.digest is None and isinstance(photo, bytes | bytearray | memoryview):
         return replace(upload, digest=hashlib.sha256(photo).hexdigest())
+    if upload.digest is None and (upload.uid or upload.into) and isinstance(photo, np.ndarray | Image.Image):
+        with suppress(OSError):  # a damaged image is refused when it is described
+            kind = (
+                (photo.shape, photo.dtype.str) if isinstance(photo, np.ndarray) else (photo.size, photo.mode)
+            )
+            return replace(upload, digest=hashlib.sha256(repr(kind).encode() + photo.tobytes()).hexdigest())
     if upload.digest is None and isinstance(photo, str | os.PathLike):
         try:
             with open(photo, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more than a small file)

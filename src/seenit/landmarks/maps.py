@@ -19,13 +19,14 @@ _REGIONS = """
     FROM landmark_regions JOIN landmark_codebooks ON region = id ORDER BY id
 """
 _WITHIN = """
-    SELECT id, label, source, latitude, longitude, longitude + 360 * (longitude < :west) AS east FROM items
+    SELECT id, ifnull(label, uid) AS label, latitude, longitude, longitude + 360 * (longitude < :west) AS east FROM items
     WHERE latitude BETWEEN :south AND :north AND east <= :east
 """
 _SPOTS = f"""
-    SELECT *, (SELECT region FROM views JOIN landmark_photos ON view = views.id WHERE item = first)
+    SELECT *, (SELECT source FROM pictures WHERE item = first ORDER BY rank),
+        (SELECT region FROM views JOIN landmark_photos ON view = views.id WHERE item = first)
     FROM (
-        SELECT avg(latitude), avg(east), count(*), min(id) AS first, label, source FROM ({_WITHIN})
+        SELECT avg(latitude), avg(east), count(*), min(id) AS first, label FROM ({_WITHIN})
         GROUP BY CAST((latitude + 90) / :step AS INTEGER), CAST((east + 180) / :step AS INTEGER)
     ) ORDER BY first
 """

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _GEOTAGGED = f"""
     SELECT views.id, coalesce(region, {UNASSIGNED}), latitude, longitude, label
     FROM items JOIN views ON item = items.id LEFT JOIN landmark_photos ON view = views.id
-    WHERE latitude IS NOT NULL AND time_s IS NULL ORDER BY items.id
+    WHERE latitude IS NOT NULL AND time_s IS NULL AND region_x IS NULL ORDER BY items.id, views.id
 """
 # A photo that was removed or edited while its region was being learned is left out.
 _ASSIGN = """

@@ -91,7 +91,7 @@ class Table:
             raise InputError(f"{self.name} is empty.")
         best = max(splits, key=lambda split: (len(_recognised(split[2], columns)), -split[0], len(split[2])))
         found = _recognised(best[2], columns)
-        if not (missing := [column for column in required if column not in found]) and found:
+        if not (missing := [column for column in required if column not in found]) and (found or not columns):
             return best
         if headerless and not found and (first := _first_numbers(splits, len(headerless))):
             number, separator, cells = first
@@ -253,15 +253,17 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
 
 def _recognised(header: Sequence[str], columns: Columns) -> dict[str, int]:
     """Find each column, under its own name if possible."""
-    keys = [_key(heading) for heading in header]
+    keys = [heading_key(heading) for heading in header]
     found = {}
     for column, other_names in columns.items():
-        if (key := next((key for key in map(_key, [column, *other_names]) if key in keys), None)) is not None:
+        if (
+            key := next((key for key in map(heading_key, [column, *other_names]) if key in keys), None)
+        ) is not None:
             found[column] = keys.index(key)
     return found
 
 
-def _key(heading: str) -> str:
+def heading_key(heading: str) -> str:
     """Make "Latitude (°)" and "latitude" the same."""
     return re.sub(
         r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", unicodedata.normalize("NFKC", heading[:80]).casefold()

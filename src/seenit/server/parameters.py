@@ -15,6 +15,10 @@ class FilterQuery(BaseModel):
     where: list[str] | None = Field(
         None, description="`KEY=VALUE`, or a JSON object, that the label or metadata must match"
     )
+    text: str | None = Field(
+        None,
+        description="Must occur in the uid, label or metadata or, in the owner's listings, a file's name",
+    )
     near: str | None = Field(None, description="`LAT,LON`: leave out items that lie elsewhere")
     radius: float | None = Field(None, description="Metres from `near`; 1,000 by default")
 
@@ -25,7 +29,7 @@ class FilterQuery(BaseModel):
             given = {key: value} if equals and not key.startswith("{") else json_object(condition, "where")
             for key, values in given.items():
                 wanted.setdefault(key, []).extend(values if isinstance(values, list) else [values])
-        return Filter.of(wanted, numbers(self.near, "`near`", "LAT,LON"), self.radius)
+        return Filter.of(wanted, numbers(self.near, "`near`", "LAT,LON"), self.radius, self.text)
 
 
 class _BoxQuery(FilterQuery):

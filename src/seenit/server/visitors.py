@@ -40,14 +40,19 @@ class VisitedCollection:
 
     def page(self, request: PageRequest) -> Page:
         """Keep `text` from matching paths, or a visitor could guess one letter by letter."""
-        collection = self._folder() if request.text else self._collection
+        collection = self._folder() if request.text or request.filter.text else self._collection
         return collection.page(replace(request, in_sources=False))
 
     def lookup(
-        self, *, ids: Sequence[int] = (), sources: Sequence[str] = (), digests: Sequence[str] = ()
+        self,
+        *,
+        ids: Sequence[int] = (),
+        sources: Sequence[str] = (),
+        digests: Sequence[str] = (),
+        uids: Sequence[str] = (),
     ) -> list[Item]:
         """To a visitor, no item has a source or a digest."""
-        return self._collection.lookup(ids=ids)
+        return self._collection.lookup(ids=ids, uids=uids)
 
     def link(self, wanted: Filter) -> "Link":
         from seenit.live.links import LocalLink

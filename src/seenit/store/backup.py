@@ -6,21 +6,31 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from seenit.errors import InputError
 from seenit.store.connecting import connect
 from seenit.store.database import Database
+from seenit.store.footage import copy_file, sweep
 from seenit.store.segment_files import FOLDER_NAME, forget, read_records, stale_ids
 from seenit.system.folders import DATABASE_FILE, drafted, scratch_folder
+from seenit.system.kept_files import FOOTAGE_FOLDER, copy_kept
 
 
-def back_up(database: Database, destination: str | os.PathLike[str]) -> None:
+def back_up(database: Database, destination: str | os.PathLike[str], footage: bool = True) -> None:
     """Write a copy that appears whole or not at all, and is itself a collection."""
     if Path(destination).expanduser().resolve().is_relative_to(database.folder.resolve()):
         raise InputError(f"A backup cannot go inside the collection {database.folder}.")
-    with drafted(destination) as draft, _copy_of(database, draft) as copy:
+    with drafted(destination) as draft:
+        _copy_with_segments(database, draft)
+        if footage:
+            copy_kept(draft, partial(copy_file, database.folder))
+
+
+def _copy_with_segments(database: Database, draft: Path) -> None:
+    with _copy_of(database, draft) as copy:
         (draft / FOLDER_NAME).mkdir()
         stale, left_out = stale_ids(copy), []
         for record in read_records(copy):
@@ -45,6 +55,10 @@ def _copy_of(database: Database, folder: Path) -> Iterator[sqlite3.Connection]:
     database.copy_to(folder / DATABASE_FILE)
     try:
         with closing(connect(folder / DATABASE_FILE)) as copy:
+            copy.execute("DELETE FROM removals")  # it would outlive its grace there
+            (folder / FOOTAGE_FOLDER).mkdir()
+            sweep(copy, folder)  # forgets the videos that only they referred to
+            (folder / FOOTAGE_FOLDER).rmdir()
             yield copy
             copy.executescript(
                 "UPDATE erasures SET flushed = made, compacted = made; PRAGMA journal_mode = WAL;"

@@ -16,9 +16,9 @@ from seenit.store.database import Database
 from seenit.store.items import all_items, is_intact
 from seenit.store.segment_files import DamagedSegmentError, SegmentRecord, map_arrays, read_records
 from seenit.store.segments import Segment, removed_ids, view_ids
-from seenit.store.sql import checksum_of, scalar
+from seenit.store.sql import scalar
 from seenit.store.upkeep import Upkeep
-from seenit.store.views import damage_text
+from seenit.store.views import VIEW_NUMBERS, damage_text, view_checksum
 
 _MAX_NAMED = 20
 
@@ -91,19 +91,19 @@ def _item_problems(connection: Connection) -> Iterator[str]:
         yield _damaged("its model is not what was stored")
     for table, what in (("codes", "codes"), ("thumbnails", "thumbnail")):
         query = f"""
-            SELECT DISTINCT item, source FROM {table} CROSS JOIN views ON views.id = view
-            CROSS JOIN items ON items.id = item WHERE crc32(data) != {table}.checksum
+            SELECT DISTINCT views.item, source FROM {table} CROSS JOIN views ON views.id = view
+            CROSS JOIN pictures ON pictures.id = picture WHERE crc32(data) != {table}.checksum
         """
         for item, source in connection.execute(query).fetchall():
             yield damage_text(_name(item, source), what)
-    connection.create_function("checksum_of", -1, checksum_of, deterministic=True)
-    query = """
-        SELECT DISTINCT item, source FROM views CROSS JOIN items ON items.id = item
-        WHERE checksum_of(item, width, height, time_s, start_s, end_s) != views.checksum
+    connection.create_function("view_checksum", -1, view_checksum, deterministic=True)
+    query = f"""
+        SELECT DISTINCT views.item, source FROM views CROSS JOIN pictures ON pictures.id = picture
+        WHERE view_checksum({VIEW_NUMBERS}) != views.checksum OR views.item != pictures.item
     """
     for item, source in connection.execute(query).fetchall():
         yield damage_text(_name(item, source), "size or times")
-    for item in all_items(connection):
+    for item in (each for item in all_items(connection) for each in item.by_picture() or [item]):
         if not is_intact(connection, item):
             yield damage_text(_name(item.id, item.source), "description")
     query = "SELECT DISTINCT item FROM filmstrips WHERE crc32(data) != checksum"

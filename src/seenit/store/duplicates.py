@@ -12,7 +12,7 @@ from seenit.codes.views import View
 from seenit.errors import CollectionError
 from seenit.jit.arrays import U8
 from seenit.records.items import Item, Outcome
-from seenit.store.items import find_items
+from seenit.store.items import find_pictures
 from seenit.store.sql import AMONG, as_list, scalar
 from seenit.store.views import read_local_codes, read_thumbnail
 
@@ -24,7 +24,8 @@ _FLIPS = [0, *(1 << bit for bit in range(_BAND_BITS))]
 _MOST_NEIGHBOURS = 1000  # this bounds what a photo costs in a family of any size
 _NEIGHBOURS = " UNION ".join(
     f"""SELECT * FROM (
-        SELECT id, fingerprint FROM views WHERE time_s IS NULL AND {condition} LIMIT {_MOST_NEIGHBOURS}
+        SELECT id, fingerprint FROM views WHERE time_s IS NULL AND region_x IS NULL AND ifnull(page, 1) = 1
+        AND {condition} LIMIT {_MOST_NEIGHBOURS}
     )"""
     for condition in (
         f"fingerprint & {_BAND_MASK} = ? AND fingerprint = ?",  # which a crowded band must not cut off
@@ -54,16 +55,21 @@ class Twin:
         item, name = self.item, self.item.source or self.item.name
         if self.same:
             return replace(outcome, duplicate_of=item.id, duplicate_name=name)
-        one_thing = item.label is not None and item.label == outcome.label
+        one_thing = item.id == outcome.id or (item.label is not None and item.label == outcome.label)
         confusable = not self.told_apart and not one_thing
         return replace(outcome, lookalike_of=item.id, lookalike_name=name, confusable=confusable)
 
 
-def find_twin(connection: Connection, digest: str | None, view: View | None) -> Twin | None:
-    """Return the oldest item with the same content, or else with the same picture, or else a look-alike."""
-    item_id = scalar(connection, "SELECT min(id) FROM items WHERE digest = ?", [digest])
-    if item_id is not None:
-        return Twin(find_items(connection, "id", [item_id])[0])
+def find_twin(
+    connection: Connection, digest: str | None, view: View | None, apart_from: int | None = None
+) -> Twin | None:
+    """Return the oldest item with the same content, or else with the same picture, or else a look-alike.
+
+    `apart_from` is the picture that is being replaced.
+    """
+    query = "SELECT min(id) FROM pictures WHERE digest = ? AND outline IS NULL AND id IS NOT ?"
+    if (picture := scalar(connection, query, [digest, apart_from])) is not None:
+        return Twin(find_pictures(connection, "id", [picture])[0])
     if view is None or view.time_s is not None or view.thumbnail is None or LOCAL not in view.channels:
         return None
     if not (near := neighbours(connection, view.fingerprint)):
@@ -77,11 +83,11 @@ def find_twin(connection: Connection, digest: str | None, view: View | None) -> 
             continue
         if (other := _pixels(connection, view_id)) is None:
             continue
-        query = "SELECT item, width, height FROM views WHERE id = ?"
-        item_id, width, height = connection.execute(query, [view_id]).fetchone()
+        query = "SELECT picture, width, height FROM views WHERE id = ?"
+        picture, width, height = connection.execute(query, [view_id]).fetchone()
         found = difference(pixels, other, resized=view.size != (width, height))
         same = found.is_none and same_shape(view.size, (width, height))
-        twins.append(Twin(find_items(connection, "id", [item_id])[0], same, found.is_telling))
+        twins.append(Twin(find_pictures(connection, "id", [picture])[0], same, found.is_telling))
         if same:
             break
     return min(twins, key=lambda twin: (not twin.same, twin.told_apart), default=None)

@@ -13,6 +13,7 @@ from secrets import token_hex
 from sqlite3 import Connection
 
 from seenit.store.connecting import checkpoint, vacuum
+from seenit.store.footage import sweep
 from seenit.store.sql import scalar
 from seenit.system.folders import is_locked, locked
 
@@ -27,6 +28,7 @@ def flush(connection: Connection, folder: Path, wait_s: float) -> None:
     """Empty the log if it holds anything erased. If a reader outlasts the wait, a later call does."""
     if scalar(connection, "SELECT made > flushed FROM erasures"):
         delete_idle_shards(folder)
+        sweep(connection, folder)
         if checkpoint(connection, "TRUNCATE", wait_s):
             connection.execute("UPDATE erasures SET flushed = made")
 

@@ -11,10 +11,11 @@ from seenit.jit.arrays import F64, Bool
 from seenit.records.options import Filter
 from seenit.store.positions import near_or_unplaced
 from seenit.store.segments import Segment
-from seenit.store.sql import AMONG, as_list, integers
+from seenit.store.sql import integers
+from seenit.store.tags import tagged
+from seenit.store.text_search import text_condition
 
 _REMEMBERED_MASKS = 32
-_TAGGED = f"SELECT item FROM tags WHERE key = ? AND value {AMONG} AND item BETWEEN ? AND ?"
 
 
 class SegmentFilter:
@@ -31,6 +32,8 @@ class SegmentFilter:
         passing = np.ones(len(self.segment.items), bool)
         for key, values in wanted.where.items():
             passing &= self._remembered(edits, self._tagged, connection, key, values)
+        if wanted.text:
+            passing &= self._remembered(edits, self._with_text, connection, wanted.text)
         if wanted.near is not None:
             passing &= self._remembered(edits, self._near, connection, edits, wanted.near, wanted.radius_m)
         return passing
@@ -46,9 +49,18 @@ class SegmentFilter:
             return mask
 
     def _tagged(self, connection: Connection, key: str, values: tuple[str, ...]) -> Bool:
+        return self._among(connection, *tagged(key, values), "item")
+
+    def _with_text(self, connection: Connection, text: str) -> Bool:
+        condition, parameters = text_condition(text, in_sources=False)
+        return self._among(connection, f"SELECT id FROM texts WHERE {condition}", parameters, "id")
+
+    def _among(self, connection: Connection, query: str, parameters: list[str], column: str) -> Bool:
         items = self.segment.items
-        parameters = (key, as_list(values), int(items.min()), int(items.max()))
-        return np.isin(items, integers(connection, _TAGGED, parameters))
+        span = int(items.min()), int(items.max())
+        return np.isin(
+            items, integers(connection, f"{query} AND {column} BETWEEN ? AND ?", [*parameters, *span])
+        )
 
     def _near(self, connection: Connection, edits: int, origin: tuple[float, float], radius_m: float) -> Bool:
         if self._positions[0] != edits:

@@ -4,7 +4,7 @@ import json
 import math
 import struct
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,11 @@ LAST_ID = 2**63 - 1
 
 def as_list(values: Iterable[int | str]) -> str:
     return json.dumps(list(values), default=int)
+
+
+def marks(values: Sized) -> str:
+    """Return a placeholder for each value."""
+    return ", ".join("?" * len(values))
 
 
 def scalar(connection: Connection, query: str, parameters: Sequence[Any] = ()) -> Any:

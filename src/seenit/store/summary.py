@@ -57,6 +57,9 @@ def read_info(database: Database, model: "Model") -> Info:
             track_points=scalar(connection, "SELECT coalesce(sum(points), 0) FROM recordings"),
             vector_sets=vector_sets,
             vector_codes=int(vector_codes),
+            pictures=scalar(connection, "SELECT count(*) FROM pictures"),
+            kept_videos=scalar(connection, "SELECT count(*) FROM footage"),
+            kept_bytes=scalar(connection, "SELECT coalesce(sum(bytes), 0) FROM footage"),
             videos=scalar(connection, "SELECT count(*) FROM videos"),
         )
 

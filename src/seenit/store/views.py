@@ -12,17 +12,30 @@ from seenit.errors import CollectionError
 from seenit.index.snapshot import Reference
 from seenit.records.items import Item
 from seenit.records.results import StoredView
-from seenit.store.items import is_intact
-from seenit.store.sql import AMONG, as_list, checksum_of, integers, scalar
+from seenit.store.items import is_intact, polygon_of
+from seenit.store.sql import AMONG, as_list, checksum_of, integers, marks, scalar
+
+# What a view's checksum covers.
+VIEW_NUMBERS = "views.item, width, height, time_s, start_s, end_s, page, region_x, region_y, picture_width, picture_height"
 
 
-def insert_views(connection: Connection, item_id: int, views: Iterable[View], model: Model) -> list[int]:
-    """Append views that `model` described to an item, and return their ids."""
+def view_checksum(*numbers: float | None) -> int:
+    """Take the `VIEW_NUMBERS`. Those of a page and a region count only if there is one, as in format 1."""
+    return checksum_of(*(numbers if any(each is not None for each in numbers[6:]) else numbers[:6]))
+
+
+def insert_views(
+    connection: Connection, item_id: int, views: Iterable[View], model: Model, picture: int | None = None
+) -> list[int]:
+    """Append views that `model` described to an item's picture, by default its first. Return their ids."""
     ids = []
+    picture = picture or scalar(connection, "SELECT id FROM pictures WHERE item = ? ORDER BY rank", [item_id])
+    columns = f"{VIEW_NUMBERS.removeprefix('views.')}, checksum, fingerprint, picture"
     for view in views:
-        times = view.time_s, view.start_s, view.end_s
-        row = (item_id, *view.size, view.fingerprint, *times, checksum_of(item_id, *view.size, *times))
-        view_id = connection.execute("INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+        part = (*view.region[:2], *(view.picture_size or ())) if view.region else (None,) * 4
+        numbers = item_id, *view.size, view.time_s, view.start_s, view.end_s, view.page, *part
+        row = *numbers, view_checksum(*numbers), view.fingerprint, picture
+        view_id = connection.execute(f"INSERT INTO views ({columns}) VALUES ({marks(row)})", row).lastrowid
         for name, data in view.channels.items():
             if scalar(connection, "SELECT 1 FROM channels WHERE name = ?", [name]) is None:
                 digest = model.digest(name) if name in model else None
@@ -36,8 +49,8 @@ def insert_views(connection: Connection, item_id: int, views: Iterable[View], mo
     return ids
 
 
-def delete_views(connection: Connection, item_id: int) -> None:
-    connection.execute("DELETE FROM views WHERE item = ?", [item_id])
+def delete_views(connection: Connection, picture: int | None) -> None:
+    connection.execute("DELETE FROM views WHERE picture = ?", [picture])
 
 
 def owner(connection: Connection, view_id: int) -> int | None:
@@ -68,9 +81,14 @@ def removed_among(connection: Connection, view_ids: Sequence[int]) -> set[int]:
 
 _COMPARED_CHARACTERS = 2000  # longer metadata would slow a search, so only `check` tests it
 _REFERENCES = f"""
-    SELECT views.id, items.id, label, source, metadata, latitude, longitude, rating,
-        width, height, start_s, end_s, time_s, views.checksum, codes.checksum, data
-    FROM views JOIN items ON items.id = item JOIN codes ON view = views.id AND channel = '{LOCAL}'
+    SELECT views.id, picture, uid, label, source, metadata, latitude, longitude, rating, corners,
+        iif(region_x IS NULL, views.id, (
+            SELECT max(id) FROM views AS whole
+            WHERE whole.picture = views.picture AND whole.region_x IS NULL AND whole.id < views.id
+        )),
+        codes.checksum, data, views.checksum, {VIEW_NUMBERS}
+    FROM views JOIN items ON items.id = views.item JOIN pictures ON pictures.id = picture
+    JOIN codes ON view = views.id AND channel = '{LOCAL}'
     WHERE views.id {AMONG}
 """
 
@@ -79,19 +97,28 @@ def read_references(connection: Connection, view_ids: Sequence[int]) -> list[Ref
     """Return what verification needs of each view, in the order asked."""
     found = {}
     for row in connection.execute(_REFERENCES, [as_list(view_ids)]):
-        view, item, label, source, metadata, latitude, longitude, rating = row[:8]
-        width, height, start_s, end_s, time_s, view_checksum, checksum, data = row[8:]
+        view, picture, uid, label, source, metadata, latitude, longitude, rating, corners, whole = row[:11]
+        checksum, data, numbers_checksum, *numbers = row[11:]
+        item, width, height, time_s, start_s, end_s, page, x, y, picture_width, picture_height = numbers
         if zlib.crc32(data) != checksum:
             raise _damaged(item, "codes")
-        if checksum_of(item, width, height, time_s, start_s, end_s) != view_checksum:
+        if view_checksum(*numbers) != numbers_checksum:
             raise _damaged(item, "size or times")
         fields = json.loads(metadata) if metadata != "{}" else {}
         position = None if latitude is None else (latitude, longitude)
         compared = fields if len(metadata) <= _COMPARED_CHARACTERS else {}
-        if not is_intact(connection, Item(item, label, source, compared, position, rating=rating)):
+        described = Item(item, label, source, compared, position, rating=rating, uid=uid, picture=picture)
+        if not is_intact(connection, described):
             raise _damaged(item, "description")
         stored = StoredView(
-            view, item, (width, height), label, source, fields, position, start_s, end_s, time_s
+            *(view, item, (width, height), label, source, fields, position, start_s, end_s, time_s),
+            uid=uid,
+            picture=picture,
+            page=page,
+            region=None if x is None else (x, y, width, height),
+            picture_size=(width, height) if x is None else (picture_width, picture_height),
+            whole=whole,
+            outline=polygon_of(corners),
         )
         found[view] = Reference(stored, LocalCodes.from_bytes(data))
     if any(view not in found for view in view_ids):

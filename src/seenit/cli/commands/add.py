@@ -23,6 +23,7 @@ from seenit.cli.arguments import (
     pairs,
 )
 from seenit.errors import InputError
+from seenit.media.crops import typed_outline
 from seenit.media.files import check_replaceable
 from seenit.records.items import AddReport, Outcome, Progress
 from seenit.records.options import numbers
@@ -37,6 +38,8 @@ commands = Commands()
     "add",
     "shop covers/ --label-from name",
     "shop catalogue.csv --report report.csv",
+    "museum works/ --uid-from folder",
+    "shop on-desk.jpg --uid LP-731 --box 210,80,640,900",
     "shop covers/ --prune",
     "archive footage/",
 )
@@ -51,8 +54,32 @@ def add(
     position: Annotated[
         str | None, typer.Option(metavar="LAT,LON", help="One position for them all.")
     ] = None,
+    uid: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="Your own name for the one item that they are all pictures of."),
+    ] = None,
+    uid_from: Annotated[
+        str | None,
+        typer.Option(
+            metavar="name|folder|COLUMN",
+            help="Where each file's uid comes from. Files with one uid are one item.",
+        ),
+    ] = None,
+    item: Annotated[
+        int | None, typer.Option(metavar="ID", help="Add them to this item, as more pictures.")
+    ] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="Learn only this part, in pixels.")
+    ] = None,
+    outline: Annotated[
+        str | None, typer.Option(metavar='"X,Y X,Y X,Y..."', help="Learn only what lies inside these points.")
+    ] = None,
+    detail: Annotated[
+        int | None,
+        typer.Option(metavar="PX", help="Parts of a large picture as small as this must be found."),
+    ] = None,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Remove items whose files have left these folders.")
+        bool, typer.Option("--prune", help="Remove pictures whose files have left these folders.")
     ] = False,
     moved: Annotated[
         bool,
@@ -86,6 +113,12 @@ def add(
         "label": label,
         "metadata": dict(pairs(metadata, "--set")),
         "position": numbers(position, "--position", "LAT,LON"),
+        "uid": uid,
+        "uid_from": uid_from,
+        "item": item,
+        "box": numbers(box, "--box", "X,Y,W,H"),
+        "outline": typed_outline(outline),
+        "detail": detail,
     }
     started = time.perf_counter()
     with open_collection(db, create=True, model=model, cluster=cluster) as collection:
@@ -173,6 +206,7 @@ def _summarise(report: AddReport, holding: str, seconds: float) -> None:
             if not each.confusable
         ],
     )
+    _list_some("Note", [each.note for each in report.outcomes if each.note], most=3)
     for kind, fields in (("Changed", attrgetter("changed")), ("Kept", attrgetter("kept"))):
         notes = [
             f"{output.short(each.source)}: {', '.join(fields(each))}"
@@ -180,8 +214,8 @@ def _summarise(report: AddReport, holding: str, seconds: float) -> None:
             if fields(each)
         ]
         _list_some(kind, notes)
-    if report.kept:
-        output.note(f"Edits were kept in {output.count(len(report.kept), 'item')}: --overwrite undoes them.")
+    if edited := {each.id for each in report.kept}:
+        output.note(f"Edits were kept in {output.count(len(edited), 'item')}: --overwrite undoes them.")
     if counts := ", ".join(f"{number:,} {status}" for status, number in report.counts.items()):
         output.say((counts, "bold"), f" in {seconds:.1f} s. {holding}.")
     else:
@@ -193,13 +227,13 @@ def _note_missing_labels(report: AddReport, paths: list[Path]) -> None:
     from seenit.media.listing import is_list
 
     added = [each for each in report.outcomes if each.status == "added"]
-    if added and all(map(is_list, paths)) and not any(each.label for each in added):
+    if added and all(map(is_list, paths)) and not any(each.label or each.uid for each in added):
         output.note(
             "Hits will be named after their files. For other names, head a column `label` and add again."
         )
 
 
-def _list_some(kind: str, notes: list[str]) -> None:
-    more = [f"and {len(notes) - _MOST_NOTES:,} more, which --report lists"] * (len(notes) > _MOST_NOTES)
-    for note in notes[:_MOST_NOTES] + more:
+def _list_some(kind: str, notes: list[str], most: int = _MOST_NOTES) -> None:
+    more = [f"and {len(notes) - most:,} more, which --report lists"] * (len(notes) > most)
+    for note in notes[:most] + more:
         output.warn(kind, note, err=False)

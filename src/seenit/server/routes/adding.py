@@ -5,14 +5,16 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Annotated, Any
 
-from fastapi import File, Form, UploadFile
+from fastapi import File, Form, Query, UploadFile
 from pydantic import Json
 
 from seenit.errors import InputError
 from seenit.ingest.batches import commit_batch
 from seenit.ingest.preparing import CHUNK_FILES, chunks
-from seenit.records.items import Origin, Outcome, Position, Upload
+from seenit.media.crops import typed_outline
+from seenit.records.items import Origin, Outcome, Polygon, Position, Upload
 from seenit.records.options import numbers
+from seenit.records.outlines import checked_outline
 from seenit.server.limits import MAX_JSON_BYTES
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object, upload_name
 
@@ -21,7 +23,11 @@ routes = Routes("adding")
 
 @dataclass(frozen=True)
 class BatchEntry:
-    """One photo of a batch. It becomes `item`, or else the item with this `source`, or else a new one."""
+    """One photo of a batch.
+
+    It takes the place of `picture`, of the first of `item`, or of the one with this `source`. Otherwise it is a
+    new picture: of the item `into`, of the one with this `uid`, or of a new one.
+    """
 
     photo: int | None = None  # its place among the files; null if the item already has this content
     source: str | None = None
@@ -33,6 +39,26 @@ class BatchEntry:
     stamp: str | None = None
     origin: Origin = field(default_factory=Origin)
     filename: str | None = None  # if there is no `source`, one is made of this, as for a single photo
+    uid: str | None = None
+    picture: int | None = None
+    into: int | None = None
+    outline: Polygon | None = None
+    detail: int | None = None
+
+
+_BOX = "`X,Y,W,H` in pixels: learn only this part"
+_OUTLINE = "Or a polygon, such as `[[0,0],[90,0],[45,60]]`"
+
+
+def _cut(box: str | None, outline: str | None) -> Polygon | None:
+    return checked_outline(typed_outline(outline), numbers(box or None, "`box`", "X,Y,W,H"))
+
+
+def _name_of(digest: str, filename: str | None, cut: Polygon | None, item: int | None = None) -> str:
+    """One photo may show several things, so each part of it, and each item's copy, has a name of its own."""
+    if cut is not None or item is not None:
+        digest = hashlib.sha256(f"{digest} {cut} {item}".encode()).hexdigest()
+    return upload_name(digest, filename)
 
 
 @routes.manage.post("/items", openapi_extra=body_limit())
@@ -46,26 +72,48 @@ def add_item(
         str | None, Form(description="A name of yours for the photo. An item that has it is replaced.")
     ] = None,
     overwrite: Annotated[bool, Form(description="Undo the edits of an item that was sent before")] = False,
+    uid: Annotated[str | None, Form(description="Photos with one uid are pictures of one item")] = None,
+    item: Annotated[int | None, Form(description="The id of an item to add the photo to")] = None,
+    box: Annotated[str | None, Form(description=_BOX)] = None,
+    outline: Annotated[str | None, Form(description=_OUTLINE)] = None,
+    detail: Annotated[
+        int | None, Form(description="Parts as small as this, in pixels, must be found")
+    ] = None,
 ) -> Outcome:
     """Add one photo. Sending it again adds nothing, and applies only what differs from the last time."""
     about = label, json_object(metadata, "metadata"), numbers(position, "`position`", "LAT,LON")
 
+    cut = _cut(box, outline)
+
     def add() -> Outcome:
         content = photo.file.read()
         digest = hashlib.sha256(content).hexdigest()
-        name = source or upload_name(digest, photo.filename)
-        origin = Origin(overwrite=overwrite)
-        return service.collection.put(
-            Upload(content, name, *about, digest=digest, uploaded=True, origin=origin)
+        name = source or _name_of(digest, photo.filename, cut, item)
+        upload = Upload(
+            content, name, *about, digest=digest, uploaded=True, origin=Origin(overwrite=overwrite)
         )
+        return service.collection.put(replace(upload, uid=uid, into=item, outline=cut, detail=detail))
 
     return service.adding.submit(add).result()
 
 
 @routes.manage.put("/items/{item_id}/photo", openapi_extra=RAW_BODY)
-def replace_photo(service: Served, item_id: int, photo: PhotoBody) -> Outcome:
-    """Give an item another picture. It keeps its id, label and metadata."""
-    return service.adding.submit(service.collection.replace, item_id, photo).result()
+def replace_photo(
+    service: Served,
+    item_id: int,
+    photo: PhotoBody,
+    picture: Annotated[int | None, Query(description="Which of its pictures; by default the first")] = None,
+    filename: Annotated[str | None, Query(description="What to call the picture from now on")] = None,
+    box: Annotated[str | None, Query(description=_BOX)] = None,
+    outline: Annotated[str | None, Query(description=_OUTLINE)] = None,
+) -> Outcome:
+    """Put a photo in the place of one of an item's pictures. The item keeps its id, label and metadata."""
+    cut = _cut(box, outline)
+    name = _name_of(hashlib.sha256(photo).hexdigest(), filename, cut) if filename else None
+    replacing = service.adding.submit(
+        service.collection.replace, item_id, photo, picture=picture, outline=cut, name=name
+    )
+    return replacing.result()
 
 
 @routes.manage.post("/batches", openapi_extra=body_limit(), form_limits={"max_part_size": MAX_JSON_BYTES})

@@ -19,6 +19,7 @@ class Lookup:
     ids: list[StrictInt] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
     digests: list[str] = field(default_factory=list)
+    uids: list[str] = field(default_factory=list)
 
 
 class Edit(BaseModel):
@@ -26,6 +27,7 @@ class Edit(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
+    uid: str | None = None
     label: str | None = None
     metadata: dict[str, Any] | None = None
     position: Position | None = None
@@ -35,23 +37,19 @@ class Edit(BaseModel):
 def list_items(
     service: Served,
     filter: Filtered,
-    text: Annotated[
-        str | None,
-        Query(description="Must occur in the label or metadata or, with the key to manage, the source"),
-    ] = None,
     after: Annotated[int | None, Query(description="The `next` of the page before")] = None,
     limit: int = PageRequest.limit,
     newest_first: bool = False,
     kind: Kind | None = None,
 ) -> Page:
     """List the items, a page at a time."""
-    return service.collection.page(PageRequest(filter, text, after, limit, newest_first, kind))
+    return service.collection.page(PageRequest(filter, None, after, limit, newest_first, kind))
 
 
 @routes.search.post("/lookup")
 def look_up_items(service: Served, wanted: Lookup) -> list[Item]:
-    """Return the items that have any of these ids, sources or SHA-256 digests."""
-    return service.collection.lookup(ids=wanted.ids, sources=wanted.sources, digests=wanted.digests)
+    """Return the items that have any of these ids, uids, sources or SHA-256 digests."""
+    return service.collection.lookup(**vars(wanted))
 
 
 @routes.search.get("/items/{item_id}")
@@ -69,7 +67,7 @@ def get_thumbnail(service: Served, item_id: int, view: int | None = None) -> Res
 
 @routes.manage.patch("/items/{item_id}")
 def edit_item(service: Served, item_id: int, edit: Edit) -> Item:
-    """Change an item's label, metadata or position."""
+    """Change an item's uid, label, metadata or position."""
     return service.collection.edit(item_id, **{name: getattr(edit, name) for name in edit.model_fields_set})
 
 

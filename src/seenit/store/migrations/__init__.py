@@ -21,6 +21,7 @@ def upgrade(connection: sqlite3.Connection) -> None:
     if version == 1:
         # It left what was removed in free pages, and in the unused ends of others. No row changes here.
         vacuum(connection)
+    connection.execute("PRAGMA foreign_keys = OFF")  # or making a table anew would delete what refers to it
     connection.execute("BEGIN IMMEDIATE")
     connection.set_authorizer(_forbid_commits)
     for target in range(version + 1, FORMAT_VERSION + 1):
@@ -29,6 +30,7 @@ def upgrade(connection: sqlite3.Connection) -> None:
     connection.set_authorizer(None)
     connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
     connection.execute("COMMIT")
+    connection.execute("PRAGMA foreign_keys = ON")
 
 
 def steps_to(version: int) -> list[Path]:

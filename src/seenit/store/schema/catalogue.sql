@@ -13,29 +13,20 @@ INSERT INTO state DEFAULT VALUES;
 
 CREATE TABLE items (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
+    uid TEXT,
     label TEXT,
-    source TEXT UNIQUE,
     metadata TEXT NOT NULL,  -- a JSON object
     latitude REAL,
     longitude REAL,
-    kind TEXT NOT NULL,
-    rating REAL,
-    rating_reason TEXT,
-    digest TEXT,
-    stamp TEXT,
     added REAL NOT NULL,
-    uploaded INTEGER NOT NULL,
-    checksum INTEGER NOT NULL,  -- CRC-32 of latitude, longitude and rating
+    checksum INTEGER NOT NULL,  -- CRC-32 of latitude and longitude
     edited INTEGER,  -- state.edits after its last edit
-    history TEXT NOT NULL DEFAULT '{}',  -- JSON: field -> source -> a fingerprint of what that last gave
-    replaced_source TEXT,  -- the file whose picture `replace` took the place of
-    replaced_digest TEXT
+    history TEXT NOT NULL  -- JSON: field -> source -> a fingerprint of what that last gave
 );
-CREATE INDEX items_by_digest ON items (digest) WHERE digest IS NOT NULL;
+CREATE UNIQUE INDEX items_by_uid ON items (uid) WHERE uid IS NOT NULL;
 CREATE INDEX items_by_edit ON items (edited) WHERE edited IS NOT NULL;
-CREATE INDEX items_by_replaced_digest ON items (replaced_digest) WHERE replaced_digest IS NOT NULL;
 
--- Each item's label and metadata once more, as the text that filters compare.
+-- Each item's uid, label and metadata once more, as the text that filters compare.
 CREATE TABLE tags (
     key TEXT NOT NULL,
     value TEXT NOT NULL,
@@ -43,7 +34,7 @@ CREATE TABLE tags (
     PRIMARY KEY (key, value, item)
 ) WITHOUT ROWID;
 
--- A view never changes. Replacing a photo removes its view and adds one with a higher id.
+-- A view never changes. Replacing a picture, or giving it to another item, makes views with higher ids.
 CREATE TABLE views (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
@@ -53,7 +44,13 @@ CREATE TABLE views (
     time_s REAL,
     start_s REAL,
     end_s REAL,
-    checksum INTEGER NOT NULL  -- CRC-32 of item, width, height and the three times
+    checksum INTEGER NOT NULL,  -- CRC-32 of item, width, height, the three times, and any page and region
+    picture INTEGER REFERENCES pictures ON DELETE CASCADE,
+    page INTEGER,  -- from 1, in a document
+    region_x INTEGER,  -- these four are NULL unless it shows only a part of its picture or page
+    region_y INTEGER,
+    picture_width INTEGER,
+    picture_height INTEGER
 );
 CREATE INDEX views_by_item ON views (item);
 CREATE INDEX views_by_band_0 ON views (fingerprint & 2097151, fingerprint) WHERE time_s IS NULL;
@@ -102,9 +99,9 @@ END;
 CREATE TRIGGER item_removed AFTER DELETE ON items BEGIN
     UPDATE state SET items = items - 1;
 END;
-CREATE TRIGGER item_edited AFTER UPDATE OF label, metadata, latitude, longitude ON items
-WHEN (old.label, old.metadata, old.latitude, old.longitude)
-    IS NOT (new.label, new.metadata, new.latitude, new.longitude)
+CREATE TRIGGER item_edited AFTER UPDATE OF uid, label, metadata, latitude, longitude ON items
+WHEN (old.uid, old.label, old.metadata, old.latitude, old.longitude)
+    IS NOT (new.uid, new.label, new.metadata, new.latitude, new.longitude)
 BEGIN
     UPDATE state SET generation = generation + 1, edits = edits + 1;
     UPDATE items SET edited = (SELECT edits FROM state) WHERE id = new.id;
