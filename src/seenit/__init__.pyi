@@ -20,6 +20,7 @@ from .hashing.itq_encoder import ITQ as ITQ
 from .landmarks.geojson import to_geojson as to_geojson
 from .landmarks.records import LandmarkResult as LandmarkResult
 from .live.device import Watched as Watched
+from .media.cutouts import suggest_outline as suggest_outline
 from .media.moments import Moment as Moment
 from .opening import open as open
 from .places.records import Location as Location
@@ -27,6 +28,7 @@ from .records.groups import ItemGroup as ItemGroup
 from .records.items import AddReport as AddReport
 from .records.items import Item as Item
 from .records.items import Outcome as Outcome
+from .records.items import Picture as Picture
 from .records.results import Hit as Hit
 from .records.results import Result as Result
 from .search.comparing import compare as compare

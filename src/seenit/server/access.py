@@ -71,7 +71,7 @@ FIELDS: dict[str, dict[str, Right]] = {
     "records.items.Page": _needing(search="items next total"),
     "records.items.Info": _needing(
         search="""
-            items views labels positioned channels model segments disk_bytes thumbnail_bytes format_version
+            items pictures views labels positioned channels model segments disk_bytes thumbnail_bytes format_version
             read_only places place_pictures recordings track_points vector_sets vector_codes videos
         """
     ),

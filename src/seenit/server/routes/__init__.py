@@ -2,4 +2,15 @@
 
 from seenit.collection.base import CAPABILITIES
 
-MODULES = ["search", "live", "adding", "items", "groups", "videos", *CAPABILITIES, "upkeep", "session"]
+MODULES = [
+    "search",
+    "live",
+    "adding",
+    "items",
+    "keeping",
+    "groups",
+    "videos",
+    *CAPABILITIES,
+    "upkeep",
+    "session",
+]
