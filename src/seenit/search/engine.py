@@ -97,16 +97,22 @@ def hit_of(match: Match, query: Query, with_points: bool = False) -> Hit:
         score=round(match.score, 2),
         inliers=len(points),
         mirrored=match.mirrored,
-        outline=_outline((0, 0, *(view.picture_size or codes.size)), from_whole, in_item),
-        outline_in_item=_outline(query.region, np.linalg.inv(query_from_item), in_query),
+        outline=_outline(
+            np.array(view.outline)
+            if view.outline
+            else corners_of((0, 0, *(view.picture_size or codes.size))),
+            from_whole,
+            in_item,
+        ),
+        outline_in_item=_outline(corners_of(query.region), np.linalg.inv(query_from_item), in_query),
         points=tuple(map(tuple, points.astype(np.float64).round(1).tolist())) if with_points else (),
         differences=match.comparison.differences(query.region) if match.comparison else (),
     )
 
 
-def _outline(box: tuple[float, float, float, float], homography: np.ndarray, matched: np.ndarray) -> Outline:
-    """Carry a box's corners. One at or beyond the horizon is first drawn in towards the `matched` points."""
-    corners, centre = corners_of(box), matched.mean(0)
+def _outline(corners: np.ndarray, homography: np.ndarray, matched: np.ndarray) -> Outline:
+    """Carry four corners. One at or beyond the horizon is first drawn in towards the `matched` points."""
+    centre = matched.mean(0)
     depths = (corners @ homography[2, :2] + homography[2, 2]) / (
         centre @ homography[2, :2] + homography[2, 2]
     )
