@@ -74,6 +74,7 @@ PAGES = {
     "README.md": (covers, r"(?i)dune"),
     "docs/searching.md": (shop, r"^match dune \(\("),
     "docs/collections.md": (covers, r"3 added.*\nmatch dune"),
+    "docs/catalogue.md": (shop, r"^None"),
     "docs/server.md": (covers, r"label='dune'"),
     "docs/live.md": (shop, r"^match match\n(?s:.*)0\.7 \[\('dune'"),
     "docs/video.md": (footage, r"news\.mp4 2\.0 4\.0 "),
