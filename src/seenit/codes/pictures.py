@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from seenit.codes.local import LOCAL, LocalCodes
@@ -24,37 +24,49 @@ _NAMED_PAGES = 5
 
 
 @dataclass
+class _Reading:
+    """What is learned of a file as it is read. It must not refer to the views, or a cycle would keep the file
+    open, and its pixels in memory, after they have been dropped.
+    """
+
+    pages: int | None = None
+    position: tuple[float, float] | None = None
+    note: str | None = None
+
+
 class DescribedPicture:
     """A file whose `views` are made as they are taken, so that only one page is in memory at a time.
 
-    Each page gives its whole view, and then its parts. `note` is complete once the last has been taken.
+    Each page gives its whole view, and then its parts.
     """
 
-    kind: Literal["photo", "document"] = "photo"
-    pages: int | None = None  # of a document
-    position: tuple[float, float] | None = None  # where the file says that it was taken
-    note: str | None = None  # a sentence on what was not kept
-    views: Iterator[View] = field(default_factory=lambda: iter(()))
+    def __init__(self, views: Iterator[View], reading: _Reading) -> None:
+        self.views, self._reading = itertools.chain([next(views)], views), reading
+        self.pages = reading.pages  # of a document
+        self.kind: Literal["photo", "document"] = "document" if reading.pages else "photo"
+        self.position = reading.position  # where the file says that it was taken
+
+    @property
+    def note(self) -> str | None:
+        """A sentence on what was not kept. It is complete once the last view has been taken."""
+        return self._reading.note
 
 
 def describe_picture(
     source: PhotoSource, model: Model, detail: int | None = None, watch: Watch | None = None
 ) -> DescribedPicture:
     """Open a file and describe its first view. Parts as small as `detail` pixels will be found."""
-    described = DescribedPicture()
-    views = _views(source, model, detail, watch or (lambda _: None), described)
-    described.views = itertools.chain([next(views)], views)
-    return described
+    reading = _Reading()
+    return DescribedPicture(_views(source, model, detail, watch or (lambda _: None), reading), reading)
 
 
 def _views(
-    source: PhotoSource, model: Model, detail: int | None, watch: Watch, described: DescribedPicture
+    source: PhotoSource, model: Model, detail: int | None, watch: Watch, reading: _Reading
 ) -> Iterator[View]:
     """A page that cannot be read is left out, unless that leaves none."""
     name, failures = path_text(source), dict[int, InputError]()
     with open_pages(source) as pages:
-        if pages.is_document:
-            described.kind, described.pages = "document", pages.count
+        reading.pages = pages.count if pages.is_document else None
         for index in range(pages.count):
             page = index + 1 if pages.is_document else None
             try:
@@ -66,9 +78,9 @@ def _views(
             except InputError as error:
                 failures[index + 1] = error
                 continue
-            described.position = described.position or photo.position
+            reading.position = reading.position or photo.position
             if detail is None:
-                described.note = described.note or _much_more(name or UNNAMED, photo.size, reduction)
+                reading.note = reading.note or _much_more(name or UNNAMED, photo.size, reduction)
             yield whole
             regions = [region for level in levels for region in level.regions]
             for done, region in enumerate(regions):
@@ -78,7 +90,7 @@ def _views(
     if len(failures) == pages.count:
         raise failures[1]
     if failures:
-        described.note = _left_out(failures)
+        reading.note = _left_out(failures)
 
 
 def _part(picture: Photo, region: Region, model: Model) -> View | None:
