@@ -1,9 +1,12 @@
-"""Sending a video, and following its indexing while the server's answer is awaited."""
+"""Sending a video, and following its upload and indexing while the server's answer is awaited."""
 
 import json
+import os
+import secrets
 import threading
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from typing import Any, BinaryIO
 
 from seenit.client.photos import open_photo
 from seenit.client.remote import joined
@@ -14,25 +17,30 @@ from seenit.ingest.sources import checked
 from seenit.records.items import Outcome, Upload
 
 _POLL_S = 2.0
+_SENDING = 0.25  # of the progress, which then goes on with the indexing
 
 
 def send_video(collection: BaseCollection, transport: Transport, upload: Upload) -> Outcome:
-    upload, answer = checked(upload), Future[Outcome]()
+    upload, answer, ticket = checked(upload), Future[Outcome](), secrets.token_hex(16)
 
     def send() -> None:
         try:
-            answer.set_result(_post(transport, upload))
+            answer.set_result(_post(transport, upload, file, ticket))
         except Exception as error:
             answer.set_exception(error)
 
-    threading.Thread(target=send, daemon=True).start()  # so that Ctrl+C need not wait for the server
-    while not wait([answer], _POLL_S).done:
-        if upload.watch:
-            upload.watch(_share_indexed(collection, upload))
-    return answer.result()
+    with upload.video or open_photo(upload.photo or b"") as file:
+        size = max(1, file.seek(0, os.SEEK_END))
+        file.seek(0)
+        threading.Thread(target=send, daemon=True).start()  # so that Ctrl+C need not wait for the server
+        while not wait([answer], _POLL_S).done:
+            if upload.watch:
+                sent = file.tell() / size
+                upload.watch(_SENDING * sent + (1 - _SENDING) * (sent >= 1 and _indexed(transport, ticket)))
+        return answer.result()
 
 
-def _post(transport: Transport, upload: Upload) -> Outcome:
+def _post(transport: Transport, upload: Upload, file: BinaryIO, ticket: str) -> Outcome:
     fields = {
         "source": upload.source,
         "label": upload.label,
@@ -41,17 +49,15 @@ def _post(transport: Transport, upload: Upload) -> Outcome:
         "item": upload.item,
         "stamp": upload.stamp,
         "origin": json.dumps(vars(upload.origin)),
+        "uid": upload.uid,
+        "into": upload.into,
     }
     form = {name: value for name, value in fields.items() if value is not None}
-    with upload.video or open_photo(upload.photo or b"") as file:
-        files = {"video": ("video", file)}
-        return transport.order(Outcome, "videos", data=form, files=files)
+    files = {"video": ("video", file)}
+    return transport.order(Outcome, "videos", params={"ticket": ticket}, data=form, files=files)
 
 
-def _share_indexed(collection: BaseCollection, upload: Upload) -> float:
-    with suppress(SeenitError):  # another client may remove the item meanwhile
-        for item in collection.lookup(sources=[upload.source or ""]):
-            timeline = collection.timeline(item.id)
-            if not timeline.complete and timeline.duration_s:
-                return min(timeline.indexed_s / timeline.duration_s, 1)
+def _indexed(transport: Transport, ticket: str) -> float:
+    with suppress(SeenitError):  # it has not begun, or has just ended
+        return transport.call(dict[str, Any], "GET", f"videos/{ticket}")["share"]
     return 0.0

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 
 from seenit.errors import InputError
 
-_MOMENT = re.compile(r"(.+)@((?:\d{1,6}:){0,2}\d{1,9}(?:[.,]\d*)?)s?", re.DOTALL | re.ASCII)
+_TIME = re.compile(r"((?:\d{1,6}:){0,2}\d{1,9}(?:[.,]\d*)?)s?", re.ASCII)
+_MOMENT = re.compile(f"(.+)@{_TIME.pattern}", re.DOTALL | re.ASCII)
+
+
+def seconds_in(text: str) -> float:
+    if (found := _TIME.fullmatch(text)) is None:
+        raise InputError(f"A time is seconds or H:MM:SS, such as 62.5 or 1:02.5, not {text!r:.80}.")
+    parts = reversed(found[1].replace(",", ".").split(":"))
+    return sum(float(part) * 60**place for place, part in enumerate(parts))
 
 
 @dataclass(frozen=True)
@@ -26,8 +34,7 @@ class Moment:
         found = _MOMENT.fullmatch(os.fspath(path))
         if found is None or os.path.lexists(path):
             return None
-        parts = reversed(found[2].replace(",", ".").split(":"))
-        return cls(found[1], sum(float(part) * 60**place for place, part in enumerate(parts)))
+        return cls(found[1], seconds_in(found[2]))
 
     def __str__(self) -> str:
         return f"{f'item {self.video}' if isinstance(self.video, int) else self.video}@{self.time_s:.9g}"

@@ -29,7 +29,7 @@ class Timeline:
     duration_s: float | None  # None until it is complete, if the file does not say
     indexed_s: float
     complete: bool  # if not, `add` carries on from `indexed_s`
-    playable: bool  # the file was added where the collection is, and is still there
+    playable: bool  # the collection has kept the file, or it is still where it was added from
     damage: str | None  # a sentence on what could not be read
     overlays: tuple[tuple[float, float, float, float], ...]  # logos and clocks: x, y, width, height in pixels
     shots: tuple[Shot, ...]

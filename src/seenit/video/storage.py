@@ -5,13 +5,16 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 from sqlite3 import Connection
 
 from seenit.errors import InputError
 from seenit.media.files import path_of, stamp_of, stamped_size
 from seenit.media.listing import is_video
 from seenit.media.pixels import Box
+from seenit.media.timecodes import Timebase
 from seenit.records.items import Item
+from seenit.store.footage import kept_file
 from seenit.store.sql import AMONG, as_list, scalar
 from seenit.video.records import Keyframe, Shot, Timeline
 
@@ -54,7 +57,7 @@ def has_videos(connection: Connection) -> bool:
 def unfinished_videos(connection: Connection) -> list[int | None]:
     """Return a view of each video that is not indexed to its end, or None for one that has no view yet."""
     query = """SELECT (SELECT min(id) FROM views WHERE views.item = videos.item)
-        FROM videos CROSS JOIN items ON items.id = videos.item WHERE items.digest IS NULL"""
+        FROM videos CROSS JOIN pictures USING (item) WHERE pictures.digest IS NULL"""
     return [view_id for (view_id,) in connection.execute(query)]
 
 
@@ -98,7 +101,7 @@ def read_timeline(connection: Connection, item: Item) -> Timeline:
         duration_s=record.duration_s,
         indexed_s=record.indexed_s,
         complete=item.digest is not None,
-        playable=original_of(item) is not None,
+        playable=bool(_kept_digest(connection, item.id) or original_of(item)),
         damage=record.damage,
         overlays=tuple(
             (round(x * width), round(y * height), round(across * width), round(down * height))
@@ -108,8 +111,31 @@ def read_timeline(connection: Connection, item: Item) -> Timeline:
     )
 
 
+def read_timebase(connection: Connection, item_id: int) -> Timebase | None:
+    query = "SELECT frame_rate, first_s, timecode FROM video_files WHERE item = ?"
+    return next((Timebase(*row) for row in connection.execute(query, [item_id])), None)
+
+
+def write_video_file(connection: Connection, item_id: int, timebase: Timebase, kept: str | None) -> None:
+    connection.execute(
+        "INSERT INTO video_files VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET kept = coalesce(excluded.kept, kept)",
+        (item_id, kept, timebase.frame_rate, timebase.first_s, timebase.first_timecode),
+    )
+
+
+def _kept_digest(connection: Connection, item_id: int) -> str | None:
+    return scalar(connection, "SELECT kept FROM video_files WHERE item = ?", [item_id])
+
+
+def video_file(connection: Connection, folder: Path, item: Item) -> str | None:
+    """Return the file that a video is played from: the copy that was kept of it, or else its own."""
+    kept = kept_file(folder, _kept_digest(connection, item.id))
+    return str(kept) if kept else original_of(item)
+
+
 def original_of(item: Item) -> str | None:
-    """Return the file of a video, if it may be opened and seems to be what was indexed."""
+    """Return a video's own file, if it may be opened and seems to be what was indexed."""
     if (
         item.kind != "video"
         or item.uploaded

@@ -30,6 +30,7 @@ def info(db: Db, as_json: Json = False) -> None:
         ("Places", f"{about.places:,}, from {output.count(about.place_pictures, 'picture')}"),
         ("Tracks", f"{about.track_points:,} points, in {output.count(about.recordings, 'recording')}"),
         ("Vectors", f"{about.vector_codes:,} codes, in {output.count(about.vector_sets, 'set')}"),
+        ("Videos", f"{about.videos:,}; {about.kept_videos:,} kept as files, in {decimal(about.kept_bytes)}"),
         ("On disk", f"{decimal(about.disk_bytes)}, of which thumbnails {decimal(about.thumbnail_bytes)}"),
         ("Model", ", ".join(f"{part} {digest[:8]}" for part, digest in about.model.items())),
         ("Format", f"version {about.format_version}{', read-only' * about.read_only}"),

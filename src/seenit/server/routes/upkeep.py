@@ -1,18 +1,15 @@
 """The state of the server and of its collection."""
 
-import os
-from collections.abc import Iterator
+from functools import partial
 
 from fastapi import Response
-from fastapi.responses import StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from seenit.records.items import CheckReport, Info
+from seenit.server.footage import attachment
 from seenit.server.routing import Routes, Served, sends
 from seenit.store.backup import exported
 from seenit.system.folders import DATABASE_FILE
-
-_CHUNK_BYTES = 1 << 20
 
 routes = Routes("upkeep")
 
@@ -49,20 +46,10 @@ def check(service: Served) -> CheckReport:
 
 @routes.manage.get("/backup", **sends("application/vnd.sqlite3"))
 def backup(service: Served) -> Response:
-    """Return the database as it is now. In an empty folder, this one file is the whole collection.
+    """Return the database as it is now. In an empty folder, this one file is the collection.
 
+    It names the videos that were uploaded, whose files come from `/footage/files/{digest}`.
     Each request gets a new copy, so a `Range` is ignored: a download that broke off must begin again.
     """
-    file = exported(service.collection.backup)
-
-    def chunks() -> Iterator[bytes]:
-        with file:
-            yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
-
-    headers = {
-        "Accept-Ranges": "none",
-        "Cache-Control": "no-store",
-        "Content-Disposition": f'attachment; filename="{DATABASE_FILE}"',
-        "Content-Length": str(os.fstat(file.fileno()).st_size),
-    }
-    return StreamingResponse(chunks(), headers=headers, media_type="application/vnd.sqlite3")
+    file = exported(partial(service.collection.backup, footage=False))
+    return attachment(file, DATABASE_FILE, "application/vnd.sqlite3")

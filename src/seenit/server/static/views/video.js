@@ -1,15 +1,16 @@
 // Scrub a video, mark a thing in it or bring a photo of it, and see every appearance.
 
-import { api, latestOnly } from "../lib/api.js";
+import { api, latestOnly, thumbnailUrl } from "../lib/api.js";
 import { BoxPicker } from "../lib/box.js";
-import { ICONS, button } from "../lib/controls.js";
+import { ICONS, button, toast } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import { PHOTO_TYPES, VIDEO_TYPES, acceptFiles, chooseFiles, isVideo } from "../lib/files.js";
-import { nameOf } from "../lib/format.js";
+import { clock, colourOf, nameOf, spanOf } from "../lib/format.js";
 import { session } from "../lib/session.js";
 import { busyState, emptyState, errorState, invitation } from "../lib/states.js";
 import { Importer } from "./collection/importer.js";
 import { appearanceList } from "./video/appearances.js";
+import { Outlines } from "./video/outlines.js";
 import { Player } from "./video/player.js";
 
 await loadStyle(import.meta.url);
@@ -18,14 +19,28 @@ export const title = "Video";
 export const symbol = "M3 5h18v14H3zM10 9v6l5-3z";
 export const mount = (root) => new VideoView(root);
 
-const MOST_HITS = 200;
+const FIRST_HITS = 200;
+const MORE_HITS = 5; // times as many, at each request for more
+
+const findClip = async (...given) => (await import("./video/clip.js")).findClip(...given);
+const showReport = async (host) => (await import("./video/report.js")).showReport(host);
 
 class VideoView {
   hits = [];
+  timeline = null;
+  keyframes = [];
+  searching = new AbortController();
+  /** What a search for a clip, and the report, may do with this view. */
+  host = {
+    present: (hits, element) => this.present(hits, element),
+    play: (hit) => this.play(hit),
+    begin: () => this.begin(),
+  };
+  outlines = new Outlines(() => this.player.redraw());
   player = new Player(() => this.picker.set(null));
   picker = new BoxPicker(this.player.stage, (box) => box && this.searchFrame());
   chooser = h("select", { "aria-label": "Video", onchange: () => this.open(Number(this.chooser.value)) });
-  importer = new Importer(() => this.load(new URLSearchParams()));
+  importer = new Importer(() => ((this.timeline = null), this.load(new URLSearchParams())));
   answers = h("div", { class: "stack", "aria-live": "polite" }, this.advice());
   content = h("div");
 
@@ -34,16 +49,19 @@ class VideoView {
       this.picker.button,
       button("Find this frame", () => this.searchFrame(), { symbol: ICONS.search }),
       button("Find a photo", () => this.choosePhoto(), { symbol: ICONS.photo }),
+      button("Find a clip", () => this.chooseClip(), { symbol }),
+      button("Where each item appears", () => showReport(this.host), { symbol: ICONS.grid }),
     ];
     const top = h("div", { class: "row reels" }, this.chooser, this.addButton());
     const left = h(
       "div",
-      { class: "stack" },
+      { class: "stack viewer" },
       top,
       this.player.element,
       h("div", { class: "row tools" }, tools),
     );
     this.workspace = h("div", { class: "split" }, left, this.answers);
+    this.player.overlay = (time) => this.drawOutlines(time);
     this.player.stage.frame.addEventListener("pointerdown", () => this.player.pause());
     put(root, h("div", { class: "stack" }, this.importer.element, this.content));
     acceptFiles(root, "Drop a photo to find it, or videos to add them", (files) => this.take(files));
@@ -66,7 +84,7 @@ class VideoView {
         after = page.next;
       }
       if (!videos.length) return put(this.content, this.noVideos());
-      const wanted = Number(query.get("item") ?? this.player.timeline?.id);
+      const wanted = Number(query.get("item") ?? this.timeline?.id);
       put(
         this.chooser,
         videos.map((video) => h("option", { value: video.id }, nameOf(video))),
@@ -82,51 +100,116 @@ class VideoView {
       ),
   );
 
-  /** Show a video, at `time` if that is given. */
+  /** Show a video, at `time` if that is given, and with `until` play it up to there. */
   open = latestOnly(
-    async (signal, id, time, play = false) => {
-      if (id !== this.player.timeline?.id || !this.player.timeline.complete) {
-        this.player.load(await api("GET", `items/${id}/timeline`, { signal }));
-        this.player.mark(this.hits);
-      }
+    async (signal, id, time, until) => {
+      if (id !== this.timeline?.id || (!this.timeline.complete && until === undefined))
+        this.show(await api("GET", `items/${id}/timeline`, { signal }));
       this.chooser.value = id;
       if (time !== undefined) this.player.seek(time);
-      if (play) this.player.play();
+      if (until !== undefined) this.player.play(until);
     },
-    (error) => put(this.answers, errorState(error)),
+    (error) => toast(error.message),
   );
 
-  searchFrame() {
-    this.player.pause();
-    const query = { time_s: this.player.time, box: this.picker.box?.join() };
-    this.search(`items/${this.player.timeline.id}/search`, query);
+  show(timeline) {
+    const { id, size, playable, complete, indexed_s, damage } = (this.timeline = timeline);
+    this.keyframes = timeline.shots.flatMap((shot) => shot.keyframes);
+    const lack = session.rights.includes("footage")
+      ? "The server does not have the file, so its keyframes are shown."
+      : "The owner has not published the footage, so its keyframes are shown.";
+    const notes = [!playable && lack, damage, !complete && `Only the first ${clock(indexed_s)} is indexed so far.`];
+    this.outlines.reset([]);
+    this.player.load({
+      base: playable ? `items/${id}` : null,
+      size,
+      duration_s: timeline.duration_s ?? indexed_s,
+      still: (time) => this.keyframeAt(time) && thumbnailUrl(id, this.keyframeAt(time).view),
+      note: notes.filter(Boolean).join(" "),
+    });
+    this.player.seek(this.keyframes[0]?.time_s ?? 0);
+    this.mark();
   }
 
-  search = latestOnly(
-    async (signal, path, query, body) => {
-      put(this.answers, busyState("Looking"));
-      const result = await api("POST", path, { query: { ...query, top: MOST_HITS }, body, signal });
+  keyframeAt(time) {
+    return this.keyframes.findLast((each) => each.start_s <= time) ?? this.keyframes[0];
+  }
+
+  /** Mark the cuts, and those of the hits that lie in this video. */
+  mark() {
+    if (!this.timeline) return;
+    const hits = this.hits.filter((hit) => hit.id === this.timeline.id).sort((a, b) => a.start_s - b.start_s);
+    const span = (hit) => ({
+      ...hit,
+      title: `${spanOf(hit)}: show its best moment`,
+      onclick: () => (this.player.pause(), this.player.seek(hit.best_s ?? hit.start_s)),
+    });
+    this.player.mark(
+      hits.map(span),
+      this.timeline.shots.slice(1).map((shot) => shot.start_s),
+    );
+    this.outlines.reset(hits);
+    this.player.redraw();
+  }
+
+  drawOutlines(time) {
+    const found = this.player.video ? this.outlines.at(time) : this.outlines.onKeyframe(this.keyframeAt(time)?.view);
+    this.player.stage.draw(found.map((outline) => ({ colour: colourOf(0), outline })));
+  }
+
+  play(hit) {
+    this.player.reveal();
+    this.open(hit.id, hit.start_s, hit.end_s);
+  }
+
+  /** Cancel the search that is running, and return the signal of the next. */
+  begin() {
+    this.searching.abort();
+    return (this.searching = new AbortController()).signal;
+  }
+
+  searchFrame() {
+    const box = this.picker.box;
+    this.player.pause();
+    this.picker.set(box);
+    this.search(`items/${this.timeline.id}/search`, { time_s: this.player.time, box: box?.join() });
+  }
+
+  async search(path, query, body, top = FIRST_HITS) {
+    const signal = this.begin();
+    put(this.answers, busyState("Looking"));
+    try {
+      // The matched points tell the thing from what lies round it, when its outline is followed.
+      const result = await api("POST", path, { query: { ...query, top, points: true }, body, signal });
       const hits = result.hits.filter((hit) => hit.start_s != null);
-      const play = (hit) => this.open(hit.id, hit.start_s, true);
-      this.present(hits, hits.length ? appearanceList(hits, result.ms, play) : this.noMatch());
-    },
-    (error) => this.present([], errorState(error)),
-  );
+      const more = () => this.search(path, query, body, top * MORE_HITS);
+      if (!hits.length && result.hits.length >= top) return more(); // photos of it have filled the list
+      const options = { onMore: result.hits.length >= top && more, complete: result.complete };
+      this.present(hits, hits.length ? appearanceList(hits, result.ms, this.host.play, options) : this.noMatch());
+    } catch (error) {
+      if (!signal.aborted) this.present([], errorState(error));
+    }
+  }
 
   present(hits, element) {
     this.hits = hits;
-    this.player.mark(hits);
+    this.mark();
     put(this.answers, element);
   }
 
   take(files) {
     const videos = files.filter(isVideo);
     if (videos.length && session.canManage) this.importer.offer(videos);
+    else if (videos.length) findClip(videos[0], this.host);
     else this.search("search", {}, files[0]);
   }
 
   choosePhoto() {
     chooseFiles({ accept: PHOTO_TYPES }, ([file]) => this.search("search", {}, file));
+  }
+
+  chooseClip() {
+    chooseFiles({ accept: VIDEO_TYPES }, ([file]) => findClip(file, this.host));
   }
 
   addButton(kind) {

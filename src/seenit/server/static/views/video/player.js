@@ -1,159 +1,242 @@
-// A video on a Stage, with a timeline to scrub. Keyframes stand in where the file cannot be played.
+// Footage on a Stage, with a timeline to scrub. It plays the file if the browser can, and otherwise converted
+// parts of it. Where there is no file, stills stand in.
 
-import { apiUrl, thumbnailUrl } from "../../lib/api.js";
+import { api, apiUrl } from "../../lib/api.js";
 import { button, icon } from "../../lib/controls.js";
-import { h, put } from "../../lib/dom.js";
-import { clock, colourOf, spanOf } from "../../lib/format.js";
-import { session } from "../../lib/session.js";
+import { h, loadStyle, put } from "../../lib/dom.js";
+import { clock } from "../../lib/format.js";
 import { Stage, clamp } from "../../lib/stage.js";
+import { playConverted } from "./converted.js";
+
+await loadStyle(import.meta.url);
 
 const [PLAY, PAUSE] = ["M7 5v14l12-7z", "M8 5v14M16 5v14"];
+const SPEAKER = "M4 9.5v5h3.5L12 19V5L7.5 9.5z";
+const [SOUND, MUTED] = [`${SPEAKER}M15.5 9a4 4 0 0 1 0 6M18 6a8 8 0 0 1 0 12`, `${SPEAKER}M16 9.5l5 5M21 9.5l-5 5`];
 const TICK_MS = 100;
-const SETTLE_MS = 250; // without scrubbing, before a sharp frame is fetched
-const AT_BEST_S = 0.05;
+const INSIDE_S = 0.001; // a frame's own time, rounded, may name the frame before it
+
+const label = (element, symbol, name) => put(element, icon(symbol)).setAttribute("aria-label", name);
 
 export class Player {
   stage = new Stage();
-  timeline = null;
   time = 0;
-  #video = null; // the element, while this browser can play the file
+  duration = 0;
+  /** Called with the time of each frame that comes on show, to draw over it. */
+  overlay = null;
+  /** The <video> element, or null while stills stand in. */
+  video = null;
+  #footage = {};
+  #loading = new AbortController();
+  #frameS = 0; // how long a frame lasts
+  #shownS = null; // the time of the frame on show, which lags behind `time` during a seek
   #still = h("img", { alt: "" });
-  #hits = [];
   #ticker = null;
-  #settling = null;
-  #toggle = button("", () => (this.#ticker ? this.pause() : this.play()));
+  #range = {}; // {until, loopFrom} of the present `play`
+  #muted = false;
+  #toggle = button("", () => (this.playing ? this.pause() : this.play()));
+  #mute = button("", () => this.#setMuted(!this.#muted), { kind: "quiet", hidden: true });
   #slider = h("input", { type: "range", step: "any", "aria-label": "Time" });
   #marks = h("div", { class: "marks" });
   #clock = h("span", { class: "muted small clock" });
-  #note = h("p", { class: "muted small" });
-  element = h(
+  #note = h("p", { class: "muted small", hidden: true });
+  #transport = h(
     "div",
-    { class: "stack player" },
-    this.stage.element,
-    h(
-      "div",
-      { class: "transport" },
-      this.#toggle,
-      h("div", { class: "track" }, this.#marks, this.#slider),
-      this.#clock,
-    ),
-    this.#note,
+    { class: "transport" },
+    this.#toggle,
+    h("div", { class: "track" }, this.#marks, this.#slider),
+    this.#clock,
+    this.#mute,
   );
+  element = h("div", { class: "stack player" }, this.stage.element, this.#transport, this.#note);
 
-  /** `onMove()` is called whenever another frame comes on show. */
+  /** `onMove()` is called whenever the time changes. */
   constructor(onMove) {
     this.onMove = onMove;
-    this.#slider.addEventListener("input", () => this.seek(this.#slider.valueAsNumber));
+    this.#slider.addEventListener("input", () => ((this.#range = {}), this.seek(this.#slider.valueAsNumber)));
+    this.#slider.addEventListener("keydown", (event) => this.#key(event));
+    label(this.#toggle, PLAY, "Play");
+    this.#setMuted(false);
   }
 
-  get duration() {
-    return this.timeline.duration_s ?? this.timeline.indexed_s;
+  get playing() {
+    return this.#ticker !== null;
   }
 
-  load(timeline) {
+  /**
+   * Show `{base, size, duration_s, still, note, controls}`. `base` is the API path below which the footage
+   * lies, or null. `still(time)` gives the address of a picture to stand in for it.
+   * `seek` and `play` need not wait for this.
+   */
+  async load(footage) {
     this.pause();
-    this.timeline = timeline;
-    this.keyframes = timeline.shots.flatMap((shot) => shot.keyframes);
+    this.#footage = footage;
+    const signal = this.#restart();
+    [this.time, this.duration] = [0, footage.duration_s ?? 0];
     this.#slider.max = this.duration;
-    if (timeline.playable) this.#useFile();
-    else if (!session.rights.includes("footage"))
-      this.#useKeyframes("The owner has not published the footage, so its keyframes are shown.");
-    else this.#useKeyframes("The server does not have the file, so its keyframes are shown.");
-    this.seek(this.keyframes[0]?.time_s ?? 0);
+    this.#transport.hidden = footage.controls === false;
+    this.#show(null);
+    if (!footage.base) return;
+    try {
+      const about = await api("GET", `${footage.base}/footage`, { signal });
+      this.#slider.max = this.duration = Math.max(this.duration, about.duration_s ?? 0);
+      this.#frameS = 1 / about.frame_rate;
+      this.#use(about, about.direct);
+    } catch (error) {
+      if (!signal.aborted) this.#giveUp(error);
+    }
   }
 
   seek(time) {
     this.time = clamp(time || 0, 0, this.duration);
-    if (this.#video) this.#video.currentTime = this.time;
+    if (this.video) this.video.currentTime = this.time + INSIDE_S;
     this.#moved();
   }
 
-  play() {
-    if (this.time >= this.duration - AT_BEST_S) this.seek(0);
-    this.#video?.play().catch(() => {}); // it was paused again, or the keyframes have taken over
+  /** Play on to the end, or to the last frame before `until`. With `loopFrom`, then start again from there. */
+  play(until, { loopFrom } = {}) {
+    this.#range = { until, loopFrom };
+    if (this.time >= this.duration - Math.max(this.#frameS, INSIDE_S)) this.seek(loopFrom ?? 0);
     this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
-    this.#label(PAUSE, "Pause");
+    this.#start();
+    label(this.#toggle, PAUSE, "Pause");
   }
 
   pause() {
-    this.#label(PLAY, "Play");
-    if (!this.#ticker) return;
-    this.#ticker = clearInterval(this.#ticker);
-    this.#video?.pause();
-    this.time = Math.min(this.#video?.currentTime ?? this.time, this.duration);
-    this.#moved();
+    if (!this.playing) return;
+    clearInterval(this.#ticker);
+    this.#ticker = null;
+    label(this.#toggle, PLAY, "Play");
+    this.video?.pause();
+    // The clock may be a frame ahead of the picture, and a box is drawn on the picture.
+    this.seek(this.video && !this.video.seeking && !this.video.ended ? (this.#shownS ?? this.time) : this.time);
   }
 
-  /** Mark the cuts, and those of a search's hits that lie in this video. */
-  mark(hits) {
-    if (!this.timeline) return;
-    this.#hits = hits.filter((hit) => hit.id === this.timeline.id).sort((a, b) => a.start_s - b.start_s);
+  /** Mark spans `{start_s, end_s, title, onclick}`, and the times of cuts, on the timeline. */
+  mark(spans, cuts = []) {
     const share = (seconds) => `${(100 * seconds) / this.duration}%`;
-    const appearance = (hit) =>
+    const span = ({ start_s, end_s, title, onclick }) =>
       h("button", {
         class: "appearance",
-        title: `${spanOf(hit)}: show its best moment`,
-        style: { left: share(hit.start_s), width: share(hit.end_s - hit.start_s) },
-        onclick: () => (this.pause(), this.seek(hit.best_s)),
+        tabindex: -1, // there may be hundreds, and each is in a list too
+        title,
+        onclick,
+        style: { left: share(start_s), width: share(end_s - start_s) },
       });
-    const cut = (shot) => h("span", { class: "cut", style: { left: share(shot.start_s) } });
-    put(this.#marks, this.timeline.shots.slice(1).map(cut), this.#hits.map(appearance));
+    const cut = (time) => h("span", { class: "cut", style: { left: share(time) } });
+    put(this.#marks, cuts.map(cut), spans.map(span));
   }
 
-  #useFile() {
-    const src = apiUrl(`items/${this.timeline.id}/video`);
-    const video = h("video", { src, playsinline: true, preload: "auto" });
-    const giveUp = () => {
-      if (video === this.#video)
-        this.#useKeyframes("The file cannot be played here, so its keyframes are shown.");
+  redraw() {
+    const time = this.video ? this.#shownS : this.time;
+    if (time !== null) this.overlay?.(time);
+  }
+
+  /** Scroll it into view, if it is not. */
+  reveal() {
+    this.element.scrollIntoView({ block: "nearest" });
+  }
+
+  #restart() {
+    this.#loading.abort();
+    return (this.#loading = new AbortController()).signal;
+  }
+
+  #use(about, direct) {
+    const [{ base, still }, signal] = [this.#footage, this.#restart()];
+    const video = h("video", { playsinline: true, preload: "auto", poster: still?.(this.time) });
+    const listen = (type, listener) => video.addEventListener(type, listener, { signal });
+    const fail = (error) => signal.aborted || (direct ? this.#use(about, false) : this.#giveUp(error));
+    listen("error", () => fail(new Error("This browser cannot decode the video.")));
+    listen("loadedmetadata", () => direct && !video.videoWidth && fail());
+    listen("ended", () => this.#finish());
+    listen("pause", () => video.paused && !video.ended && this.pause()); // by a headset's button, say
+    for (const type of ["waiting", "seeking"]) listen(type, () => (this.stage.busy = !direct));
+    for (const type of ["playing", "seeked", "canplay"]) listen(type, () => (this.stage.busy = false));
+    const onFrame = (_, { mediaTime }) => {
+      if (signal.aborted) return;
+      video.requestVideoFrameCallback(onFrame);
+      this.#shownS = mediaTime;
+      this.redraw();
+      if (this.playing && !video.seeking && mediaTime + 1.5 * this.#frameS > this.#range.until) this.#finish();
     };
-    video.addEventListener("error", giveUp);
-    video.addEventListener("loadedmetadata", () => video.videoWidth || giveUp());
-    this.#show(video, "");
+    video.requestVideoFrameCallback(onFrame);
+    signal.addEventListener("abort", () => (video.removeAttribute("src"), video.load())); // ends its downloads
+    if (direct) video.src = apiUrl(`${base}/video`);
+    video.currentTime = this.time + INSIDE_S;
+    video.muted = this.#muted;
+    if (!direct) playConverted(video, base, about, this.duration, signal).catch(fail);
+    this.#show(video);
+    this.#mute.hidden = !about.sound;
+    if (this.playing) this.#start();
   }
 
-  #useKeyframes(reason) {
-    this.#show(null, reason);
-    this.#showKeyframe();
+  #start() {
+    this.video?.play().catch((error) => {
+      // A browser may allow only silent playing, unless that follows straight on a tap.
+      if (error.name !== "NotAllowedError") return;
+      if (this.#muted) return this.pause();
+      this.#setMuted(true);
+      this.#start();
+    });
+  }
+
+  #giveUp(error) {
+    this.#restart();
+    this.#show(null, `${error.message}${this.#footage.still ? " Its keyframes are shown." : ""}`);
   }
 
   #show(video, reason) {
-    const { size, complete, indexed_s, damage } = this.timeline;
-    this.#video?.pause();
-    this.#video = video;
-    this.stage.show(video ?? this.#still, size ?? [16, 9]);
-    const notes = [reason, damage, !complete && `Only the first ${clock(indexed_s)} is indexed so far.`];
-    this.#note.textContent = notes.filter(Boolean).join(" ");
+    [this.video, this.#shownS, this.#mute.hidden, this.stage.busy] = [video, null, true, false];
+    this.stage.show(video ?? this.#still, this.#footage.size ?? [16, 9]);
+    this.#note.textContent = [reason, this.#footage.note].filter(Boolean).join(" ");
     this.#note.hidden = !this.#note.textContent;
+    this.#moved();
   }
 
   #tick() {
-    this.time = this.#video?.currentTime ?? this.time + TICK_MS / 1000;
-    if (this.#video ? this.#video.paused : this.time >= this.duration) this.pause();
+    if (this.video?.seeking) return;
+    this.time = Math.min(this.video?.currentTime ?? this.time + TICK_MS / 1000, this.duration);
+    if (this.time >= (this.#range.until ?? Infinity) || (!this.video && this.time >= this.duration)) this.#finish();
     else this.#moved();
+  }
+
+  /** Stop on the last frame of what was to be played, though the next may have been shown already. */
+  #finish() {
+    const { until, loopFrom } = this.#range;
+    if (!this.playing) return;
+    if (loopFrom !== undefined) return (this.seek(loopFrom), this.#start());
+    this.pause();
+    const isEnd = !(until < this.duration - this.#frameS / 2);
+    this.seek(isEnd ? this.duration : until - Math.max(this.#frameS / 2, 2 * INSIDE_S));
   }
 
   #moved() {
     this.#slider.value = this.time;
     this.#slider.setAttribute("aria-valuetext", clock(this.time));
     this.#clock.textContent = `${clock(this.time)} / ${clock(this.duration)}`;
-    const best = this.#hits.filter((hit) => !this.#ticker && Math.abs(hit.best_s - this.time) < AT_BEST_S);
-    this.stage.draw(best.map((hit) => ({ colour: colourOf(0), outline: hit.outline_in_item })));
-    if (!this.#video) this.#showKeyframe();
-    this.onMove();
+    if (!this.video) {
+      const source = this.#footage.still?.(this.time);
+      if (!source) this.#still.removeAttribute("src");
+      else if (this.#still.src !== source) this.#still.src = source;
+      this.redraw();
+    }
+    this.onMove?.();
   }
 
-  #showKeyframe() {
-    const { id, playable } = this.timeline;
-    const keyframe = this.keyframes.findLast((each) => each.start_s <= this.time) ?? this.keyframes[0];
-    const source = keyframe && thumbnailUrl(id, keyframe.view);
-    if (source && this.#still.src !== source) this.#still.src = source;
-    clearTimeout(this.#settling);
-    const sharpen = () => (this.#still.src = apiUrl(`items/${id}/frame`, { time_s: this.time }));
-    if (playable && !this.#ticker) this.#settling = setTimeout(sharpen, SETTLE_MS);
+  /** On the slider, arrows step by a frame, or with Shift by a second, and the space bar plays. */
+  #key(event) {
+    const sign = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!sign && event.key !== " ") return;
+    event.preventDefault();
+    if (!sign) return this.#toggle.click();
+    this.pause();
+    this.seek(this.time + sign * (event.shiftKey || !this.video ? 1 : this.#frameS));
   }
 
-  #label(symbol, name) {
-    put(this.#toggle, icon(symbol)).setAttribute("aria-label", name);
+  #setMuted(muted) {
+    this.#muted = muted;
+    if (this.video) this.video.muted = muted;
+    label(this.#mute, muted ? MUTED : SOUND, muted ? "Sound on" : "Sound off");
   }
 }

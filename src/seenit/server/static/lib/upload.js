@@ -1,0 +1,70 @@
+// Sending large files, with their progress and a way to stop. `fetch` tells nothing of an upload's progress.
+
+import { ApiError, api, apiUrl } from "./api.js";
+import { h } from "./dom.js";
+
+const ASK_EVERY_MS = 500;
+export const STOPPED = 499; // the status of an ApiError for what the user has stopped
+
+/** POST a form and resolve to the answer's JSON, as `api` does. `onProgress(share)` runs from 0 to 1. */
+export function upload(path, body, { query, signal, onProgress } = {}) {
+  return new Promise((resolve, reject) => {
+    const request = Object.assign(new XMLHttpRequest(), { responseType: "json" });
+    const fail = (message, status) => reject(new ApiError(message, status));
+    request.upload.onprogress = ({ loaded, total }) => onProgress?.(loaded / total);
+    request.onabort = () => fail("Stopped.", STOPPED);
+    request.onerror = () => fail("Check that seenit serve is still running, and that you are on its network.", 0);
+    request.onload = () => {
+      const { status, response } = request;
+      if (status === 401) dispatchEvent(new Event("signedout"));
+      if (status < 300) resolve(response);
+      else fail(response?.error ?? `The server answered with status ${status}.`, status);
+    };
+    request.open("POST", apiUrl(path, query));
+    request.send(body);
+    signal?.addEventListener("abort", () => request.abort());
+  });
+}
+
+/** The videos on their way in, each with a bar: first for sending it, then for indexing it. */
+export class VideoUploads {
+  element = h("div", { class: "stack" });
+  #stops = new Set();
+
+  /** Send a form to POST videos, and resolve to its outcome. */
+  async send(name, body) {
+    const ticket = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    const [phase, bar] = [h("span", { class: "muted end" }), h("progress", { "aria-label": name })];
+    const caption = h("div", { class: "row small" }, h("span", { class: "clipped" }, name), phase);
+    const row = this.element.appendChild(h("div", { class: "stack uploading" }, caption, bar));
+    const show = (doing, share) => {
+      phase.textContent = `${doing} ${Math.floor(100 * share)}%`;
+      bar.value = share;
+    };
+    const sending = new AbortController();
+    let [sent, stopped] = [false, false];
+    // Once the server has all of it, hanging up would not stop its work.
+    const stop = () => ((stopped = true), sent ? (phase.textContent = "Stopping") : sending.abort());
+    const ask = async () => {
+      const indexing = await api(stopped ? "DELETE" : "GET", `videos/${ticket}`).catch(() => null); // not yet
+      if (indexing && !stopped) show("Indexing", indexing.share);
+    };
+    const asking = setInterval(() => sent && ask(), ASK_EVERY_MS);
+    const onProgress = (share) => ((sent = share >= 1) ? show("Indexing", 0) : show("Sending", share));
+    this.#stops.add(stop);
+    show("Sending", 0);
+    try {
+      return await upload("videos", body, { query: { ticket }, signal: sending.signal, onProgress });
+    } catch (error) {
+      throw stopped ? new ApiError("Stopped.", STOPPED) : error;
+    } finally {
+      clearInterval(asking);
+      this.#stops.delete(stop);
+      row.remove();
+    }
+  }
+
+  stop() {
+    for (const stop of this.#stops) stop();
+  }
+}
