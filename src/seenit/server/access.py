@@ -28,14 +28,14 @@ def _needing(**names: str) -> dict[str, Any]:
 OPERATIONS: dict[str, Right] = _needing(
     search="""
         health session sign_in sign_out info model metrics search preview search_packet stream
-        list_items list_facets look_up_items get_item get_thumbnail get_timeline search_from_frame
+        list_items list_facets look_up_items get_item get_thumbnail get_timeline search_from_frame export_times
         locate locate_group list_places get_tuning get_place_thumbnail
         list_recordings find_recording read_tracks search_tracks search_by_files
         list_vector_sets search_vectors encode_vectors
     """,
     # Even the answer "no region here" reveals where the photos are, if asked from enough positions.
     positions="exchange_landmark_message get_codebook search_landmarks list_regions list_spots get_tiles",
-    footage="play get_frame",
+    footage="play get_frame get_playback get_part get_clip follow_outline",
 )
 
 PARAMETERS: dict[str, Right] = _needing(
@@ -43,6 +43,7 @@ PARAMETERS: dict[str, Right] = _needing(
         session box budget key where text after limit newest_first kind view time_s
         fast concepts threshold trail id name radius rerank form bits escalate codebook patches picture bounds
     """,
+    footage="number start_s end_s",
     positions="near",  # which items pass the filter tells where they are
 ) | {name: option.needs for name, (_, _, option) in SEARCH_OPTIONS.items()}
 
@@ -73,11 +74,14 @@ FIELDS: dict[str, dict[str, Right]] = {
         search="""
             items pictures views labels positioned channels model segments disk_bytes thumbnail_bytes format_version
             read_only places place_pictures recordings track_points vector_sets vector_codes videos
+            kept_videos kept_bytes
         """
     ),
     "video.records.Timeline": _needing(
         search="id size duration_s indexed_s complete overlays shots", footage="playable"
     ),
+    "media.playback.Playback": _needing(footage="size duration_s frame_rate timecode sound direct part_s"),
+    "footage.records.FrameOutline": _needing(footage="time_s outline"),
     "video.records.Shot": _needing(search="start_s end_s keyframes"),
     "video.records.Keyframe": _needing(search="view time_s start_s end_s"),
     "landmarks.records.LandmarkResult": _RESULT
