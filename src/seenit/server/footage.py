@@ -78,13 +78,13 @@ def add_footage_routes(routes: Routes, base: str, locate: Callable[..., FootageF
     async def get_part(
         request: Request,
         service: Served,
-        number: Annotated[int, Query(ge=0, le=10**8)],
+        index: Annotated[int, Query(ge=0, le=10**8)],
         file: FootageFile = located,
     ) -> Response:
-        """Return the `part_s` seconds from `number` × `part_s` on, as fragmented MP4 that browsers play."""
-        key = file.path, stamp_of(file.path), file.duration_s, number
+        """Return the `part_s` seconds from `index` × `part_s` on, as fragmented MP4 that browsers play."""
+        key = file.path, stamp_of(file.path), file.duration_s, index
         with service.admission.admit(request, 0):
-            part = await service.watching.part(key, partial(transcoding.part, file, number))
+            part = await service.watching.part(key, partial(transcoding.part, file, index))
         return Response(part, headers=_REVALIDATE, media_type="video/mp4")
 
     @route("get_clip", "clip", **sends("video/mp4"))

@@ -63,7 +63,7 @@ export async function playConverted(video, base, about, duration, signal) {
 async function fetchPart(base, number, signal) {
   for (;;) {
     try {
-      return await (await request("GET", `${base}/part`, { query: { number }, signal })).arrayBuffer();
+      return await (await request("GET", `${base}/part`, { query: { index: number }, signal })).arrayBuffer();
     } catch (error) {
       if (error.status !== 429) throw error;
       await pause(BUSY_PAUSE_MS);
