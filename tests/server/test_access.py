@@ -151,7 +151,7 @@ def questions(db):
         "GET /items/ID/video": {"id": VIDEO},
         "GET /items/ID/frame": {"id": VIDEO, "params": {"time_s": 0.5}},
         "GET /items/ID/footage": {"id": VIDEO},
-        "GET /items/ID/part": {"id": TAGGED_VIDEO, "params": {"number": 0}},
+        "GET /items/ID/part": {"id": TAGGED_VIDEO, "params": {"index": 0}},
         "GET /items/ID/clip": {"id": TAGGED_VIDEO, "params": {"start_s": 0, "end_s": 0.2}},
         "POST /items/ID/outlines": {
             "id": TAGGED_VIDEO,

@@ -43,7 +43,7 @@ PARAMETERS: dict[str, Right] = _needing(
         session box budget key where text after limit newest_first kind view time_s
         fast concepts threshold trail id name radius rerank form bits escalate codebook patches picture bounds
     """,
-    footage="number start_s end_s",
+    footage="index start_s end_s",
     positions="near",  # which items pass the filter tells where they are
 ) | {name: option.needs for name, (_, _, option) in SEARCH_OPTIONS.items()}
 
