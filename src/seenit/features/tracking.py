@@ -12,7 +12,7 @@ from seenit.features.surfaces import Homography, fit_surface
 from seenit.jit.arrays import F32, Bool
 from seenit.media.photos import Photo
 
-_SIDE = 320  # pixels: frames are halved towards this, where blur and noise disturb least
+SIDE = 320  # pixels: frames are halved towards this, where blur and noise disturb least
 _LEAST_POINTS = 6  # that can carry a surface
 _RIGID = 1e6
 
@@ -59,7 +59,7 @@ class Tracker:
         left, top, *extent = map(float, photo.region)
         last, now = (
             self._last,
-            flow_pyramid(photo.grey, (left, top), max(extent) / max(photo.grey.shape), _SIDE),
+            flow_pyramid(photo.grey, (left, top), max(extent) / max(photo.grey.shape), SIDE),
         )
         self._last = now
         before = np.zeros((0, 2), np.float32) if xy is None else np.array(xy, np.float32, order="C")
