@@ -19,6 +19,7 @@ Right = Literal["search", "positions", "footage", "manage"]  # what a server may
 
 DINOV2 = "facebook/dinov2-small"  # the network of the `neural` extra, by its name on the model hub
 DEFAULT_RADIUS_M = 1000.0
+DEFAULT_FOV = 65.0  # degrees across the longer side, as a phone's main camera has
 MAX_PAGE = 1000
 MIN_BUDGET = 64  # bytes: a header and four features
 MAX_TEXT_CHARACTERS = 4096
@@ -80,6 +81,10 @@ class SearchOptions:
     unverified: Annotated[bool, Option("Append the best of the other candidates.", "search")] = False
     similar: Annotated[bool, Option("Rank by overall look, not by identity.", "search")] = False
     points: Annotated[bool, Option("Add the matched points to each hit.", "search")] = False
+    pose: Annotated[bool, Option("Add each flat thing's pose before the camera.", "search")] = False
+    fov: Annotated[
+        float, Option("For the pose: the angle of view across the longer side.", "search", metavar="DEGREES")
+    ] = DEFAULT_FOV
     quick: Annotated[
         bool, Option("Skip the closer look at a large photo that matched nothing.", "search")
     ] = False
@@ -91,6 +96,7 @@ class SearchOptions:
                 check_flags(**{name: getattr(self, name)})
             elif option.least is not None:
                 checked_count(getattr(self, name), f"`{name}`", option.least)
+        checked_fov(self.fov)
 
 
 class SearchKeywords(TypedDict, total=False):
@@ -100,6 +106,8 @@ class SearchKeywords(TypedDict, total=False):
     unverified: bool
     similar: bool
     points: bool
+    pose: bool
+    fov: float
     quick: bool
     unlogged: bool
 
@@ -226,6 +234,12 @@ def check_flags(**flags: Any) -> None:
 
 def check_top(top: int) -> None:
     checked_count(top, "`top`")
+
+
+def checked_fov(fov: Any) -> float:
+    if not (_is_number(fov) and 1 <= fov <= 170):
+        raise InputError(f"`fov` is an angle of view from 1 to 170 degrees, not {fov!r:.80}.")
+    return float(fov)
 
 
 def checked_budget(budget: Any) -> int:

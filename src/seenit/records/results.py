@@ -40,6 +40,7 @@ class Hit:
     page: int | None = None  # from 1, in a document
     region: Box | None = None  # the part of a large picture, or of a page, that matched
     region_view: int | None = None  # the id of the view that shows that part more closely than `view`
+    pose: tuple[tuple[float, ...], ...] | None = None  # on request: the 4×4 camera_from_item of a flat thing
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from seenit.search.compact import likely
 from seenit.search.decide import decide
 from seenit.search.extrapolating import far_reaching
 from seenit.search.finding import Findings, find, shortlist_for
+from seenit.search.posing import with_pose
 from seenit.search.similar import similar_result
 from seenit.verify.judge import judge_of
 from seenit.verify.match import Match
@@ -46,6 +47,8 @@ def conclude(
     hits = [hit_of(match, asked, options.points) for match, asked in matches]
     if not hits and not query.photo and (guess := likely(query, snapshot, found.candidates, found.attempts)):
         hits, decision = [guess[0]], replace(decision, verdict="likely", confidence=guess[1])
+    if options.pose:
+        hits = [with_pose(hit, query.size, options.fov) for hit in hits]
     if options.unverified:
         further = shortlist_for(query, snapshot, options.top) if options.top > _DEPTH else []
         hits += _unverified(snapshot, found.candidates + further, hits, options.top - len(hits))

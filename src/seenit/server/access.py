@@ -57,7 +57,7 @@ FIELDS: dict[str, dict[str, Right]] = {
     "records.results.Hit": _needing(
         search="""
             id label metadata verified score inliers mirrored outline outline_in_item view item_size points
-            uid picture page region region_view
+            uid picture page region region_view pose
             start_s end_s best_s query_start_s query_end_s differences
         """,
         positions="position",
