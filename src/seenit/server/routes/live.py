@@ -28,7 +28,10 @@ async def search_packet(service: Served, http: Request, request: Searching) -> R
     """Find the items that a compact query shows. Send the packet as the body."""
     if request.box:
         raise InputError("A packet holds its own box: give `box` when it is encoded.")
-    return await service.search(service.collection.run_packet, await http.body(), request)
+    packet = await http.body()
+    result = await service.search(service.collection.run_packet, packet, request)
+    service.note_scan("packet", packet, request, result)
+    return result
 
 
 @routes.search.websocket("/stream")
