@@ -44,7 +44,8 @@ SECTIONS = {
     "Places": """places.base:BasePlaces places.records:LocateOptions Location places.records:Candidate
         places.records:Place places.records:LearnReport places.records:Tuning evaluate_places""",
     "Tracks": """tracks.base:BaseTracks tracks.files:ReadOptions tracks.records:TrackOptions Track TrackQuery
-        Selection tracks.records:Recording tracks.records:TrackResult tracks.records:TrackHit hosvd Tucker""",
+        Selection tracks.records:Recording tracks.records:TrackResult tracks.records:TrackHit
+        tracks.records:CameraVideo save_motion_clip hosvd Tucker""",
     "Vectors": """ITQ HammingIndex vectors.base:BaseVectors vectors.records:VectorOptions
         vectors.records:Neighbours vectors.records:VectorSet vectors.records:VectorsAdded
         vectors.records:VectorsRemoved""",

@@ -5,6 +5,7 @@ from .codes.model import Model as Model
 from .collection.base import BaseCollection as BaseCollection
 from .collection.local import Collection as Collection
 from .draw.differences import overlay as overlay
+from .draw.motion_clips import save_motion_clip as save_motion_clip
 from .errors import CollectionError as CollectionError
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
