@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from seenit.collection import extraction
+from seenit.collection import describing
 from seenit.video import indexing, keyframes
 from tests.media.test_unusual_videos import with_matrix
 from tests.pictures import jpeg, picture, save
@@ -83,14 +83,14 @@ def test_joined_recordings_of_two_sizes_give_a_player_s_times(local, tmp_path):
 
 
 def test_no_file_ends_a_run(local, tmp_path, monkeypatch):
-    describe = extraction.describe_photo
+    describe = describing.describe_photo
 
-    def failing(model, source):
+    def failing(model, source, *options):
         if str(source).endswith("b.jpg"):
             raise ZeroDivisionError("unforeseen")
-        return describe(model, source)
+        return describe(model, source, *options)
 
-    monkeypatch.setattr(extraction, "describe_photo", failing)
+    monkeypatch.setattr(describing, "describe_photo", failing)
     folder = save(tmp_path / "all/b.jpg", 0).parent
     save(folder / "c.jpg", 1)
     with_matrix(folder / "a.mkv", 10, (102, 128, 128))

@@ -50,11 +50,16 @@ def recognise_stored(
         options,
         lambda depth: with_appearances(find(query, snapshot, depth), snapshot, depth),
     )
+    return replace(result, complete=is_complete(snapshot, wanted))
+
+
+def is_complete(snapshot: StoredSnapshot, wanted: Filter) -> bool:
+    """Say whether every video that passes the filter is indexed to its end."""
     unfinished = unfinished_videos(snapshot.connection)
     if unfinished and wanted and None not in unfinished:
         allowed = (part.postings.view_ids[part.allowed] for part in snapshot.segments)
-        return replace(result, complete=not any(np.isin(np.array(unfinished), ids).any() for ids in allowed))
-    return replace(result, complete=not unfinished)
+        return not any(np.isin(np.array(unfinished), ids).any() for ids in allowed)
+    return not unfinished
 
 
 def with_appearances(found: Findings, snapshot: StoredSnapshot, wanted: int) -> Findings:

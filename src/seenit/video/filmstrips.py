@@ -20,7 +20,7 @@ from seenit.store.views import damage_text
 
 RATE = 8  # pictures a second
 _PIXELS = 64 * 36
-_STEP = 3  # grey levels between two stored values
+_STEP = 2  # grey levels between two stored values
 _DEAD_ZONE = 0.8  # steps by which a pixel must move to be coded anew, or noise would make it flicker
 _CHUNK_S = 8.0
 _HEADER = struct.Struct("<HHH")  # pictures, height, width
@@ -47,7 +47,9 @@ def shrunk(grey: U8) -> U8:
     """Reduce a frame to the size of a filmstrip's pictures."""
     scale = math.sqrt(_PIXELS / grey.size)
     size = max(round(grey.shape[1] * scale), 8), max(round(grey.shape[0] * scale), 8)
-    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA)  # type: ignore[return-value]
+    twice = cv2.resize(grey, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_AREA)
+    smooth = cv2.GaussianBlur(twice, (3, 3), 0)  # or fine detail would shimmer as the camera moves
+    return cv2.resize(smooth, size, interpolation=cv2.INTER_AREA)  # type: ignore[return-value]
 
 
 class FilmstripWriter:
@@ -64,7 +66,7 @@ class FilmstripWriter:
             wanted = shrunk(grey) / np.float32(_STEP)
             if self._times and (time_s - self._times[0] >= _CHUNK_S or wanted.shape != self._levels[0].shape):
                 self._flush()
-            levels = np.rint(wanted)
+            levels = np.minimum(np.rint(wanted), 255 // _STEP)
             if self._levels:
                 levels = np.where(np.abs(wanted - self._levels[-1]) < _DEAD_ZONE, self._levels[-1], levels)
             self._times.append(time_s)

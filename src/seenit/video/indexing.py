@@ -20,6 +20,7 @@ from seenit.store.items import require_items, update_item
 from seenit.store.uploads import Described, store_upload, target_of, with_content_of
 from seenit.store.views import insert_views
 from seenit.video.filmstrips import write_filmstrip
+from seenit.video.keeping import keeping
 from seenit.video.keyframes import KeyframeBatch, KeyframeReader
 from seenit.video.storage import VideoRecord, read_video_record, write_video_record
 
@@ -35,17 +36,20 @@ def add_video(
     with database.read() as connection:
         old, begun = target_of(connection, upload), _begun(connection, upload)
     if old is not None and with_content_of(old, upload):
-        with database.write() as connection:
-            return store_upload(connection, Described(upload, None), model)
+        with keeping(database, upload) as keep, database.write() as connection:
+            outcome = store_upload(connection, Described(upload, None), model)
+            keep(connection)  # which brings back a copy that was lost
+            return outcome
     source: Any = (
         io.BytesIO(upload.photo) if isinstance(upload.photo, bytes) else upload.video or upload.photo
     )
     name = None if isinstance(source, str | os.PathLike) else upload.source
-    with open_reader(source, name, upload.threads, model) as reader:
+    with keeping(database, upload) as keep, open_reader(source, name, upload.threads, model) as reader:
         writer = _VideoWriter(model, upload, reader, begun is not None)
         for batch in reader.batches(begun.indexed_s if begun else 0.0, upload.watch):
             with database.write() as connection:
                 outcome = writer.write(connection, batch)
+                keep(connection)
             committed()
     return replace(outcome, status="replaced" if old and not begun else "added")
 

@@ -9,14 +9,16 @@ from seenit.records.items import Item
 from seenit.store.database import Database
 from seenit.store.views import read_references
 from seenit.video.overlays import under
-from seenit.video.storage import keyframe_at, original_of
+from seenit.video.storage import keyframe_at, video_file
 
 
 def stored_query(database: Database, model: Model, item: Item, time_s: float, box: Box | None) -> Query:
     """Describe the frame itself if the file is at hand, and otherwise use what is stored of its keyframe."""
     if item.kind != "video":
         raise InputError(f"{item.name} is not a video.")
-    if original := original_of(item):
+    with database.read() as connection:
+        original = video_file(connection, database.folder, item)
+    if original:
         return Query.from_photo(read_photo(frame_pixels(Moment(original, time_s)), box=box), model)
     with database.read() as connection:
         codes = read_references(connection, [keyframe_at(connection, item, time_s).view])[0].codes

@@ -1,6 +1,5 @@
 """`seenit search` and `compare`."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,9 +9,11 @@ import seenit
 from seenit.cli import output
 from seenit.cli.answers import queries_in, report
 from seenit.cli.arguments import BoxText, Commands, Db, Draw, Filters, GeoJson, Jobs, Json, open_collection
+from seenit.cli.commands.footage import ClipsTo, SaveTo, save_hits
 from seenit.cli.groups import SearchFlags
-from seenit.draw.wording import details_of, likeness_of
+from seenit.draw.wording import details_of, in_query_order, likeness_of
 from seenit.errors import InputError
+from seenit.media.moments import Moment
 from seenit.records.options import MIN_BUDGET, Filter, numbers
 from seenit.records.results import Result
 
@@ -29,12 +30,15 @@ commands = Commands()
     "http://127.0.0.1:8000 photo.jpg --budget 512",
     "shop inbox/ --csv > results.csv",
     "archive clip.mp4@12.5 --box 40,60,200,280 --top 100 --draw sheet.png",
+    "archive programme.mp4 --save shared.edl",
 )
 def search(
     db: Db,
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="QUERY", help="Photos, moments (clip.mp4@12.5), folders or CSV lists."),
+        typer.Argument(
+            metavar="QUERY", help="Photos, videos, moments (clip.mp4@12.5), folders or CSV lists."
+        ),
     ],
     box: BoxText = None,
     *,
@@ -48,11 +52,16 @@ def search(
     ] = None,
     draw: Draw = None,
     geojson: GeoJson = None,
+    save: SaveTo = None,
+    clips: ClipsTo = None,
     jobs: Jobs = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each hit.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Find which items a photo shows, and where in it. A video gives a hit for each appearance."""
+    """Find which items a photo shows, and where in it. A stored video gives a hit for each appearance.
+
+    A video as the query gives each stretch that it shares with a stored one, with the times in both.
+    """
     if as_csv and as_json:
         raise InputError("Choose one of --csv and --json.")
     if (similar := options["similar"]) and budget:
@@ -62,22 +71,53 @@ def search(
     queries = queries_in(paths)
     with open_collection(db) as collection:
         collection.warm(similar)  # so that `ms` is the search's time, not the start-up's
-        ask = partial(collection.search, box=region, budget=budget, **options, **wanted)
+        found: dict[Path, Result] = {}  # to be saved
+
+        def ask(query: Path) -> Result:
+            result = collection.search(query, box=region, budget=budget, **options, **wanted)
+            if save or clips:
+                found[query] = result
+            return result
 
         def picture(query: Path, result: Result, side: int) -> "U8":
             from seenit.draw.results import draw_result
 
-            return draw_result(query, result, collection.thumbnail, region, side)
+            return draw_result(_still_of(query, result), result, collection.thumbnail, region, side)
 
-        report(ask, queries, jobs, picture, draw, geojson, as_json, as_csv, similar, options["top"])
+        try:
+            report(ask, queries, jobs, picture, draw, geojson, as_json, as_csv, similar, options["top"])
+        except typer.Exit:
+            results = (found[query.path] for query in queries if query.path in found)
+            save_hits(
+                collection, (hit for result in results for hit in in_query_order(result.hits)), save, clips
+            )
+            raise
 
 
-@commands.add("compare", "cover.jpg photo.jpg --draw points.png")
+def _still_of(query: Path, result: Result) -> Path | str:
+    """Return what to draw as the query: of a video, a moment that matched."""
+    from seenit.media.listing import is_video
+
+    if not is_video(query):
+        return query
+    best = next(iter((*result.hits, *result.related)), None)
+    return str(Moment(query, ((best.query_start_s or 0) + (best.query_end_s or 0)) / 2 if best else 0))
+
+
+@commands.add(
+    "compare", "cover.jpg photo.jpg --draw points.png", "proof.png final.png --differences changes.html"
+)
 def compare(
     first: Annotated[Path, typer.Argument(metavar="A", help="A picture.")],
     second: Annotated[Path, typer.Argument(metavar="B", help="A photo that may show it.")],
     draw: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Draw the matched points in a .png or .jpg.")
+    ] = None,
+    differences: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="Show the two aligned: with a slider in a .html, or in a .png or .jpg."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -90,12 +130,17 @@ def compare(
         output.say(f"{second} does not show {first}.{but}")
     for hit in result.hits if not as_json else ():
         corners = " ".join(f"({x:.0f}, {y:.0f})" for x, y in hit.outline or ())
+        but = f", but {likeness_of(hit)}" if hit.differences else ""
         output.say(
-            f"{second} ", ("shows", "green"), f" {first}: {details_of(hit)}", (f"  at {corners}", "dim")
+            f"{second} ", ("shows", "green"), f" {first}: {details_of(hit)}{but}", (f"  at {corners}", "dim")
         )
     if draw:
         from seenit.draw.canvas import save
         from seenit.draw.results import draw_matches
 
         save(draw_matches(first, second, result), draw)
+    if differences and not (result.hits or result.related):
+        output.note(f"They cannot be aligned, so {differences} was not written.")
+    elif differences:
+        seenit.overlay(first, second, result).save(differences)
     raise typer.Exit(0 if result else 1)
