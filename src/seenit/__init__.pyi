@@ -38,4 +38,5 @@ from .tracks.records import Track as Track
 from .tracks.records import TrackQuery as TrackQuery
 from .tracks.tucker import Tucker as Tucker
 from .tracks.tucker import hosvd as hosvd
+from .video.report_records import Presence as Presence
 from .wire.queries import encode as encode

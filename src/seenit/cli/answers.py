@@ -72,7 +72,8 @@ def _counted(answers: Iterable[Answer], tally: Counter[str], similar: bool, top:
             tally["unreadable"] += 1
             continue
         tally["matched" if result or (similar and result.hits) else "without a match"] += 1
-        if len(result.hits) == top > 1 and result.hits[-1].verified and result.hits[-1].start_s is not None:
+        last = result.hits[-1] if len(result.hits) == top > 1 else None
+        if last and last.verified and last.start_s is not None and last.query_start_s is None:
             output.note(f"{query} may appear more than these {top} times: raise --top.")
 
 

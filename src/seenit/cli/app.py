@@ -27,6 +27,7 @@ COMMAND_MODULES = {
     "pictures": ["pictures"],
     "groups": ["groups"],
     "shots": ["shots"],
+    "appearances": ["appearances"],
     "upkeep": ["info", "check", "backup"],
     "evaluate": ["eval"],
     "train": ["train"],

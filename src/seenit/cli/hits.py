@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seenit.cli import output
-from seenit.draw.wording import cost_of, details_of, likeness_of, metadata_text, name_of
+from seenit.draw.wording import cost_of, details_of, in_query_order, likeness_of, metadata_text, name_of
 from seenit.errors import InputError
 from seenit.landmarks.records import LandmarkResult
 from seenit.records.results import Result
@@ -38,6 +38,8 @@ CSV_HEADER = [
     "outline_in_item",
     "metadata",
     "page",
+    "query_start_s",
+    "query_end_s",
 ]
 
 
@@ -54,7 +56,7 @@ def print_result(
         verdict = ("look-alikes", "cyan") if similar and not result else _VERDICTS[result.verdict]
         output.say(f"{query}: ", verdict, (f"  {sure}{result.ms:.0f} ms{partly}", "dim"))
         width = min(40, max((len(name_of(hit)) for hit in result.hits), default=0))
-        for hit in result.hits:
+        for hit in in_query_order(result.hits):
             facts = f"id {hit.id}", hit.label and output.short(hit.source), metadata_text(hit.metadata)
             more = "  ".join(filter(None, facts))
             name = (name_of(hit).ljust(width), "bold" if hit.verified else None)
@@ -83,6 +85,8 @@ def csv_rows(query: Path, result: Result | InputError) -> Iterator[list[object]]
             *(" ".join(f"({x:.1f} {y:.1f})" for x, y in outline) for outline in outlines),
             metadata_text(hit.metadata),
             hit.page,
+            hit.query_start_s,
+            hit.query_end_s,
         ]
     if not result.hits:
         yield start + [None] * (len(CSV_HEADER) - 4)

@@ -1,6 +1,6 @@
 """How hits are put into words, in the terminal and in pictures."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from seenit.landmarks.records import REACH_M, LandmarkResult
@@ -15,6 +15,11 @@ def name_of(hit: Hit) -> str:
 def details_of(hit: Hit) -> str:
     """Say how well, and when, a hit matched."""
     details = [f"{hit.inliers} points" if hit.verified else f"unverified, score {hit.score:.2f}"]
+    if hit.query_start_s is not None and hit.query_end_s is not None:
+        details = [f"at {clock(hit.query_start_s)} to {clock(hit.query_end_s)} of the query"]
+        if hit.start_s is not None and hit.end_s is not None:
+            speed = (hit.end_s - hit.start_s) / (hit.query_end_s - hit.query_start_s)
+            details += [f"{speed:.2f}× as fast"] * (abs(speed - 1) > 0.05)
     if hit.page is not None:
         details.insert(0, f"page {hit.page}")
     if hit.mirrored:
@@ -24,8 +29,15 @@ def details_of(hit: Hit) -> str:
     return ", ".join(details)
 
 
+def in_query_order(hits: Iterable[Hit]) -> list[Hit]:
+    """Put the hits of a video query in the order in which it shows them. Other hits keep theirs."""
+    return sorted(hits, key=lambda hit: hit.query_start_s or 0)
+
+
 def likeness_of(related: Hit) -> str:
     """Say why an item that shares a part with the query is not it."""
+    if related.query_start_s is not None:
+        return "nothing shows that it is the same footage"
     count = len(related.differences)
     return f"differs in {count} {'place' if count == 1 else 'places'}" if count else "too little of it agrees"
 

@@ -10,6 +10,7 @@ MODULES = [
     "keeping",
     "groups",
     "videos",
+    "clips",
     *CAPABILITIES,
     "upkeep",
     "session",
