@@ -30,6 +30,7 @@ from seenit.records.items import (
 )
 from seenit.records.keeping import Facet, MergeReport, Removal
 from seenit.records.options import (
+    DEFAULT_FOV,
     MAX_PAGE,
     Coding,
     Filter,
@@ -41,6 +42,7 @@ from seenit.records.options import (
     check_flags,
     checked_changes,
     checked_count,
+    checked_fov,
     checked_id,
     checked_text,
     checked_uid,
@@ -281,13 +283,21 @@ class BaseCollection(ABC):
         return self.run_packet(packet, request)
 
     def watch(
-        self, source: "LiveSource", *, coding: Coding = "auto", level: int = 1, **filters: Any
+        self,
+        source: "LiveSource",
+        *,
+        coding: Coding = "auto",
+        level: int = 1,
+        pose: bool = False,
+        fov: float = DEFAULT_FOV,
+        **filters: Any,
     ) -> Generator["Watched", None, None]:
         """Yield, frame by frame, the items in view of a camera (its number), a video file or a stream's URL.
 
         Any iterable of pictures will do too. A camera or stream drops frames rather than fall behind.
         `coding` says how frames are encoded, `level` how large a signature is in the codings
         other than "auto", and `filters` are `where`, `text`, `near` and `radius`.
+        With `pose`, a flat thing's hit has one, for a camera that sees `fov` degrees across its longer side.
         """
         from seenit.live.device import watch
         from seenit.wire.stream import Style
@@ -297,7 +307,9 @@ class BaseCollection(ABC):
             raise InputError(
                 "The coding 'auto' has no levels: choose another coding, or leave the level out."
             )
-        return watch(source, self.model, style, lambda: self.link(wanted))
+        check_flags(pose=pose)
+        fov = checked_fov(fov)
+        return watch(source, self.model, style, lambda: self.link(wanted), fov if pose else None)
 
     def appearances(
         self,
