@@ -126,14 +126,14 @@ def test_an_animation_is_read_and_played_with_its_own_timing(tmp_path, suffix):
 
 def test_only_what_browsers_play_with_its_sound_is_sent_as_it_is(tmp_path):
     def direct(name, **options):
-        return describe(FootageFile(film(tmp_path / name, numbered(3), codec="libx264", **options))).direct
+        return describe(FootageFile(film(tmp_path / name, numbered(30), codec="libx264", **options))).direct
 
     assert [direct("a.mp4"), direct("b.mp4", sound="aac")] == [True, True]
     assert [direct("c.mp4", sound="ac3"), direct("d.avi"), direct("e.ts")] == [False] * 3
 
 
 def test_the_work_for_one_request_is_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(playback, "_SEEK_MEGAPIXELS", 40 * 96 * 48 / 1e6)
+    monkeypatch.setattr(playback, "_SEEK_MEGAPIXELS", 100 * 96 * 48 / 1e6)
     monkeypatch.setattr(playback, "_SEEK_BYTES", 5000)
     usual = FootageFile(film(tmp_path / "usual.ts", numbered(250), codec="mpeg2video", g="12"), duration_s=10)
     one_keyframe = film(tmp_path / "rare.mp4", numbered(250), codec="libx264", g="999", sc_threshold="0")

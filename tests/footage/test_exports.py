@@ -77,9 +77,8 @@ def test_an_upload_is_saved_under_its_own_name_and_text_stays_text(local, serve,
 
     assert (row["file"], row["note"]) == ("'=1+é.avi", "'@x\r\n002  AX")
     assert (row["start"], row["end"], row["best"]) == ("00:00:01:00", "00:00:02:12", "00:00:02:00")
-    assert [clip.name for clip in otio.adapters.read_from_string(edl, "cmx_3600", rate=25).find_clips()] == [
-        "=1+é.avi"
-    ]
+    (track,) = otio.adapters.read_from_string(edl, "cmx_3600", rate=25).video_tracks()
+    assert [each.name for each in track] == ["=1+é.avi"]
     assert (b".avi" in told, b"uploads" in told, b"item 1" in told) == (False, False, True)
     assert clip.name == "clip_0h00m01.00s-0h00m02.48s.mp4"
 

@@ -10,8 +10,9 @@ from itertools import chain
 from typing import BinaryIO
 
 import av
+import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from av.video.reformatter import ColorRange
 
 from seenit.errors import InputError, LimitError
 from seenit.media.playback import CLIP_MARK, PART_S, FootageFile, sound_codec
@@ -23,7 +24,7 @@ MAX_WATCHED_RATE = 61  # frames a second; a screen shows no more
 _TICKS = 120_000  # a second; a frame at any standard rate is a whole number of them
 _SLACK_S = 1e-3
 _AAC_SAMPLES = 1024  # in a packet
-_BT709 = 1  # as FFmpeg numbers matrices, primaries and transfer curves
+_BT709, _BT601 = 1, 6  # as ITU-T H.273 numbers them
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,9 @@ def _transcode(file: FootageFile, start_s: float, end_s: float, target: BinaryIO
             picture = _add_picture(output, first[0], video.frame_rate, profile)
             tracks = [_picture_packets(picture, chain([first], frames), start_s, profile)]
             if sound_codec(video):
-                sound = output.add_stream("aac", profile.sample_rate, layout="stereo", bit_rate=128_000)
+                sound = output.add_stream(
+                    "aac", profile.sample_rate, {"aac_coder": "fast"}, layout="stereo", bit_rate=128_000
+                )
                 tracks.append(_sound_packets(sound, file, start_s, end_s, video.steady, profile))
             for packet in merge(*tracks, key=lambda packet: (packet.dts or 0) * packet.time_base):
                 output.mux(packet)
@@ -109,7 +112,8 @@ def _add_picture(
     stream.width, stream.height = width + width % 2, height + height % 2  # colour has half the resolution
     coder = stream.codec_context
     stream.time_base = coder.time_base = Fraction(1, _TICKS)
-    coder.colorspace = coder.color_primaries = coder.color_trc = _BT709
+    coder.color_primaries = coder.color_trc = _BT709
+    coder.colorspace = _BT601  # the matrix of OpenCV, which converts several times as fast as FFmpeg
     coder.color_range, coder.max_b_frames, coder.thread_count = ColorRange.MPEG, 0, 1
     return stream
 
@@ -117,7 +121,7 @@ def _add_picture(
 def _picture_packets(
     stream: av.VideoStream, frames: Iterator[tuple[Frame, float]], start_s: float, profile: _Profile
 ) -> Iterator[av.Packet]:
-    durations, tick, converter = {}, 0, VideoReformatter()
+    durations, tick = {}, 0
 
     def encoded(frame: av.VideoFrame | None) -> Iterator[av.Packet]:
         for packet in stream.encode(frame):
@@ -125,15 +129,11 @@ def _picture_packets(
             yield packet
 
     for frame, until_s in frames:
-        rgb = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame.photo(profile.max_side).rgb), "rgb24")
-        converted = converter.reformat(
-            rgb,
-            stream.width,
-            stream.height,
-            "yuv420p",
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
+        rgb, size = frame.photo(profile.max_side).rgb, (stream.width, stream.height)
+        planes = cv2.cvtColor(
+            rgb if rgb.shape[1::-1] == size else cv2.resize(rgb, size), cv2.COLOR_RGB2YUV_I420
         )
+        converted = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")  # type: ignore[arg-type]
         converted.pts, converted.time_base = tick, Fraction(1, _TICKS)
         durations[tick] = max(1, round((until_s - start_s) * _TICKS) - tick)
         tick += durations[tick]

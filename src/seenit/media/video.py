@@ -198,6 +198,7 @@ class Video:
         elif skipped_s and may_restart(self._container):  # such files have no index of keyframes
             packets = itertools.dropwhile(lambda packet: not packet.is_keyframe, packets)
         is_animation = self._container.format.name in _ANIMATIONS
+        is_uneven = is_animation or self._container.metadata.get("major_brand") == "avis"
         for packet in itertools.chain(packets, [None]):  # None flushes the decoder
             try:
                 decoded = self._stream.decode(packet)
@@ -208,7 +209,7 @@ class Video:
                 stamp_s = -math.inf if frame.pts is None else self._seconds(frame.pts, self._stream)
                 # Time never runs backwards, whatever the file says.
                 time_s = stamp_s if stamp_s > time_s else max(0.0, time_s + 1 / self.frame_rate)
-                shown_s = frame.duration * self._tick_s if is_animation else 0
+                shown_s = frame.duration * self._tick_s if is_uneven else 0
                 self.reached_s = time_s + (shown_s or 1 / self.frame_rate)
                 yield Frame(opaque(frame) if is_animation else frame, time_s, aspect, self.name)
         if not self.damage:  # a player holds the last frame until the file ends

@@ -57,6 +57,7 @@ def staged(database: "Database", file: BinaryIO, digest: str) -> Iterator[Staged
                 f"The disk of {database.folder} has no room to keep a video of {size / 1e6:,.0f} MB."
             )
     with database.explained(), scratch_folder(target.parent, "upload") as scratch:
+        (scratch / "begun").touch()  # after a kill, only a folder that holds something is cleared away
         copy = StagedCopy(scratch / "video", target, size)
         if _copied(file, copy.path) != digest:
             raise InputError("The video does not have the digest that it came with: send it again.")
@@ -99,7 +100,7 @@ def copy_file(folder: Path, digest: str, target: Path) -> bool:
 
 def sweep(connection: Connection, folder: Path) -> None:
     """Delete the videos that nothing refers to. Call it under the writer's lock, outside a transaction."""
-    if (kept := folder / FOOTAGE_FOLDER).is_dir():
+    if (folder / FOOTAGE_FOLDER).is_dir():
         unused = (
             f"digest NOT IN (SELECT {column} FROM {table} WHERE {column} IS NOT NULL)"
             for table, column in referrers(connection)

@@ -89,9 +89,9 @@ class VideoView {
         this.chooser,
         videos.map((video) => h("option", { value: video.id }, nameOf(video))),
       );
-      put(this.content, this.workspace);
       const { id } = videos.find((video) => video.id === wanted) ?? videos.at(-1);
-      this.open(id, query.has("t") ? Number(query.get("t")) : undefined);
+      await this.open(id, query.has("t") ? Number(query.get("t")) : undefined);
+      if (!this.workspace.isConnected) put(this.content, this.workspace);
     },
     (error) =>
       put(
@@ -169,9 +169,9 @@ class VideoView {
   }
 
   searchFrame() {
-    const box = this.picker.box;
+    if (!this.timeline) return;
     this.player.pause();
-    this.picker.set(box);
+    const { box } = this.picker;
     this.search(`items/${this.timeline.id}/search`, { time_s: this.player.time, box: box?.join() });
   }
 
