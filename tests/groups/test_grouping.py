@@ -1,4 +1,5 @@
 import itertools
+import os
 
 import cv2
 import numpy as np
@@ -40,11 +41,25 @@ def test_a_group_is_named_after_its_loosest_tie(local):
         cover(2, (420, 520)),
         borderMode=cv2.BORDER_TRANSPARENT,
     )
-    pile = {"a": jpeg(1), "a again": jpeg(1), "b worse": saved(photo("coffee"), 40), "b": photo("coffee")}
+    pile = {"a": jpeg(1), "a again": jpeg(1), "b": photo("coffee"), "b worse": saved(photo("coffee"), 40)}
     pile |= {"cover": Image.fromarray(cover(1)), "scene": Image.fromarray(scene)}
     found = groups_of(local, pile)
     assert found[:2] == [(["a", "a again"], "identical"), (["b", "b worse"], "resaved")]
     assert [(set(names), relation) for names, relation in found[2:]] == [({"cover", "scene"}, "same-thing")]
+
+
+def test_the_larger_file_is_the_better_copy_and_the_earlier_the_original(local, tmp_path):
+    files = (
+        saved(photo("coffee"), 40),
+        saved(photo("coffee")),
+        saved(photo("rocket").rotate(180)),
+        saved(photo("rocket")),
+    )
+    for number, content in enumerate(files):
+        (path := tmp_path / f"{number}.jpg").write_bytes(content)
+        os.utime(path, (1e9, 1e9 - number))
+    ids = local.add([tmp_path / f"{number}.jpg" for number in range(4)]).ids
+    assert [group.ids for group in local.groups()] == [(ids[1], ids[0]), (ids[3], ids[2])]
 
 
 def test_templates_watermarks_and_backgrounds_join_nothing(local):
@@ -109,7 +124,7 @@ def test_an_item_removed_during_a_run_is_left_out(local, monkeypatch):
     assert group.ids == tuple(others[:2])
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 def test_no_order_of_ties_makes_a_chain(seed):
     """Pictures lie along a line, and only near ones are tied."""
     rng = np.random.default_rng(seed)

@@ -85,6 +85,6 @@ def test_compare_over_http(serve):
     url, files = f"{serve()}/v1/compare", {"first": saved(photo("astronaut")), "second": saved(changed())}
     (box,) = httpx.post(url, files=files).json()["differences"]
     page = httpx.post(url, files=files, params={"form": "html"}).text
-    assert json.loads(re.search("const shown = (.*);", page)[1])["differences"] == [box]
+    assert json.loads(re.search("const shown = ({.*});", page)[1])["differences"] == [box]
     assert httpx.post(url, files=files, params={"form": "jpeg"}).content.startswith(b"\xff\xd8")
     assert httpx.post(url, files=files | {"second": b"no photo"}).status_code == 400

@@ -1,12 +1,12 @@
 """Joining pictures so that no chain of ties makes a group.
 
 Versions of one picture form a star: each is tied directly to the best of them, its *original*, or to
-one as good. Those stars
+one that shows just the same. Those stars
 are then joined by complete linkage, where they show one thing.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from seenit.groups.ties import Tie
@@ -24,6 +24,13 @@ class Version:
     mirrored: bool = False
     resaved: bool = True
     merit: float = 0.0
+    whole: bool = False  # it shows all that its original does, and no more
+
+    @classmethod
+    def by(cls, tie: Tie, original: int, mirrored: bool, is_first: bool = True) -> "Version":
+        """`is_first` says that the original is the first picture of the tie."""
+        merit = -tie.advantage if is_first else tie.advantage
+        return cls(original, mirrored, tie.kind == "resaved", merit, tie.whole)
 
 
 class Versions:
@@ -58,7 +65,7 @@ class Versions:
         else:
             first_is_better = self._standing(a.original, resaved) > self._standing(b.original, resaved)
         better, worse = (a, b) if first_is_better else (b, a)
-        self._absorb(better.original, worse.original, mirrored, resaved, -abs(tie.advantage))
+        self._absorb(worse.original, Version.by(tie, better.original, mirrored, first_is_better))
         return True
 
     def alike(self) -> list[tuple[int, int]]:
@@ -77,28 +84,29 @@ class Versions:
         return tie
 
     def _attach(self, lone: int, member: int, mirrored: bool) -> bool:
-        """Let a picture in by a member that is as good as its original, such as one that was only turned."""
+        """Let a picture in by a member that shows just what its original does, such as a turned copy."""
         host = self.of(member)
-        if self.count(lone) > 1 or host.original == member or host.merit < -_CLEAR:
+        if self.count(lone) > 1 or not host.whole:
             return False
         tie = self._compare(member, lone, mirrored ^ host.mirrored)
-        if not tie.is_copy or tie.advantage < -_CLEAR:
+        if not tie.is_copy or host.merit - tie.advantage > _CLEAR:
             return False
-        self._absorb(
-            host.original, lone, mirrored, False, min(-tie.advantage, -2 * _CLEAR)
-        )  # it lets none in
+        self._absorb(lone, Version(host.original, mirrored, False, host.merit - tie.advantage))
         return True
 
-    def _absorb(self, better: int, worse: int, mirrored: bool, resaved: bool, merit: float) -> None:
+    def _absorb(self, worse: int, version: Version) -> None:
+        """Make an original a version of a better one. Its own versions follow if they fit that too."""
+        better = version.original
         star = self._stars.setdefault(better, [])
         star.append(worse)
-        self._versions[worse] = Version(better, mirrored, resaved, merit)
+        self._versions[worse] = version
         for picture in self._stars.pop(worse, ()):
             old = self._versions.pop(picture)
-            if resaved and not old.resaved:  # a copy of a copy is checked, or small changes could add up
-                self._versions[picture] = Version(better, old.mirrored, False, merit + old.merit)
-            elif (tie := self._compare(better, picture, flip := mirrored ^ old.mirrored)).is_copy:
-                self._versions[picture] = Version(better, flip, tie.kind == "resaved", -tie.advantage)
+            mirrored = version.mirrored ^ old.mirrored
+            if version.resaved and not old.resaved:  # a copy of a copy is checked, or small changes add up
+                self._versions[picture] = replace(old, original=better, merit=version.merit + old.merit)
+            elif (tie := self._compare(better, picture, mirrored)).is_copy:
+                self._versions[picture] = Version.by(tie, better, mirrored)
             else:
                 self.dropped.append(picture)
                 continue

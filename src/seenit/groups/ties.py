@@ -29,6 +29,7 @@ _PLACING_FEATURES, _PLACED_FEATURES = 300, 600  # of the first picture and the s
 LEAST_EVIDENCE = 5.0
 _SAME_LAYOUT_BITS = 10  # in which the fingerprints of a picture and its copy may differ
 _LEAST_OVERLAP = 0.25  # of the smaller: two crops that share less are two pictures
+_ALL = 0.97
 _LEAST_PART = 0.05  # of the larger
 _MISFIT = 0.04  # a copy that has not been written on stays under this
 _HOPELESS = 0.15  # and one in other hues under this
@@ -112,11 +113,12 @@ class ComparedView:
 
 @dataclass(frozen=True)
 class Tie:
-    """`alike` pictures may show one thing, which takes a closer look. `siblings` share only a template."""
+    """`alike` pictures may show one thing, which takes a closer look. `siblings` share only a template or an edge."""
 
     kind: Literal["resaved", "edited", "alike", "siblings", "none"]
     advantage: float = 0.0  # by which the first is the better copy
     evidence: float = 0.0
+    whole: bool = False  # each shows all of the other, and neither has been written on
 
     @property
     def is_copy(self) -> bool:
@@ -131,7 +133,7 @@ def tie_of(first: ComparedView, second: ComparedView, mirrored: bool) -> Tie:
     if not mirrored and _share_frame(first, second):
         found = difference(first.bgr, second.bgr, resized=first.size != second.size)
         if found.is_none:
-            return Tie("resaved", math.log(first.size[0] / second.size[0]))
+            return Tie("resaved", math.log(first.size[0] / second.size[0]), whole=True)
         spot = found.faint or _SPOT[0] < found.print < _SPOT[1]
         in_place = np.diag([*np.divide(first.size, second.size), 1])
         if (tie := _copy_tie(first, second, in_place, spot)) and tie.is_copy:
@@ -195,7 +197,7 @@ def _copy_tie(first: ComparedView, second: ComparedView, first_from_second: F64,
         shared = cv2.intersectConvexConvex(outline.astype(np.float32), frame.astype(np.float32))[0]
         shares.append(share := min(max(shared / area_of(frame), 1e-6), 1))
         scale = np.divide(picture.grey.shape[::-1], picture.size)
-        surround = surround_of(picture.grey, outline * scale) if share < 0.97 else "more"
+        surround = surround_of(picture.grey, outline * scale) if share < _ALL else "more"
         if surround == "others":
             return None
         merit = (
@@ -204,9 +206,11 @@ def _copy_tie(first: ComparedView, second: ComparedView, first_from_second: F64,
             - _MARKED * min(max(written / _WRITTEN, 0), 1)
         )
         merits.append(merit + {"more": -_WHOLE * math.log(share), "blank": 0, "frame": -_FRAMED}[surround])
-    if max(shares) < _LEAST_OVERLAP or min(shares) < _LEAST_PART:
+    if max(shares) < _LEAST_OVERLAP:
+        return Tie("siblings")
+    if min(shares) < _LEAST_PART:
         return None
-    return Tie("edited", merits[0] - merits[1])
+    return Tie("edited", merits[0] - merits[1], whole=min(shares) > _ALL and not any(marked))
 
 
 def _hues_differ(first: ComparedView, second: ComparedView) -> bool:
