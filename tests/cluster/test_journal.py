@@ -23,9 +23,19 @@ def next_update(collection, shard, number, count):
 def change_something(collection, rng):
     seed, ids = int(rng.integers(10**6)), [item.id for item in collection]
     source, item = f"/{rng.integers(6)}.jpg", int(rng.choice(ids)) if ids else None
-    action = rng.integers(6) if ids else 0
-    if action < 2:  # a new item, or another picture at a known path
-        collection.commit([Described(Upload(None, source), [view(seed)])])
+    action = rng.integers(10) if ids else 0
+    pictures = [picture.id for each in collection for picture in each.pictures]
+    if action in (0, 1, 6):  # a new item or picture, or other content at a known path
+        uid = "ABC"[seed % 3] if action else None
+        collection.commit([Described(Upload(None, source, uid=uid), [view(seed)])])
+    elif action == 7:
+        collection.move_pictures([int(rng.choice(pictures))], item if seed % 2 else None)
+    elif action == 8 and len(ids) > 1:
+        collection.merge(item, next(each for each in ids if each != item))
+    elif action == 9:
+        removal = collection.discard(pictures=[int(rng.choice(pictures))])
+        change_something(collection, rng)
+        collection.restore(removal.id)
     elif action == 2:
         collection.commit([Described(Upload(None, source, item=item), None)])  # a move, if the path is free
     elif action == 3:
@@ -40,7 +50,7 @@ def contents(collection):
     with collection.database.read() as connection:
         tables = "tags", "views", "codes", "thumbnails"
         rows = {row for table in tables for row in connection.execute(f"SELECT * FROM {table}")}
-    return rows | {repr(item) for item in collection}
+    return rows | {repr((item, item.pictures)) for item in collection}
 
 
 @pytest.fixture

@@ -27,9 +27,7 @@ def write_film(path, seeds):
 
 def stored(collection):
     with collection.database.read() as connection:
-        query = (
-            "SELECT source, time_s, data FROM items, views, codes WHERE items.id = item AND views.id = view"
-        )
+        query = "SELECT source, time_s, data FROM pictures, views, codes WHERE pictures.id = picture AND views.id = view"
         return sorted(connection.execute(query), key=repr)
 
 

@@ -41,7 +41,7 @@ def test_a_worker_gives_the_same_bits_and_errors_and_may_die(collection, photos,
         wait_until(lambda: preparer._idle)
         (worker,) = preparer._idle
         with monkeypatch.context() as patch:
-            patch.setattr(extraction, "describe", None)  # so only the worker can have done it
+            patch.setattr("seenit.codes.pictures.describe", None)  # so only the worker can have done it
             assert plain(preparer.prepare_all(uploads)) == expected
         worker.process.kill()
         assert plain(preparer.prepare_all(uploads)) == expected

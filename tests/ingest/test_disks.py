@@ -100,7 +100,8 @@ def test_items_that_do_not_know_their_disk_are_judged_by_their_neighbours(collec
     with collection.database.write() as connection:
         for item in collection:
             stamp = re.sub(r"~\d+@\w+", "", item.stamp)
-            connection.execute("UPDATE items SET stamp = ?, added = 1 WHERE id = ?", (stamp, item.id))
+            connection.execute("UPDATE pictures SET stamp = ? WHERE id = ?", (stamp, item.picture))
+            connection.execute("UPDATE items SET added = 1 WHERE id = ?", [item.id])
 
     assert collection.add(fill(plug("B"), a=3), prune=True).counts == {"added": 1, "skipped": 1}
 

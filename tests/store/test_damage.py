@@ -101,10 +101,11 @@ def test_damage_to_an_item_is_named_and_never_answered(sealed, written, damaged,
     ("change", "named"),
     [
         ("UPDATE items SET latitude = 59.001", "description"),
-        ("UPDATE items SET rating = rating / 2", "description"),
+        ("UPDATE pictures SET rating = rating / 2", "description"),
         ("UPDATE items SET longitude = x'00'", "description"),
         ("UPDATE views SET width = 321", "size or times"),
         ("UPDATE views SET end_s = 4", "size or times"),
+        ("UPDATE views SET page = 4", "size or times"),
     ],
 )
 def test_damage_to_a_number_is_named_even_after_an_edit(sealed, change, named):
@@ -141,7 +142,7 @@ def test_damage_to_a_path_or_to_the_list_of_recordings_is_named(folder):
     path = folder / "seenit.sqlite"
     sound = path.read_bytes()
 
-    path.write_bytes(sound.replace(b"Dune/covers/dune", b"Dune/covers/dunk"))
+    path.write_bytes(sound.replace(b"/covers/dune.jpgphoto", b"/covers/dunk.jpgphoto"))
     with seenit.open(folder) as collection, pytest.raises(seenit.errors.CollectionError, match="Item 1 has"):
         collection.search(picture(0))
     path.write_bytes(sound.replace(b'"space"', b'"spice"'))

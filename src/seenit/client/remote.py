@@ -69,7 +69,7 @@ class RemoteCollection(BaseCollection):
         from seenit.client.videos import send_video
         from seenit.ingest.sources import holds_video
 
-        return send_video(self, self.transport, upload) if holds_video(upload) else Parcel.of(upload)
+        return send_video(self.transport, upload) if holds_video(upload) else Parcel.of(upload)
 
     def commit(self, prepared: Sequence["Parcel"]) -> list[Outcome]:
         from seenit.client.batches import send_all

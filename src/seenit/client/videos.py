@@ -11,7 +11,6 @@ from typing import Any, BinaryIO
 from seenit.client.photos import open_photo
 from seenit.client.remote import joined
 from seenit.client.transport import Transport
-from seenit.collection.base import BaseCollection
 from seenit.errors import SeenitError
 from seenit.ingest.sources import checked
 from seenit.records.items import Outcome, Upload
@@ -20,7 +19,7 @@ _POLL_S = 2.0
 _SENDING = 0.25  # of the progress, which then goes on with the indexing
 
 
-def send_video(collection: BaseCollection, transport: Transport, upload: Upload) -> Outcome:
+def send_video(transport: Transport, upload: Upload) -> Outcome:
     upload, answer, ticket = checked(upload), Future[Outcome](), secrets.token_hex(16)
 
     def send() -> None:

@@ -28,7 +28,7 @@ from seenit.records.options import (
     checked_lookup,
 )
 from seenit.records.results import Result
-from seenit.store import items, tags
+from seenit.store import items, removals, tags
 from seenit.store.database import Database
 from seenit.store.summary import read_info, read_model, write_model
 from seenit.system.threads import Lazy
@@ -323,13 +323,14 @@ class Collection(BaseCollection):
     def remove_ids(self, ids: Sequence[int]) -> list[Item]:
         with self._removing() as connection:
             removed = items.require_items(connection, ids)
+            removals.erase_items(connection, [item.id for item in removed])
             items.delete_items(connection, removed)
         return removed
 
     def remove_pictures(self, ids: Sequence[int]) -> list[Item]:
         with self._removing() as connection:
             removed = items.require_pictures(connection, checked_ids(ids))
-            items.delete_pictures(connection, removed)
+            removals.erase_items(connection, items.delete_pictures(connection, removed))
         return removed
 
     def move_pictures(self, ids: Sequence[int], to: int | None = None) -> Item:
@@ -345,24 +346,18 @@ class Collection(BaseCollection):
             return merge_items(connection, keep, others)
 
     def discard(self, items: Sequence[int] = (), pictures: Sequence[int] = ()) -> Removal:
-        from seenit.store.removals import discard
-
         with self._removing() as connection:
-            removal = discard(connection, checked_ids(items), checked_ids(pictures))
+            removal = removals.discard(connection, checked_ids(items), checked_ids(pictures))
         self._eraser.erase_due()
         return removal
 
     def restore(self, removal: int) -> list[Item]:
-        from seenit.store.removals import restore
-
         with self._removing() as connection:
-            return restore(connection, checked_id(removal))
+            return removals.restore(connection, checked_id(removal))
 
     def erase(self, removal: int | None = None) -> int:
-        from seenit.store.removals import erase
-
         with self._removing() as connection:
-            return erase(connection, None if removal is None else checked_id(removal))
+            return removals.erase(connection, None if removal is None else checked_id(removal))
 
     @contextmanager
     def _removing(self) -> Iterator[Connection]:

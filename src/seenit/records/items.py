@@ -203,11 +203,12 @@ class Upload:
 
     def redescribes(self, item: Item) -> bool:
         """Tell whether it asks for another cut or detail than the picture that `item` shows was given."""
-        shown = item.shown
-        return item.kind != "video" and any(
-            new != old and (new is not None or self.origin.overwrite)
-            for new, old in ((self.outline, shown.outline), (self.detail, shown.detail))
+        shown, exactly = item.shown, self.origin.overwrite
+        recut = self.outline != shown.outline and (
+            self.outline is not None or exactly or self.item is not None
         )
+        refined = self.detail != shown.detail and (self.detail is not None or exactly)
+        return item.kind != "video" and (recut or refined)
 
     def regroups(self, item: Item) -> bool:
         """Tell whether it has news of which item the picture that `item` shows belongs to."""

@@ -14,11 +14,12 @@ from seenit.errors import CollectionError
 from seenit.records.items import CheckReport
 from seenit.store.database import Database
 from seenit.store.items import all_items, is_intact
+from seenit.store.rows import VIEW_NUMBERS, view_checksum
 from seenit.store.segment_files import DamagedSegmentError, SegmentRecord, map_arrays, read_records
 from seenit.store.segments import Segment, removed_ids, view_ids
 from seenit.store.sql import scalar
 from seenit.store.upkeep import Upkeep
-from seenit.store.views import VIEW_NUMBERS, damage_text, view_checksum
+from seenit.store.views import damage_text
 
 _MAX_NAMED = 20
 

@@ -83,22 +83,25 @@ def require_pictures(connection: Connection, ids: Sequence[int]) -> list[Item]:
 
 
 def read_page(connection: Connection, request: PageRequest) -> Page:
-    condition, parameters = _conditions(connection, request)
-    table = "texts" if request.text or request.filter.text else "items"  # it has a row for each item
-    total = None
-    if request.after is None:
-        counting = (
-            f"SELECT count(*) FROM {table} WHERE {condition}" if parameters else "SELECT items FROM state"
-        )
-        total = scalar(connection, counting, parameters)
+    table = "texts" if request.text or request.filter.text else "items"  # either has a row for each item
+    where, source = dict(request.filter.where), list[Any]()
+    if where and table == "items" and request.after is None:  # tags are quicker to run through than to test
+        query, source = tagged(*where.popitem())
+        table = f"({query})"
+    condition, parameters = _conditions(
+        connection, replace(request, filter=replace(request.filter, where=where))
+    )
+    if request.after is None and (source or parameters):  # one pass both counts them and finds the first
+        query = f"SELECT json_group_array(id) FROM {table} WHERE {condition}"
+        passing = set(json.loads(scalar(connection, query, source + parameters)))
+        total, ids = len(passing), sorted(passing, reverse=request.newest_first)[: request.limit + 1]
     else:
-        condition += " AND id < ?" if request.newest_first else " AND id > ?"
-        parameters.append(request.after)
-    query = f"SELECT id FROM {table} WHERE {condition} ORDER BY id {'DESC' if request.newest_first else ''} LIMIT ?"
-    most = (
-        request.limit + 1 if total is None else min(request.limit + 1, total)
-    )  # so that the scan ends early
-    ids = [each for (each,) in connection.execute(query, [*parameters, most])]
+        total = scalar(connection, "SELECT items FROM state") if request.after is None else None
+        if request.after is not None:
+            condition += " AND id < ?" if request.newest_first else " AND id > ?"
+            parameters.append(request.after)
+        query = f"SELECT id FROM {table} WHERE {condition} ORDER BY id {'DESC' if request.newest_first else ''} LIMIT ?"
+        ids = [each for (each,) in connection.execute(query, [*parameters, request.limit + 1])]
     items = find_items(connection, "id", ids[: request.limit])
     following = ids[-2] if len(ids) > request.limit else None
     return Page(tuple(reversed(items) if request.newest_first else items), following, total)

@@ -109,6 +109,14 @@ def erase(connection: Connection, removal: int | None = None) -> int:
     return count
 
 
+def erase_items(connection: Connection, item_ids: Sequence[int]) -> None:
+    """Erase what was discarded of items that are now removed for good."""
+    of_items = (
+        f"SELECT picture FROM discarded_rows WHERE origin = 'items' AND json_extract(fields, '$.id') {AMONG}"
+    )
+    connection.execute(f"DELETE FROM discarded_rows WHERE picture IN ({of_items})", [as_list(item_ids)])
+
+
 def _encoded(blob: bytes) -> list[str]:
     return [b64encode(blob).decode()]
 

@@ -8,12 +8,18 @@ from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 from typing import Any
 
-from seenit.store.sql import marks
-from seenit.store.views import VIEW_NUMBERS, view_checksum
+from seenit.store.sql import checksum_of, marks
 
 Row = tuple[str, dict[str, Any]]  # a table, and the values by column
 
+# What a view's checksum covers.
+VIEW_NUMBERS = "views.item, width, height, time_s, start_s, end_s, page, region_x, region_y, picture_width, picture_height"
 _NUMBERS = VIEW_NUMBERS.removeprefix("views.").split(", ")
+
+
+def view_checksum(*numbers: float | None) -> int:
+    """Take the `VIEW_NUMBERS`. Those of a page and a region count only if there is one, as in format 1."""
+    return checksum_of(*(numbers if any(each is not None for each in numbers[6:]) else numbers[:6]))
 
 
 def rows_of(connection: Connection, table: str, column: str, value: int) -> list[Row]:
@@ -36,7 +42,7 @@ def insert_rows(connection: Connection, rows: Iterable[Row], item_id: int) -> No
     for table, values in rows:
         if table == "views":
             numbers = [values[name] for name in _NUMBERS]
-            values.update(id=None, item=item_id)
+            values = values | {"id": None, "item": item_id}
             if view_checksum(*numbers) == values["checksum"]:  # damage must not get a fresh one
                 values["checksum"] = view_checksum(item_id, *numbers[1:])
         elif table in ("codes", "thumbnails"):

@@ -48,9 +48,7 @@ def _facets_of(tags: Iterable[Tag]) -> list[tuple[str, str, str, str]]:
 
 def tagged(key: str, values: Iterable[str]) -> tuple[str, list[str]]:
     """Return a query for the items that have any of these values, with its parameters."""
-    query = (
-        f"SELECT item FROM facets CROSS JOIN tags USING (key, value) WHERE folded_key = ? AND folded {AMONG}"
-    )
+    query = f"SELECT item AS id FROM facets CROSS JOIN tags USING (key, value) WHERE folded_key = ? AND folded {AMONG}"
     return query, [folded(key), as_list(map(folded, values))]
 
 

@@ -106,19 +106,25 @@ def target_of(connection: Connection, upload: Upload) -> Item | None:
 
 def _sent_before(connection: Connection, upload: Upload) -> Item | None:
     """Find the same picture, where it came another way: from a file, from the page or from memory."""
-    if upload.digest is None:
+    has_path = _is_path(upload.source)
+    home = _home_of(connection, upload) if upload.digest else None
+    if upload.digest is None or not (home or upload.source):
         return None
-    from_page = is_upload_name(upload.source, upload.digest)
-    for twin in find_pictures(connection, "digest", [upload.digest]):
-        has_paths = all(each and not is_upload_name(each) for each in (upload.source, twin.source))
-        if not has_paths and upload.outline == twin.shown.outline:
-            home = _home_of(connection, upload)
-            if home and home.id == twin.id:
-                return twin
-        crosses = from_page != is_upload_name(twin.source, twin.digest) and not has_paths
-        if crosses and file_name(upload.source) == file_name(twin.source) and upload.into is None:
+    query = "SELECT id FROM pictures WHERE digest = ? AND (? OR ifnull(source GLOB 'uploads/*', 1))"
+    ids = [each for (each,) in connection.execute(query, (upload.digest, not has_path))]
+    for twin in find_pictures(connection, "id", ids):
+        if has_path and _is_path(twin.source):
+            continue
+        if home and home.id == twin.id and upload.outline == twin.shown.outline:
+            return twin
+        path, sent = (upload.source, twin.source) if has_path else (twin.source, upload.source)
+        if _is_path(path) and is_upload_name(sent, upload.digest) and file_name(path) == file_name(sent):
             return twin
     return None
+
+
+def _is_path(source: str | None) -> bool:
+    return source is not None and not is_upload_name(source)
 
 
 def _home_of(connection: Connection, upload: Upload) -> Item | None:

@@ -13,15 +13,8 @@ from seenit.index.snapshot import Reference
 from seenit.records.items import Item
 from seenit.records.results import StoredView
 from seenit.store.items import is_intact, polygon_of
-from seenit.store.sql import AMONG, as_list, checksum_of, integers, marks, scalar
-
-# What a view's checksum covers.
-VIEW_NUMBERS = "views.item, width, height, time_s, start_s, end_s, page, region_x, region_y, picture_width, picture_height"
-
-
-def view_checksum(*numbers: float | None) -> int:
-    """Take the `VIEW_NUMBERS`. Those of a page and a region count only if there is one, as in format 1."""
-    return checksum_of(*(numbers if any(each is not None for each in numbers[6:]) else numbers[:6]))
+from seenit.store.rows import VIEW_NUMBERS, view_checksum
+from seenit.store.sql import AMONG, as_list, integers, marks, scalar
 
 
 def insert_views(

@@ -94,18 +94,14 @@ async def suggest(service: Served, photo: PhotoBody) -> SuggestedOutline:
 def preview_list(
     service: Served,
     list: UploadFile,
-    names: Annotated[
-        Json[list[str]] | None, Form(description="A JSON list of the photos' names or paths")
-    ] = None,
+    names: Annotated[Json[list[str]], Form(description="A JSON list of the photos' names or paths")],
     file_column: Heading = None,
     label_column: Heading = None,
     uid_column: Heading = None,
 ) -> ListPreview:
     """Read a list and match its rows to photos by name. Nothing is stored: send its entries as a batch."""
     headings = {"file": file_column, "label": label_column, "uid": uid_column}
-    return match_list(
-        service.collection, list.file.read(), list.filename or "The list", names or (), headings
-    )
+    return match_list(service.collection, list.file.read(), list.filename or "The list", names, headings)
 
 
 @routes.manage.get("/export", **sends("text/csv"))
