@@ -27,7 +27,8 @@ def write_film(path, seeds):
 
 def stored(collection):
     with collection.database.read() as connection:
-        query = "SELECT source, time_s, data FROM pictures, views, codes WHERE pictures.id = picture AND views.id = view"
+        query = """SELECT source, time_s, data FROM pictures, views, codes
+            WHERE pictures.id = picture AND views.id = view"""
         return sorted(connection.execute(query), key=repr)
 
 

@@ -152,7 +152,8 @@ def test_what_is_discarded_is_in_no_backup_and_is_erased_after_its_grace(tmp_pat
         db.backup(tmp_path / "copy")
     assert holds_it(tmp_path / "shop") and not holds_it(tmp_path / "copy")
     with monkeypatch.context() as patch:
-        patch.setattr(time, "time", lambda now=time.time(): now + removals.GRACE_S + 1)
+        later = time.time() + removals.GRACE_S + 1
+        patch.setattr(time, "time", lambda: later)
         seenit.open(tmp_path / "shop").close()
     assert not holds_it(tmp_path / "shop")
 

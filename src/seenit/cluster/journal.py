@@ -2,7 +2,7 @@
 
 Once a collection has been sharded, triggers log each change, by any process, as a *step* in its journal.
 A shard is sent the current rows that the next steps touched, and stores its position in the log in the same
-transaction, so each change is applied exactly once even across crashes. Items, pictures and views keep their ids.
+transaction, so each change is applied exactly once even across crashes. All rows keep their ids.
 
 The journal also fills new shards, so it keeps a step for each view, and for each item without one. It is
 compacted when other steps outnumber those. A shard that had not yet applied them is then rebuilt.

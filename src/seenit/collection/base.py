@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, Unpack
 
-from seenit.collection.catalogue import Catalogue, Target
+from seenit.collection.catalogue import BaseCatalogue, Target
 from seenit.errors import InputError, NotFoundError
 from seenit.media.files import path_text, source_of
 from seenit.media.moments import Moment
@@ -71,7 +71,7 @@ def construct(module: str, class_name: str, /, **offered: Any) -> Any:
     return kind(**{name: offered[name] for name in inspect.signature(kind).parameters})
 
 
-class BaseCollection(Catalogue):
+class BaseCollection(BaseCatalogue):
     """Items that can be recognised in photos. Any number of threads may share one."""
 
     @Capability
@@ -136,7 +136,7 @@ class BaseCollection(Catalogue):
         A video that was interrupted is carried on.
 
         Files with one `uid` are pictures of one item, which they join if it exists. `uid_from` is "name",
-        "folder" or a column of a list. `item` is the id of an item to add the pictures to. Only what lies in a
+        "folder" or a column of a list. `item` is the id of an item that they join. Only what lies in a
         `box` (x, y, width, height) or an `outline` (points) is learned. Parts of a large picture as small as
         `detail` pixels will be found.
         """
@@ -193,13 +193,13 @@ class BaseCollection(Catalogue):
 
         return Preparer(self)
 
-    def warm(self, similar: bool = False) -> None:  # noqa: B027
+    def warm(self, similar: bool = False) -> None:
         """Load now whatever the first search would have to, or only what one with `similar` would."""
 
-    def _begin_adding(self) -> None:  # noqa: B027 (a served collection exists)
+    def _begin_adding(self) -> None:
         """Make the collection, if there is none yet."""
 
-    def settle(self) -> None:  # noqa: B027 (a server sees to this itself)
+    def settle(self) -> None:
         """Write the latest commits into index segments."""
 
     def search(
@@ -312,9 +312,11 @@ class BaseCollection(Catalogue):
         """
         from seenit.video.report_records import in_steps
 
-        ids = (tuple(self._ids_of([each])) for each in (items, videos))
+        wanted, among = (tuple(self._ids_of([each])) for each in (items, videos))
         return in_steps(
-            self.run_report, ReportRequest(*ids, filter=Filter.of(where, near, radius, text)), progress
+            self.run_report,
+            ReportRequest(wanted, among, filter=Filter.of(where, near, radius, text)),
+            progress,
         )
 
     def groups(

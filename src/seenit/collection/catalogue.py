@@ -32,7 +32,7 @@ from seenit.records.options import (
 Target = int | str | Item
 
 
-class Catalogue(ABC):
+class BaseCatalogue(ABC):
     """The items of a collection."""
 
     @property
@@ -45,8 +45,9 @@ class Catalogue(ABC):
         return self.remove_ids(self._ids_of(targets))
 
     def edit(self, item_id: int, **changes: Unpack[Changes]) -> Item:
-        """Change an item's `uid`, `label`, `metadata` or `position`. What is left out is kept, and None clears.
+        """Change an item's `uid`, `label`, `metadata` or `position`.
 
+        What is left out is kept, and None clears.
         Metadata is laid over the item's own, and a value of None deletes its key.
         """
         return self.edit_all(checked_id(item_id), **changes)[0]
@@ -137,7 +138,8 @@ class Catalogue(ABC):
         """Yield the items that pass the filters, oldest first, fetching a page at a time.
 
         `text` must occur, in any letter case, in the uid, the label, a value of the metadata, or the name
-        of a file or its folder; with a slash in it, anywhere in the path. `near` leaves out items without a position.
+        of a file or its folder; with a slash in it, anywhere in the path.
+        `near` leaves out items without a position.
         """
         return self.items_passing(Filter.of(where, near, radius, text), kind)
 
@@ -212,7 +214,10 @@ class Catalogue(ABC):
 
     @abstractmethod
     def discard(self, items: Sequence[int] = (), pictures: Sequence[int] = ()) -> Removal:
-        """Remove items and pictures by id, but erase them only five minutes later. Unknown ids are passed over."""
+        """Remove items and pictures by id, but erase them only five minutes later.
+
+        Unknown ids are passed over.
+        """
 
     @abstractmethod
     def restore(self, removal: int) -> builtins.list[Item]:

@@ -48,7 +48,7 @@ def match_list(
     names: Sequence[str],
     headings: Mapping[str, str | None],
 ) -> ListPreview:
-    """Match a list's rows to the `names` of photos, or else to what the collection holds. Nothing is stored."""
+    """Match a list's rows to the `names` of photos, or else to what the collection holds."""
     columns, rows = read_uploaded_list(content, name, headings)
     given = _ByName(dict.fromkeys(names), str)
     matches = {row.path: given.find(str(row.path)) for row in rows if isinstance(row, Entry)}
@@ -122,7 +122,7 @@ class _ByName(Generic[Named]):
         """Return the files that share most of the path's end. If `strictly`, none whose folder is another."""
         *folders, name = _parts(path)
         ranked = []
-        for other, file in self._named.get(name) or self._stems.get(name, ()):
+        for other, file in self._named.get(name) or self._stems.get(name) or []:
             same = [a == b for a, b in zip(reversed(folders), reversed(other), strict=False)]
             if all(same) or not strictly:
                 ranked.append(((all(same), [*same, False].index(False), folders == other), file))
@@ -144,7 +144,7 @@ def _file_of(item: Item) -> str:
 
 def entries_of(items: Iterable[Item], prefix: str) -> list[Entry]:
     """Return a row for each picture that has a file. An item of several gets a uid, to hold them together."""
-    entries = []
+    entries: list[Entry] = []
     for item in items:
         uid = item.uid or (f"item-{item.id}" if len(item.pictures) > 1 else None)
         entries += (

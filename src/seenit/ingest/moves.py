@@ -1,7 +1,7 @@
 """Keeping each record with its content, when files are moved or trade names, and when disks take turns.
 
-One picture holds a path at a time. Another that had it is set aside under a name that no file has, from which it
-is followed, or pruned, like any picture whose file is gone.
+One picture holds a path at a time. Another that had it is set aside under a name that no file has, from which
+it is followed, or pruned, like any picture whose file is gone.
 """
 
 import os

@@ -141,7 +141,7 @@ def _listed(
 
 
 def with_rows_joined(rows: Sequence[Entry | Skipped]) -> list[Entry | Skipped]:
-    """Let the rows of one file, or of one uid, all say the same, or each rerun would take them for changes."""
+    """Let the rows of one file, or of one uid, all say the same, or a rerun would take them for changes."""
     sources = [source_of(row.path) for row in rows]
     files: dict[str, Entry] = {}
     kept = list(rows)
@@ -205,7 +205,7 @@ def holds_video(upload: Upload) -> bool:
 
 
 def with_digest(upload: Upload) -> Upload:
-    """Hash an upload's file or bytes, if that has not been done. Pixels need it only to be known in their item."""
+    """Hash an upload's file or bytes, if that has not been done. Pixels need it only within an item."""
     photo = upload.photo
     if upload.digest is None and isinstance(photo, bytes | bytearray | memoryview):
         return replace(upload, digest=hashlib.sha256(photo).hexdigest())

@@ -19,8 +19,9 @@ _REGIONS = """
     FROM landmark_regions JOIN landmark_codebooks ON region = id ORDER BY id
 """
 _WITHIN = """
-    SELECT id, ifnull(label, uid) AS label, latitude, longitude, longitude + 360 * (longitude < :west) AS east FROM items
-    WHERE latitude BETWEEN :south AND :north AND east <= :east
+    SELECT id, ifnull(label, uid) AS label, latitude, longitude,
+        longitude + 360 * (longitude < :west) AS east
+    FROM items WHERE latitude BETWEEN :south AND :north AND east <= :east
 """
 _SPOTS = f"""
     SELECT *, (SELECT source FROM pictures WHERE item = first ORDER BY rank),

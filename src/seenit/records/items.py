@@ -44,7 +44,7 @@ def is_upload_name(source: str | None, digest: str | None = None) -> bool:
 
 @dataclass(frozen=True)
 class Picture:
-    """One of an item's pictures: a photo, a document or a video. `Item` describes the fields that it shares."""
+    """One of an item's pictures: a photo, a document or a video. `Item` explains the shared fields."""
 
     id: int  # never reused, and kept when the picture is replaced or goes to another item
     source: str | None = None
@@ -178,7 +178,7 @@ class Upload:
     """One photo or video on its way in.
 
     It takes the place of `picture`, or of the first picture of `item`, or else of the picture with this
-    `source`. Otherwise it is a new picture: of the item `into`, or of the one with this `uid`, or of a new one.
+    `source`. Otherwise it is a new picture: of the item `into`, of the one with this `uid`, or of a new one.
     The item takes only what differs from the last upload of this `origin`. A value of None changes nothing.
     """
 

@@ -104,7 +104,7 @@ def _item_problems(connection: Connection) -> Iterator[str]:
     """
     for item, source in connection.execute(query).fetchall():
         yield damage_text(_name(item, source), "size or times")
-    for item in (each for item in all_items(connection) for each in item.by_picture() or [item]):
+    for item in (each for whole in all_items(connection) for each in whole.by_picture() or [whole]):
         if not is_intact(connection, item):
             yield damage_text(_name(item.id, item.source), "description")
     query = "SELECT DISTINCT item FROM filmstrips WHERE crc32(data) != checksum"

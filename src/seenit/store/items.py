@@ -91,6 +91,7 @@ def read_page(connection: Connection, request: PageRequest) -> Page:
     condition, parameters = _conditions(
         connection, replace(request, filter=replace(request.filter, where=where))
     )
+    total: int | None
     if request.after is None and (source or parameters):  # one pass both counts them and finds the first
         query = f"SELECT json_group_array(id) FROM {table} WHERE {condition}"
         passing = set(json.loads(scalar(connection, query, source + parameters)))
@@ -100,7 +101,8 @@ def read_page(connection: Connection, request: PageRequest) -> Page:
         if request.after is not None:
             condition += " AND id < ?" if request.newest_first else " AND id > ?"
             parameters.append(request.after)
-        query = f"SELECT id FROM {table} WHERE {condition} ORDER BY id {'DESC' if request.newest_first else ''} LIMIT ?"
+        order = "DESC" if request.newest_first else "ASC"
+        query = f"SELECT id FROM {table} WHERE {condition} ORDER BY id {order} LIMIT ?"
         ids = [each for (each,) in connection.execute(query, [*parameters, request.limit + 1])]
     items = find_items(connection, "id", ids[: request.limit])
     following = ids[-2] if len(ids) > request.limit else None

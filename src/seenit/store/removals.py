@@ -39,7 +39,7 @@ def discard(connection: Connection, item_ids: Sequence[int], picture_ids: Sequen
 
 
 def _rows(connection: Connection, item: Item) -> Iterator[Row]:
-    """The item's own row comes with each picture, since the rest of it may have gone by the time of an undo."""
+    """The item's row comes with each picture, since the rest of it may have gone before an undo."""
     yield from rows_of(connection, "items", "id", item.id)
     yield from rows_of(connection, "former_uids", "item", item.id)
     yield from rows_of(connection, "pictures", "id", item.shown.id)
@@ -103,7 +103,7 @@ def _restore_picture(connection: Connection, removal: int, picture_id: int) -> i
 def erase(connection: Connection, removal: int | None = None) -> int:
     """Erase one removal, or all. Return the number of pictures."""
     which, value = ("?", 1) if removal is None else (f"id {AMONG}", as_list([removal]))
-    query = f"SELECT count(DISTINCT picture) FROM discarded_rows WHERE removal IN (SELECT id FROM removals WHERE {which})"
+    query = f"SELECT count(DISTINCT picture) FROM removals JOIN discarded_rows ON removal = id WHERE {which}"
     count = scalar(connection, query, [value])
     connection.execute(f"DELETE FROM removals WHERE {which}", [value])
     return count

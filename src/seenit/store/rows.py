@@ -13,7 +13,10 @@ from seenit.store.sql import checksum_of, marks
 Row = tuple[str, dict[str, Any]]  # a table, and the values by column
 
 # What a view's checksum covers.
-VIEW_NUMBERS = "views.item, width, height, time_s, start_s, end_s, page, region_x, region_y, picture_width, picture_height"
+VIEW_NUMBERS = (
+    "views.item, width, height, time_s, start_s, end_s,"
+    " page, region_x, region_y, picture_width, picture_height"
+)
 _NUMBERS = VIEW_NUMBERS.removeprefix("views.").split(", ")
 
 

@@ -48,7 +48,8 @@ def _facets_of(tags: Iterable[Tag]) -> list[tuple[str, str, str, str]]:
 
 def tagged(key: str, values: Iterable[str]) -> tuple[str, list[str]]:
     """Return a query for the items that have any of these values, with its parameters."""
-    query = f"SELECT item AS id FROM facets CROSS JOIN tags USING (key, value) WHERE folded_key = ? AND folded {AMONG}"
+    query = f"""SELECT item AS id FROM facets CROSS JOIN tags USING (key, value)
+        WHERE folded_key = ? AND folded {AMONG}"""
     return query, [folded(key), as_list(map(folded, values))]
 
 
@@ -73,7 +74,8 @@ def _facet(connection: Connection, key: str, text: str, limit: int) -> Facet | N
     found = [
         value
         for query in (
-            f"SELECT folded FROM facets INDEXED BY shared_facets {holding} AND items > 1 ORDER BY items DESC LIMIT ?",
+            f"SELECT folded FROM facets INDEXED BY shared_facets {holding} AND items > 1"
+            " ORDER BY items DESC LIMIT ?",
             f"SELECT DISTINCT folded FROM facets {holding} ORDER BY folded LIMIT ?",
         )
         for (value,) in connection.execute(query, (key, text, most))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 from sqlite3 import Connection
+from typing import Any
 
 from seenit.codes.model import Model
 from seenit.codes.views import View
@@ -164,7 +165,7 @@ def _store_content(
         rating_reason=first.rating.reason if first else None,
         pages=described.pages,
     )
-    cut = {"outline": upload.outline, "corners": described.corners, "detail": upload.detail}
+    cut: dict[str, Any] = {"outline": upload.outline, "corners": described.corners, "detail": upload.detail}
     if before is None:
         new = insert_item(connection, replace(new, pictures=(replace(new.shown, **cut),)))
     else:

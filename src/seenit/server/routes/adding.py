@@ -25,8 +25,8 @@ routes = Routes("adding")
 class BatchEntry:
     """One photo of a batch.
 
-    It takes the place of `picture`, of the first of `item`, or of the one with this `source`. Otherwise it is a
-    new picture: of the item `into`, of the one with this `uid`, or of a new one.
+    It takes the place of `picture`, of the first of `item`, or of the one with this `source`. Otherwise it is
+    a new picture: of the item `into`, of the one with this `uid`, or of a new one.
     """
 
     photo: int | None = None  # its place among the files; null if the item already has this content

@@ -40,7 +40,7 @@ def list_facets(
 
 @routes.manage.post("/moves")
 def move_pictures(service: Served, pictures: Ids, to: Annotated[StrictInt | None, Body()] = None) -> Item:
-    """Give pictures to the item `to`, or to a new one. An item that loses all of its own is merged into it."""
+    """Give pictures to the item `to`, or to a new one. An item that loses them all is merged into it."""
     return service.collection.move_pictures(pictures, to)
 
 
@@ -62,7 +62,7 @@ def discard(
     items: Annotated[list[StrictInt] | None, Body()] = None,
     pictures: Annotated[list[StrictInt] | None, Body()] = None,
 ) -> Removal:
-    """Remove items and pictures at once, but erase them only five minutes later. Unknown ids are passed over."""
+    """Remove items and pictures at once, but erase them five minutes later. Unknown ids are ignored."""
     return service.collection.discard(items or (), pictures or ())
 
 

@@ -1,6 +1,6 @@
 """Each item gives its file to one picture, which has its id.
 
-SQLite cannot drop a unique column, so `items` is made anew. This step runs last, to keep the others' triggers.
+SQLite cannot drop a unique column, so `items` is made anew. It runs last, to keep other steps' triggers.
 """
 
 import json
@@ -71,8 +71,8 @@ def upgrade(connection: Connection) -> None:
         "DELETE FROM sqlite_sequence WHERE name IN ('items', 'pictures')",
         f"INSERT INTO sqlite_sequence VALUES ('items', {last_id:d}), ('pictures', {last_id:d})",
         *filter(None, (attached | _CHANGED).values()),
-        "INSERT INTO facets SELECT folded(CAST(key AS BLOB)), folded(CAST(value AS BLOB)), key, value, count(*)"
-        " FROM tags GROUP BY key, value",
+        "INSERT INTO facets SELECT folded(CAST(key AS BLOB)), folded(CAST(value AS BLOB)), "
+        "key, value, count(*) FROM tags GROUP BY key, value",
     ):
         connection.execute(statement)
     query = """SELECT id, CAST(label AS BLOB), CAST(metadata AS BLOB), CAST(source AS BLOB)
