@@ -29,7 +29,9 @@ For HTTP, run `seenit serve` and open its OpenAPI page at `/docs`, or fetch `/op
 
 # Each section lists exports by name, and what is reached through them as "module:name".
 SECTIONS = {
-    "Collections": """open BaseCollection Collection Item AddReport Outcome records.items:Progress
+    "Collections": """open BaseCollection collection.catalogue:BaseCatalogue Collection Item Picture
+        records.keeping:MergeReport records.keeping:Removal records.keeping:Facet suggest_outline
+        media.cutouts:SuggestedOutline AddReport Outcome records.items:Progress
         records.items:Info records.items:CheckReport""",
     "Searching": "records.options:SearchOptions Result Hit compare evaluate Model",
     "The scan log": """scans.base:BaseScans scans.records:ScanSettings scans.records:Scan
