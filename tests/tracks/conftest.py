@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import seenit
+from benchmarks.made_up_footage import Figure, acted, ground, write_video
 
 
 @pytest.fixture
@@ -53,3 +54,15 @@ def csv_of():
         return path
 
     return csv_of
+
+
+@pytest.fixture(scope="session")
+def yard(tmp_path_factory):
+    """An AVI in which 1 walks east from 0 s, 2 walks west below from 1 s, and 3 follows 1 from 5 s."""
+    figures = [
+        Figure([(0, 15, 60), (4, 225, 60)], (190, 30, 30)),
+        Figure([(1, 225, 120), (7, 15, 120)], (30, 150, 40)),
+        Figure([(5, 15, 60), (9, 225, 60)], (30, 60, 190)),
+    ]
+    frames = acted(figures, ground((240, 144)), np.arange(90) / 10)
+    return write_video(tmp_path_factory.mktemp("yard") / "yard.avi", frames)

@@ -78,3 +78,36 @@ def test_every_hit_is_shown_and_saved_on_its_own_clock_and_outlasts_a_change_of_
     expect(page.locator(".sketch")).to_have_count(1)
     expect(page.locator(".moment")).to_have_count(40)
     expect(page.locator(".moment", has_text="=00")).to_contain_text("2024-05-31 14:00:02 – 14:00:08 UTC")
+
+
+def test_an_uploaded_video_is_sketched_on_played_with_boxes_and_clicked(page, serve, yard):
+    def on_screen(x, y):
+        frame = page.locator(".motion .stage-frame").bounding_box()
+        return frame["x"] + frame["width"] * x / 240, frame["y"] + frame["height"] * y / 144
+
+    def show(time_s):
+        page.get_by_label("Time", exact=True).fill(str(time_s))
+        page.wait_for_function("() => !document.querySelector('.motion video').seeking")
+
+    page.emulate_media(reduced_motion="no-preference")
+    page.goto(f"{serve()}/#/tracks")
+    add(page, yard)
+    page.wait_for_function("() => document.querySelector('.motion video')?.readyState >= 2")
+    page.mouse.move(*on_screen(200, 120))
+    page.mouse.down()
+    page.mouse.move(*on_screen(100, 120), steps=5)
+    page.mouse.up()
+
+    expect(page.locator(".moment .object")).to_have_text(["2"])
+    page.wait_for_function(
+        "() => (v => v.paused && v.currentTime > 4)(document.querySelector('.motion video'))"
+    )
+    expect(page.locator(".motion .tag")).to_have_text(["2"])
+    box = page.locator(".motion .outline:not(.dashed)").bounding_box()
+    assert box["x"] + box["width"] / 2 == pytest.approx(on_screen(100, 0)[0], abs=4 * box["width"] / 12)
+
+    page.get_by_role("button", name="Clear").click()
+    show(2)
+    page.get_by_role("button", name="Find more like 1").wait_for()
+    page.mouse.click(*on_screen(120, 45))
+    expect(page.locator(".moment .object")).to_have_text(["3"])

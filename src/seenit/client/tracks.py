@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from seenit.client.transport import RemoteCapability
-from seenit.tracks.base import BaseTracks
-from seenit.tracks.files import ReadOptions, TrackFile
+from seenit.jit.arrays import U8
+from seenit.tracks.base import FRAME_SIDE, BaseTracks
+from seenit.tracks.files import OnShare, ReadOptions, TrackFile
 from seenit.tracks.messages import PlainTrack, TrackSearch
 from seenit.tracks.records import Recording, Selection, Track, TrackOptions, TrackQuery, TrackResult
 
@@ -18,7 +19,9 @@ from seenit.tracks.records import Recording, Selection, Track, TrackOptions, Tra
 class RemoteTracks(RemoteCapability, BaseTracks):
     """See `BaseTracks`. Queries are read here; recordings are sent as they are, and read there."""
 
-    def put(self, files: Sequence[TrackFile], options: ReadOptions) -> Recording:
+    def put(
+        self, files: Sequence[TrackFile], options: ReadOptions, progress: OnShare | None = None
+    ) -> Recording:
         sources = [self.source_prefix * isinstance(file.content, Path) + file.source for file in files]
         form = {"reading": _json(options), "sources": sources}
         with contextlib.ExitStack() as stack:
@@ -43,6 +46,18 @@ class RemoteTracks(RemoteCapability, BaseTracks):
     def delete(self, recording_id: int, objects: Sequence[str]) -> Recording:
         wanted = {"recording": recording_id, "objects": [*objects]}
         return self._transport.order(Recording, "tracks/removals", json=wanted)
+
+    def read_frame(self, recording_id: int, number: int, time_s: float) -> U8:
+        from seenit.media.photos import read_photo
+
+        path = f"tracks/{recording_id}/videos/{number}/frame"
+        return read_photo(self._transport.send("GET", path, params={"time_s": time_s}), FRAME_SIDE).rgb
+
+    def cut(self, recording_id: int, number: int, start_s: float, end_s: float, target: Path) -> None:
+        from seenit.client.footage import download
+
+        path = f"tracks/{recording_id}/videos/{number}/clip"
+        download(self._transport, path, target, {"start_s": start_s, "end_s": end_s})
 
     def _ask(self, answer: Any, path: str, question: object) -> Any:
         return self._transport.order(answer, path, json=json.loads(_json(question)), repeatable=True)

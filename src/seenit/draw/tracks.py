@@ -1,14 +1,25 @@
 """A picture of a search by motion: the query drawn over each of its hits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from seenit.draw.canvas import BACKGROUND, CARD, MARGIN, MUTED, TEXT, Canvas, Colour, accent, sheet
+from seenit.draw.canvas import BACKGROUND, CARD, MARGIN, MUTED, TEXT, Canvas, Colour, accent, scaled_to, sheet
+from seenit.errors import SeenitError
 from seenit.jit.arrays import F64, U8
 from seenit.tracks.base import BaseTracks
 from seenit.tracks.globe import on_plane
-from seenit.tracks.records import Selection, Space, Track, TrackHit, TrackOptions, TrackQuery, TrackResult
+from seenit.tracks.records import (
+    FrameSize,
+    Recording,
+    Selection,
+    Space,
+    Track,
+    TrackHit,
+    TrackOptions,
+    TrackQuery,
+    TrackResult,
+)
 from seenit.tracks.wording import file_name, pairs_text, span_text
 
 MOST_HITS = 12
@@ -41,7 +52,6 @@ def _card(tracks: BaseTracks, query: TrackQuery, hit: TrackHit, rank: int, optio
     distance = f"distance {hit.distance:.3g}{'' if hit.verified else ', too far to match'}"
     canvas.text(f"{distance}; {pairs_text(hit)}", MARGIN, 48, 14, MUTED)
     for column, (ours, theirs) in enumerate(hit.cameras.items()):
-        backdrop = tracks.read(Selection(hit.recording, cameras=[theirs]), _BACKDROP_POINTS)
         pairs = [
             (track, pair) for track, pair in zip(query.tracks, hit.pairs, strict=True) if track.camera == ours
         ]
@@ -55,7 +65,13 @@ def _card(tracks: BaseTracks, query: TrackQuery, hit: TrackHit, rank: int, optio
             )
             asked = [path + shift for path in asked]
         colours = [accent(list(hit.objects).index(track.object)) for track, _ in pairs]
-        panel = _panel([_points(track, recording.space, edge) for track in backdrop], asked, found, colours)
+        if (frame := _frame(tracks, recording, theirs, hit)) is not None:
+            panel = _on_frame(frame, recording.video_of(theirs).size, asked, found, colours)
+        else:
+            backdrop = tracks.read(Selection(hit.recording, cameras=[theirs]), _BACKDROP_POINTS)
+            panel = _panel(
+                [_points(track, recording.space, edge) for track in backdrop], asked, found, colours
+            )
         panel.text(f"camera {theirs}" if theirs else "", 10, _HEIGHT - 10, 13, MUTED)
         canvas.paste(panel.pixels, MARGIN + column * (_WIDTH + MARGIN), _CAPTION)
     return canvas.pixels
@@ -91,11 +107,37 @@ def _panel(backdrop: list[F64], asked: list[F64], found: list[F64], colours: Seq
     canvas = Canvas(_WIDTH, _HEIGHT, CARD)
     for points in backdrop:
         canvas.line(placed(points), _FAINT)
-    for points, colour in zip(found, colours, strict=True):
-        _arrow(canvas, placed(points), colour, 7)
-    for points in asked:
-        _arrow(canvas, placed(points), TEXT, 1)
+    _arrows(canvas, map(placed, asked), map(placed, found), colours)
     return canvas
+
+
+def _frame(tracks: BaseTracks, recording: Recording, camera: str, hit: TrackHit) -> U8 | None:
+    """Return the middle of a hit's footage, if there is any that the caller may see."""
+    try:
+        return tracks.frame(recording.id, (hit.start_s + hit.end_s) / 2, camera) if recording.videos else None
+    except SeenitError:
+        return None
+
+
+def _on_frame(
+    frame: U8, size: FrameSize, asked: list[F64], found: list[F64], colours: Sequence[Colour]
+) -> Canvas:
+    canvas, picture = Canvas(_WIDTH, _HEIGHT, CARD), scaled_to(frame, _WIDTH, _HEIGHT)
+    x, y = (_WIDTH - picture.shape[1]) // 2, (_HEIGHT - picture.shape[0]) // 2
+    canvas.paste(picture, x, y)
+
+    def placed(points: F64) -> F64:
+        return points * picture.shape[1] / size[0] + (x, y)
+
+    _arrows(canvas, map(placed, asked), map(placed, found), colours)
+    return canvas
+
+
+def _arrows(canvas: Canvas, asked: Iterable[F64], found: Iterable[F64], colours: Sequence[Colour]) -> None:
+    for points, colour in zip(found, colours, strict=True):
+        _arrow(canvas, points, colour, 7)
+    for points in asked:
+        _arrow(canvas, points, TEXT, 1)
 
 
 def _arrow(canvas: Canvas, points: F64, colour: Colour, thickness: int) -> None:

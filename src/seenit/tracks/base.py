@@ -8,13 +8,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from seenit.errors import InputError, NotFoundError
+from seenit.jit.arrays import U8
 from seenit.media.files import source_of
 from seenit.media.tables import write_table
 from seenit.records.options import check_flags, checked_id, checked_list
-from seenit.tracks.files import Files, ReadOptions, TrackFile, track_files
+from seenit.tracks.files import Files, OnShare, ReadOptions, TrackFile, track_files
 from seenit.tracks.reading import read_queries
 from seenit.tracks.records import (
     Recording,
@@ -26,14 +28,23 @@ from seenit.tracks.records import (
     qualified,
 )
 
+if TYPE_CHECKING:
+    from seenit.media.playback import FootageFile
+
 Queries: TypeAlias = Files | Selection | TrackQuery
+FRAME_SIDE = 1280
 
 
 class BaseTracks(ABC):
     """Recordings of how things moved. Any number of threads may share one."""
 
-    def add(self, files: Files, *, as_cameras: bool = False, **options: Any) -> builtins.list[Recording]:
+    def add(
+        self, files: Files, *, as_cameras: bool = False, progress: OnShare | None = None, **options: Any
+    ) -> builtins.list[Recording]:
         """Add each file as a recording or, with `as_cameras`, all as the cameras of one.
+
+        A file is a tracker's output, or a video from a fixed camera, in which seenit finds the tracks itself.
+        For a folder, `progress` hears what share of a recording's videos has been tracked.
 
         The `options` are those of `ReadOptions`. A file that was added before is replaced, even under
         another name. Each recording is stored whole or not at all, and can be searched at once.
@@ -41,7 +52,7 @@ class BaseTracks(ABC):
         reading = ReadOptions(**options)
         check_flags(as_cameras=as_cameras)
         groups = recordings_in(files, as_cameras or reading.shared_ids)
-        return [self.put(group, reading.completed_for(group)) for group in groups]
+        return [self.put(group, reading.completed_for(group), progress) for group in groups]
 
     def add_arrays(
         self, name: str, tracks: Iterable[Track], geographic: bool = False, **options: Any
@@ -113,6 +124,17 @@ class BaseTracks(ABC):
         """Remove a recording, or only some of its objects, and return what is left of it."""
         return self.delete(self.get(recording).id, [str(name) for name in checked_list(objects, "`objects`")])
 
+    def frame(
+        self, recording: int | str | os.PathLike[str], time_s: float | None = None, camera: str | None = None
+    ) -> U8:
+        """Return a camera's picture at a time of the recording, as RGB. By default it is the first of both.
+
+        A large one is reduced: tracks and sketches are in the pixels of the `size` of the recording's video.
+        """
+        found = self.get(recording)
+        video = found.video_of(camera)
+        return self.read_frame(found.id, video.number, 0 if time_s is None else time_s - video.offset_s)
+
     def warm(self) -> None:  # noqa: B027 (a server sees to this itself)
         """Load now whatever the first search would have to."""
 
@@ -121,10 +143,30 @@ class BaseTracks(ABC):
         """See `BaseCollection.source_prefix`."""
         return ""
 
+    # Footage. `number` is that of a `CameraVideo`, and times are the video's own.
+
+    def video_file(self, recording_id: int, number: int) -> "FootageFile":
+        """Return where a video lies on this machine."""
+        raise NotFoundError("That footage is on another machine.")
+
+    def read_frame(self, recording_id: int, number: int, time_s: float) -> U8:
+        """`frame`, by id."""
+        with self.video_file(recording_id, number).open() as video:
+            return video.frame_at(time_s).photo(FRAME_SIDE).rgb
+
+    def cut(self, recording_id: int, number: int, start_s: float, end_s: float, target: Path) -> None:
+        """Write a stretch of a video as an MP4."""
+        from seenit.media.transcoding import write_clip
+
+        with target.open("wb") as file:
+            write_clip(self.video_file(recording_id, number), start_s, end_s, file)
+
     # What a folder and a server each provide.
 
     @abstractmethod
-    def put(self, files: Sequence[TrackFile], options: ReadOptions) -> Recording:
+    def put(
+        self, files: Sequence[TrackFile], options: ReadOptions, progress: OnShare | None = None
+    ) -> Recording:
         """Store the files of one recording in one transaction."""
 
     @abstractmethod

@@ -4,7 +4,7 @@ import configparser
 import io
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from numbers import Real
@@ -31,8 +31,17 @@ class TrackFile(NamedTuple):
         except OSError as error:
             raise unreadable(self.source, error) from error
 
+    def is_video(self) -> bool:
+        from seenit.media.formats import starts_video
+
+        with self.open() as stream:
+            head = stream.read(1024)
+        # Some containers are marked by words, with which a table may begin too. Text has no such low bytes.
+        return head.startswith(b"YUV4MPEG2") or (min(head, default=255) < ord("\t") and starts_video(head))
+
 
 Files: TypeAlias = str | os.PathLike[str] | TrackFile | Iterable[str | os.PathLike[str] | TrackFile]
+OnShare: TypeAlias = Callable[[float], None]  # hears how much of some videos has been tracked, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -88,7 +97,7 @@ class Rows(NamedTuple):
 
 
 def track_files(files: Files) -> list[TrackFile]:
-    """List the files that are meant. A folder stands for the track files in it and below."""
+    """List the files that are meant. A folder stands for the track files below it, or else its videos."""
     found = []
     alone = isinstance(files, TrackFile) or not is_several(files)
     given: Iterable[Any] = [files] if alone else files  # type: ignore[assignment]
@@ -109,12 +118,11 @@ def _below(folder: Path) -> list[Path]:
     paths = [
         path
         for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in SUFFIXES
-        and path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
-    if not paths:
-        raise InputError(f"{folder} holds no track files ({', '.join(SUFFIXES)}).")
+    tables = [path for path in paths if path.suffix.lower() in SUFFIXES]
+    if not (paths := tables or [path for path in paths if TrackFile(str(path), path).is_video()]):
+        raise InputError(f"{folder} holds no track files ({', '.join(SUFFIXES)}) and no videos.")
     return paths
 
 

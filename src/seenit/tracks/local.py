@@ -2,21 +2,28 @@
 
 import builtins
 import functools
+import os
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from seenit.errors import InputError
+from seenit.errors import InputError, NotFoundError
+from seenit.media.files import path_of, stamp_of, stamped_size
 from seenit.records.items import CheckReport
 from seenit.store.database import Database
+from seenit.store.footage import kept_file, staged
 from seenit.tracks import storage
 from seenit.tracks.base import BaseTracks
-from seenit.tracks.files import ReadOptions, TrackFile
+from seenit.tracks.files import OnShare, ReadOptions, TrackFile
+from seenit.tracks.footage import digest_of, stays_in_place
 from seenit.tracks.reading import Reading
 from seenit.tracks.records import Recording, Selection, Track, TrackOptions, TrackQuery, TrackResult
+from seenit.tracks.wording import file_name
 
 if TYPE_CHECKING:
+    from seenit.media.playback import FootageFile
     from seenit.tracks.indexer import Indexer
 
 
@@ -36,11 +43,40 @@ class Tracks(BaseTracks):
         for part in self.indexer.parts()[:1]:
             self.run_search(TrackQuery([Track("", [[0, 0, 0]])], part.layout.space), TrackOptions())
 
-    def put(self, files: Sequence[TrackFile], options: ReadOptions) -> Recording:
-        reading = Reading(files, options)
+    def put(
+        self, files: Sequence[TrackFile], options: ReadOptions, progress: OnShare | None = None
+    ) -> Recording:
+        if self._database.exists:  # so that no video is tracked in vain
+            self._database.require_writable()
+        reading = Reading(files, options, progress)
         self._database.make()
-        with self._database.write() as connection:
-            return storage.insert(connection, reading)
+        with ExitStack() as stack:
+            videos, copies = {}, []
+            for video in reading.videos:
+                file = files[video.number]
+                stream = stack.enter_context(file.open())
+                digest = None if stays_in_place(file) else digest_of(file)
+                if digest:
+                    copies.append(stack.enter_context(staged(self._database, stream, digest)))
+                videos[video.number] = digest, stream.seek(0, os.SEEK_END)
+            with self._database.write() as connection:
+                for copy in copies:
+                    copy.keep(connection)
+                return storage.insert(connection, reading, videos)
+
+    def video_file(self, recording_id: int, number: int) -> "FootageFile":
+        from seenit.media.playback import FootageFile
+
+        with self._database.read() as connection:
+            recording = storage.find(connection, recording_id)
+            if (video := next((each for each in recording.videos if each.number == number), None)) is None:
+                raise NotFoundError(f"{recording.name} has no video {number}.")
+            source = recording.sources[number]
+            kept, size = storage.video_file(connection, recording.id, source)
+        path = kept_file(self._database.folder, kept) if kept else path_of(source)
+        if path is None or stamped_size(stamp_of(path)) != size:
+            raise NotFoundError(f"{file_name(source)} has been moved or changed: add it again to play it.")
+        return FootageFile(path, file_name(source), video.duration_s)
 
     def run_search(self, query: TrackQuery, options: TrackOptions) -> TrackResult:
         from seenit.tracks.search import search

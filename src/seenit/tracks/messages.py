@@ -1,6 +1,6 @@
 """Tracks and queries as they travel in JSON."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from seenit.tracks.records import Selection, Space, Track, TrackOptions, TrackQuery
 
@@ -12,13 +12,15 @@ class PlainTrack:
     object: str
     samples: list[tuple[float, float, float]]
     camera: str = ""
+    boxes: list[tuple[float, float, float, float]] | None = None  # left, top, width and height in the video
 
     @classmethod
     def of(cls, track: Track) -> "PlainTrack":
-        return cls(track.object, list(map(tuple, track.samples.tolist())), track.camera)
+        boxes = None if track.boxes is None else list(map(tuple, track.boxes.tolist()))
+        return cls(track.object, list(map(tuple, track.samples.tolist())), track.camera, boxes)
 
     def track(self) -> Track:
-        return Track(self.object, self.samples, self.camera)
+        return Track(self.object, self.samples, self.camera, self.boxes)
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class TrackSearch:
 
     @classmethod
     def of(cls, query: TrackQuery, options: TrackOptions) -> "TrackSearch":
-        tracks = [PlainTrack.of(track) for track in query.tracks]
+        tracks = [replace(PlainTrack.of(track), boxes=None) for track in query.tracks]
         return cls(tracks, query.space, None, options, query.stored_in, query.fps_assumed)
 
     def query(self) -> TrackQuery | Selection:

@@ -1,21 +1,34 @@
 """Reads the files of one recording or query into tracks, a stretch at a time, in bounded memory."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from seenit.errors import InputError
 from seenit.jit.arrays import F64
 from seenit.records.options import checked_text
-from seenit.tracks import midnight
-from seenit.tracks.files import DEFAULT_FPS, ReadOptions, Rows, TrackFile
+from seenit.tracks import footage, midnight
+from seenit.tracks.files import DEFAULT_FPS, OnShare, ReadOptions, Rows, TrackFile
 from seenit.tracks.markup import read_markup
-from seenit.tracks.records import MAX_MAGNITUDE, Space, Track, TrackQuery, qualified
+from seenit.tracks.records import (
+    MAX_MAGNITUDE,
+    MAX_QUERY_VIDEO_S,
+    CameraVideo,
+    Space,
+    Track,
+    TrackQuery,
+    qualified,
+)
 from seenit.tracks.tables import read_table
+from seenit.tracks.wording import file_name
+
+if TYPE_CHECKING:
+    from seenit.tracks.tracker.pipeline import TrackedVideo
 
 _BATCHES_A_STRETCH = 32  # about 130,000 rows
 _MOST_CLASHES = 0.1  # the share of samples that may put an object in a second place at one time
@@ -28,15 +41,26 @@ class Chunk(NamedTuple):
     object: str
     camera: str
     samples: F64  # (N, 3) in time order
+    boxes: F64 | None = None
 
 
 class Reading:
-    """Iterate over it, once, for the chunks. `space` and `independent` are known from the first one on."""
+    """Iterate over it, once, for the chunks. `space` and `independent` are known from the first one on.
+
+    Videos are tracked when it is made, so that no lock need be held meanwhile. `progress` hears what share
+    of that is done.
+    """
 
     space: Space
     independent: bool
 
-    def __init__(self, files: Sequence[TrackFile], options: ReadOptions) -> None:
+    def __init__(
+        self,
+        files: Sequence[TrackFile],
+        options: ReadOptions,
+        progress: OnShare | None = None,
+        longest_video_s: float = math.inf,
+    ) -> None:
         for given, what in ((options.offsets, "clock offsets"), (options.cameras, "camera names")):
             if len(given) not in (0, len(files)):
                 raise InputError(f"There are {len(given)} {what} for {len(files)} files: give one for each.")
@@ -46,9 +70,45 @@ class Reading:
         self.files, self.options = files, options
         self.shared_ids = options.shared_ids or len(files) == 1
         self._cameras = options.cameras or _camera_names(self.sources)
+        self._offsets = options.offsets or [0.0] * len(files)
+        self._tracked = self._track_videos(progress or (lambda _: None), longest_video_s)
+        self.videos = tuple(
+            CameraVideo(
+                self._cameras[at], at, each.size, each.duration_s, float(self._offsets[at]), each.note
+            )
+            for at, each in self._tracked.items()
+        )
+        self._frame_size = options.frame_size
+        if len(self.videos) == len(files):
+            sizes = {video.size for video in self.videos}
+            self._frame_size = sizes.pop() if len(sizes) == 1 else None
+
+    def _track_videos(self, progress: OnShare, longest_s: float) -> dict[int, "TrackedVideo"]:
+        numbers = [number for number, file in enumerate(self.files) if file.is_video()]
+        if numbers and len(self.files) > 1:
+            if self.options.shared_ids:
+                raise InputError("Videos have no ids to share: give them as cameras, without shared ids.")
+            if len(set(self._cameras)) < len(self.files):
+                raise InputError("Each video is a camera of its own, so no two may have one name.")
+        found: dict[int, TrackedVideo] = {}
+        for at in numbers:
+            found[at] = footage.tracked(
+                self.files[at], lambda share: progress((len(found) + share) / len(numbers)), longest_s
+            )
+        if len(found) == len(self.files) and not any(each.objects for each in found.values()):
+            raise InputError(f"Nothing was seen to move across {file_name(' + '.join(self.sources))}.")
+        return found
 
     def __iter__(self) -> Iterator[Chunk]:
+        ids = map(str, itertools.count(1))  # no two objects of a scene's videos have one id
         for number, (file, times) in enumerate(zip(self.files, self._undated_times(), strict=True)):
+            if number in self._tracked:
+                self._note_space(number, Rows((), None, np.empty((0, 3)), "seconds"))
+                for each in self._tracked[number].objects:
+                    samples = np.add(each.samples, (self._offsets[number], 0, 0))
+                    camera = checked_text(self._cameras[number], "A camera")
+                    yield Chunk(number, next(ids), camera, samples, each.boxes)
+                continue
             batches, empty = _read(file) if times is None else _retimed(_read(file), times), True
             while stretch := list(itertools.islice(batches, _BATCHES_A_STRETCH)):
                 self._note_space(number, stretch[0])
@@ -62,10 +122,10 @@ class Reading:
         """Read ahead the times of files whose clocks have no date, as only all of them show a midnight."""
         found: dict[int, F64] = {}
         for number, file in enumerate(self.files):
-            batches = _read(file)
+            batches = iter(()) if number in self._tracked else _read(file)
             if (first := next(batches, None)) and first.turn_s:
                 found[number] = midnight.unwrapped(itertools.chain([first], batches), file.source)
-        offsets = self.options.offsets or [0] * len(self.files)
+        offsets = self._offsets
         spans = [(times.min() + offsets[at], times.max() + offsets[at]) for at, times in found.items()]
         for times, days in zip(found.values(), midnight.days_behind(spans), strict=True):
             times += days * midnight.DAY_S
@@ -76,7 +136,7 @@ class Reading:
             raise InputError(f"{self.sources[0]} names its cameras in a column, so it takes no camera name.")
         fps = (self.options.fps or DEFAULT_FPS) if rows.clock == "frames" else None
         space = Space(
-            rows.clock != "order", rows.geographic, None if rows.geographic else self.options.frame_size, fps
+            rows.clock != "order", rows.geographic, None if rows.geographic else self._frame_size, fps
         )
         if number == 0:
             self.space = space
@@ -93,7 +153,7 @@ class Reading:
         samples = np.concatenate([rows.samples for rows in stretch])
         if stretch[0].clock == "frames":
             samples[:, 0] /= self.options.fps or DEFAULT_FPS
-        samples[:, 0] += self.options.offsets[number] if self.options.offsets else 0
+        samples[:, 0] += self._offsets[number]
         if np.abs(samples[:, 0]).max() >= MAX_MAGNITUDE:
             raise InputError(
                 f"{self.sources[number]} has times past {MAX_MAGNITUDE:g} s: check the frame rate."
@@ -126,7 +186,7 @@ class Reading:
 
 def read_queries(files: Sequence[TrackFile], options: ReadOptions) -> list[TrackQuery]:
     """Read the cameras of one query. If its objects are independent, each is a query of its own."""
-    reading, found = Reading(files, options), dict[tuple[str, str], list[F64]]()
+    reading, found = Reading(files, options, None, MAX_QUERY_VIDEO_S), dict[tuple[str, str], list[F64]]()
     for chunk in reading:
         name = chunk.object if reading.shared_ids else qualified(chunk.object, chunk.camera)
         found.setdefault((name, chunk.camera), []).append(chunk.samples)

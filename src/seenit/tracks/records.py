@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seenit.errors import InputError, LimitError
+from seenit.errors import InputError, LimitError, NotFoundError
 from seenit.jit.arrays import F64
 from seenit.records.options import check_flags, checked_id, checked_list
 from seenit.records.results import Verdict
@@ -17,6 +17,7 @@ MAX_TOP = 10_000
 MAX_QUERY_OBJECTS = 64
 MAX_QUERY_CAMERAS = 16
 MAX_QUERY_POINTS = 500_000
+MAX_QUERY_VIDEO_S = 60.0
 MAX_READ_POINTS = 2_000_000
 MAX_MAGNITUDE = 1e11  # of a time in seconds or a coordinate
 FrameSize = tuple[float, float]  # width and height
@@ -29,11 +30,20 @@ class Track:
     object: str
     samples: F64  # (N, 3): seconds, x, y, in time order. On the globe, x is longitude and y latitude.
     camera: str  # empty when unnamed
+    boxes: F64 | None  # (N, 4): left, top, width and height at each sample, if it was found in a video
 
-    def __init__(self, object: str | int, samples: ArrayLike, camera: str | int = "") -> None:
+    def __init__(
+        self, object: str | int, samples: ArrayLike, camera: str | int = "", boxes: ArrayLike | None = None
+    ) -> None:
         rows = _rows(samples, 3, f"The samples of object {object} must be rows of time, x and y")
         self.object, self.camera = str(object), str(camera)
-        self.samples = rows[rows[:, 0].argsort(kind="stable")]
+        order = rows[:, 0].argsort(kind="stable")
+        self.samples, self.boxes = rows[order], None
+        if boxes is not None:
+            rule = f"The boxes of object {object} must be rows of left, top, width and height"
+            if len(boxes := _rows(boxes, 4, rule)) != len(rows):
+                raise InputError(f"{rule}, one for each sample.")
+            self.boxes = boxes[order]
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,18 @@ class Space:
 
 
 @dataclass(frozen=True)
+class CameraVideo:
+    """The video in which one camera's tracks were found."""
+
+    camera: str
+    number: int  # its place among the recording's `sources`
+    size: FrameSize
+    duration_s: float
+    offset_s: float = 0.0  # the time of the recording at which it starts
+    note: str | None = None  # on what could not be tracked
+
+
+@dataclass(frozen=True)
 class Recording:
     """Tracks that were added together: one file, or one file for each camera."""
 
@@ -68,6 +90,15 @@ class Recording:
     points: int = 0
     start_s: float = 0.0
     end_s: float = 0.0
+    videos: tuple[CameraVideo, ...] = ()
+
+    def video_of(self, camera: str | None = None) -> CameraVideo:
+        """Return the video of a camera, or the first."""
+        for video in self.videos:
+            if camera in (None, video.camera):
+                return video
+        whose = f"Camera {camera!r} of {self.name}" if camera else self.name
+        raise NotFoundError(f"{whose} has no footage: only tracks that were added as a video do.")
 
 
 class TrackName(NamedTuple):

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import PureWindowsPath
 from sqlite3 import Connection
@@ -16,7 +16,7 @@ from seenit.jit.arrays import F64
 from seenit.records.options import checked_text
 from seenit.store.sql import AMONG, LAST_ID, as_list, scalar
 from seenit.tracks.reading import Reading
-from seenit.tracks.records import MAX_READ_POINTS, Recording, Selection, Space, Track, TrackName
+from seenit.tracks.records import MAX_READ_POINTS, CameraVideo, Recording, Selection, Space, Track, TrackName
 
 _SAMPLE_BYTES = 24
 _TOLERANCE_S = 1e-6  # hits round their times to this
@@ -25,8 +25,13 @@ _TRACKS = "track_files CROSS JOIN tracks ON file = track_files.id"
 _SAMPLES = f"{_TRACKS} CROSS JOIN track_samples ON track = tracks.id"
 
 
-def insert(connection: Connection, reading: Reading) -> Recording:
-    """Store a recording, in place of those that came from its files or hold the same tracks."""
+def insert(
+    connection: Connection, reading: Reading, videos: Mapping[int, tuple[str | None, int]]
+) -> Recording:
+    """Store a recording, in place of those that came from its files or hold the same tracks.
+
+    `videos` has, by the number of each file that is one, the digest of its kept copy and its length in bytes.
+    """
     for old in recordings(
         connection,
         f"id IN (SELECT recording FROM track_files WHERE source {AMONG})",
@@ -40,20 +45,25 @@ def insert(connection: Connection, reading: Reading) -> Recording:
         connection.execute("DELETE FROM recordings WHERE id = ?", (old.id,))
     name = " + ".join(PureWindowsPath(source).name for source in reading.sources)
     recording = scalar(connection, "INSERT INTO recordings (name) VALUES (?) RETURNING id", (name,))
-    add_file = "INSERT INTO track_files (recording, source) VALUES (?, ?) RETURNING id"
-    files = [scalar(connection, add_file, (recording, source)) for source in reading.sources]
+    add_file = "INSERT INTO track_files (recording, source, kept, bytes) VALUES (?, ?, ?, ?) RETURNING id"
+    files = [
+        scalar(connection, add_file, (recording, source, *videos.get(number, (None, None))))
+        for number, source in enumerate(reading.sources)
+    ]
     for chunk in reading:
         key, data = (files[chunk.file], chunk.object, chunk.camera), chunk.samples.astype("<f8").tobytes()
         track = scalar(connection, "SELECT id FROM tracks WHERE (file, object, camera) = (?, ?, ?)", key)
         track = track or connection.execute("INSERT INTO tracks VALUES (NULL, ?, ?, ?)", key).lastrowid
         span = float(chunk.samples[0, 0]), float(chunk.samples[-1, 0])
+        boxes = None if chunk.boxes is None else chunk.boxes.astype("<f4").tobytes()
         connection.execute(
-            "INSERT INTO track_samples VALUES (?, ?, ?, ?, ?)", (track, *span, zlib.crc32(data), data)
+            "INSERT INTO track_samples VALUES (?, ?, ?, ?, ?, ?)",
+            (track, *span, _checksum(data, boxes), data, boxes),
         )
     blank = Recording(
         recording, name, tuple(reading.sources), reading.independent, reading.shared_ids, reading.space
     )
-    added = _sum_up(connection, blank)
+    added = _sum_up(connection, replace(blank, videos=reading.videos))
     if not reading.options.keep_copies:
         for old in recordings(connection, "points = ? AND id != ?", added.points, added.id):
             if _is_copy(connection, old, added):
@@ -71,7 +81,8 @@ def _is_copy(connection: Connection, old: Recording, new: Recording) -> bool:
             for name, samples in read_tracks(connection, recording)
         )
 
-    if replace(old, id=new.id, name=new.name, sources=new.sources, cameras=new.cameras) != new:
+    renamed = replace(old, id=new.id, name=new.name, sources=new.sources, cameras=new.cameras)
+    if len(old.videos) != len(new.videos) or replace(renamed, videos=new.videos) != new:
         return False
     try:
         return contents(old) == contents(new)
@@ -89,7 +100,7 @@ def delete(connection: Connection, recording: Recording, objects: list[str]) -> 
     if objects and scalar(connection, f"SELECT 1 FROM tracks WHERE {ours}", (recording.id,)):
         return _sum_up(connection, recording)
     connection.execute("DELETE FROM recordings WHERE id = ?", (recording.id,))
-    return replace(recording, cameras=(), objects=0, points=0)
+    return replace(recording, cameras=(), objects=0, points=0, videos=())
 
 
 def _sum_up(connection: Connection, recording: Recording) -> Recording:
@@ -117,7 +128,8 @@ def recordings(connection: Connection, condition: str = "true", *values: object)
     for (about,) in connection.execute(f"SELECT about FROM recordings WHERE {condition} ORDER BY id", values):
         fields = json.loads(about, object_hook=_with_tuples)
         try:
-            found.append(Recording(**fields | {"space": Space(**fields["space"])}))
+            videos = tuple(CameraVideo(**video) for video in fields.get("videos", ()))
+            found.append(Recording(**fields | {"space": Space(**fields["space"]), "videos": videos}))
         except (KeyError, TypeError):
             raise CollectionError("The list of recordings is damaged: restore a backup.") from None
     return found
@@ -145,6 +157,12 @@ def find(connection: Connection, reference: int | str) -> Recording:
     if not found:
         raise NotFoundError(f"No recording has the id, name or file {text!r}.")
     return found[0]
+
+
+def video_file(connection: Connection, recording: int, source: str) -> tuple[str | None, int]:
+    """Return what `insert` was told of a video."""
+    query = "SELECT kept, bytes FROM track_files WHERE (recording, source) = (?, ?)"
+    return connection.execute(query, (recording, source)).fetchone()
 
 
 def _require_tracks(connection: Connection, recording: Recording, column: str, names: list[str]) -> None:
@@ -180,6 +198,7 @@ def select(connection: Connection, selection: Selection, max_points: int | None)
         as_list(ids),
         start_s,
         end_s,
+        boxes=True,
     ):
         samples = samples[(samples[:, 0] >= start_s) & (samples[:, 0] <= end_s)]
         if most is not None and len(samples) > most:
@@ -189,14 +208,22 @@ def select(connection: Connection, selection: Selection, max_points: int | None)
                 f"More than {MAX_READ_POINTS:,} points are selected: choose fewer objects or less time."
             )
         if len(samples):
-            tracks.append(Track(name.object, samples, name.camera))
+            boxes = samples[:, 3:].round(2) if samples.shape[1] > 3 else None
+            tracks.append(Track(name.object, samples[:, :3], name.camera, boxes))
     return tracks
 
 
 def read_tracks(
-    connection: Connection, recording: Recording, condition: str = "true", *values: object
+    connection: Connection,
+    recording: Recording,
+    condition: str = "true",
+    *values: object,
+    boxes: bool = False,
 ) -> Iterator[tuple[TrackName, F64]]:
-    """Yield tracks with their samples in time order, those of one object together."""
+    """Yield tracks with their samples in time order, those of one object together.
+
+    With `boxes`, the samples of a track that has them get four more columns.
+    """
     rows = connection.execute(
         f"""SELECT object, camera, source, track_samples.rowid FROM {_SAMPLES}
         WHERE recording = ? AND {condition}
@@ -205,7 +232,7 @@ def read_tracks(
     )
     sources = {source: source for source in recording.sources}  # one copy of each, for all the names
     for (name, camera, source), group in itertools.groupby(rows, lambda row: row[:3]):
-        chunks = [_samples(connection, recording, row[3]) for row in group]
+        chunks = [_samples(connection, recording, row[3], boxes) for row in group]
         samples = chunks[0]
         if len(chunks) > 1:
             samples = np.concatenate(chunks)
@@ -214,12 +241,19 @@ def read_tracks(
         yield TrackName(recording.id, owner, name, camera, sources[source]), samples
 
 
-def _samples(connection: Connection, recording: Recording, row: int) -> F64:
-    checksum, data = connection.execute(
-        "SELECT checksum, data FROM track_samples WHERE rowid = ?", (row,)
+def _samples(connection: Connection, recording: Recording, row: int, with_boxes: bool) -> F64:
+    checksum, data, boxes = connection.execute(
+        "SELECT checksum, data, boxes FROM track_samples WHERE rowid = ?", (row,)
     ).fetchone()
-    if zlib.crc32(data) != checksum:
+    if _checksum(data, boxes) != checksum:
         raise CollectionError(
             f"Recording {recording.id} ({recording.name}) is damaged: remove it and add it again."
         )
-    return np.frombuffer(data, "<f8").reshape(-1, 3)
+    samples = np.frombuffer(data, "<f8").reshape(-1, 3)
+    return (
+        np.hstack([samples, np.frombuffer(boxes, "<f4").reshape(-1, 4)]) if with_boxes and boxes else samples
+    )
+
+
+def _checksum(data: bytes, boxes: bytes | None) -> int:
+    return zlib.crc32(boxes or b"", zlib.crc32(data))

@@ -1,6 +1,8 @@
 """`seenit tracks add`, `search`, `list` and `remove`."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +11,7 @@ import typer
 from seenit.cli import output
 from seenit.cli.arguments import Commands, Db, Json, Top, open_collection
 from seenit.cli.groups import Group
-from seenit.errors import InputError
+from seenit.errors import InputError, NotFoundError
 from seenit.records.options import numbers
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ def _flag(name: str, help: str) -> Any:
     return typer.Option(name, help=help)
 
 
-_FORMATS = "CSV, MOTChallenge, CVML or GPX files, or folders of them."
+_FORMATS = "Videos from a fixed camera; CSV, MOTChallenge, CVML or GPX files; or folders of them."
 AsCameras = Annotated[bool, _flag("--as-cameras", "The files are cameras that filmed one scene.")]
 SharedIds = Annotated[bool, _flag("--shared-ids", "An id means the same object in all those files.")]
 Fps = Annotated[
@@ -68,6 +70,7 @@ commands = Commands("tracks", "Search by motion: when else did things move like 
 
 @commands.add(
     "add",
+    "mall entrance.mp4",
     "mall monday.csv --fps 30",
     "mall door.xml hall.xml --as-cameras --offset 0 --offset -3.08",
     "junction vehicles.csv --independent",
@@ -81,16 +84,16 @@ def add(
     reading: Reading,
     as_json: Json = False,
 ) -> None:
-    """Add each file as a recording. A file that was added before is replaced, even under another name."""
+    """Add each video or track file as a recording. One added before is replaced, even under another name."""
     from seenit.tracks.base import recordings_in
 
     reading["keep_copies"] = keep_copies
     groups, failed = recordings_in(paths, as_cameras or reading["shared_ids"]), False
     with open_collection(db, create=True) as collection, output.progress("Adding") as advance:
         for done, files in enumerate(groups):
-            advance(done, len(groups))
+            (report := partial(_advance, advance, done, len(groups)))(0)
             try:
-                (recording,) = collection.tracks.add(files, as_cameras=True, **reading)
+                (recording,) = collection.tracks.add(files, as_cameras=True, progress=report, **reading)
             except InputError as error:
                 output.complain(output.short(str(error)))
                 failed = True
@@ -106,13 +109,19 @@ def add(
                     output.note(
                         f"Its frames were taken as {recording.space.fps:g} a second; --fps overrules."
                     )
+                for note in filter(None, (video.note for video in recording.videos)):
+                    output.note(note)
     raise typer.Exit(2 if failed else 0)
+
+
+def _advance(advance: Callable[..., None], done: int, total: int, share: float) -> None:
+    advance(done, total, (done + share) / total)
 
 
 @commands.add(
     "search",
     "mall meeting.csv --draw hits.png",
-    "mall --like monday.csv --ids 12,14 --start 60 --end 65",
+    "mall --like entrance.mp4 --ids 12,14 --start 60 --end 65 --clips found",
     'junction --sketch "10,110 180,115 240,200"',
 )
 def search(
@@ -146,6 +155,9 @@ def search(
     reading: Reading,
     draw: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Draw the query over its hits: a .png, or a folder.")
+    ] = None,
+    clips: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save each hit's footage, with its objects marked.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -201,6 +213,8 @@ def search(
                 target = draw / f"query{number}.png" if draw.is_dir() or not draw.suffix else draw
                 save(draw_tracks(tracks, query, result, options), target)
                 output.note(f"Drew {target}.")
+            if clips:
+                _save_clips(tracks, result, clips, f"query{number}-" * (len(queries) > 1))
     raise typer.Exit(0 if matched else 2 if None in queries else 1)
 
 
@@ -226,6 +240,20 @@ def remove(
         left = collection.tracks.remove(recording, _listed(ids))
     said = f"{left.name} now holds {_contents(left)}." if left.points else f"Removed {left.name}."
     output.print_outcome(left, as_json, said)
+
+
+def _save_clips(tracks: "BaseTracks", result: "TrackResult", folder: Path, prefix: str) -> None:
+    from seenit.draw.motion_clips import save_motion_clip
+
+    for rank, hit in enumerate(result.hits, 1):
+        cameras = list(dict.fromkeys(hit.cameras.values()))
+        for number, camera in enumerate(cameras, 1):
+            target = folder / f"{prefix}hit{rank}{f'-camera{number}' * (len(cameras) > 1)}.mp4"
+            try:
+                save_motion_clip(tracks, hit, target, camera)
+                output.note(f"Saved {target}.")
+            except NotFoundError as error:
+                output.note(f"Hit {rank} was not saved. {error}")
 
 
 def _listed(ids: str | None) -> list[str]:
@@ -289,4 +317,5 @@ def _contents(recording: "Recording") -> str:
     objects = output.count(recording.objects, "independent object" if recording.independent else "object")
     cameras = f" in {len(recording.cameras)} cameras" if len(recording.cameras) > 1 else ""
     when = span_text(recording) if recording.space.timed else "without times"
-    return f"{objects}{cameras}, {output.count(recording.points, 'point')}, {when}"
+    footage = ", with footage" * bool(recording.videos)
+    return f"{objects}{cameras}, {output.count(recording.points, 'point')}, {when}{footage}"

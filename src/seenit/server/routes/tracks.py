@@ -1,18 +1,23 @@
 """Searching by motion, and the recordings that are searched."""
 
+import asyncio
 import contextlib
 import hashlib
 import shutil
 import tempfile
+import threading
+import uuid
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import Body, File, Form, Query, UploadFile
+from fastapi import Body, File, Form, Query, Request, UploadFile
 from pydantic import Json
 
 from seenit.errors import InputError
+from seenit.media.playback import FootageFile
+from seenit.server.footage import add_footage_routes
 from seenit.server.routing import Routes, Served, body_limit, upload_name
 from seenit.tracks.files import ReadOptions, TrackFile
 from seenit.tracks.messages import PlainTrack, TrackSearch
@@ -22,8 +27,13 @@ routes = Routes("tracks")
 
 MAX_RECORDING_BYTES = 4_000_000_000
 MAX_QUERY_BYTES = 64_000_000
+_LISTEN_S = 0.25
 
-Uploads = Annotated[list[UploadFile], File(description="CSV, MOTChallenge, CVML or GPX: one for each camera")]
+_shares: dict[str, float] = {}  # of the videos that are being tracked, by job
+
+Uploads = Annotated[
+    list[UploadFile], File(description="Video, CSV, MOTChallenge, CVML or GPX: one for each camera")
+]
 Reading = Annotated[Json[ReadOptions] | None, Form(description='Such as `{"fps": 30, "independent": true}`')]
 
 
@@ -44,17 +54,55 @@ def find_recording(
 
 
 @routes.manage.post("/tracks", openapi_extra=body_limit(MAX_RECORDING_BYTES))
-def add_recording(
+async def add_recording(
     service: Served,
+    request: Request,
     files: Uploads,
     reading: Reading = None,
     sources: Annotated[
         list[str] | None, Form(description="A name of yours for each file. A recording of these is replaced.")
     ] = None,
+    job: Annotated[str, Form(max_length=64, description="A name of yours, to ask for its progress by")] = "",
 ) -> Recording:
-    """Add one recording. Sending the same files again replaces it, whatever their names."""
-    with _on_disk(files, sources) as saved:
-        return service.adding.submit(service.collection.tracks.put, saved, reading or ReadOptions()).result()
+    """Add one recording. Sending the same files again replaces it, whatever their names.
+
+    A video is tracked and kept. Hanging up while it is being tracked stops that, and stores nothing.
+    """
+    key, abandoned = job or uuid.uuid4().hex, threading.Event()
+
+    def report(share: float) -> None:
+        if abandoned.is_set():
+            raise InputError("The recording was not added, as its sender had stopped waiting.")
+        _shares[key] = share
+
+    def add() -> Recording:
+        try:
+            with _on_disk(files, sources) as saved:
+                return service.collection.tracks.put(saved, reading or ReadOptions(), report)
+        finally:
+            _shares.pop(key, None)
+
+    added = asyncio.wrap_future(service.adding.submit(add))
+    try:
+        while (await asyncio.wait([added], timeout=_LISTEN_S))[1]:
+            if await request.is_disconnected():
+                abandoned.set()
+    finally:
+        abandoned.set()
+    return added.result()
+
+
+@routes.manage.get("/tracks/progress")
+async def tracking_progress(job: str) -> float | None:
+    """Tell what share of a job's videos has been tracked, from 0 to 1, or null if none is being tracked."""
+    return _shares.get(job)
+
+
+def _video(service: Served, recording: int, number: int) -> FootageFile:
+    return service.collection.tracks.video_file(recording, number)
+
+
+add_footage_routes(routes, "/tracks/{recording}/videos/{number}", _video)
 
 
 @routes.manage.post("/tracks/removals")

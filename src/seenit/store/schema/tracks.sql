@@ -12,7 +12,9 @@ CREATE INDEX recordings_by_name ON recordings (name);
 CREATE TABLE track_files (
     id INTEGER PRIMARY KEY,
     recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
-    source TEXT NOT NULL UNIQUE
+    source TEXT NOT NULL UNIQUE,
+    kept TEXT REFERENCES footage,  -- for a video that cannot be played from its source
+    bytes INTEGER                  -- of any video
 );
 CREATE INDEX track_files_by_recording ON track_files (recording);
 
@@ -30,6 +32,7 @@ CREATE TABLE track_samples (
     start_s REAL NOT NULL,
     end_s REAL NOT NULL,
     checksum INTEGER NOT NULL,
-    data BLOB NOT NULL  -- seconds, x and y of each sample, as little-endian float64
+    data BLOB NOT NULL,  -- seconds, x and y of each sample, as little-endian float64
+    boxes BLOB           -- from a video: left, top, width and height of each, as little-endian float32
 );
 CREATE INDEX track_samples_by_track ON track_samples (track);

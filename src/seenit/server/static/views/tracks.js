@@ -8,6 +8,7 @@ import { colourOf, count, fileName, milliseconds } from "../lib/format.js";
 import { session } from "../lib/session.js";
 import { busyState, emptyState, errorState, invitation } from "../lib/states.js";
 import { TRACK_TYPES, addFiles, formOf } from "./tracks/adding.js";
+import { Footage } from "./tracks/footage.js";
 import { Plot } from "./tracks/plot.js";
 import { Replay, spanText } from "./tracks/replay.js";
 import { saveHits } from "./tracks/saving.js";
@@ -21,6 +22,7 @@ export const mount = (root) => new TracksView(root);
 const BACKDROP_POINTS = 20_000;
 const MOST_ON_A_MAP = 30; // recordings on the globe are shown together
 const FIRST_HITS = 30;
+const NEAREST = 5;
 const MOST_HITS = 10_000; // that the server gives
 
 const nextTop = (top) => Math.min(4 * top, MOST_HITS);
@@ -34,10 +36,19 @@ class TracksView {
   recordings = [];
   paths = []; // the sketch
   files = null; // or else the query's files
-  plot = new Plot((points) => this.ask([...this.paths, points]));
+  like = null; // or else an object in the footage: its selection and path
+  plot = new Plot(
+    (points) => this.ask([...this.paths, points]),
+    (point) => {
+      const object = this.footage.video && this.footage.objectAt(point);
+      return object && (() => this.footage.choose(object));
+    },
+  );
+  footage = new Footage(this.plot, (like) => this.ask([], null, like));
+  screen = h("div", { class: "stack" }, this.plot.element);
   replay = new Replay(this.plot);
   which = h("select", { "aria-label": "Recording", onchange: () => this.pick(Number(this.which.value)) });
-  camera = h("select", { "aria-label": "Camera", onchange: () => this.search() });
+  camera = h("select", { "aria-label": "Camera", onchange: () => this.ask(this.paths, this.files) });
   anywhere = toggle("Anywhere", () => this.search(), { title: "The motion may happen at any position" });
   eitherWay = toggle("Either way", () => this.search(), { title: "The motion may run backwards" });
   everywhere = toggle("All recordings", () => this.search());
@@ -67,11 +78,11 @@ class TracksView {
         "div",
         { class: "stack" },
         h("div", { class: "row" }, this.which, this.camera, manage),
-        this.plot.element,
+        this.screen,
         this.replay.element,
         h(
           "div",
-          { class: "row" },
+          { class: "row tools" },
           this.undo,
           this.clear,
           this.anywhere,
@@ -94,7 +105,12 @@ class TracksView {
   }
 
   leave() {
+    this.stop();
+  }
+
+  stop() {
     this.replay.stop();
+    this.footage.stop();
   }
 
   choose = (onFiles) => chooseFiles({ accept: TRACK_TYPES, multiple: true }, onFiles);
@@ -102,8 +118,9 @@ class TracksView {
   add = (files) => addFiles(files, ({ id }) => this.load(id));
 
   async remove() {
-    const { id, name } = this.recording;
-    if (!(await confirmed(`Remove ${name}?`, "Its tracks will no longer be found.", "Remove"))) return;
+    const { id, name, videos } = this.recording;
+    const loss = `Its tracks will no longer be found${videos.length ? ", and uploaded footage is deleted" : ""}.`;
+    if (!(await confirmed(`Remove ${name}?`, loss, "Remove"))) return;
     await api("POST", "tracks/removals", { json: { recording: id } }).catch((error) => toast(error.message));
     this.load();
   }
@@ -135,7 +152,7 @@ class TracksView {
   welcome() {
     return invitation(
       "When did things move like this?",
-      "Add a tracker's output (CSV with id, time, x and y, MOTChallenge or CVML) or GPX files. Then sketch a path, and see who took it and when.",
+      "Add a video from a fixed camera, a tracker's output (CSV with id, time, x and y, MOTChallenge or CVML) or GPX files. Then sketch a path, and see who took it and when.",
       session.canManage
         ? button("Add tracks", () => this.choose(this.add), { kind: "primary", symbol: ICONS.add })
         : "This collection has none yet.",
@@ -171,16 +188,35 @@ class TracksView {
       const tracks = await Promise.all(
         shown.map(({ id }) => readTracks({ recording: id, cameras }, share, signal)),
       );
-      this.plot.show(tracks.flat(), geographic);
+      this.shownKey = null;
+      await this.showFootage(tracks.flat(), signal);
+      signal.throwIfAborted();
+      this.plot.show(tracks.flat(), geographic, this.footage.video?.size);
       this.shownKey = key;
     }
-    this.plot.showSketches(this.paths);
+    this.plot.showSketches(this.like ? [this.like.path] : this.paths);
   }
 
-  ask(paths, files = null) {
-    Object.assign(this, { paths, files });
+  /** Lay the plot on the camera's video, if it has one, at a moment when something is well in view. */
+  async showFootage(tracks, signal) {
+    const video = this.recording.videos.find(({ camera }) => camera === this.camera.value);
+    const samples = tracks[0]?.samples ?? [[0]];
+    let trouble = null;
+    this.footage.close();
+    try {
+      if (video) await this.footage.open(this.recording, video, samples[samples.length >> 1][0], signal);
+    } catch (error) {
+      signal.throwIfAborted();
+      this.footage.close();
+      trouble = h("p", { class: "muted small" }, error.message);
+    }
+    put(this.screen, this.footage.video ? this.footage.element : [this.plot.element, trouble]);
+  }
+
+  ask(paths, files = null, like = null) {
+    Object.assign(this, { paths, files, like });
     this.undo.disabled = !paths.length;
-    this.clear.disabled = !paths.length && !files;
+    this.clear.disabled = !paths.length && !files && !like;
     this.search();
   }
 
@@ -197,12 +233,14 @@ class TracksView {
   search(top = FIRST_HITS, unverified = false) {
     const chosen = top > this.top ? this.top : 0; // "Show more" goes on with the first new hit
     Object.assign(this, { top, unverified });
-    this.replay.stop();
+    this.stop();
     this.perform(async (signal) => {
       await this.showBackdrop(signal);
-      if (!this.paths.length && !this.files) return this.explain("Sketch a path", this.advice());
+      if (this.clear.disabled) return this.explain("Sketch a path", this.advice());
       if (!chosen) put(this.answers, busyState("Looking"));
       const result = await this.send(top, signal);
+      // A hand seldom traces a real path closely, and footage lets the eye judge the nearest.
+      if (!result.hits.length && this.footage.video && !unverified) return this.search(NEAREST, true);
       if (!result.hits.length) return this.explainNone(result);
       this.list(result);
       const index = Math.min(chosen, result.hits.length - 1);
@@ -229,7 +267,8 @@ class TracksView {
     const more = hasMore(hits, top)
       ? button("Show more", () => this.search(nextTop(top), unverified))
       : !unverified && button("Show the next nearest", () => this.search(top, true), { kind: "quiet" });
-    const about = h("span", { class: "muted small" }, `${sure} · ${milliseconds(ms)}`);
+    const like = this.like && verdict !== "none" && `Went the way of ${this.like.selection.objects[0]}`;
+    const about = h("span", { class: "muted small" }, `${like || sure} · ${milliseconds(ms)}`);
     this.cards = hits.map((hit, index) => this.card(hit, index));
     put(
       this.answers,
@@ -255,6 +294,11 @@ class TracksView {
       ignore_direction: this.eitherWay.pressed,
       recordings: this.everywhere.pressed ? [] : [id],
     };
+    if (this.like) {
+      const { selection, max_distance } = this.like;
+      const json = { selection, options: { ...options, ignore_speed: true, max_distance } };
+      return api("POST", "tracks/search", { json, signal });
+    }
     if (this.files) {
       const body = formOf(this.files, {});
       body.append("options", JSON.stringify(options));
@@ -272,6 +316,8 @@ class TracksView {
   }
 
   advice() {
+    if (this.footage.video)
+      return "Draw on the picture, along the ground and in the direction of travel. Or click a person or a vehicle, to find others that went the same way.";
     return this.recording.independent
       ? "Draw one path on the tracks, in the direction of travel. Each track here is a journey of its own."
       : "Draw on the tracks, in the direction of travel. Draw several paths to find objects that moved at the same time.";
@@ -282,7 +328,10 @@ class TracksView {
   }
 
   card(hit, index) {
-    const onclick = () => this.perform((signal) => this.play(hit, index, signal));
+    const onclick = () => {
+      if (this.footage.video) this.footage.player.reveal();
+      this.perform((signal) => this.play(hit, index, signal));
+    };
     const objects = Object.values(hit.objects).map((name, number) =>
       h("span", { class: "object", style: { "--colour": colourOf(number) } }, name),
     );
@@ -302,7 +351,7 @@ class TracksView {
     if (!this.recordings.some(({ id }) => id === hit.recording)) return this.load(hit.recording); // added elsewhere
     const cameras = Object.values(hit.cameras);
     const camera = cameras.includes(this.camera.value) ? this.camera.value : cameras[0];
-    this.replay.stop();
+    this.stop();
     this.select(hit.recording, camera);
     const pairs = hit.pairs.filter((pair) => pair.camera === camera);
     const margin = 2 + (hit.end_s - hit.start_s) / 4; // the samples just outside give the ends
@@ -318,6 +367,7 @@ class TracksView {
       this.showBackdrop(signal),
     ]);
     for (const track of matched) track.colour = colourOf(Object.values(hit.objects).indexOf(track.object));
-    this.replay.start(hit, matched, others);
+    if (this.footage.video) this.footage.start(hit, matched);
+    else this.replay.start(hit, matched, others);
   }
 }

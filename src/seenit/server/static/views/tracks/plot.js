@@ -3,6 +3,7 @@
 import { put, svg } from "../../lib/dom.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [1000, 640, 24];
+const CLICK_PX = 6; // a hand moves this far without meaning to
 const DEGREE = Math.PI / 180;
 
 const wrapped = (degrees) => degrees - 360 * Math.round(degrees / 360);
@@ -29,16 +30,30 @@ export class Plot {
     this.sketches,
   );
 
-  /** `onStroke(points)` hears of each path that the user draws, in the tracks' own coordinates. */
-  constructor(onStroke) {
+  /** `onStroke(points)` hears of each path that the user draws, in the tracks' own coordinates.
+   * `onPress(point)` may return what to do if the press turns out to be a click. */
+  constructor(onStroke, onPress) {
     this.element.addEventListener("pointerdown", (event) => {
-      if (event.isPrimary && !event.button && this.centre) this.follow(event, onStroke);
+      if (event.isPrimary && !event.button && this.centre) this.follow(event, onStroke, onPress);
     });
   }
 
-  /** Frame these tracks, leaving out the wildest samples, and draw them faintly. */
-  show(tracks, geographic) {
+  /** Draw these tracks faintly. Given the `size` of a picture that the plot lies on, it frames that. */
+  show(tracks, geographic, size) {
     this.projection = geographic ? globe(tracks[0]?.samples[0][1] ?? 0) : PLANE;
+    this.height = size ? (WIDTH * size[1]) / size[0] : HEIGHT;
+    this.element.setAttribute("viewBox", `0 0 ${WIDTH} ${this.height}`);
+    if (size) [this.centre, this.scale] = [size.map((side) => side / 2), WIDTH / size[0]];
+    else this.frame(tracks);
+    this.backdrop.style.setProperty("--strength", Math.min(0.7, 4 / Math.sqrt(tracks.length)));
+    put(
+      this.backdrop,
+      tracks.map((track) => svg("path", { d: this.outline(pointsOf(track.samples)) })),
+    );
+  }
+
+  /** Fit the view to these tracks, leaving out the wildest samples. */
+  frame(tracks) {
     const flat = tracks.flatMap((track) => pointsOf(track.samples)).map(this.projection.flatten);
     const ranges = [0, 1].map((axis) => {
       const sorted = Float64Array.from(flat, (point) => point[axis]).sort();
@@ -48,16 +63,11 @@ export class Plot {
     this.centre = ranges.map(([low, high]) => (low + high) / 2);
     const room = [WIDTH, HEIGHT].map((side) => side - 2 * MARGIN);
     this.scale = Math.min(...ranges.map(([low, high], axis) => room[axis] / (high - low || 1e-6)));
-    this.backdrop.style.setProperty("--strength", Math.min(0.7, 4 / Math.sqrt(tracks.length)));
-    put(
-      this.backdrop,
-      tracks.map((track) => svg("path", { d: this.outline(pointsOf(track.samples)) })),
-    );
   }
 
   place(point) {
     const [x, y] = this.projection.flatten(point);
-    return [(x - this.centre[0]) * this.scale + WIDTH / 2, (y - this.centre[1]) * this.scale + HEIGHT / 2];
+    return [(x - this.centre[0]) * this.scale + WIDTH / 2, (y - this.centre[1]) * this.scale + this.height / 2];
   }
 
   outline(points) {
@@ -92,7 +102,7 @@ export class Plot {
     );
   }
 
-  follow(down, onStroke) {
+  follow(down, onStroke, onPress) {
     const { element } = this;
     const points = [];
     const stroke = this.sketches.appendChild(svg("g"));
@@ -103,7 +113,7 @@ export class Plot {
       const at = new DOMPoint(clientX, clientY).matrixTransform(element.getScreenCTM().inverse());
       if (last && Math.hypot(at.x - last.x, at.y - last.y) < 4) return;
       last = at;
-      const flat = [at.x - WIDTH / 2, at.y - HEIGHT / 2].map(
+      const flat = [at.x - WIDTH / 2, at.y - this.height / 2].map(
         (value, axis) => value / this.scale + this.centre[axis],
       );
       points.push(this.projection.restore(flat));
@@ -111,11 +121,18 @@ export class Plot {
     };
     element.setPointerCapture(down.pointerId);
     extend(down);
-    listen("pointermove", (event) => event.isPrimary && extend(event));
+    const click = onPress(points[0]);
+    let dragged = false;
+    listen("pointermove", (event) => {
+      if (!event.isPrimary) return;
+      dragged ||= Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > CLICK_PX;
+      extend(event);
+    });
     listen("lostpointercapture", () => {
       stop.abort();
       stroke.remove();
-      if (points.length > 1) onStroke(points);
+      if (dragged && points.length > 1) onStroke(points);
+      else click?.();
     });
   }
 }

@@ -26,17 +26,18 @@ function timeText(seconds) {
   return `${seconds <= -0.05 ? "−" : ""}${clock(tenths / 10)}.${tenths % 10}`;
 }
 
-function positionAt(samples, time) {
+/** Interpolate rows that start with their time. */
+export function valuesAt(samples, time) {
   const next = samples.findIndex(([t]) => t >= time);
   if (next <= 0) return samples.at(next).slice(1);
   const [before, after] = [samples[next - 1], samples[next]];
   const share = (time - before[0]) / (after[0] - before[0]);
-  return [1, 2].map((axis) => before[axis] + share * (after[axis] - before[axis]));
+  return before.map((value, axis) => value + share * (after[axis] - value)).slice(1);
 }
 
-function between(samples, start, end) {
+export function between(samples, start, end) {
   const inside = pointsOf(samples.filter(([t]) => t > start && t < end));
-  return [positionAt(samples, start), ...inside, positionAt(samples, end)];
+  return [valuesAt(samples, start), ...inside, valuesAt(samples, end)];
 }
 
 export class Replay {
@@ -88,7 +89,7 @@ export class Replay {
   draw(share) {
     const { hit, plot } = this;
     const now = hit.start_s + share * (hit.end_s - hit.start_s);
-    const at = (samples) => `translate(${plot.place(positionAt(samples, now))})`;
+    const at = (samples) => `translate(${plot.place(valuesAt(samples, now))})`;
     const bystanders = this.others
       .filter(({ samples }) => samples[0][0] <= now && now <= samples.at(-1)[0])
       .map(({ samples }) => svg("circle", { class: "bystander", r: 5, transform: at(samples) }));
