@@ -57,6 +57,7 @@ SECTIONS = {
 # Methods that only seenit's own layers call.
 _PLUMBING = re.compile(
     r"_.*|run_.*|link|snapshot|recognise|exchange|codebook|device|stamps|remove_names|delete"
+    r"|items_passing|read_facets|merge_ids|showing|shown|shows_first"
     r"|edited|of|completed_for|vocabulary|recipe"
 )
 
