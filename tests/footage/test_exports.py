@@ -115,8 +115,9 @@ def test_the_command_line_saves_hits_and_clips(location, cli, tmp_path):
     frames = list(numbered(30, (320, 240)))
     frames[12:24] = [POSTER] * 12
     cli("add", location, write(tmp_path / "news.avi", frames, "mpeg4"))
-    results = tmp_path / "hits.json"
-    results.write_text(cli("search", location, f"{tmp_path / 'news.avi'}@1.5", "--json").out)
+    results, table = tmp_path / "hits.json", tmp_path / "times.csv"
+    results.write_text(cli("search", location, f"{tmp_path / 'news.avi'}@1.5", "--json", "--save", table).out)
+    assert "news.avi,,00:00:01:00,00:00:02:00," in table.read_text("utf-8")
 
     ran = cli(
         "footage", "export", location, results, "--save", tmp_path / "a.edl", "--clips", tmp_path, "--json"

@@ -143,5 +143,6 @@ def test_files_as_phones_and_editors_write_them(name, size, count, shared_data):
         assert (middle.time_s, middle.photo().size) == (times[count // 2], size)
 
 
-def test_photos_are_not_taken_for_videos(shared_data):
-    assert not any(map(is_video, (shared_data / "formats" / "photos").iterdir()))
+def test_of_photos_only_an_animation_is_taken_for_a_video(shared_data):
+    taken = filter(is_video, (shared_data / "formats" / "photos").iterdir())
+    assert [path.name for path in taken] == ["animated-loop-3.webp"]

@@ -15,7 +15,7 @@ from tests.video.clips import POSTER, POSTER_BOX
 
 PHONE = {"width": 390, "height": 720}
 
-# For each frame that is shown: its time, and the outline over it, in the video's pixels but read off the screen.
+# For each frame that is shown: its time, and its outline as read off the screen, in the video's pixels.
 WATCH = """video => {
   window.seen = [];
   const note = (_, { mediaTime }) => {

@@ -20,7 +20,7 @@ _RECORD_START = "01:00:00"  # where editors start a timeline
 
 
 @dataclass(frozen=True)
-class Reel:
+class SourceVideo:
     """A video, as an editor knows it."""
 
     name: str
@@ -39,10 +39,10 @@ class Reel:
 @dataclass(frozen=True)
 class Cut:
     excerpt: Excerpt
-    reel: Reel
+    reel: SourceVideo
 
     @classmethod
-    def of(cls, excerpt: Excerpt, reel: Reel) -> Self:
+    def of(cls, excerpt: Excerpt, reel: SourceVideo) -> Self:
         if reel.duration_s and excerpt.start_s >= reel.duration_s:
             raise InputError(f"{reel.name} ends at {reel.duration_s:g} s, before {excerpt.start_s:g} s.")
         return cls(excerpt, reel)
@@ -136,7 +136,7 @@ def _record_clock(first: Cut) -> Timebase:
     return Timebase(clock.rate, 0, f"{_RECORD_START}{';' if clock.drops else ':'}00")
 
 
-def _url_of(reel: Reel) -> str:
+def _url_of(reel: SourceVideo) -> str:
     """An uploaded file has only its name, by which an editor finds it beside the timeline."""
     path = Path(reel.source or "")
     return path.as_uri() if path.is_absolute() else quote(reel.name)

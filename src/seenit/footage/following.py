@@ -5,6 +5,7 @@ which it is found, the tracker carries its outline both ways. So an outline cann
 seconds can be followed without those that lie between them and the best frame.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -35,7 +36,7 @@ _NEAR = 0.01  # of the frame's side: a feature this near the matched part belong
 
 
 @dataclass(frozen=True, eq=False)
-class _Sighting:
+class _TrackedThing:
     """The thing in one frame, in the pixels of the reduced frames."""
 
     from_best: F64  # the homography from the best frame, at its full size
@@ -44,9 +45,10 @@ class _Sighting:
 
 def follow(file: FootageFile, request: FollowRequest, model: Model) -> list[FrameOutline]:
     corners = np.array(request.outline, np.float64)
+    on_thing = np.array(request.points or corners, np.float64)
     with file.open() as video:
         best = video.frame_at(request.best_s)
-        size, reference = best.photo().size, _reference(best, np.array(request.points or corners), model)
+        size, reference = best.photo().size, _reference(best, on_thing, model)
         times, greys = [], []
         # The thing may be clear only just outside the span.
         span = max(0.0, request.start_s - _TRUST_S / 2), request.end_s + _TRUST_S / 2
@@ -57,14 +59,12 @@ def follow(file: FootageFile, request: FollowRequest, model: Model) -> list[Fram
     anchors = _anchors(times, greys, best.time_s, reference, model) if reference else {}
     for start, anchor in anchors.items():
         for at, sighting in [(start, anchor), *_carried(times, greys, anchors, start)]:
-            if is_plausible(sighting.from_best, reference.codes.keypoints.xy) and _in_front(
-                corners, sighting, reference
-            ):  # type: ignore[union-attr]
+            if _can_be_drawn(corners, sighting.from_best, on_thing):
                 weight = 1 / (abs(times[at] - times[start]) + 1e-4)  # so two tracks blend without a jump
                 zoom = np.divide(size, greys[at].shape[::-1])
                 sums[at] += weight * zoom * carry_points(corners, sighting.from_best)
                 weights[at] += weight
-    first = max(0, np.searchsorted(times, request.start_s + 1e-3, "right") - 1)
+    first = max(0, bisect_right(times, request.start_s + 1e-3) - 1)
     return [
         FrameOutline(
             round(time_s, 6), tuple(map(tuple, (total / weight).round(1).tolist())) if weight else None
@@ -90,7 +90,7 @@ def _reference(best: Frame, on_thing: F64, model: Model) -> Reference | None:
 
 def _anchors(
     times: Sequence[float], greys: Sequence[U8], best_s: float, reference: Reference, model: Model
-) -> dict[int, _Sighting]:
+) -> dict[int, _TrackedThing]:
     """Return where the thing is in those of the chosen frames in which it is verified."""
     steps = np.floor((np.array(times) - best_s + 1e-3) / _VERIFY_EVERY_S)  # the best frame is among them
     anchors = {}
@@ -99,13 +99,13 @@ def _anchors(
         matches = Verifier(query, model, filmed=True).verify(reference)
         if (match := max(matches, key=lambda each: each.score, default=None)) and match.odds >= BAR:
             rows = match.query_rows[:: max(1, len(match.query_rows) // _POINTS)]
-            anchors[at] = _Sighting(match.query_from_item, query.keypoints.xy[rows])
+            anchors[at] = _TrackedThing(match.query_from_item, query.keypoints.xy[rows])
     return anchors
 
 
 def _carried(
-    times: Sequence[float], greys: Sequence[U8], anchors: dict[int, _Sighting], start: int
-) -> Iterator[tuple[int, _Sighting]]:
+    times: Sequence[float], greys: Sequence[U8], anchors: dict[int, _TrackedThing], start: int
+) -> Iterator[tuple[int, _TrackedThing]]:
     """Track from one anchor, each way, until the next one or until the thing is lost."""
     for onwards in (range(start + 1, len(times)), range(start - 1, -1, -1)):
         tracker, sighting = Tracker(), anchors[start]
@@ -117,12 +117,12 @@ def _carried(
             if (surface := flow.surface()) is None:
                 break
             motion, following = surface
-            sighting = _Sighting(motion @ sighting.from_best, flow.after[following])
+            sighting = _TrackedThing(motion @ sighting.from_best, flow.after[following])
             yield at, sighting
 
 
-def _in_front(corners: F64, sighting: _Sighting, reference: Reference) -> bool:
+def _can_be_drawn(corners: F64, from_best: F64, on_thing: F64) -> bool:
     """A corner far outside the thing may pass the horizon, and would then be drawn on the wrong side."""
-    depths = np.vstack([corners, reference.codes.keypoints.xy.mean(0)]) @ sighting.from_best[2, :2]
-    depths += sighting.from_best[2, 2]
-    return bool((depths[:4] / depths[4] > 0.1).all())
+    centre = on_thing.mean(0, keepdims=True)
+    depths = np.vstack([corners, centre]) @ from_best[2, :2] + from_best[2, 2]
+    return is_plausible(from_best, centre.astype(np.float32)) and bool((depths[:4] / depths[4] > 0.1).all())

@@ -19,7 +19,7 @@ from seenit.video.storage import read_timebase, read_video_record, video_file
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
-    from seenit.footage.exports import Reel
+    from seenit.footage.exports import SourceVideo
 
 
 class Footage(BaseFootage):
@@ -85,8 +85,8 @@ class Footage(BaseFootage):
             return None
         return FootageFile(path, _file_name(item) or item.name, record.duration_s if item.digest else None)
 
-    def _reel(self, connection: Connection, item: Item, named: bool) -> "Reel":
-        from seenit.footage.exports import Reel
+    def _reel(self, connection: Connection, item: Item, named: bool) -> "SourceVideo":
+        from seenit.footage.exports import SourceVideo
 
         if (record := read_video_record(connection, item.id)) is None:
             raise InputError(f"Item {item.id} is not a video.")
@@ -95,7 +95,9 @@ class Footage(BaseFootage):
             with file.open() as video:
                 timebase = timebase_of(video, next(video.frames()).time_s)
         shown = item if named else replace(item, source=None)
-        return Reel(_file_name(shown) or shown.name, item.label, shown.source, record.duration_s, timebase)
+        return SourceVideo(
+            _file_name(shown) or shown.name, item.label, shown.source, record.duration_s, timebase
+        )
 
 
 def _file_name(item: Item) -> str | None:

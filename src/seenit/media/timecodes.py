@@ -51,11 +51,3 @@ class Timebase:
     @property
     def _dropped(self) -> int:
         return round(self.rate) // 15 if self.drops else 0
-
-
-def frame_at(seconds: float, frame_rate: float) -> int:
-    return Timebase(frame_rate).frame_at(seconds)
-
-
-def timecode(seconds: float, frame_rate: float) -> str:
-    return Timebase(frame_rate).timecode_of(frame_at(seconds, frame_rate))

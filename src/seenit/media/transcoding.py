@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from heapq import merge
@@ -83,7 +84,7 @@ def showing(video: Video, start_s: float, end_s: float, max_rate: float) -> Iter
 
 
 def _transcode(file: FootageFile, start_s: float, end_s: float, target: BinaryIO, profile: _Profile) -> None:
-    with file.open() as video:
+    with file.open() as video, _explained(file.name):
         known_s = file.duration_s or (video.duration_s if video.steady else None) or math.inf
         if start_s >= known_s:
             raise InputError(f"{video.name} has no frame at {start_s:g} s: it ends at {known_s:g} s.")
@@ -101,6 +102,16 @@ def _transcode(file: FootageFile, start_s: float, end_s: float, target: BinaryIO
                 tracks.append(_sound_packets(sound, file, start_s, end_s, video.steady, profile))
             for packet in merge(*tracks, key=lambda packet: (packet.dts or 0) * packet.time_base):
                 output.mux(packet)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise InputError(
+            f"{name} cannot be converted: {(error.strerror or 'it is damaged').lower()}."
+        ) from error
 
 
 def _add_picture(
@@ -121,7 +132,7 @@ def _add_picture(
 def _picture_packets(
     stream: av.VideoStream, frames: Iterator[tuple[Frame, float]], start_s: float, profile: _Profile
 ) -> Iterator[av.Packet]:
-    durations, tick = {}, 0
+    durations, tick = dict[int | None, int](), 0
 
     def encoded(frame: av.VideoFrame | None) -> Iterator[av.Packet]:
         for packet in stream.encode(frame):

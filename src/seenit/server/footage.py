@@ -82,7 +82,7 @@ def add_footage_routes(routes: Routes, base: str, locate: Callable[..., FootageF
         file: FootageFile = located,
     ) -> Response:
         """Return the `part_s` seconds from `index` × `part_s` on, as fragmented MP4 that browsers play."""
-        key = file.path, stamp_of(file.path), file.duration_s, index
+        key = str(file.path), stamp_of(file.path), file.duration_s, index
         with service.admission.admit(request, 0):
             part = await service.watching.part(key, partial(transcoding.part, file, index))
         return Response(part, headers=_REVALIDATE, media_type="video/mp4")

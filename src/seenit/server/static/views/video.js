@@ -1,6 +1,6 @@
 // Scrub a video, mark a thing in it or bring a photo of it, and see every appearance.
 
-import { api, latestOnly, thumbnailUrl } from "../lib/api.js";
+import { api, latestOnly, pause, thumbnailUrl } from "../lib/api.js";
 import { BoxPicker } from "../lib/box.js";
 import { ICONS, button, toast } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
@@ -10,8 +10,10 @@ import { session } from "../lib/session.js";
 import { busyState, emptyState, errorState, invitation } from "../lib/states.js";
 import { Importer } from "./collection/importer.js";
 import { appearanceList } from "./video/appearances.js";
+import { findClip } from "./video/clip.js";
 import { Outlines } from "./video/outlines.js";
 import { Player } from "./video/player.js";
+import { showReport } from "./video/report.js";
 
 await loadStyle(import.meta.url);
 
@@ -19,11 +21,9 @@ export const title = "Video";
 export const symbol = "M3 5h18v14H3zM10 9v6l5-3z";
 export const mount = (root) => new VideoView(root);
 
+const OUTLINE_WAIT_MS = 1500;
 const FIRST_HITS = 200;
 const MORE_HITS = 5; // times as many, at each request for more
-
-const findClip = async (...given) => (await import("./video/clip.js")).findClip(...given);
-const showReport = async (host) => (await import("./video/report.js")).showReport(host);
 
 class VideoView {
   hits = [];
@@ -34,6 +34,7 @@ class VideoView {
   host = {
     present: (hits, element) => this.present(hits, element),
     play: (hit) => this.play(hit),
+    mark: (hits) => ((this.hits = hits), this.mark()),
     begin: () => this.begin(),
   };
   outlines = new Outlines(() => this.player.redraw());
@@ -50,7 +51,7 @@ class VideoView {
       button("Find this frame", () => this.searchFrame(), { symbol: ICONS.search }),
       button("Find a photo", () => this.choosePhoto(), { symbol: ICONS.photo }),
       button("Find a clip", () => this.chooseClip(), { symbol }),
-      button("Where each item appears", () => showReport(this.host), { symbol: ICONS.grid }),
+      session.canManage && button("Where each item appears", () => showReport(this.host), { symbol: ICONS.grid }),
     ];
     const top = h("div", { class: "row reels" }, this.chooser, this.addButton());
     const left = h(
@@ -106,8 +107,11 @@ class VideoView {
       if (id !== this.timeline?.id || (!this.timeline.complete && until === undefined))
         this.show(await api("GET", `items/${id}/timeline`, { signal }));
       this.chooser.value = id;
-      if (time !== undefined) this.player.seek(time);
-      if (until !== undefined) this.player.play(until);
+      if (time !== undefined) (this.player.pause(), this.player.seek(time));
+      if (until === undefined) return;
+      // A short appearance would otherwise be over before it had its outline.
+      if (this.timeline.playable) await Promise.race([this.outlines.fetch(time), pause(OUTLINE_WAIT_MS)]);
+      if (!signal.aborted && Math.abs(this.player.time - time) < 0.5 && this.workspace.offsetParent) this.player.play(until);
     },
     (error) => toast(error.message),
   );

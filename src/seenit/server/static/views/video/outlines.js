@@ -10,7 +10,7 @@ const MOST_HELD = 200;
 export class Outlines {
   #hits = [];
   #parts = new Map(); // "hit/part" -> its frames
-  #asking = false;
+  #asking = null; // the request that is under way
   #cancel = new AbortController();
 
   /** `onNews()` is called when more has become known. */
@@ -40,6 +40,13 @@ export class Outlines {
     });
   }
 
+  /** Resolve once the outlines at this time are known. */
+  async fetch(time) {
+    const now = time + SLACK_S;
+    const isAwaited = (hit, index) => hit.start_s <= now && now < hit.end_s && !this.#frames(hit, index, now);
+    while (this.#hits.some(isAwaited)) await this.#asking;
+  }
+
   /** Without the footage, only the keyframe in which a hit was placed has an outline. */
   onKeyframe(view) {
     return this.#hits.filter((hit) => hit.view === view).map((hit) => hit.outline_in_item);
@@ -48,7 +55,7 @@ export class Outlines {
   #frames(hit, index, time) {
     const part = Math.floor(time / PART_S);
     const key = `${index}/${part}`;
-    if (!this.#parts.has(key) && !this.#asking) this.#ask(hit, part, key);
+    if (!this.#parts.has(key) && !this.#asking) this.#asking = this.#ask(hit, part, key);
     return this.#parts.get(key);
   }
 
@@ -62,11 +69,10 @@ export class Outlines {
       start_s: Math.max(hit.start_s, part * PART_S),
       end_s: Math.min(hit.end_s, (part + 1) * PART_S),
     };
-    this.#asking = true;
     if (parts.size >= MOST_HELD) parts.delete(parts.keys().next().value);
     // The video plays just as well without an outline.
     parts.set(key, await api("POST", `items/${hit.id}/outlines`, { json, signal }).catch(() => []));
-    this.#asking = false;
+    this.#asking = null;
     this.onNews();
   }
 }

@@ -14,6 +14,7 @@ const [PLAY, PAUSE] = ["M7 5v14l12-7z", "M8 5v14M16 5v14"];
 const SPEAKER = "M4 9.5v5h3.5L12 19V5L7.5 9.5z";
 const [SOUND, MUTED] = [`${SPEAKER}M15.5 9a4 4 0 0 1 0 6M18 6a8 8 0 0 1 0 12`, `${SPEAKER}M16 9.5l5 5M21 9.5l-5 5`];
 const TICK_MS = 100;
+const LAG_S = 0.3; // a picture further behind the clock has not been drawn, as in a hidden tab
 const INSIDE_S = 0.001; // a frame's own time, rounded, may name the frame before it
 
 const label = (element, symbol, name) => put(element, icon(symbol)).setAttribute("aria-label", name);
@@ -109,7 +110,9 @@ export class Player {
     label(this.#toggle, PLAY, "Play");
     this.video?.pause();
     // The clock may be a frame ahead of the picture, and a box is drawn on the picture.
-    this.seek(this.video && !this.video.seeking && !this.video.ended ? (this.#shownS ?? this.time) : this.time);
+    const now = this.video?.currentTime ?? this.time;
+    const isShown = this.#shownS !== null && Math.abs(now - this.#shownS) < LAG_S && !this.video.seeking;
+    this.seek(isShown ? this.#shownS : this.video?.seeking ? this.time : now);
   }
 
   /** Mark spans `{start_s, end_s, title, onclick}`, and the times of cuts, on the timeline. */
