@@ -81,7 +81,7 @@ export class Player {
     try {
       const about = await api("GET", `${footage.base}/footage`, { signal });
       this.#slider.max = this.duration = Math.max(this.duration, about.duration_s ?? 0);
-      this.#frameS = 1 / about.frame_rate;
+      this.#frameS = Math.min(1 / about.frame_rate, TICK_MS / 1000); // an animation's average means little
       this.#use(about, about.direct);
     } catch (error) {
       if (!signal.aborted) this.#giveUp(error);
