@@ -10,11 +10,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import seenit
 from seenit.errors import InputError, NotFoundError
 from seenit.store import removals
-from tests.pictures import jpeg, picture, save
+from tests.pictures import jpeg, picture, save, write_video
 
 LIST = "file,uid,label,price\n0.jpg,A,Dune,9\n1.jpg,A,,\n2.jpg,B,Emma,5\n3.jpg,B,,\n"
 
@@ -262,3 +263,28 @@ def test_each_item_of_format_1_is_a_thing_with_one_picture(tmp_path):
         label = next(row[1] for row in rows if row[1])
         assert db.list(where={"label": label.upper()}) and db.list(text=label.upper())
         assert db.add(jpeg(77)).ids == [last + 1]
+
+
+def test_a_video_stays_an_item_by_itself_and_comes_back_whole(db, tmp_path):
+    write_video(path := tmp_path / "clip.mp4", [picture(0)] * 6)
+    (video,), (photo,) = db.add(path.read_bytes(), uid="V").ids, db.add(jpeg(1)).ids
+    for join in (lambda: db.add(jpeg(2), uid="V"), lambda: db.merge(photo, video)):
+        with pytest.raises(InputError, match="a video is an item by itself"):
+            join()
+    before = db.timeline(video)
+    db.restore(db.discard([video]).id)
+    assert (db.timeline(video).duration_s, db.timeline(video).playable) == (
+        before.duration_s,
+        before.playable,
+    )
+    assert db.search(picture(0)).hits[0].uid == "V" and db.check()
+
+
+def test_a_position_goes_with_the_file_that_it_was_read_from(local):
+    exif = Image.Exif()
+    exif[0x8825] = {1: "N", 2: (59.0, 0.0, 0.0), 3: "E", 4: (18.0, 0.0, 0.0)}
+    (read,), (given,) = local.add(jpeg(0, exif=exif)).ids, local.add(jpeg(1), position=(1, 2)).ids
+    assert local.get(read).position == (59, 18)
+    for item in (read, given):
+        local.replace(item, jpeg(2))
+    assert [item.position for item in local] == [None, (1, 2)]
