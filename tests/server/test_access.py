@@ -135,7 +135,7 @@ def questions(db):
     vectors = {"data": {"vectors": str([[1] * 8])}}
     plain = """
         health session info model metrics items landmarks/regions landmarks/spots landmarks/tiles places
-        places/tuning places/settings tracks vectors
+        places/tuning places/settings tracks vectors facets
     """
     return {f"GET /{path}": {} for path in plain.split()} | {
         "POST /session": {"json": {"key": KEYS.search}},
