@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import seenit
+from benchmarks import made_up_footage
 from tests.landmarks.town import at, shot
 from tests.pictures import picture, save, write_video
 from tests.places.inputs import scene, write_scenes
@@ -62,6 +63,9 @@ def walkers():
 
     write("monday.csv", range(0, 2400, 6))
     write("meeting.csv", range(600, 900, 6))
+    walker = made_up_footage.Figure([(0, 10, 60), (3, 150, 60)], (190, 30, 30))
+    frames = made_up_footage.acted([walker], made_up_footage.ground((160, 96)), [n / 10 for n in range(30)])
+    made_up_footage.write_video(Path("entrance.mp4"), frames)
 
 
 def photos():
