@@ -105,7 +105,7 @@ def made_up_families(data: Path, db: seenit.Collection) -> None:
     photos = [read_photo(path).rgb for path in sorted((data / "training").rglob("*.jpg"))[1::4]]
     genres, rng = (
         (designs.pack, designs.form, designs.page, designs.logo, designs.code),
-        np.random.default_rng(1),
+        np.random.default_rng(2),
     )
     for number, genre in enumerate((*genres, designs.marked_photo) * 10):
         family, in_colour_alone = designs.family(genre, rng)

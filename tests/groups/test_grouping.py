@@ -66,6 +66,7 @@ def test_templates_watermarks_and_backgrounds_join_nothing(local):
     pile = {f"invoice {number}": invoice(number) for number in range(5)}
     pile |= {name: watermarked(photo(name)) for name in ("coffee", "rocket", "chelsea")}
     for number in range(2):
+        pile[f"faint {number}"] = Image.blend(invoice(9 + number), Image.new("RGB", (420, 540), "teal"), 0.8)
         pile[f"desk {number}"] = desk = photo("camera")
         desk.paste(Image.fromarray(cover(number)).resize((120, 160)), (120, 100))
     pile |= {"bare desk": photo("camera"), "invoice 3 again": saved(invoice(3), 70)}

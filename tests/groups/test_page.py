@@ -58,6 +58,7 @@ def test_groups_are_compared_removed_restored_and_merged(page, serve, local, tmp
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Choose a photo").click()
     chooser.value.set_files(tmp_path / "c.jpg")
+    page.get_by_role("button", name="Matched points").click()
     page.get_by_role("button", name="Differences from c.jpg").click()
     assert max(seen_at_both_ends(page)) < 10
 

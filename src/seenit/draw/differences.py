@@ -22,7 +22,7 @@ from seenit.search.comparing import compare, homography_of
 SUFFIXES = (*PICTURE_SUFFIXES, ".html")
 _SIDE, _PAGE_SIDE = 800, 2000
 _HEADER = 76
-_AROUND = 0.08  # of the first picture's extent: how much of the second is shown round it
+_AROUND = 0.25  # of the first picture's extent: how much of the second is shown round it
 _MARK = '<meta name="generator" content="seenit">'
 _PAGE = """<!doctype html>
 <html lang="en">{mark}<meta charset="utf-8"><meta name="viewport" content="width=device-width">

@@ -21,6 +21,8 @@ _STROKE = 0.06  # of the longer side: half the thickness from which a patch is a
 _PAPER = 0.25  # of a bar is plain
 _LINE = 3  # times as long as it is thick
 _LETTERING = 2000.0  # the variance of bold print, which photos seldom reach
+_FITS = 0.1  # disagreement
+_OTHER_TONES, _SHADED = 25, 0.25  # so much of what fits in detail may miss the usual tone by so much
 _BAR = 0.6  # of the side, along which it runs
 
 
@@ -32,6 +34,8 @@ def marked_shares(both: Superposition) -> tuple[float, float] | None:
     if not both.is_photographic or sum(patch.area for patch in both.patches) > _MOST_MARKED * shared:
         return None
     change, frame = _change_of_tone(both), cv2.boundingRect(both.shared.view(np.uint8))
+    if _is_shaded_otherwise(both, frame, change):
+        return None
     writing: tuple[list[ChangedPatch], list[ChangedPatch]] = [], []
     inks: dict[str, list[ChangedPatch]] = {}
     bars, unexplained = [0, 0], 0
@@ -53,6 +57,14 @@ def marked_shares(both: Superposition) -> tuple[float, float] | None:
     if unexplained > max(_SPECK * shared, _DOUBTFUL * max(written)):
         return None
     return (bars[0] + written[0]) / int(shared), (bars[1] + written[1]) / int(shared)
+
+
+def _is_shaded_otherwise(both: Superposition, frame: Rect, change: F32) -> bool:
+    """Two photos under one dense watermark agree in its letters, and in nothing between them."""
+    x, y, width, height = frame
+    middle = np.s_[y + height // 5 : y + height - height // 5 : 2, x : x + width : 2]
+    rest = change[middle][both.shared[middle] & (both.disagreement[middle] < _FITS)]
+    return bool(np.count_nonzero(np.abs(rest) > _OTHER_TONES) > _SHADED * rest.size)
 
 
 def _bar_on(both: Superposition, patch: ChangedPatch, frame: Rect) -> int | None:
@@ -98,7 +110,7 @@ def _overlap(first: list[ChangedPatch], second: list[ChangedPatch]) -> bool:
 
 def _change_of_tone(both: Superposition) -> F32:
     """Return how much lighter the second is than the curve that relates the two elsewhere would make it."""
-    fits = (both.shared & (both.disagreement < 0.1))[::3, ::3]
+    fits = (both.shared & (both.disagreement < _FITS))[::3, ::3]
     first, second = (each[::3, ::3][fits] for each in both.tones)
     bins = first.astype(np.uint8) >> 4
     counts = np.bincount(bins, minlength=16)

@@ -27,7 +27,7 @@ _ALIKE = 0.25
 _OF_DETAIL, _OF_ALL = 0.1, 0.03  # that is gentle, in a photo
 _FEWEST_PIXELS, _FEWEST_CHANGED = 400, 8
 PLAIN_TONES = 10  # within which paper, or a bar, varies
-_PAPER = 0.22  # of a print, at least
+_PAPER, _SHEET = 0.22, 0.65  # of a print, at least; and of a form
 _NEAR = 30  # changes closer than the picture's side over this are one
 
 
@@ -69,9 +69,13 @@ class Superposition:
         return self.misfit(_EXACT_SHARE) < _EXACT
 
     @cached_property
+    def _paper(self) -> tuple[float, int]:
+        return paper_of(self.tones[0][::3, ::3][self.shared[::3, ::3]])
+
+    @property
     def has_paper(self) -> bool:
         """Whether much of the first is of one tone, as a print, a design or a pack shot is."""
-        return paper_of(self.tones[0][::3, ::3][self.shared[::3, ::3]])[0] >= _PAPER
+        return self._paper[0] >= _PAPER
 
     @cached_property
     def is_photographic(self) -> bool:
@@ -79,7 +83,10 @@ class Superposition:
         if not self.has_paper:
             return True
         a, b = self.variances
-        hard = cv2.dilate((np.maximum(a, b) > _HARD).view(np.uint8), np.ones((7, 7), np.uint8))
+        printed = np.maximum(a, b) > _HARD
+        if self._paper[0] > _SHEET:  # faint or tiny print is gentle too, but has paper all round it
+            printed |= np.abs(self.tones[0] - self._paper[1]) < PLAIN_TONES / 2
+        hard = cv2.dilate(printed.view(np.uint8), np.ones((7, 7), np.uint8))
         alike = self.disagreement * (a + b + np.float32(_NOISE)) < np.float32(_ALIKE) * (a + b)
         gentle = np.count_nonzero(alike & (np.minimum(a, b) > _GENTLE) & (hard == 0) & self.shared)
         least = max(_OF_DETAIL * np.count_nonzero(self.detailed), _OF_ALL * np.count_nonzero(self.shared))

@@ -1,7 +1,7 @@
 // Two pictures laid on each other, with a slider between them and their differences marked.
 // It imports nothing, since `seenit compare --differences` copies it, with slider.css, into a page of its own.
 
-const AROUND = 0.08; // of the first picture's extent: how much of the second is shown round it
+const AROUND = 0.25; // of the first picture's extent: how much of the second is shown round it
 const MOST_PIXELS = 2000; // a side, of each canvas
 
 function make(tag, properties, ...children) {
@@ -96,6 +96,6 @@ export function slider({ first, second, outline, differences }) {
     frame,
     range,
     make("div", { className: "slider-names" }, make("span", null, first.name), make("span", null, second.name)),
-    differences.length ? make("label", null, marking, ` Mark ${places}`) : make("p", null, places),
+    differences.length ? make("label", null, marking, ` Mark ${places}`) : make("p", null, `${places} where they overlap`),
   );
 }

@@ -43,7 +43,7 @@ async function findGroups(query, signal, onProgress) {
 class GroupsView {
   groups = null; // until a run has ended
   gone = new Set(); // the ids that have been merged or removed since
-  filter = filterInput("Only these items: any text, or key=value", () => this.find());
+  filter = filterInput("Only items with…", () => this.find());
   relation = h(
     "select",
     { "aria-label": "Kind of group", onchange: () => this.show() },
