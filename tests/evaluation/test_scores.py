@@ -6,9 +6,10 @@ import pytest
 from skimage import data
 
 from seenit.evaluation.scenes import cluttered_scene
-from seenit.evaluation.scores import average_precision, judge
+from seenit.evaluation.scores import average_precision, evaluate, judge
 from seenit.media.listing import Entry
 from seenit.records.results import Hit, Result
+from tests.pictures import save
 
 
 def result(verdict, *labels):
@@ -53,3 +54,10 @@ def test_a_scene_shows_each_picture_inside_its_outline():
             scene.rgb, cv2.getPerspectiveTransform(np.float32(outline), square), (99, 99)
         )
         assert np.corrcoef(flat.ravel(), cv2.resize(picture, (99, 99)).ravel())[0, 1] > 0.9
+
+
+def test_a_query_with_a_uid_must_find_that_item(local, tmp_path):
+    for seed in range(2):
+        local.add(save(tmp_path / f"{seed}.jpg", seed), uid=f"B-{seed}", label="one label")
+    (tmp_path / "queries.csv").write_text("file,uid\n0.jpg,B-0\n1.jpg,B-0\n")
+    assert [each.grade for each in evaluate(local, tmp_path / "queries.csv").judgements] == ["right", "wrong"]

@@ -3,6 +3,7 @@
 import io
 import re
 
+import httpx
 import numpy as np
 from PIL import Image, ImageFilter
 from playwright.sync_api import expect
@@ -92,7 +93,7 @@ def test_add_a_folder_then_filter_relabel_and_remove(page, local, serve, tmp_pat
     page.get_by_role("searchbox").fill("DUN")
     expect(page.locator(".tile")).to_have_count(1)
     page.locator(".tile button").click()
-    page.get_by_label("Label").fill(HOSTILE)
+    page.get_by_label("Label", exact=True).fill(HOSTILE)
     page.get_by_role("button", name="Add a field").click()
     for key in (*"shelf", "Tab", "A", "Enter"):
         page.keyboard.press(key)
@@ -104,7 +105,6 @@ def test_add_a_folder_then_filter_relabel_and_remove(page, local, serve, tmp_pat
     for box in page.get_by_role("checkbox").all():
         box.check()
     page.get_by_role("button", name="Remove").click()
-    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
     expect(page.locator("#summary")).to_have_text(re.compile("1 item$"))
     assert [item.label for item in local] == [HOSTILE]
 
@@ -164,7 +164,7 @@ def test_a_tab_shows_once_there_is_content_and_add_offers_the_rest(page, local, 
     expect(tabs).to_have_text(["Video", "Collection", "Add"])
     local.add(jpeg(0), position=(47.5, 8.5))
     page.get_by_role("link", name="Add", exact=True).click()
-    expect(tabs).to_have_text(["Search", "Camera", "Map", "Collection", "Add"])
+    expect(tabs).to_have_text(["Search", "Camera", "Map", "Collection", "Groups", "Review", "Add"])
 
 
 def test_a_small_phone_shows_every_tab_and_each_view_from_its_top(page, local, serve):
@@ -201,7 +201,35 @@ def test_keys_open_the_page_as_far_as_their_role(page, local, serve):
     expect(page.get_by_role("button", name="Add photos")).to_be_visible()
 
 
-def test_the_api_is_described_without_any_other_host(page, serve):
+def test_the_api_is_described_without_any_other_host_and_its_forms_work_as_filled_in(
+    page, local, serve, tmp_path
+):
     page.goto(f"{serve()}/docs")
 
-    expect(page.get_by_text("/v1/search", exact=True)).to_be_visible()
+    for operation in ("add_item", "add_batch"):
+        form = page.locator(f"#operations-adding-{operation}")
+        form.locator(".opblock-summary-control").click()
+        form.locator("input[type=file]").set_input_files(save(tmp_path / "dune.jpg", len(operation)))
+        expect(form.locator("input[type=file]")).not_to_have_value("")
+        with page.expect_response("**/v1/*") as answered:
+            form.get_by_role("button", name="Execute").click()
+        assert answered.value.ok
+    assert [item.label for item in local] == [None, "Dune"]
+
+
+def test_no_json_example_is_refused_as_malformed(local, serve):
+    def filled_in(path, operation):
+        return path.format(**{each["name"]: each.get("example") for each in operation.get("parameters", ())})
+
+    local.add([jpeg(0), jpeg(1)])
+    local.tracks.add_arrays("hall", [seenit.Track(1, [(0, 0, 0), (1, 10, 5), (2, 20, 20)])])
+    with httpx.Client(base_url=serve(), trust_env=False) as client:
+        replies = [
+            client.request(method, filled_in(path, operation), json=body["example"])
+            for path, methods in client.get("/openapi.json").json()["paths"].items()
+            for method, operation in methods.items()
+            if (body := operation.get("requestBody", {}).get("content", {}).get("application/json"))
+        ]
+    assert sum(reply.is_success for reply in replies) >= 10
+    assert [(reply.url.path, reply.text) for reply in replies if reply.status_code > 404] == []
+    assert all("video" in reply.text for reply in replies if reply.status_code == 400)  # item 1 is none

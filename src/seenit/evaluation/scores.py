@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Literal
 
@@ -60,9 +60,9 @@ def evaluate(
     jobs: int | None = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> Scores:
-    """Search for each photo of one or more lists or folders, and mark the answer against its label.
+    """Search for each photo of one or more lists or folders, and mark the answer against its label or uid.
 
-    A query without a label is an unknown. A list's `also` column names items that are really visible in
+    A query with neither is an unknown. A list's `also` column names items that are really visible in
     the background, with "|" between them: finding those is never a mistake.
     """
     check_top(top)
@@ -76,10 +76,25 @@ def evaluate(
         if isinstance(result, InputError) or isinstance(entry, Skipped):
             judgements.append(Judgement(str(entry.path), None, "unreadable", str(result)))
         else:
-            judgements.append(judge(entry, result, min(top, n_items(entry.label))))
+            judgements.append(_judged(collection, entry, result, min(top, n_items(entry.label))))
         if progress:
             progress(len(judgements), len(entries))
     return added_up(judgements, sorted(label for label in labels if not n_items(label)))
+
+
+def _judged(collection: BaseCollection, query: Entry, result: Result, n_labelled: int) -> Judgement:
+    """A query with a uid must find that very item, and not just one with its label."""
+    if query.uid is None:
+        return judge(query, result, n_labelled)
+    items = collection.lookup(uids=[query.uid])
+    hits = (
+        replace(
+            hit,
+            label=query.uid if items and hit.id == items[0].id else hit.uid or hit.label or f"id:{hit.id}",
+        )
+        for hit in result.hits
+    )
+    return judge(replace(query, label=query.uid), replace(result, hits=tuple(hits)), len(items))
 
 
 def count_labelled(collection: BaseCollection, label: str | None) -> int:

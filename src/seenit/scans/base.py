@@ -71,7 +71,7 @@ class BaseScans(ABC):
         return self.run_summary(min(checked_count(top, "`top`", 0), MAX_PAGE))
 
     def review(self, limit: int = 20) -> builtins.list[ScanGroup]:
-        """Return the misses and ambiguous answers that are open, like ones together, the largest group first."""
+        """Return the open misses and ambiguous answers, like ones together, the largest group first."""
         return self.run_review(min(checked_count(limit, "`limit`"), MAX_PAGE))
 
     def assign(
@@ -85,7 +85,7 @@ class BaseScans(ABC):
         uid: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> ScanAssignment:
-        """Say that a scan, several or a group show `item`, or else a new item with this label, uid and metadata.
+        """Say that scans, or a group, show `item`, or else a new item with this label, uid and metadata.
 
         The first kept photo among them is cropped to the object, or to `box`, and becomes a picture of the
         item, unless `learn` is false.

@@ -7,6 +7,7 @@ from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.codes.views import View, describe
 from seenit.index.snapshot import MemorySnapshot
+from seenit.media.cutouts import cut_out, suggest_outline
 from seenit.media.photos import Photo, read_photo
 from seenit.records.options import SearchOptions
 from seenit.scans.records import Scan
@@ -26,7 +27,7 @@ class ScanGrouper:
     ) -> list[tuple[Scan, int]]:
         """Return each scan whose group is not `known`, with its outline, and the first scan of its group.
 
-        The earlier photos are cropped to their objects, or all that lay on one desk would be one group.
+        The photos are cropped to their objects, or all that lay on one desk would be one group.
         """
         scans = [outlined(scan, contents[scan.id]) for scan in sorted(scans, key=lambda scan: scan.id)]
         views = {
@@ -60,4 +61,4 @@ def outlined(scan: Scan, content: bytes) -> Scan:
 
 
 def _cropped(scan: Scan, content: bytes) -> Photo:
-    raise NotImplementedError
+    return read_photo(cut_out(content, scan.outline).pixels if scan.outline else content)

@@ -50,8 +50,10 @@ class ScanRecorder:
     def start(self) -> None:
         with self._queue_lock:
             if self._thread is None and not self._database.read_only:
-                self._closing.clear()
-                self._thread = threading.Thread(target=self._work, name="seenit-scans", daemon=True)
+                self._closing = threading.Event()  # its own, as the thread before it may still be ending
+                self._thread = threading.Thread(
+                    target=self._work, args=[self._closing], name="seenit-scans", daemon=True
+                )
                 self._thread.start()
 
     def note(self, kind: ScanKind, sent: bytes, request: SearchRequest, answer: Result | bytes) -> None:
@@ -79,16 +81,16 @@ class ScanRecorder:
 
     def close(self) -> None:
         with self._queue_lock:
-            thread, self._thread = self._thread, None
+            thread, closing, self._thread = self._thread, self._closing, None
         if thread is not None:
-            self._closing.set()
+            closing.set()
             self._arrived.set()
             thread.join()
 
-    def _work(self) -> None:
-        while not self._closing.is_set():
+    def _work(self, closing: threading.Event) -> None:
+        while not closing.is_set():
             self._arrived.wait(_TIDY_S)
-            self._closing.wait(_GATHER_S)
+            closing.wait(_GATHER_S)
             self._arrived.clear()
             self.flush()
         self.flush()

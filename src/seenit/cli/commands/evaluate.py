@@ -23,7 +23,9 @@ def evaluate(
     db: Db,
     queries: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[QUERIES]...", help="CSV lists with `file` and `label`, or folders."),
+        typer.Argument(
+            metavar="[QUERIES]...", help="CSV lists with `file` and `label` or `uid`, or folders."
+        ),
     ] = None,
     scans: Annotated[
         bool, typer.Option("--scans", help="The queries are the photos in the scan log.")

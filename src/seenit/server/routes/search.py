@@ -3,12 +3,14 @@
 from functools import partial
 
 from fastapi import Request, Response
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
+from seenit.media.formats import starts_video
 from seenit.media.photos import read_photo, thumbnail
 from seenit.records.results import Result
 from seenit.server.answers import Answered
 from seenit.server.parameters import SearchQuery, documented, read_query
+from seenit.server.routes.clips import answer_clip
 from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, read_photo_body, sends, service_for
 
 routes = Routes("search")
@@ -22,9 +24,15 @@ class PhotoQuery(SearchQuery):
 
 @routes.search.post("/search", openapi_extra=RAW_BODY | documented(PhotoQuery), response_model=Result)
 async def search(request: Request) -> Response:
-    """Find the items that a photo shows. Send its file as the body, or as `photo` in a form."""
+    """Find the items that a photo shows. Send its file as the body, or as `photo` in a form.
+
+    A video gives the stretches that it shares with stored videos.
+    """
     service, photo = service_for(request), await read_photo_body(request)
     query = read_query(PhotoQuery, request.query_params)
+    if starts_video(photo[:512]) and query.budget is None:
+        result = await answer_clip(service, photo, query.request())
+        return Response(TypeAdapter(Result).dump_json(result), media_type="application/json")
     run = service.run_search
     if query.budget is not None:
         run = partial(Answered.by, partial(service.collection.run_within, query.budget))

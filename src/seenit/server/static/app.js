@@ -1,7 +1,7 @@
 // The frame of the page: signing in, the tabs, and showing the view that the address names (#/name?query).
 
 import { KEY_ADVICE, accountButton, askAgain } from "./lib/account.js";
-import { icon } from "./lib/controls.js";
+import { dismissAll, icon } from "./lib/controls.js";
 import { h, put } from "./lib/dom.js";
 import { count } from "./lib/format.js";
 import { session } from "./lib/session.js";
@@ -43,6 +43,7 @@ function route(views) {
   }
   current.root.hidden = current.tab.hidden = false;
   current.tab.setAttribute("aria-current", "page");
+  current.tab.scrollIntoView({ block: "nearest", inline: "nearest" });
   document.title = `${current.module.title} · ${session.name} · seenit`;
   current.hooks ??= current.module.mount(current.root) ?? {};
   current.hooks.enter?.(new URLSearchParams(query));
@@ -71,7 +72,9 @@ async function start() {
     views.map((view) => view.root),
   );
   session.addEventListener("change", () => showTabs(views));
-  addEventListener("hashchange", () => {
+  addEventListener("hashchange", async ({ oldURL }) => {
+    if (!(await dismissAll())) return history.pushState(null, "", oldURL);
+    document.querySelector(".toast.lasting")?.remove();
     route(views);
     session.refresh().catch(() => {}); // the last view may have added content; this one reports any failure
   });
@@ -81,7 +84,12 @@ async function start() {
 
 session.addEventListener("change", () => {
   const { items, places, recordings, vector_sets } = session.info;
-  const held = Object.entries({ item: items, place: places, recording: recordings, "vector set": vector_sets })
+  const held = Object.entries({
+    item: items,
+    place: places,
+    recording: recordings,
+    "vector set": vector_sets,
+  })
     .filter(([, amount]) => amount)
     .map(([noun, amount]) => count(amount, noun));
   document.getElementById("summary").textContent = `${session.name} · ${held.join(", ") || "0 items"}`;

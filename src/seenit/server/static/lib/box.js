@@ -20,6 +20,8 @@ const between = ([x0, y0], [x1, y1]) => [
 export class BoxPicker {
   /** [x, y, width, height] in the picture's pixels, or null. */
   box = null;
+  /** The box that the button starts with; by default the middle of the picture. */
+  firstBox = null;
   /** Starts and clears a box. A finger needs it, as a drag over a picture without a box scrolls the page. */
   button = toggle("Region", (pressed) => (pressed ? this.#start() : this.#commit(null)), {
     symbol: ICONS.box,
@@ -61,7 +63,7 @@ export class BoxPicker {
 
   #start() {
     const [width, height] = this.stage.size;
-    this.#commit([width / 4, height / 4, width / 2, height / 2]);
+    this.#commit(this.firstBox ?? [width / 4, height / 4, width / 2, height / 2]);
     this.#element.focus();
   }
 
@@ -102,6 +104,7 @@ export class BoxPicker {
 
   #key(event) {
     if (event.key === "Escape") {
+      event.preventDefault(); // or a dialog round it would close too
       this.#commit(null);
       this.button.focus();
     }

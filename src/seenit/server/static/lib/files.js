@@ -3,9 +3,16 @@
 import { h } from "./dom.js";
 
 export const PHOTO_TYPES = "image/*,.heic,.heif,.avif,.tif,.tiff";
-export const VIDEO_TYPES = "video/*,.mkv,.mts,.m2ts,.mxf";
+// Browsers give no type to many of these.
+const VIDEO_SUFFIXES = "mkv mts m2ts mxf avi wmv asf flv mpg mpeg vob ts ogv 3gp mov m4v y4m".split(" ");
+export const VIDEO_TYPES = ["video/*", ...VIDEO_SUFFIXES].join(",.");
+export const DOCUMENT_TYPES = ".pdf,application/pdf";
+export const LIST_TYPES = ".csv,.tsv,.tab,.txt,.xlsx,.xls,.ods,.numbers";
 
-export const isVideo = (file) => file.type.startsWith("video/") || /\.(mkv|mts|m2ts|mxf)$/i.test(file.name);
+/** A text file in a folder is seldom a list, so it must be chosen as one. */
+export const isList = (file) => /\.(csv|tsv|tab|xlsx?|ods|numbers)$/i.test(file.name);
+export const isVideo = (file) =>
+  file.type.startsWith("video/") || VIDEO_SUFFIXES.includes(file.name.split(".").pop().toLowerCase());
 
 const withPath = (file, path) => Object.assign(file, { path: path || file.name });
 

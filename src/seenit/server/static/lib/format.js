@@ -4,8 +4,20 @@ export const count = (number, noun, plural = `${noun}s`) =>
 
 export const fileName = (path) => path?.split(/[\\/]/).pop();
 
-/** What people call an item or a hit: its label, or else its file's name. */
-export const nameOf = (item) => item.label || fileName(item.source) || `Item ${item.id}`;
+/** The key of the metadata that names a thing without a label, if any does. */
+export const titleKeyOf = ({ label, metadata }) =>
+  !label &&
+  Object.keys(metadata ?? {}).find((key) => /^(title|name)$/i.test(key) && typeof metadata[key] === "string");
+
+/** What people call an item or a hit: its label, its title, its uid, or else its file's name. */
+export function nameOf(item) {
+  const key = titleKeyOf(item);
+  return item.label || (key && item.metadata[key]) || item.uid || fileName(item.source) || `Item ${item.id}`;
+}
+
+/** A time in seconds since 1970, as the reader writes dates. */
+export const dateOf = (seconds) =>
+  new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 /** Seconds as "1:05" or "1:02:05". */
 export function clock(seconds) {

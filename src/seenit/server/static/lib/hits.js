@@ -1,9 +1,10 @@
 // Showing a search's Result: its verdict in words, a card for each hit, and marks for the Stage.
 
 import { thumbnailUrl } from "./api.js";
-import { facts } from "./controls.js";
-import { h } from "./dom.js";
+import { thingCard } from "./card.js";
+import { h, setStyle } from "./dom.js";
 import { colourOf, count, milliseconds, nameOf, spanOf } from "./format.js";
+import { withRegion } from "./region.js";
 import { Stage } from "./stage.js";
 
 export const RELATED_COLOUR = "#aab4b0"; // grey, since colours are for matches
@@ -26,7 +27,10 @@ export function distinct(hits) {
   for (const hit of hits) {
     const placed = (each) => each.outline && each.start_s == null; // each appearance in a video counts
     const covers = (better) =>
-      placed(better) && thingOf(better) === thingOf(hit) && holdsMiddle(better.outline, hit.outline);
+      placed(better) &&
+      thingOf(better) === thingOf(hit) &&
+      better.page === hit.page &&
+      holdsMiddle(better.outline, hit.outline);
     const better = placed(hit) && kept.find(covers);
     if (better) better.others += 1;
     else kept.push({ ...hit, others: 0 });
@@ -62,18 +66,21 @@ export function marksOfRelated(hit) {
 const chanceOf = (confidence) =>
   confidence < 0.01 ? "Under 1%" : `${Math.min(99, Math.floor(100 * confidence))}%`;
 
-function heading(title, figure, explanation, { complete, ms }) {
+function heading(title, figure, explanation, { complete, ms, technical }) {
   return h(
     "div",
     { class: "verdict" },
     h("h2", null, title),
-    h("span", { class: "muted small" }, [figure, milliseconds(ms)].filter(Boolean).join(" · ")),
+    h("span", { class: "muted small" }, [figure, technical && milliseconds(ms)].filter(Boolean).join(" · ")),
     explanation && h("p", { class: "small" }, explanation),
     !complete && h("span", { class: "badge fair" }, "Part of the collection could not be searched"),
   );
 }
 
-/** The confidence is that of the first hit alone. A `likely` hit is unverified, and is given no figure. */
+/**
+ * The confidence is that of the first hit alone. A `likely` hit is unverified, and is given no figure.
+ * A result that is marked `technical` also tells how long it took.
+ */
 export function verdictHeading(result) {
   const { verdict, hits, confidence } = result;
   const matches = count(hits.filter((hit) => hit.verified).length, "match", "matches");
@@ -104,10 +111,7 @@ export function relatedHeading(result, { filtered }) {
 }
 
 function standingOf(hit, related) {
-  if (!related)
-    return hit.verified
-      ? h("span", { class: "badge good" }, count(hit.inliers, "matched point"))
-      : h("span", { class: "badge" }, "Not verified");
+  if (!related) return !hit.verified && h("span", { class: "badge" }, "Not verified");
   const places = hit.differences.length;
   return [
     h("span", { class: "badge poor" }, "Not a match"),
@@ -117,36 +121,29 @@ function standingOf(hit, related) {
 
 /**
  * A card for a hit, with a `stage` that holds the item's thumbnail. `boxed` outlines the query's box in it.
- * A `related` item only shares a part with the query.
+ * A `related` item only shares a part with the query. Only a `technical` card says how the match was made.
  */
-export function hitCard(hit, colour, { boxed = false, related = false } = {}) {
+export function hitCard(hit, colour, { boxed = false, related = false, technical = false, actions } = {}) {
   const stage = new Stage().show(
     h("img", { src: thumbnailUrl(hit.id, hit.view), alt: "" }),
     hit.item_size ?? [1, 1],
   );
   const inVideo = hit.start_s != null;
-  const outline = boxed || inVideo ? hit.outline_in_item : null;
+  const outline = boxed || inVideo || hit.page || hit.region ? hit.outline_in_item : null;
   stage.draw([{ colour, outline, dots: hit.points.map((point) => point.slice(2)) }]);
   const href = inVideo ? `#/video?item=${hit.id}&t=${hit.start_s}` : `#/collection?item=${hit.id}`;
   const badges = [
     standingOf(hit, related),
-    hit.others > 0 && h("span", { class: "badge" }, `and ${count(hit.others, "more picture")}`),
-    hit.mirrored && h("span", { class: "badge fair" }, "Mirrored"),
     inVideo && h("span", { class: "badge" }, spanOf(hit)),
+    technical && [
+      hit.verified && !related && h("span", { class: "badge good" }, count(hit.inliers, "matched point")),
+      hit.others > 0 && h("span", { class: "badge" }, `and ${count(hit.others, "more picture")}`),
+      hit.mirrored && h("span", { class: "badge fair" }, "Mirrored"),
+    ],
   ];
-  const swatch = hit.outline && !related && h("span", { class: "swatch" });
-  const title = h("h3", null, swatch, h("a", { href }, nameOf(hit)));
-  const text = h(
-    "div",
-    { class: "stack" },
-    title,
-    h("div", { class: "row" }, badges.flat()),
-    facts({ ...hit.metadata }),
-    facts({ position: hit.position?.join(", ") }),
-  );
-  const kind = related ? "card hit related" : "card hit";
-  return Object.assign(
-    h("article", { class: kind, style: { "--colour": colour } }, stage.element, text),
-    { stage },
-  );
+  const card = thingCard(hit, { picture: withRegion(hit, stage, colour), href, badges, actions });
+  if (hit.outline && !related) card.querySelector("h3").prepend(h("span", { class: "swatch" }));
+  card.classList.toggle("related", related);
+  setStyle(card, { "--colour": colour });
+  return Object.assign(card, { stage });
 }

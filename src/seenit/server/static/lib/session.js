@@ -9,6 +9,7 @@ export const session = Object.assign(new EventTarget(), {
   keyed: false, // the server has keys
   rights: [], // any of "search", "positions", "footage" and "manage"
   canManage: false,
+  scanLog: "off", // or what is kept of a search: "answers" or "photos"
   info: null, // the answer of GET info
 
   /** Exchange a key for a session. The key itself is kept nowhere. */
@@ -24,8 +25,9 @@ export const session = Object.assign(new EventTarget(), {
   },
 
   async refresh() {
-    const [{ name, keyed, rights }, info] = await Promise.all([api("GET", "session"), api("GET", "info")]);
-    Object.assign(this, { name, keyed, rights, info, canManage: rights.includes("manage") });
+    const [own, info] = await Promise.all([api("GET", "session"), api("GET", "info")]);
+    const { name, keyed, rights, scan_log: scanLog } = own;
+    Object.assign(this, { name, keyed, rights, scanLog, info, canManage: rights.includes("manage") });
     this.dispatchEvent(new Event("change"));
   },
 });

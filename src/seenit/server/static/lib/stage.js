@@ -2,6 +2,10 @@
 
 import { h, put, setStyle, svg } from "./dom.js";
 
+const TAG_ROWS = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5];
+const TAG_GAP_PX = 3;
+
+const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 const pathThrough = (points) => `M${points.join("L")}Z`;
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -14,6 +18,10 @@ export class Stage {
   frame = h("div", { class: "stage-frame" }, this.#media, this.overlay, this.#tags);
   element = h("div", { class: "stage" }, this.frame);
 
+  constructor() {
+    new ResizeObserver(() => this.#spreadTags()).observe(this.frame);
+  }
+
   /** Show an img, video or canvas whose picture is `size` = [width, height]. */
   show(media, size) {
     if (media !== this.#media) this.#media.replaceWith(media);
@@ -21,6 +29,10 @@ export class Stage {
     setStyle(this.frame, { "--aspect": size[0] / size[1] });
     this.overlay.setAttribute("viewBox", `0 0 ${size.join(" ")}`);
     return this.draw([]);
+  }
+
+  get media() {
+    return this.#media;
   }
 
   set busy(busy) {
@@ -37,6 +49,7 @@ export class Stage {
       this.#tags,
       outlined.filter((mark) => mark.text).map((mark) => this.#tag(mark)),
     );
+    this.#spreadTags();
     return this;
   }
 
@@ -53,6 +66,23 @@ export class Stage {
   clientPoint([x, y]) {
     const { left, top, width, height } = this.frame.getBoundingClientRect();
     return [left + (x / this.size[0]) * width, top + (y / this.size[1]) * height];
+  }
+
+  /** Move each tag to the nearest row where it covers no better one. With no such row, it is left out. */
+  #spreadTags() {
+    const tags = [...this.#tags.children].reverse();
+    if (tags.length < 2) return;
+    for (const tag of tags) Object.assign(tag.style, { marginTop: "", visibility: "" });
+    const [frame, ...boxes] = [this.frame, ...tags].map((element) => element.getBoundingClientRect());
+    const taken = [];
+    const isFree = (box) =>
+      box.top >= frame.top && box.bottom <= frame.bottom && !taken.some((other) => overlap(box, other));
+    boxes.forEach(({ x, y, width, height }, index) => {
+      const rows = TAG_ROWS.map((row) => new DOMRect(x, y + row * (height + TAG_GAP_PX), width, height));
+      const free = index === 0 ? rows[0] : rows.find(isFree);
+      if (free) taken.push(free);
+      Object.assign(tags[index].style, free ? { marginTop: `${free.y - y}px` } : { visibility: "hidden" });
+    });
   }
 
   #veil(marks) {

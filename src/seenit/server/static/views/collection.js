@@ -1,17 +1,25 @@
 // Browse, filter, add and remove items.
 
-import { api, latestOnly, thumbnailUrl } from "../lib/api.js";
-import { ICONS, button, openDialog, toast } from "../lib/controls.js";
+import { api, apiUrl, latestOnly } from "../lib/api.js";
+import { ICONS, button, icon, openDialog, taskButton, toast } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
-import { PHOTO_TYPES, VIDEO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
+import {
+  DOCUMENT_TYPES,
+  LIST_TYPES,
+  PHOTO_TYPES,
+  VIDEO_TYPES,
+  acceptFiles,
+  chooseFiles,
+} from "../lib/files.js";
 import { filterInput } from "../lib/filter.js";
-import { count, nameOf } from "../lib/format.js";
+import { count } from "../lib/format.js";
+import { removeItems } from "../lib/removing.js";
 import { session } from "../lib/session.js";
 import { signInForm } from "../lib/sign-in.js";
 import { busyState, emptyState, errorState, invitation } from "../lib/states.js";
 import { Importer } from "./collection/importer.js";
-import { openItem, removeItems } from "./collection/item.js";
-import { gradeOf, ratingBadge } from "./collection/rating.js";
+import { openItem } from "./collection/item.js";
+import { tileOf } from "./collection/tile.js";
 
 await loadStyle(import.meta.url);
 
@@ -25,8 +33,8 @@ class CollectionView {
   next = null; // where the next page starts
   tiles = new Map(); // by id
   selected = new Map(); // id -> item
-  importer = new Importer(() => this.load());
-  filter = filterInput("Filter by any text, or key=value", () => this.load());
+  importer = new Importer(() => this.load(), { offersSearch: true });
+  filter = filterInput("Find by any text", () => this.load());
   tally = h("span", { class: "muted small", role: "status" });
   actions = h("div", { class: "row end" });
   toolbar = h("div", { class: "row toolbar" }, this.filter, this.tally, this.actions);
@@ -35,6 +43,7 @@ class CollectionView {
   more = button("Show more", () => this.load(this.next), { kind: "more" });
 
   constructor(root) {
+    this.root = root;
     put(root, h("div", { class: "stack" }, this.toolbar, this.importer.element, this.grid, this.footer));
     if (session.canManage) acceptFiles(root, "Drop to add", (files) => this.importer.offer(files));
     new IntersectionObserver((seen) => seen.at(-1).isIntersecting && this.more.click(), {
@@ -47,10 +56,7 @@ class CollectionView {
     session.refresh().catch(() => {}); // the count in the masthead; `load` reports any failure
     if (!query.has("item")) return;
     history.replaceState(null, "", "#/collection");
-    api("GET", `items/${Number(query.get("item"))}`).then(
-      (item) => this.open(item),
-      (error) => toast(error.message),
-    );
+    this.open(Number(query.get("item")));
   }
 
   /** Fetch the page that starts `after` an id, or start again from the first. */
@@ -83,13 +89,24 @@ class CollectionView {
     this.tally.textContent = selected.size
       ? `${selected.size} of ${count(total, "item")} selected`
       : count(total, "item");
-    const remove = button(
-      "Remove",
-      () => removeItems([...selected.values()], (items) => this.forget(items)),
-      { kind: "danger", symbol: ICONS.trash },
-    );
-    put(this.actions, selected.size ? remove : this.addButtons());
+    put(this.actions, selected.size ? this.selectionButtons() : [this.addButtons(), this.exportLink()]);
     put(this.footer, this.next !== null ? this.more : !total && this.nothingHere());
+  }
+
+  selectionButtons() {
+    const items = [...this.selected.values()];
+    const remove = () =>
+      removeItems(items, { onRemoved: () => this.forget(items), onRestored: () => this.load() });
+    return taskButton("Remove", remove, { kind: "danger", symbol: ICONS.trash });
+  }
+
+  /** The list of the items that pass the filter, which can be edited and dropped here again. */
+  exportLink() {
+    const href = apiUrl("export", this.filter.query);
+    return (
+      session.canManage &&
+      h("a", { class: "button", href, download: true }, icon(ICONS.download), "Export list")
+    );
   }
 
   addButtons() {
@@ -101,11 +118,16 @@ class CollectionView {
       });
     const choose = (attributes) => () => chooseFiles(attributes, (files) => this.importer.offer(files));
     return [
-      button("Add photos", choose({ accept: `${PHOTO_TYPES},${VIDEO_TYPES}`, multiple: true }), {
-        kind: "primary",
-        symbol: ICONS.add,
-      }),
+      button(
+        "Add photos",
+        choose({ accept: [PHOTO_TYPES, DOCUMENT_TYPES, VIDEO_TYPES, LIST_TYPES].join(), multiple: true }),
+        {
+          kind: "primary",
+          symbol: ICONS.add,
+        },
+      ),
       button("Add a folder", choose({ webkitdirectory: true }), { symbol: ICONS.folder }),
+      this.total > 0 && button("Import list", choose({ accept: LIST_TYPES }), { symbol: ICONS.list }),
     ];
   }
 
@@ -114,60 +136,55 @@ class CollectionView {
       return emptyState(
         ICONS.search,
         "No item fits",
-        "Try fewer letters. A condition such as shelf=A must match the whole value.",
+        "Try fewer letters, or fewer conditions.",
+        button("Clear the filter", () => this.filter.clear()),
       );
     return invitation(
       "Start your collection",
-      "Drop pictures or whole folders here. Each can be found the moment it is added.",
+      "Drop pictures or whole folders here, with a spreadsheet of their names and prices if you have one.",
       this.addButtons(),
     );
   }
 
   tile(item) {
-    const onchange = ({ target }) => {
-      if (target.checked) this.selected.set(item.id, item);
+    const onSelect = (checked) => {
+      if (checked) this.selected.set(item.id, item);
       else this.selected.delete(item.id);
       this.update();
     };
-    const picture = h("img", { src: thumbnailUrl(item.id, item.view), alt: "", loading: "lazy" });
-    const caption = h("span", { class: item.label ? "clipped" : "clipped muted" }, nameOf(item));
-    const note =
-      item.kind === "photo"
-        ? gradeOf(item) === "poor" && ratingBadge(item)
-        : h("span", { class: "badge" }, item.kind);
-    const tile = h(
-      "li",
-      { class: "tile card" },
-      h("button", { type: "button", onclick: () => this.open(item) }, picture, caption),
-      note,
-      session.canManage &&
-        h("input", {
-          type: "checkbox",
-          checked: this.selected.has(item.id),
-          "aria-label": `Select ${nameOf(item)}`,
-          onchange,
-        }),
-    );
+    const tile = tileOf(item, {
+      selected: this.selected.has(item.id),
+      onOpen: () => this.open(item.id),
+      onSelect,
+    });
     this.tiles.set(item.id, tile);
     return tile;
   }
 
-  open(item) {
-    openItem(item, {
-      onChanged: (changed) => this.redraw(changed),
-      onRemoved: (items) => this.forget(items),
-    });
-  }
+  /** The item is fetched anew, or saving would write over what others have changed since it was listed. */
+  open = latestOnly(
+    async (signal, id) => {
+      const item = await api("GET", `items/${id}`, { signal });
+      if (this.root.hidden || document.querySelector("dialog[open]")) return;
+      openItem(item, {
+        onChanged: (changed) => this.redraw(changed),
+        onRemoved: (items) => this.forget(items),
+        onOthers: () => this.load(),
+      });
+    },
+    (error) => toast(error.message),
+  );
 
   redraw(item) {
     if (!this.tiles.has(item.id)) return;
     this.tiles.get(item.id).replaceWith(this.tile(item));
-    this.tiles.get(item.id).querySelector("button").focus();
+    this.tiles.get(item.id).querySelector("button").focus(); // unless a dialog is open
   }
 
   forget(items) {
     for (const { id } of items) {
       this.tiles.get(id)?.remove();
+      this.tiles.delete(id);
       this.selected.delete(id);
     }
     this.total = Math.max(0, this.total - items.length);

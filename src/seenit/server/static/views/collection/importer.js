@@ -1,11 +1,13 @@
-// Adding files: how to label them, the progress, and what became of each.
+// Adding files: the progress, and what became of each.
 
 import { api, pause, thumbnailUrl } from "../../lib/api.js";
-import { ICONS, button, field, openDialog, toast } from "../../lib/controls.js";
+import { ICONS, button, toast } from "../../lib/controls.js";
 import { h, put } from "../../lib/dom.js";
-import { isVideo } from "../../lib/files.js";
+import { isList, isVideo } from "../../lib/files.js";
 import { count, fileName } from "../../lib/format.js";
 import { session } from "../../lib/session.js";
+import { VideoUploads } from "../../lib/upload.js";
+import { openOffer } from "./offer.js";
 import { gradeOf, ratingBadge } from "./rating.js";
 
 const AT_ONCE = 3;
@@ -21,43 +23,46 @@ const LITTER_NAMES = new Set([
   ...["@recycle", "@recently-snapshot", "@__thumb", "@transcode"],
   ...["~snapshot", "~snapsht", "network recycle bin"],
 ]);
-const HIDDEN = /^\.|^@GMT-\d{4}(\.\d\d){2}-\d\d(\.\d\d){2}$/;
+const HIDDEN = /^\.|^~\$|^@GMT-\d{4}(\.\d\d){2}-\d\d(\.\d\d){2}$/;
 const isLitter = (name) => HIDDEN.test(name) || LITTER_NAMES.has(name.toLowerCase());
 
-const LABELS = {
-  "No label: show the file's name": () => "",
-  "The file's name": (path) => fileName(path).replace(/\.[^.]+$/, ""),
-  "The name of its folder": (path) => path.split("/").at(-2) ?? "",
-};
-
-/** Take the next request's jobs off the queue. */
-function takeBatch(jobs) {
+/** Take the next request's jobs off the queue. An item's pictures wait for each other, to keep their order. */
+function takeBatch(jobs, busyUids) {
+  const isFree = ({ entry }) => !busyUids.has(entry.uid);
+  const start = jobs.findIndex(isFree);
+  if (start < 0) return [];
   let bytes = 0;
-  const head = jobs.slice(0, BATCH_FILES);
-  const end = head.findIndex(({ file }) => isVideo(file) || (bytes += file.size) > BATCH_BYTES);
-  return jobs.splice(0, end < 0 ? head.length : Math.max(end, 1));
+  const head = jobs.slice(start, start + BATCH_FILES);
+  const end = head.findIndex(
+    (job) => !isFree(job) || (job.file && (isVideo(job.file) || (bytes += job.file.size) > BATCH_BYTES)),
+  );
+  return jobs.splice(start, end < 0 ? head.length : Math.max(end, 1));
 }
 
 /** Resolve to an outcome for each job. */
-async function send(batch) {
-  const [{ file, label, origin }] = batch;
+async function send(batch, videos) {
+  const [{ file, entry }] = batch;
   const body = new FormData();
-  if (isVideo(file)) {
+  if (file && isVideo(file)) {
     body.append("video", file, file.path);
-    body.append("label", label);
-    body.append("origin", JSON.stringify(origin));
-    return [await api("POST", "videos", { body })];
+    body.append("label", entry.label ?? "");
+    body.append("metadata", JSON.stringify(entry.metadata ?? {}));
+    if (entry.position) body.append("position", entry.position.join());
+    body.append("origin", JSON.stringify(entry.origin));
+    if (entry.uid) body.append("uid", entry.uid);
+    return [await videos.send(file.path, body)];
   }
-  const entries = batch.map((job, photo) => ({
-    photo,
-    label: job.label,
-    origin: job.origin,
-    filename: job.file.path,
-  }));
+  const files = batch.map((job) => job.file).filter(Boolean);
+  let photo = 0;
+  const entries = batch.map((job) =>
+    job.file ? { ...job.entry, photo: photo++, filename: job.name } : job.entry,
+  );
   body.append("entries", JSON.stringify(entries));
-  for (const job of batch) body.append("photos", job.file);
+  for (const each of files) body.append("photos", each);
   return api("POST", "batches", { body });
 }
+
+const fieldNames = (fields) => fields.map((name) => name.replace(/^metadata\./, "")).join(" and ");
 
 /** A browser's own lazy loading looks so far ahead that it would fetch a picture for every file added. */
 const inSight = new IntersectionObserver((entries) => {
@@ -76,48 +81,25 @@ function thumbnailOf(item) {
 
 export class Importer {
   element = h("section", { class: "card stack importer", "aria-label": "Adding", hidden: true });
-  #jobs = []; // {file, label, origin}, waiting
+  #jobs = []; // {file, name, entry}, waiting
+  #busyUids = new Set(); // of the batches on their way
   #running = false;
+  #videos = new VideoUploads();
 
-  constructor(onFinished) {
-    this.onFinished = onFinished;
+  constructor(onFinished, { offersSearch = false } = {}) {
+    Object.assign(this, { onFinished, offersSearch });
     addEventListener("beforeunload", (event) => this.#running && event.preventDefault());
   }
 
-  /** Ask how to label the files, then add them. */
+  /** Ask how to describe the files, by their names or by a list among them, and then add them. */
   offer(offered) {
-    const files = offered
+    const all = offered
       .filter((file) => !file.path.split("/").some(isLitter))
       .sort((a, b) => a.path.localeCompare(b.path));
-    if (!files.length) return toast("There are no pictures in that folder. Choose another.");
-    const choice = h(
-      "select",
-      null,
-      Object.keys(LABELS).map((name) => h("option", null, name)),
-    );
-    const overwrite = h("input", { type: "checkbox" });
-    const start = () => {
-      dialog.close();
-      const origin = { label_from_path: true, overwrite: overwrite.checked };
-      this.#enqueue(files.map((file) => ({ file, label: LABELS[choice.value](file.path), origin })));
-    };
-    const note = h(
-      "p",
-      { class: "muted small" },
-      "Give pictures of one thing the same label. Labels can be changed later.",
-    );
-    const add = button("Add", start, { kind: "primary end", autofocus: true });
-    const dialog = openDialog(
-      `Add ${count(files.length, "file")}`,
-      h(
-        "div",
-        { class: "stack" },
-        field("Label", choice),
-        note,
-        h("label", { class: "row small" }, overwrite, "Undo my edits to files that were added before"),
-        h("div", { class: "row" }, add),
-      ),
-    );
+    if (!all.length) return toast("There are no pictures in that folder. Choose another.");
+    const lists = all.filter((file) => isList(file) || (all.length === 1 && /\.txt$/i.test(file.name)));
+    const files = all.filter((file) => !lists.includes(file));
+    return openOffer(files, lists, (jobs) => this.#enqueue(jobs));
   }
 
   async #enqueue(jobs) {
@@ -141,59 +123,77 @@ export class Importer {
       buttons: h("div", { class: "row end" }),
     });
     Object.assign(this, {
-      progress: h("progress", { value: 0, max: this.#jobs.length }),
+      progress: h("progress", { "aria-label": "Files done", value: 0, max: this.#jobs.length }),
       skipped: h("ul"),
       attention: h("ul"),
       fine: h("ul"),
     });
     put(
       this.buttons,
-      button("Stop", () => (this.stopped = "Stopped.")),
+      button("Stop", () => {
+        this.stopped = "Stopped.";
+        this.#videos.stop();
+      }),
     );
     put(
       this.element,
       h("div", { class: "row" }, this.heading, this.buttons),
       this.progress,
-      h("div", { class: "outcomes" }, this.skipped, this.attention, this.fine),
+      this.#videos.element,
+      h(
+        "div",
+        { class: "outcomes", tabindex: 0, role: "group", "aria-label": "Each file" },
+        this.skipped,
+        this.attention,
+        this.fine,
+      ),
     );
     this.element.hidden = false;
   }
 
   async #work() {
-    for (let batch; !this.stopped && (batch = takeBatch(this.#jobs)).length;) {
+    for (let batch; !this.stopped && (batch = takeBatch(this.#jobs, this.#busyUids)).length;) {
+      const uids = batch.map(({ entry }) => entry.uid).filter(Boolean);
+      for (const uid of uids) this.#busyUids.add(uid);
       try {
-        (await send(batch)).forEach((outcome, index) => this.#report(batch[index].file, outcome));
+        (await send(batch, this.#videos)).forEach((outcome, index) =>
+          this.#report(batch[index].name, outcome),
+        );
       } catch (error) {
         if ([400, 413].includes(error.status)) {
-          for (const { file } of batch) this.#report(file, { status: "skipped", cause: error.message });
+          for (const { name } of batch) this.#report(name, { status: "skipped", cause: error.message });
           continue;
         }
         this.#jobs.unshift(...batch); // the files are not at fault, and sending one again cannot add it twice
         if (error.status === 429) await pause(BUSY_PAUSE_MS);
-        else this.stopped = error.message;
+        else this.stopped ??= error.message;
+      } finally {
+        for (const uid of uids) this.#busyUids.delete(uid);
       }
     }
   }
 
-  #report(file, outcome) {
+  #report(name, outcome) {
     const status = outcome.status === "unchanged" ? "already there" : outcome.status;
     this.counts.set(status, (this.counts.get(status) ?? 0) + 1);
     this.progress.value += 1;
     this.heading.textContent = `Adding: ${this.progress.value.toLocaleString("en")} of ${count(this.progress.max, "file")}`;
     const duplicate = outcome.duplicate_of != null && `Same picture as ${fileName(outcome.duplicate_name)}.`;
     const other = fileName(outcome.lookalike_name);
-    const confusable = outcome.confusable && `Differs too little from ${other} for a search to tell them apart.`;
+    const confusable =
+      outcome.confusable && `Differs too little from ${other} for a search to tell them apart.`;
     const lookalike = outcome.lookalike_of != null && `Like ${other}, but not the same.`;
     const weak = outcome.rating != null && gradeOf(outcome) !== "good" && outcome.rating_reason;
-    const changed = outcome.changed?.length && `New ${outcome.changed.join(" and ")}.`;
-    const kept = outcome.kept?.length && `Your edit of the ${outcome.kept.join(" and ")} was kept.`;
-    const warning = outcome.cause || [changed, kept, duplicate, confusable].filter(Boolean).join(" ") || weak;
+    const changed = outcome.changed?.length && `New ${fieldNames(outcome.changed)}.`;
+    const kept = outcome.kept?.length && `Your edit of the ${fieldNames(outcome.kept)} was kept.`;
+    const warning =
+      outcome.cause || [outcome.note, changed, kept, duplicate, confusable].filter(Boolean).join(" ") || weak;
     const note = warning || lookalike; // usual in a catalogue, so it must not crowd out the warnings
     const row = h(
       "li",
       null,
       outcome.id ? thumbnailOf(outcome.id) : h("span"),
-      h("div", null, h("p", { class: "clipped" }, file.path), note && h("p", { class: "muted small" }, note)),
+      h("div", null, h("p", { class: "clipped" }, name), note && h("p", { class: "muted small" }, note)),
       status === "added"
         ? ratingBadge(outcome)
         : h("span", { class: outcome.cause ? "badge poor" : "badge" }, status),
@@ -216,6 +216,7 @@ export class Importer {
     put(
       this.buttons,
       left.length > 0 && button("Carry on", () => this.#enqueue(left), { kind: "primary" }),
+      !left.length && this.offersSearch && h("a", { class: "button", href: "#/search" }, "Try a search"),
       close,
     );
     session.refresh().then(this.onFinished, (error) => toast(error.message));
