@@ -57,7 +57,7 @@ class Baselines:
         weights, writer = weights_of(self._means, terms), BitWriter()
         book = WordBook(terms, rate_of(weights), bits)
         book.write_code(writer, bag, bits)
-        return word_evidence(book.read_code(BitReader(writer.to_bytes()), bits), weights)[self._landmarks]
+        return word_evidence(book.read_code(BitReader.of(writer.to_bytes()), bits), weights)[self._landmarks]
 
 
 def _unit(rows: F32) -> F32:

@@ -46,9 +46,9 @@ def test_a_packet_of_another_extractor_is_refused():
     assert digest_of(Model.shipped(), "local") == int(Model.shipped().digest("local")[:4], 16)  # as released
     for sender, receiver in (LATER, Model.shipped()), (Model.shipped(), LATER):
         write_header(writer := BitWriter(), Kind.QUERY, sender)
-        read_header(BitReader(writer.to_bytes()), Kind.QUERY, Model.from_bytes(sender.to_bytes()))
+        read_header(BitReader.of(writer.to_bytes()), Kind.QUERY, Model.from_bytes(sender.to_bytes()))
         with pytest.raises(InputError, match="another model"):
-            read_header(BitReader(writer.to_bytes()), Kind.QUERY, receiver)
+            read_header(BitReader.of(writer.to_bytes()), Kind.QUERY, receiver)
 
 
 @pytest.mark.parametrize(("part", "problem"), [(SECOND.to_part(), "upgrade seenit"), ({}, "damaged")])

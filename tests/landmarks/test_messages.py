@@ -37,7 +37,7 @@ def bag(rate, seed=0):
 
 def coded(book, photo, bits):
     book.write_code(writer := BitWriter(), photo, bits)
-    return book.read_code(BitReader(writer.to_bytes()), bits), len(writer)
+    return book.read_code(BitReader.of(writer.to_bytes()), bits), len(writer)
 
 
 def test_a_book_of_words_is_laid_out_as_documented():

@@ -17,7 +17,11 @@ from seenit.records.options import Filter
 from seenit.server.app import create_app
 from seenit.server.keys import Keys
 from seenit.server.running import listen, server_for
-from seenit.wire.stream import Style, decode_reply, decode_report, encode_hello
+from seenit.wire.bits import as_array
+from seenit.wire.header import digest_of
+from seenit.wire.serving import decode_report
+from seenit.wire.stream import Style, decode_reply, encode_hello
+from seenit.wire.view_records import view_in
 from tests.live.scenes import frame, labels
 
 
@@ -66,15 +70,17 @@ def test_the_decoder_holds_what_the_encoder_thinks_and_every_bit_is_counted(stoc
 def test_damaged_messages_are_refused_or_understood_but_never_crash(stocked, coding):
     style, rng, refused = Style(coding), np.random.default_rng(0), 0
     *_, (_, _, exchanges) = recorded(stocked, style, [frame({0: 100})] * 5)
+    longest = max((reply for _, reply in exchanges), key=len)
     for _ in range(200):
-        messages = [bytearray(message) for message, _ in exchanges] + [bytearray(exchanges[1][1])]
+        messages = [bytearray(message) for message, _ in exchanges] + [bytearray(longest)]
         damaged = messages[rng.integers(len(messages))]
         damaged[rng.integers(min(len(damaged), rng.choice([8, 80, 9999])))] = rng.integers(256)
         responder = Responder(stocked, Filter())
         try:
             for message in messages[:-1]:
                 responder.answer(bytes(message))
-            decode_reply(bytes(messages[-1]), style, stocked.model)
+            for download in decode_reply(as_array(messages[-1]), stocked.model.n_words).downloads:
+                view_in(download)
         except InputError:
             refused += 1
     assert 40 < refused < 200
@@ -86,8 +92,8 @@ def test_damaged_messages_are_refused_or_understood_but_never_crash(stocked, cod
 )
 def test_the_server_explains_a_malformed_message(local, serve, message, words):
     with connect(f"ws{serve()[4:]}/v1/stream", proxy=None) as socket:
-        socket.send(encode_hello(Style(), {}, local.model))
-        assert decode_reply(socket.recv(), Style(), local.model).answers
+        socket.send(encode_hello(0, 1, (digest_of(local.model, "local"), 0), []).tobytes())
+        assert decode_reply(as_array(socket.recv()), local.model.n_words).answers
         socket.send(message)
         problem = json.loads(socket.recv())
     assert problem["kind"] in ("InputError", "LimitError")

@@ -11,7 +11,6 @@ from seenit.draw.films import filming
 from seenit.errors import InputError, RemoteError
 from seenit.features.tracking import Tracker
 from seenit.live import device, links
-from seenit.live.cache import Cache
 from seenit.live.sources import newest
 from seenit.media.photos import read_photo
 from seenit.media.video import Video
@@ -92,7 +91,7 @@ def test_a_removed_item_leaves_and_changed_or_new_ones_are_found(db, stocked, mo
 
 
 def test_the_cache_is_bounded_and_what_it_forgot_is_sent_again(stocked, monkeypatch):
-    monkeypatch.setattr(device, "Cache", lambda model: Cache(model, capacity=2))
+    monkeypatch.setattr(device, "CAPACITY", 2)
     film = [frame({seed: 100}) for seed in (0, 1, 2, 0) for _ in range(20)]
     watched = list(stocked.watch(film))
     assert [labels(each) for each in watched[19::20]] == [["0"], ["1"], ["2"], ["0"]]

@@ -15,7 +15,7 @@ def test_fields_are_packed_most_significant_bit_first(width):
     writer = BitWriter()
     writer.fields(values, width)
     assert text_of(writer) == "".join(f"{value:064b}"[64 - width :] for value in values.tolist())
-    assert BitReader(writer.to_bytes()).fields(13, width).tolist() == values.tolist()
+    assert BitReader.of(writer.to_bytes()).fields(13, width).tolist() == values.tolist()
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -28,16 +28,16 @@ def test_any_mix_is_read_back_to_the_bit(seed):
     writer.flags(flags, chances)
     writer.number(number, seed % 11)
     writer.flags(flags)
-    writer.data(b"\xff" * seed)
+    writer.data(np.full(seed, 255, np.uint8))
     start = len(writer)
     writer.sorted(values, limit)
     assert len(writer) - start == sorted_bits(count, limit)
 
-    reader = BitReader(writer.to_bytes())
+    reader = BitReader.of(writer.to_bytes())
     assert reader.flags(count, chances).tolist() == flags.tolist()
     assert reader.number(seed % 11) == number
     assert reader.flags(count).tolist() == flags.tolist()
-    assert reader.data() == b"\xff" * seed
+    assert reader.data().tobytes() == b"\xff" * seed
     assert reader.sorted(count, limit).tolist() == values.tolist()
     assert reader.position == len(writer)
     reader.finish()
@@ -59,8 +59,8 @@ def test_values_that_do_not_fit_are_never_cut():
     writer = BitWriter()
     for write in (
         lambda: writer.field(8, 3),
-        lambda: writer.fields([8], 3),
-        lambda: writer.sorted([2, 1], 9),
+        lambda: writer.fields(np.array([8]), 3),
+        lambda: writer.sorted(np.array([2, 1]), 9),
     ):
         with pytest.raises(ValueError, match=r"fit|ascend"):
             write()
@@ -69,4 +69,4 @@ def test_values_that_do_not_fit_are_never_cut():
 @pytest.mark.parametrize("packet", [b"", bytes(100), b"\0\0\0\0\1" + b"\xff" * 20])
 def test_a_huge_length_is_refused_without_being_allocated(packet):
     with pytest.raises(InputError):
-        BitReader(packet).data()
+        BitReader.of(packet).data()

@@ -1,5 +1,6 @@
 """The test vectors of docs/wire-format.md are what the code writes."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,14 @@ from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.features.keypoints import Keypoints
-from seenit.index.snapshot import Reference
 from seenit.media.photos import read_photo
 from seenit.records.results import StoredView
-from seenit.wire import header, stream
-from seenit.wire.bits import BitWriter
+from seenit.wire import header, serving, stream
+from seenit.wire.bits import BitWriter, as_array
 from seenit.wire.features import COARSE, write_features
 from seenit.wire.queries import decode_query
-from seenit.wire.signatures import write_propagated
+from seenit.wire.signatures import write_propagated, write_signature
+from seenit.wire.view_records import download_of, view_in
 
 PAGE = Path(__file__).parents[2] / "docs" / "wire-format.md"
 CODES = LocalCodes(
@@ -37,7 +38,9 @@ def primitives():
         "flags([0, 1, 0], [1000, 20000, 60000])": ("flags", [0, 1, 0], [1000, 20000, 60000]),
     }
     for name, (method, *arguments) in calls.items():
-        getattr(writer := BitWriter(), method)(*arguments)
+        getattr(writer := BitWriter(), method)(
+            *(np.array(a) if isinstance(a, list) else a for a in arguments)
+        )
         yield f"| `{name}` | `{''.join(f'{byte:08b}' for byte in writer.to_bytes())[: len(writer)]}` |"
 
 
@@ -51,18 +54,24 @@ def query_packet(model):
 
 
 def messages(model):
-    features, signed, signature = stream.ReportWriter(), stream.ReportWriter(), np.zeros(48, np.uint32)
-    features.features(CODES, model)
+    features, wants, signed = stream.ReportWriter(), stream.ReportWriter(), stream.ReportWriter()
+    features.features(CODES, 640, model.n_words)
+    wants.wants([stream.Want(9, 0.5)])
+    signature = np.zeros(48, np.uint32)
     signature[[1, 40]] = 0xDEADBEEF, 7
-    signed.detected(signature, 3)
+    write_signature(signed.bits, signature, 3)
     signed.bits.field(0b10, 2)
     write_propagated(signed.bits, signature, np.arange(48) < 40)
-    signed.n_frames = 3
-    download = stream.Download(Reference(StoredView(4, 3, CODES.size, "a"), CODES))
-    reply = stream.StreamReply(answers=True, named=[7], downloads=[download])
-    hello = stream.encode_hello(stream.Style(), {7: 0xABCD}, model)
-    yield from (query_packet(model), hello, features.to_bytes([]), signed.to_bytes([7]))
-    yield stream.encode_reply(reply, stream.Style(), model)
+    signed.content, signed.n_frames = stream.DETECTED, 3
+    held = replace(download_of(StoredView(7, 3, CODES.size), CODES, 2), stamp=0xABCD)
+    hello = stream.encode_hello(0, 1, (header.digest_of(model, "local"), 0), [held])
+    yield query_packet(model)
+    yield from (each.tobytes() for each in (hello, features.packed([]), wants.packed([]), signed.packed([7])))
+    for edition in (2, 1):
+        download = download_of(StoredView(4, 3, CODES.size, "a"), CODES, edition)
+        sketch = stream.Sketch(9, replace(CODES, size=(640, 640)))
+        reply = stream.StreamReply(True, False, [], [7], [download], [sketch])
+        yield serving.encode_reply(reply, stream.Style(edition=edition), model, {})
 
 
 def best_feature(model):
@@ -87,3 +96,29 @@ def test_the_example_packet_decodes_as_the_page_says():
     model = Model.shipped()
     query = decode_query(query_packet(model), model)
     assert query.keypoints.xy.tolist() == [[105, 198.75], [505, 48.75]]
+
+
+def test_the_first_edition_is_read_and_written_as_it_was_released():
+    model = Model.shipped()
+    assert serving.decode_hello(bytes.fromhex("119b2a0a80f579a0"), model) == (
+        stream.Style(edition=1),
+        {7: 0xABCD},
+    )
+    *_, reply = messages(model)
+    assert reply.hex() == (
+        "aa03a808cd6cccb0898488b1b9d5b1b0b1edf4b1b9d5b1b0b1b9d5b1b0b1b9d5b1b0b1b9d5b1b1773fddf00a801465"
+        "002468acf13579bde00000000000001fe54ca3546a846550"
+    )
+
+
+def test_a_device_learns_all_of_a_part_of_a_cut_out_page():
+    model, corners = Model.shipped(), ((3.0, 4.0), (1900.0, 0.0), (2000.0, 1400.0), (0.0, 1500.0))
+    part = {"region": (100, 50, 640, 480), "picture_size": (2000, 1500), "whole": 2, "outline": corners}
+    view = StoredView(
+        4, 3, CODES.size, "é", "a.pdf", {"n": [1]}, (1.5, 2.5), uid="u", picture=8, page=2, **part
+    )
+    reply = stream.StreamReply(True, False, [], [], [download_of(view, CODES, 2)], [])
+    sent = serving.encode_reply(reply, stream.Style(), model, {})
+    (download,) = stream.decode_reply(as_array(sent), model.n_words).downloads
+    assert view_in(download) == view
+    assert (download.corner, download.picture_size) == ((100, 50), (2000, 1500))

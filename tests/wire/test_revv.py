@@ -108,7 +108,7 @@ def test_a_coarser_level_is_a_prefix_of_a_finer_one():
     signature, written = signatures(np.random.default_rng(0), 1)[0], {}
     for level in CELLS_AT:
         write_signature(writer := BitWriter(), signature, level)
-        written[level] = BitReader(writer.to_bytes()).fields(len(writer), 1).tolist()
+        written[level] = BitReader.of(writer.to_bytes()).fields(len(writer), 1).tolist()
     assert len(written[1]) == N_CELLS + 32 * np.count_nonzero(signature)
     assert written[1][: len(written[2])] == written[2]
     assert written[2][: len(written[3])] == written[3]
@@ -119,7 +119,7 @@ def test_the_published_example_of_propagation():
     held, writer = (before * np.arange(1, 9)).astype(np.uint32), BitWriter()
     kept = write_propagated(writer, held, now)
     assert kept.tolist() == [1, 2, 0, 4, 0, 6, 0, 8]
-    assert read_propagated(BitReader(writer.to_bytes()), held).tolist() == kept.tolist()
+    assert read_propagated(BitReader.of(writer.to_bytes()), held).tolist() == kept.tolist()
     assert not is_same_frame(before, now)
     assert is_same_frame(before, now, 0.8)
     assert not is_same_frame(before, now & False)

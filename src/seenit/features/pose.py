@@ -52,6 +52,15 @@ def pose_of(
     return best
 
 
+def tallness(corners: Annotated[F64, 2]) -> float:
+    """Return the height over the width of the thing that has these (4, 2) corners in its own picture."""
+    down, across = (
+        corners[2] + corners[3] - corners[0] - corners[1],
+        corners[1] + corners[2] - corners[0] - corners[3],
+    )
+    return float(np.sqrt((down**2).sum() / (across**2).sum()))
+
+
 def _visible_points(ray_from_item: F64, tall: float, halves: tuple[float, float]) -> np.ndarray:
     """Return a grid on the part of the item that is in view, since the rest of an outline is a guess."""
     view = np.array([[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]]) * np.array(halves)

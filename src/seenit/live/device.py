@@ -1,28 +1,30 @@
-"""The device's end of a stream: frames in, outlines out, and as little as possible on the link."""
+"""A device in Python: frames in, hits out. It joins a follower and a scout to a source and a link."""
 
-import itertools
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from seenit.codes.local import LOCAL
 from seenit.codes.model import Model
-from seenit.features.tracking import Tracker
-from seenit.live.cache import Cache
-from seenit.live.coders import FrameCoder, SignatureCoder
+from seenit.codes.revv import REVV
+from seenit.live.cache import CAPACITY
+from seenit.live.coders import SignatureCoder
+from seenit.live.following import Follower, Shown
 from seenit.live.links import Link
-from seenit.live.novelty import NoveltyCoder
-from seenit.live.observation import Observation
+from seenit.live.scout import Scout, no_question
 from seenit.live.sources import LiveSource, open_source
-from seenit.live.spotter import Spotter
-from seenit.media.photos import Photo
-from seenit.records.results import Hit
-from seenit.wire.stream import Style, decode_reply, encode_hello
+from seenit.live.windows import FramePixels
+from seenit.media.photos import MAX_SIDE, Photo
+from seenit.records.results import Hit, StoredView
+from seenit.search.posing import rounded
+from seenit.wire.bits import as_array
+from seenit.wire.header import digest_of
+from seenit.wire.stream import CODINGS, Style
+from seenit.wire.view_records import view_in
 
-_LOOK_EVERY_S = 0.32
-_LOOK_SOON_S = 0.09  # after a download, or the loss of an outline
-_MAX_UNANSWERED = 8  # messages; beyond this the link is behind, so frames are not reported
+_DETAIL_SIDE = 2 * MAX_SIDE  # pixels of a frame that a closer look can use
 
 
 @dataclass(frozen=True)
@@ -39,77 +41,86 @@ class Watched:
 
 
 def watch(
-    source: LiveSource, model: Model, style: Style, connect: Callable[[], Link]
+    source: LiveSource, model: Model, style: Style, connect: Callable[[], Link], fov: float | None = None
 ) -> Generator[Watched, None, None]:
     with open_source(source) as (frames, live), closing(connect()) as link:
-        device = Device(model, style, link, patient=not live)
+        device = Device(model, style, link, not live, fov)
         for frame in frames:
             yield device.step(*frame)
 
 
 class Device:
-    """A `patient` device waits for each answer, so that a recording gives the same result on any link."""
+    """A `patient` device waits for each answer, so that a recording gives the same result on any link.
 
-    def __init__(self, model: Model, style: Style, link: Link, patient: bool) -> None:
-        self._model, self._style, self._link, self._patient = model, style, link, patient
-        self._tracker, self._cache = Tracker(), Cache(model)
-        self._spotter = Spotter(model, self._cache)
-        self._coder: FrameCoder = (
-            NoveltyCoder(model) if style.coding == "auto" else SignatureCoder(style, model)
-        )
+    Given the camera's field of view, `fov`, it gives each flat thing's pose.
+    """
+
+    def __init__(
+        self, model: Model, style: Style, link: Link, patient: bool, fov: float | None = None
+    ) -> None:
+        self._link, self._patient, self._fov = link, patient, fov or 0.0
+        self._coder = None if style.coding == "auto" else SignatureCoder(style, model)
+        digests = digest_of(model, LOCAL), digest_of(model, REVV) if self._coder else 0
+        self._follower = Follower()
+        self._scout = Scout(model, CODINGS.index(style.coding), style.level, digests, CAPACITY)
+        self._views: dict[int, StoredView] = {}  # those that the scout holds
         self._connection: int | None = None
-        self._unanswered = self._up_bits = self._down_bits = 0
-        self._suggested: list[int] = []
-        self._looked_s, self._urgent = -np.inf, False
+        self._up_bits = self._down_bits = 0
 
     def step(self, number: int, time_s: float, photo: Photo) -> Watched:
+        follower, scout, frame = self._follower, self._scout, _pixels_of(photo)
         self._up_bits = self._down_bits = 0
         self._greet()
-        self._listen()
-        observation = Observation(photo, time_s, self._model)
-        groups = [self._coder.points(), *self._spotter.points()]
-        flow, ends = self._tracker.advance(photo, np.vstack(groups)), np.cumsum([0, *map(len, groups)])
-        own, *others = (flow[start:end] for start, end in itertools.pairwise(ends))
-        self._urgent |= not self._spotter.follow(others)
-        if abs(time_s - self._looked_s) >= (_LOOK_SOON_S if self._urgent else _LOOK_EVERY_S):
-            observation.explained = self._spotter.look(observation.query, self._suggested, time_s)
-            self._suggested, self._looked_s, self._urgent = [], time_s, False
-        observation.inliers = max((len(track.match.query_rows) for track in self._spotter.tracks), default=0)
-        if self._connection is None or self._unanswered >= _MAX_UNANSWERED:
+        self._converse()
+        follower.advance(frame.grey, frame.zoom, time_s)
+        if follower.wants_look():
+            detail = _pixels_of(photo.with_side(_DETAIL_SIDE)) if frame.zoom > 1 else frame
+            follower.take(scout.look(frame, detail, follower.ask(), time_s))
+        if self._coder and scout.may_report:
+            inliers = max((item.spot.inliers for item in follower.items), default=0)
+            for report in self._coder.code(photo, inliers):
+                scout.send(report, no_question())
+        elif self._coder:
             self._coder.restart()
-        else:
-            for report in self._coder.code(observation, own):
-                self._send(report.to_bytes(self._cache.forgotten))
-        self._listen()
-        hits, connected = self._spotter.hits(), self._connection is not None
-        return Watched(number, time_s, hits, self._up_bits, self._down_bits, connected, photo)
+        self._converse()
+        shown = follower.shown(photo.size, self._fov)
+        hits = tuple(self._hit_of(each) for each in shown if each.view in self._views)
+        return Watched(number, time_s, hits, self._up_bits, self._down_bits, scout.is_connected, photo)
+
+    def _hit_of(self, shown: Shown) -> Hit:
+        return self._views[shown.view].to_hit(
+            verified=True,
+            score=round(float(shown.score), 2),
+            inliers=shown.inliers,
+            outline=rounded(shown.outline, 2),
+            outline_in_item=rounded(shown.outline_in_item, 1),
+            pose=None if shown.pose is None else rounded(shown.pose, 5),
+        )
 
     def _greet(self) -> None:
-        """Start afresh on a new connection: the other end knows nothing, and hears what the cache holds."""
         if (connection := self._link.connection()) != self._connection:
-            self._connection, self._unanswered = connection, 0
-            self._coder.restart()
-            if connection is not None:
-                self._send(encode_hello(self._style, self._cache.stamps(), self._model))
-
-    def _send(self, message: bytes) -> None:
-        self._link.send(message)
-        self._cache.forgotten.clear()
-        self._up_bits += 8 * len(message)
-        self._unanswered += 1
-
-    def _listen(self) -> None:
-        while (message := self._link.receive(wait=self._patient and self._unanswered > 0)) is not None:
-            reply = decode_reply(message, self._style, self._model)
-            self._down_bits += 8 * len(message)
-            self._unanswered -= reply.answers
-            self._cache.drop(reply.dropped)
-            self._spotter.forget(reply.dropped)
-            if reply.changed:
+            self._connection = connection
+            self._scout.hang_up() if connection is None else self._scout.greet()
+            if self._coder:
                 self._coder.restart()
-            self._suggested += reply.named
-            for download in reply.downloads:
-                if self._cache.add(download):
-                    self._coder.restart()  # or the item that left would not be asked about again
-                self._suggested.append(download.reference.view.id)
-            self._urgent |= bool(reply.downloads)
+
+    def _converse(self) -> None:
+        """Send what is waiting, and take in what has come, which may call for another message."""
+        scout = self._scout
+        while True:
+            while (outgoing := scout.outgoing()) is not None:
+                self._link.send(outgoing.tobytes())
+                self._up_bits += 8 * len(outgoing)
+            if (message := self._link.receive(wait=self._patient and bool(scout.questions))) is None:
+                return
+            self._down_bits += 8 * len(message)
+            has_changed, ask_again = scout.receive(as_array(message))
+            if has_changed:
+                self._follower.hurry()
+                self._views = {each.download.view: view_in(each.download) for each in scout.cache.views}
+            if ask_again and self._coder:
+                self._coder.restart()
+
+
+def _pixels_of(photo: Photo) -> FramePixels:
+    return FramePixels(np.array(photo.grey, order="C"), None, max(photo.size) / max(photo.grey.shape))

@@ -5,94 +5,123 @@ less worth asking about. A new object has no marks, so it goes first; a scene fu
 A new object also brings a crowd of unexplained features. Lone ones are the rims and shadows of known items.
 """
 
-import cv2
+from dataclasses import dataclass
+from typing import Annotated
+
 import numpy as np
 
 from seenit.codes.local import LocalCodes
-from seenit.codes.model import Model
+from seenit.codes.products import multiply
 from seenit.codes.query import Query
 from seenit.codes.selection import choose, merits_of
-from seenit.codes.vocabulary import VECTOR_SIZE
-from seenit.features.tracking import Flow
-from seenit.jit.arrays import F32, I64, Bool
-from seenit.live.observation import Observation
-from seenit.wire.stream import ReportWriter
+from seenit.codes.vocabulary import VECTOR_SIZE, Vocabulary
+from seenit.features.keypoints import Keypoints
+from seenit.jit.arrays import F32, F64, I64
+from seenit.jit.kernels import kernel
+from seenit.live.glances import Glance
+from seenit.live.resemblance import columns_of
+from seenit.live.windows import nearness
+from seenit.wire.stream import SKETCH_SIDE, ReportWriter
 
-_RATE, _BURST = 1850, 4000  # bits a second, and bits that may be saved up
-_FEATURE_BITS = 85  # roughly, for each feature that is sent
-_FEWEST, _MOST = 6, 20  # features in a report
-_FAINT, _NOISE = 10.0, 1.0  # detector responses of faint texture in good light, and of sensor noise
-_RANGE = 25  # a dim scene has faint features this many times weaker than its strong ones
-_CONTRAST = 0.1  # merit for each e-fold of response
+_RATE, _BURST = 950, 3600  # bits a second, and bits that may be saved up
+_FEATURE_BITS = 90  # roughly, for each feature that is sent
+_FEWEST, _MOST = 4, 8  # features in a report
+_CONTRAST = 0.3  # merit for each e-fold of response
 _AIM = 2.0
-_WORTH_ASKING = 2.1  # the least merit of a feature that is sent
-_MARK, _MARK_RADIUS = 0.4, 0.05  # merit lost beside a feature already sent, and the radius of that, in sides
+_WORTH_ASKING = 2.5  # the least merit of a feature that is sent
+_THRIFT = 1.6  # what that rises by as the saved bits run out, so that some are left for a new object
+_CLOSE = 0.7  # merit that a window lacks: its features crowd, but are less often matched
+_MARK, _MARK_RADIUS = 0.4, 0.087  # merit lost beside a feature already sent, and the radius of that, in sides
 _RISE, _MOST_RISE = 0.025, 1.3  # the threshold's rise for each sent feature in view, and its limit
-_CROWD = 25  # neighbours; a feature with fewer loses 1 of merit for each e-fold
-_GRID, _CROWD_CELLS = 64, 3.2  # for counting neighbours: cells along a side, and the blur in cells
+_CROWD, _CROWD_RADIUS = 25, 0.122  # neighbours; a feature with fewer loses 1 of merit for each e-fold
+_CLOSE_SCALE = 0.6  # a window is enlarged, so its finest features are blur and noise
+_COVERED = 0.4  # merit lost within the outline of a known thing
 _MEMORY_S, _MEMORY = 120.0, 512  # seconds and features; after them, what went unrecognised gets another try
 _SAME = 0.8  # cosine from which a feature is one that was sent before
 
 
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The features of a glance that are most worth asking about."""
+
+    glance: Glance
+    query: Query
+    merit: float
+
+
 class NoveltyCoder:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._sent = np.zeros((0, VECTOR_SIZE), np.float32)  # oldest first
-        self._sent_s = np.zeros(0)
-        self._paid_s = -np.inf  # when the bits sent so far will have been earned
+    sent: Annotated[F32, 2]  # vectors, oldest first
+    sent_s: F64
+    paid_s: float  # when the bits sent so far will have been earned
+
+    def __init__(self) -> None:
+        self.sent, self.sent_s, self.paid_s = np.zeros((0, VECTOR_SIZE), np.float32), np.zeros(0), -np.inf
 
     def restart(self) -> None:
-        self._sent, self._sent_s = self._sent[:0], self._sent_s[:0]
+        self.sent, self.sent_s = self.sent[:0], self.sent_s[:0]
 
-    def points(self) -> F32:
-        return np.zeros((0, 2), np.float32)
+    def pay(self, bits: int) -> None:
+        self.paid_s += bits / _RATE
 
-    def code(self, observation: Observation, flow: Flow) -> list[ReportWriter]:
-        self._paid_s = max(self._paid_s, observation.time_s - _BURST / _RATE)
-        affordable = min(int((observation.time_s - self._paid_s) * _RATE / _FEATURE_BITS), _MOST)
-        if observation.explained is None or affordable < _FEWEST:
-            return []
-        recent = np.flatnonzero(observation.time_s - self._sent_s < _MEMORY_S)[-_MEMORY:]
-        self._sent, self._sent_s = self._sent[recent], self._sent_s[recent]
-        new = self._newest(observation, observation.explained, affordable)
-        if len(new.vectors) < _FEWEST:
-            return []
-        self._sent = np.vstack([self._sent, new.vectors])
-        self._sent_s = np.append(self._sent_s, np.full(len(new.vectors), observation.time_s))
-        report, vocabulary = ReportWriter(), self._model.vocabulary
-        report.features(LocalCodes.of(new.size, new.keypoints, new.vectors, vocabulary), self._model)
-        self._paid_s += 8 * len(report.to_bytes([])) / _RATE
-        return [report]
+    def choose(self, glances: list[Glance], time_s: float, vocabulary: Vocabulary) -> Choice | None:
+        self.paid_s = min(max(self.paid_s, time_s - _BURST / _RATE), time_s + _BURST / _RATE)
+        affordable = min(int((time_s - self.paid_s) * _RATE / _FEATURE_BITS), _MOST)
+        if affordable < _FEWEST:
+            return None
+        recent = np.flatnonzero(np.abs(time_s - self.sent_s) < _MEMORY_S)[-_MEMORY:]
+        self.sent, self.sent_s = self.sent[recent], self.sent_s[recent]
+        least = _WORTH_ASKING + _THRIFT * (1 - (time_s - self.paid_s) * _RATE / _BURST)
+        choices = [self._newest(glance, affordable, least, vocabulary) for glance in glances]
+        best = choices[np.argmax(np.array([choice.merit for choice in choices]))]
+        if len(best.query.vectors) < _FEWEST:
+            return None
+        self.sent = np.concatenate((self.sent, best.query.vectors))
+        self.sent_s = np.concatenate((self.sent_s, np.full(len(best.query.vectors), time_s)))
+        return best
 
-    def _newest(self, observation: Observation, explained: Bool, count: int) -> Query:
-        """Return up to `count` of the frame's features that are worth asking about."""
-        responses = observation.features.responses
-        faint = np.clip(np.sort(responses)[-20:].sum() / 20 / _RANGE, _NOISE, _FAINT)
-        rows = np.flatnonzero(~explained & (responses > faint))
-        pool = observation.query[rows]
-        marks = self._marks(pool)
-        merits = merits_of(pool.keypoints, pool.vectors, pool.region, self._model.vocabulary, _AIM)
-        merits += _CONTRAST * np.log(responses[rows] / faint) + np.log(np.minimum(_crowds(pool) / _CROWD, 1))
-        x, y = pool.keypoints.xy.T / np.float32(_MARK_RADIUS * max(pool.size))
-        merits -= _MARK * np.exp(-((x[:, None] - x[marks]) ** 2) - (y[:, None] - y[marks]) ** 2).sum(1)
+    def _newest(self, glance: Glance, count: int, least: float, vocabulary: Vocabulary) -> Choice:
+        rows = np.flatnonzero(~glance.explained & (glance.contrasts > 0))
+        pool = glance.query[rows]
+        if len(rows) < _FEWEST:
+            return Choice(glance, pool, -np.inf)
+        xy, ones = pool.keypoints.xy.copy(), np.ones(len(rows) + len(self.sent), np.float32)
+        side = SKETCH_SIDE if glance.is_close else max(pool.size[0], pool.size[1])
+        marks = _marks(multiply(self.sent, columns_of(pool.vectors)))
+        gains = np.array([1.0, 1.0, _CLOSE_SCALE if glance.is_close else 1.0, 1.0], np.float32)
+        merits = merits_of(
+            Keypoints(pool.keypoints.table * gains), pool.vectors, (0, 0, *pool.size), vocabulary, 0.0
+        )
+        merits += np.float32(_CONTRAST) * glance.contrasts[rows]
+        merits += np.log(np.minimum(nearness(xy, xy, ones, _CROWD_RADIUS * side) / np.float32(_CROWD), 1))
+        merits -= np.float32(_MARK) * nearness(xy, xy[marks], ones, _MARK_RADIUS * side)
+        merits -= np.float32(
+            min(_RISE * len(marks), _MOST_RISE) + _CLOSE * glance.is_close - glance.window.promise
+        )
+        merits -= np.float32(_COVERED) * glance.covered[rows].astype(np.float32)
+        merits -= np.float32(_AIM) * glance.off_centre[rows]
         merits[marks] = -np.inf
-        worthy = merits > _WORTH_ASKING + min(_RISE * len(marks), _MOST_RISE)
+        worthy = np.flatnonzero(merits > least)
         pool = pool[worthy]
-        return pool[choose(merits[worthy], pool.keypoints, pool.vectors, pool.region, count)]
-
-    def _marks(self, pool: Query) -> I64:
-        """Return the row of each sent feature that is in view again."""
-        if not len(pool.vectors):
-            return np.zeros(0, np.int64)
-        cosines = self._sent @ pool.vectors.T
-        return cosines.argmax(1)[cosines.max(1) > _SAME]
+        chosen = choose(merits[worthy], pool.keypoints, pool.vectors, pool.region, count)
+        merit = float(merits[worthy[chosen]].mean()) if len(chosen) >= _FEWEST else -np.inf
+        return Choice(glance, pool[chosen], merit)
 
 
-def _crowds(pool: Query) -> F32:
-    """Count the features about each of a pool's, itself included, with a Gaussian weight."""
-    cells = tuple((pool.keypoints.xy.T * (_GRID / max(pool.size))).astype(np.intp))
-    counts = np.zeros((_GRID + 1, _GRID + 1), np.float32)
-    np.add.at(counts, cells, 2 * np.pi * _CROWD_CELLS**2)
-    return np.asarray(
-        cv2.GaussianBlur(counts, (0, 0), _CROWD_CELLS, borderType=cv2.BORDER_CONSTANT), np.float32
-    )[cells]
+def report_of(choice: Choice, vocabulary: Vocabulary) -> ReportWriter:
+    query, report = choice.query, ReportWriter()
+    codes = LocalCodes.of(query.size, query.keypoints, query.vectors, vocabulary)
+    report.features(codes, float(SKETCH_SIDE), vocabulary.n_words)
+    return report
+
+
+@kernel
+def _marks(cosines: F32) -> I64:
+    """Return the column of each sent feature that is in view again."""
+    marks, count = np.empty(len(cosines), np.int64), 0
+    for row in range(len(cosines)):
+        best, most = -1, np.float32(_SAME)
+        for column in range(cosines.shape[1]):
+            if cosines[row, column] > most:
+                best, most = column, cosines[row, column]
+        marks[count], count = best, count + (best >= 0)
+    return marks[:count]

@@ -7,33 +7,40 @@ from typing import Protocol
 
 import numpy as np
 
+from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.codes.revv import CELLS_AT, REVV
 from seenit.errors import LimitError
-from seenit.index.snapshot import IndexSegment, IndexSnapshot, Reference
+from seenit.index.snapshot import IndexSegment, IndexSnapshot
 from seenit.jit.arrays import U32
+from seenit.live.sketching import showing_at, sketch_of
 from seenit.records.options import Filter
 from seenit.records.results import Hit, StoredView
 from seenit.search.compact import chance_votes, signature_votes
+from seenit.wire.serving import Report, decode_hello, decode_report, encode_reply
 from seenit.wire.stream import (
+    KEPT_SKETCHES,
+    LONGEST_SKETCH,
     MAX_HELD,
     Download,
-    Report,
+    Sketch,
     StreamReply,
     Style,
-    decode_hello,
-    decode_report,
-    encode_reply,
-    stamp_of_view,
+    Want,
 )
+from seenit.wire.view_records import download_of, stamp_of_view
 
 CHECK_EVERY_S = 1.0  # how often `news` should be called
 _CANDIDATES = 50  # views whose votes are carried from one report to the next
 _FADING = 0.5  # the share of those votes that is kept at each report
 _WORTH_SENDING = 0.31  # the least total of votes for which a view is sent to the device
-_NAMED, _DOWNLOADS = 4, 2  # at most, in one reply
-_DOWNLOADED_FEATURES = 350
+_WORTH_SKETCHING = 0.2  # the least votes of one report for which a sketch is
+_NAMED, _DOWNLOADS, _SKETCHES = 4, 2, 3  # at most, in one reply
+_RIVALS, _RELATED = 5, 4.0  # relatives that go with a wanted view, and the votes that make one
+_SKETCHED = 12, 24  # features in a sketch, and in that of a likely view
+_FEW, _MANY = 150, 400  # features of a view that is wanted, and of one that must be told from relatives
+_DOWNLOADED_FEATURES = 350  # of a view that the device has not asked for
 
 
 class Library(Protocol):
@@ -58,35 +65,48 @@ class Responder:
         self._newest = 0  # the highest view id seen in the collection
         self._signature: U32 | None = None
         self._votes: dict[int, float] = {}
+        self._sketched: dict[int, set[int]] = {}  # the features sent of the views that were sketched last
 
     def answer(self, message: bytes) -> bytes:
         model = self._library.model
         if self._style is None:
             self._style, self._held = decode_hello(message, model)
-            return encode_reply(StreamReply(True, dropped=self._changes().dropped), self._style, model)
-        report = decode_report(message, self._style, self._signature, model)
+            reply = replace(self._changes(self._style), answers=True, changed=False)
+            return encode_reply(reply, self._style, model, {})
+        style = self._style
+        report = decode_report(message, style, self._signature, model)
         self._signature = report.signature
         for view in report.forgotten:
             self._held.pop(view, None)
         with self._library.snapshot(self._wanted) as snapshot:
-            reply = self._reply(self._nominate(report, snapshot), snapshot, self._style)
-        return encode_reply(reply, self._style, model)
+            reply = self._reply(report, snapshot, style)
+            signed = reply.downloads if style.coding == "sfp-local" and style.edition == 1 else []
+            signatures = {each.view: _signature_of(each.view, snapshot, style.level) for each in signed}
+            return encode_reply(reply, style, model, signatures)
 
     def news(self) -> bytes | None:
         """Return a message if views have been added, or any in the device's cache removed or edited."""
-        if self._style is None or not (reply := self._changes()).changed:
+        if self._style is None or not (reply := self._changes(self._style)).changed:
             return None
-        return encode_reply(reply, self._style, self._library.model)
+        return encode_reply(reply, self._style, self._library.model, {})
 
     def _told(self, view: StoredView) -> StoredView:
         hit = self._shown(view.to_hit())
-        return replace(view, label=hit.label, source=hit.source, metadata=hit.metadata, position=hit.position)
+        return replace(
+            view,
+            label=hit.label,
+            source=hit.source,
+            metadata=hit.metadata,
+            position=hit.position,
+            uid=hit.uid,
+        )
 
-    def _changes(self) -> StreamReply:
+    def _changes(self, style: Style) -> StreamReply:
         with self._library.snapshot(self._wanted) as snapshot:
             present = [view for view in self._held if _row_of(view, snapshot) is not None]
             stamps = {
-                each.view.id: stamp_of_view(self._told(each.view)) for each in snapshot.references(present)
+                each.view.id: stamp_of_view(self._told(each.view), style.edition)
+                for each in snapshot.references(present)
             }
             newest = max(
                 (view for part in snapshot.segments for view in part.postings.view_ids[-1:]), default=0
@@ -95,36 +115,82 @@ class Responder:
         for view in stale:
             del self._held[view]
         grown, self._newest = newest > self._newest, newest
-        return StreamReply(changed=grown or bool(stale), dropped=stale)
+        return StreamReply(False, grown or bool(stale), stale, [], [], [])
 
-    def _nominate(self, report: Report, snapshot: IndexSnapshot) -> list[int]:
-        """Return the views worth verifying, best first. Few features say little, so their votes add up."""
-        if report.features is None:
-            assert report.signature is not None
+    def _reply(self, report: Report, snapshot: IndexSnapshot, style: Style) -> StreamReply:
+        reply, vocabulary = StreamReply(True, False, [], [], [], []), snapshot.model.vocabulary
+        if report.signature is not None:
             found = signature_votes(report.signature, snapshot, _NAMED)
-            return [each.view_id for each in found if each.score >= chance_votes(report.signature)]
-        votes = {view: _FADING * score for view, score in self._votes.items() if _row_of(view, snapshot)}
-        for each in snapshot.shortlist(
-            Query.from_codes(report.features, snapshot.model.vocabulary), _CANDIDATES
-        ):
-            votes[each.view_id] = votes.get(each.view_id, 0) + each.score
-        self._votes = dict(sorted(votes.items(), key=lambda pair: -pair[1])[:_CANDIDATES])
-        return [view for view, score in self._votes.items() if score >= _WORTH_SENDING]
-
-    def _reply(self, views: list[int], snapshot: IndexSnapshot, style: Style) -> StreamReply:
-        reply = StreamReply(True, named=[view for view in views if view in self._held][:_NAMED])
-        for reference in snapshot.references([view for view in views if view not in self._held][:_DOWNLOADS]):
-            view = self._told(reference.view)
-            if len(self._held) >= MAX_HELD:
-                raise LimitError(
-                    f"A device may hold {MAX_HELD:,} views: it must report those that it forgets."
-                )
-            self._held[view.id] = stamp_of_view(view)
-            signature = _signature_of(view.id, snapshot, style.level) if style.coding == "sfp-local" else None
-            reply.downloads.append(
-                Download(Reference(view, reference.codes[:_DOWNLOADED_FEATURES]), signature)
-            )
+            views = [each.view_id for each in found if each.score >= chance_votes(report.signature)]
+        elif report.features is None:
+            return replace(reply, downloads=self._wanted_views(report.wants, snapshot, style))
+        else:
+            asked = Query.from_codes(report.features, vocabulary)
+            fresh = self._count_votes(asked, snapshot)
+            views = [view for view, score in self._votes.items() if score >= _WORTH_SENDING]
+        reply.named.extend([view for view in views if view in self._held][:_NAMED])
+        if report.features is not None and style.edition > 1:
+            reply.sketches.extend(self._sketches(asked, fresh, snapshot))
+        else:
+            for each in snapshot.references([view for view in views if view not in self._held][:_DOWNLOADS]):
+                reply.downloads.append(self._hand_over(each.view, each.codes[:_DOWNLOADED_FEATURES], style))
         return reply
+
+    def _count_votes(self, asked: Query, snapshot: IndexSnapshot) -> dict[int, float]:
+        """Return this report's own votes. Few features say little, so they add to those of earlier ones."""
+        fresh = {each.view_id: each.score for each in snapshot.shortlist(asked, _CANDIDATES)}
+        votes = {view: _FADING * score for view, score in self._votes.items() if _row_of(view, snapshot)}
+        votes |= {view: votes.get(view, 0) + score for view, score in fresh.items()}
+        self._votes = dict(sorted(votes.items(), key=lambda pair: -pair[1])[:_CANDIDATES])
+        return fresh
+
+    def _sketches(self, asked: Query, fresh: dict[int, float], snapshot: IndexSnapshot) -> list[Sketch]:
+        views = [view for view, score in self._votes.items() if score >= _WORTH_SKETCHING and view in fresh]
+        sketches: list[Sketch] = []
+        for each in snapshot.references([view for view in views if view not in self._held][:_SKETCHES]):
+            view, vocabulary = each.view.id, snapshot.model.vocabulary
+            sent = self._sketched.pop(view, set())
+            self._sketched[view] = sent = sent if len(sent) < LONGEST_SKETCH else set()
+            count = _SKETCHED[self._votes[view] >= _WORTH_SENDING and not sketches]
+            sketches.append(Sketch(view, sketch_of(each.codes, asked, count, sent, vocabulary)))
+        self._sketched = dict(list(self._sketched.items())[-KEPT_SKETCHES:])
+        return sketches
+
+    def _wanted_views(self, wants: list[Want], snapshot: IndexSnapshot, style: Style) -> list[Download]:
+        """One picture of each thing will do, but the device needs all its rivals to tell them apart."""
+        for want in wants:
+            self._sketched.pop(want.view, None)
+        zooms = {
+            want.view: want.zoom
+            for want in wants
+            if want.view not in self._held and _row_of(want.view, snapshot)
+        }
+        vocabulary, things = snapshot.model.vocabulary, dict[str | int, Download]()
+        for wanted in snapshot.references(list(zooms)):
+            if _thing_of(wanted.view) in things or len(things) > _RIVALS:
+                continue
+            zoom = zooms[wanted.view.id]
+            own = Query.from_codes(showing_at(wanted.codes, zoom, _FEW, vocabulary), vocabulary)
+            near = [each.view_id for each in snapshot.shortlist(own, 4 * _RIVALS) if each.score >= _RELATED]
+            family = {_thing_of(wanted.view): wanted}
+            for each in snapshot.references(near):
+                family.setdefault(_thing_of(each.view), each)
+            for thing, each in list(family.items())[: _RIVALS + 1]:
+                if thing not in things and each.view.id not in self._held:
+                    codes = showing_at(each.codes, zoom, _MANY if len(family) > 1 else _FEW, vocabulary)
+                    things[thing] = self._hand_over(each.view, codes, style)
+        return list(things.values())
+
+    def _hand_over(self, view: StoredView, codes: LocalCodes, style: Style) -> Download:
+        if len(self._held) >= MAX_HELD:
+            raise LimitError(f"A device may hold {MAX_HELD:,} views: it must report those that it forgets.")
+        download = download_of(self._told(view), codes, style.edition)
+        self._held[view.id] = download.stamp
+        return download
+
+
+def _thing_of(view: StoredView) -> str | int:
+    return view.label or view.item_id
 
 
 def _row_of(view: int, snapshot: IndexSnapshot) -> tuple[IndexSegment, int] | None:

@@ -1,129 +1,190 @@
-"""What a device shows: cached views, verified against its pixels now and then, and followed in between."""
+"""The costly part of a device: it verifies what is followed, and looks for more in the rest of a frame.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+Its source is what a search reads: a whole collection with thumbnails, or a cache that a server fills.
+"""
 
-import cv2
+from dataclasses import dataclass
+
 import numpy as np
 
-from seenit.codes.model import Model
-from seenit.codes.query import Query
-from seenit.features.geometry import lie_on
-from seenit.features.tracking import Flow
-from seenit.jit.arrays import F32, Bool
-from seenit.live.cache import Cache
-from seenit.records.results import Hit
+from seenit.features.extract import MAX_FEATURES
+from seenit.features.surfaces import affine, product
+from seenit.index.snapshot import IndexSnapshot
+from seenit.jit.arrays import Bool
+from seenit.live.glances import Glance, glance_at
+from seenit.live.spots import MAX_POINTS, Spot
+from seenit.live.windows import WINDOW_SIDE, FramePixels, Gaze, Window, head_on, is_hard, nearness
 from seenit.search.decide import decide
-from seenit.search.engine import hit_of
 from seenit.search.finding import is_plausible
 from seenit.verify.judge import judge_of
 from seenit.verify.match import Match
 from seenit.verify.verifier import Verifier
 
-_POINTS = 32  # that carry an outline
-_TRUST_S = 1.5  # how long an outline is followed without being verified again
-_STILL_THERE = -4.0  # the odds that renew that trust
-_SHARED = 2.0  # the kinship from which matched features are surely on a cached view
-_LOCAL_CANDIDATES = 3
-_EXPLAINED = 0.025  # of the frame's side: features this near a matched one belong to its item
-_LOCAL_FEATURES = 300
+_STILL_THERE = -4.0  # the odds that renew the trust in an outline
+_OVERDUE_S = 0.55  # after which a thing that the whole frame does not confirm gets a window of its own
+_RENEWALS = 2  # such windows in one look
+_SHARED = 2.0  # the kinship from which matched features are surely on a view
+_EXPLAINED = 0.04  # of a glance's side: features this near a matched one belong to its item
+_VOTERS, _CLOSE_FEATURES = 500, 500
+_CANDIDATES, _PATIENCE = 10, 3  # of a shortlist, and the strangers among them that are verified
+_WORTH_VERIFYING = 2.0  # the least score in a shortlist
+_SURE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class TrackedItem:
-    """One item in view."""
-
-    match: Match  # as last verified, but with the placement of the latest frame
-    xy: F32  # (N, 2) matched points, there too
-    query: Query  # the frame in which it was verified
-    verified_s: float
-
-    @property
-    def view(self) -> int:
-        return self.match.reference.view.id
-
-    def moved(self, flow: Flow) -> "TrackedItem | None":
-        if (surface := flow.surface()) is None:
-            return None
-        motion, following = surface
-        match = replace(self.match, query_from_item=motion @ self.match.query_from_item)
-        return replace(self, match=match, xy=flow.after[following])
-
-    def repeats(self, other: "TrackedItem") -> bool:
-        """Say whether the two are one thing in one place: the same item or label, and overlapping."""
-        a, b = self.match.reference.view, other.match.reference.view
-        same = a.item_id == b.item_id or (a.label is not None and a.label == b.label)
-        return same and (other.holds_most(self.xy) or self.holds_most(other.xy))
-
-    def holds_most(self, points: F32) -> bool:
-        return bool(lie_on(points, self.match.query_from_item, self.match.reference.codes.size).mean() > 0.5)
+class Look:
+    findings: list[Spot]
+    glances: list[Glance]  # of the whole frame, and perhaps a closer one at something unknown
 
 
 class Spotter:
-    def __init__(self, model: Model, cache: Cache) -> None:
-        self._model, self._cache = model, cache
-        self.tracks: list[TrackedItem] = []
+    gaze: Gaze
+    suggested: list[int]  # views to verify at the next look
+    lead: Window | None  # the window in which they were suspected, if not the whole frame
 
-    def points(self) -> list[F32]:
-        return [track.xy for track in self.tracks]
+    def __init__(self) -> None:
+        self.gaze, self.suggested, self.lead = Gaze(), [], None
 
-    def follow(self, flows: Sequence[Flow]) -> bool:
-        """Move each track by the flow of its `points`. Return false if any was lost."""
-        moved = [track.moved(flow) for track, flow in zip(self.tracks, flows, strict=True)]
-        self.tracks = [track for track in moved if track]
-        return all(moved)
-
-    def forget(self, views: Sequence[int]) -> None:
-        self.tracks = [track for track in self.tracks if track.view not in views]
-
-    def hits(self) -> tuple[Hit, ...]:
-        return tuple(hit_of(track.match, track.query) for track in self.tracks)
-
-    def look(self, query: Query, suggested: Iterable[int], time_s: float) -> Bool:
-        """Verify what is followed, then look for the `suggested` and other cached views in what is left.
-
-        Return which of the query's features the items in view explain.
-        """
-        verifier = Verifier(query, self._model, filmed=True)
-        followed = dict.fromkeys(track.view for track in self.tracks if track.view in self._cache)
-        attempts = [match for view in followed for match in verifier.verify(self._cache[view])]
-        still_there = [match for match in attempts if _is_still_there(match, query, self.tracks)]
-        rest = query[~_explained(query, [*still_there, *filter(is_plausible, attempts)])].best(
-            _LOCAL_FEATURES
+    def look(
+        self, frame: FramePixels, detail: FramePixels, followed: list[Spot], source: IndexSnapshot
+    ) -> Look:
+        """`frame` has at most 640 pixels a side. `detail` is the same frame, and may have more."""
+        model = source.model
+        whole = glance_at(
+            frame,
+            frame.size,
+            Window(affine(frame.zoom, 0.0, 0.0, 0.0, frame.zoom, 0.0), 0.0),
+            MAX_FEATURES,
+            False,
+            model,
         )
-        for view in dict.fromkeys([*suggested, *self._cache.candidates(rest, _LOCAL_CANDIDATES)]):
-            if view in self._cache and view not in followed:
-                attempts += verifier.verify(self._cache[view])
-        standing = decide(attempts, judge_of(self._model), still_there).matches
-        beaten = {match.reference.view.id for match in still_there} - {
-            match.reference.view.id for match in standing
-        }
-        trusted = [t for t in self.tracks if time_s - t.verified_s < _TRUST_S and t.view not in beaten]
-        self.tracks = []
-        for track in [*(_track_of(match, query, time_s) for match in standing), *trusted]:
-            if track.view in self._cache and not any(map(track.repeats, self.tracks)):
-                self.tracks.append(track)
-                self._cache.use(track.view)
-        # What a cached view shares is no news to the collection, even if that view is only a relative.
-        return _explained(query, [*standing, *(match for match in attempts if match.kinship > _SHARED)])
+        findings = self._search(whole, followed, True, source)
+        missed = [each for each in followed if not _is_among(each, findings)]
+        overdue = [each for each in missed if each.age_s > _OVERDUE_S or is_hard(each, frame.zoom)]
+        ages = np.array([each.age_s for each in overdue], np.float64)
+        unsure = [overdue[row] for row in np.argsort(-ages)]
+        unsure += [each for each in findings if len(each.xy) and is_hard(each, frame.zoom)]
+        for each in unsure[:_RENEWALS]:
+            glance = _closer(detail, Window(head_on(each, frame.zoom), 0.0), source)
+            findings = self._search(glance, [each], False, source) + findings
+        _cover(whole, findings, missed, frame.zoom)
+        glances, window = [whole], self.lead
+        if window is None:
+            rows = np.flatnonzero(~whole.explained & (whole.contrasts > 0))
+            weights = np.minimum(whole.contrasts[rows] / 2, 1.5) * (1 - 0.5 * whole.covered[rows])
+            window = self.gaze.next_window(frame, whole.xy[rows], weights.astype(np.float32))
+        if window is not None:
+            close, known = _closer(detail, window, source), whole.xy[whole.explained]
+            radius = 0.5 * _EXPLAINED * frame.zoom * max(frame.grey.shape)
+            close.explained[nearness(close.xy, known, np.ones(len(known), np.float32), radius) > 0] = True
+            _cover(close, findings, missed, frame.zoom)
+            shown = [each.view for each in findings]
+            self.suggested = [view for view in self.suggested if view not in shown]
+            further = self._search(close, followed[:0], True, source)
+            glances.append(close)
+            for glance in glances:
+                _cover(glance, further, further, frame.zoom)
+            findings += further
+        self.suggested, self.lead = self.suggested[:0], None
+        return Look(findings, glances)
+
+    def _search(
+        self, glance: Glance, followed: list[Spot], widely: bool, source: IndexSnapshot
+    ) -> list[Spot]:
+        """Verify the `followed` views and, if `widely`, others in what those leave unexplained."""
+        verifier = Verifier(glance.query, source.model, source.thumbnail, filmed=True)
+        tried, attempts = self.suggested[:0], []
+        for each in followed:
+            if each.view not in tried:
+                tried.append(each.view)
+                attempts += verifier.verify(source.references([each.view])[0])
+        still_there = [match for match in attempts if _is_still_there(match, glance, followed)]
+        if widely:
+            known = _beside(glance, still_there + [match for match in attempts if is_plausible(match)])
+            rest = glance.query[np.flatnonzero(~(known | glance.explained))[:_VOTERS]]
+            voted = source.shortlist(rest, _CANDIDATES, tried) if len(rest.vectors) >= 3 else []
+            views = self.suggested + [each.view_id for each in voted if each.score >= _WORTH_VERIFYING]
+            strangers = 0
+            for at, view in enumerate(views):
+                if view not in tried and strangers < _PATIENCE:
+                    tried.append(view)
+                    found = verifier.verify(source.references([view])[0])
+                    attempts += found
+                    strangers += at >= len(self.suggested) and len([m for m in found if m.is_related]) == 0
+        standing = decide(attempts, judge_of(source.model), still_there).matches
+        standing = [m for m in standing if m.odds >= _SURE or _is_still_there(m, glance, followed, -np.inf)]
+        # What a known view shares is no news to the collection, even if that view is only a relative.
+        glance.explained[_beside(glance, standing + [m for m in attempts if m.kinship > _SHARED])] = True
+        findings = [_spot_of(match, glance) for match in standing]
+        beaten = [_spot_of(match, glance) for match in still_there]
+        views = [each.view for each in followed]
+        return (
+            [each.refuted() for each in beaten if not _is_among(each, findings)]
+            + [each for each in findings if each.view in views]
+            + [each for each in findings if each.view not in views]
+        )
 
 
-def _is_still_there(match: Match, query: Query, tracks: Sequence[TrackedItem]) -> bool:
+def _closer(detail: FramePixels, window: Window, source: IndexSnapshot) -> Glance:
+    return glance_at(
+        detail.through(window.frame_from_window, WINDOW_SIDE, WINDOW_SIDE),
+        detail.size,
+        window,
+        _CLOSE_FEATURES,
+        True,
+        source.model,
+    )
+
+
+def _cover(glance: Glance, found: list[Spot], missed: list[Spot], zoom: float) -> None:
+    """Where a thing is hardly matched, its outline must say which features are its own."""
+    for at, each in enumerate(found + missed):
+        if len(each.xy):
+            inside = each.covers(glance.xy)
+            glance.covered[inside] = True
+            if at >= len(found) or is_hard(each, zoom):
+                glance.explained[inside] = True
+
+
+def _is_among(spot: Spot, others: list[Spot]) -> bool:
+    for other in others:
+        if other.view == spot.view and (len(other.xy) == 0 or other.repeats(spot)):
+            return True
+    return False
+
+
+def _is_still_there(match: Match, glance: Glance, followed: list[Spot], least: float = _STILL_THERE) -> bool:
     """A weak match stands if it lies where its view has been followed to, or labels would flicker."""
-    xy, view = query.keypoints.xy[match.query_rows], match.reference.view.id
-    expected = any(track.view == view and track.holds_most(xy) for track in tracks)
-    return expected and match.is_related and match.odds > _STILL_THERE
+    for each in followed:
+        if each.view == match.reference.view.id and each.holds_most(glance.xy[match.query_rows]):
+            return match.is_related and match.odds > least
+    return False
 
 
-def _track_of(match: Match, query: Query, time_s: float) -> TrackedItem:
-    rows = match.query_rows[:: max(1, round(len(match.query_rows) / _POINTS))]
-    return TrackedItem(match, query.keypoints.xy[rows], replace(query, pyramid=None, photo=None), time_s)
+def _spot_of(match: Match, glance: Glance) -> Spot:
+    view, rows = match.reference.view, match.query_rows
+    rows = rows[np.argsort(-match.agreement)[: 2 * MAX_POINTS]]
+    rows = rows[:: 1 + (len(rows) - 1) // MAX_POINTS]
+    left, top = view.region[:2] if view.region else (0, 0)
+    width, height = view.picture_size or view.size
+    thing = -view.item_id - 1 if view.label is None else hash(view.label) % 2**40
+    corners = (
+        np.array(view.outline, float)
+        if view.outline
+        else np.array([[0, 0], [width, 0], [width, height], [0, height]], float)
+    )
+    h = product(
+        glance.window.frame_from_window, product(match.query_from_item, affine(1, 0, -left, 0, 1, -top))
+    )
+    return Spot(
+        view.id, view.item_id, thing, corners, match.score, len(match.query_rows), 0.0, h, glance.xy[rows]
+    )
 
 
-def _explained(query: Query, matches: Sequence[Match]) -> Bool:
+def _beside(glance: Glance, matches: list[Match]) -> Bool:
     """Say which features lie beside a matched one. An outline would hide whatever lies on top of its item."""
-    cells = (query.keypoints.xy / (_EXPLAINED * max(query.size))).astype(np.intp)
-    grid = np.zeros((round(1 / _EXPLAINED) + 2,) * 2, np.uint8)
+    xy, matched = glance.query.keypoints.xy.copy(), np.zeros(len(glance.xy), np.bool_)
     for match in matches:
-        grid[tuple(cells[match.query_rows].T)] = 1
-    return cv2.dilate(grid, np.ones((3, 3), np.uint8))[tuple(cells.T)] > 0
+        matched[match.query_rows] = True
+    radius = _EXPLAINED * max(glance.query.size[0], glance.query.size[1])
+    return nearness(xy, xy[matched], np.ones(len(xy), np.float32), radius) > 0

@@ -4,22 +4,28 @@ Bits run from the most significant of each byte, and zeros fill the last byte. E
 undoes the method of `BitWriter` that has its name, and raises `InputError` if the bytes end too soon.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from seenit.errors import InputError
-from seenit.jit.arrays import I64, U64, Bool
+from seenit.jit.arrays import I64, U8, U64, Bool
+from seenit.jit.kernels import kernel
 
 CERTAIN = 1 << 16  # chances are whole numbers from 1 to CERTAIN - 1
 
 _TOP, _HALF, _QUARTER = (1 << 32) - 1, 1 << 31, 1 << 30
-_LONGEST_PREFIX = 63  # zeros before a number
+_WIDEST = 63  # bits of one field or number
 
 
 def chances_of(probabilities: np.ndarray) -> I64:
     """Turn the probabilities that flags are set into the whole numbers that both ends must hold."""
-    return np.clip(np.rint(np.asarray(probabilities, np.float64) * CERTAIN), 1, CERTAIN - 1).astype(np.int64)
+    return np.minimum(np.maximum(np.rint(probabilities * float(CERTAIN)), 1), CERTAIN - 1).astype(np.int64)
+
+
+def bit_length(value: int) -> int:
+    length = 0
+    while value >> length > 0:
+        length += 1
+    return length
 
 
 def sorted_bits(count: int, limit: int) -> int:
@@ -29,7 +35,7 @@ def sorted_bits(count: int, limit: int) -> int:
 
 
 def _low_bits(count: int, limit: int) -> int:
-    return max(0, (limit // max(count, 1)).bit_length() - 1)
+    return max(0, bit_length(limit // max(count, 1)) - 1)
 
 
 class _Range:
@@ -38,160 +44,234 @@ class _Range:
     Without given chances it learns them as it goes, by Krichevsky and Trofimov's rule.
     """
 
-    def __init__(self, chances: Sequence[int] | I64 | None, count: int) -> None:
-        self._chances = None if chances is None else np.asarray(chances, np.int64).tolist()
-        if self._chances is not None and (
-            len(self._chances) != count or not all(0 < chance < CERTAIN for chance in self._chances)
-        ):
-            raise ValueError(f"expected {count} chances between 0 and {CERTAIN}")
-        self.low, self.high = 0, _TOP
-        self._seen = self._set = 0
+    low: int
+    high: int
+    n_seen: int
+    n_set: int
 
-    def boundary(self) -> int:
+    def __init__(self) -> None:
+        self.low, self.high, self.n_seen, self.n_set = 0, _TOP, 0, 0
+
+    def boundary(self, chances: I64 | None) -> int:
         """Return where the part for a set flag starts."""
-        if self._chances is None:
-            chance = max(1, CERTAIN * (2 * self._set + 1) // (2 * self._seen + 2))
-        else:
-            chance = self._chances[self._seen]
+        chance = max(1, CERTAIN * (2 * self.n_set + 1) // (2 * self.n_seen + 2))
+        if chances is not None:
+            chance = int(chances[self.n_seen])
+        if not 0 < chance < CERTAIN:
+            raise ValueError("a chance must lie between 0 and CERTAIN")
         return self.low + (self.high - self.low + 1) * (CERTAIN - chance) // CERTAIN
 
-    def narrow(self, flag: bool, boundary: int) -> list[int]:
-        """Keep the flag's part, and double it until it is wide. Return what was taken off each time."""
-        self.low, self.high = (boundary, self.high) if flag else (self.low, boundary - 1)
-        self._seen, self._set = self._seen + 1, self._set + flag
-        offsets: list[int] = []
-        while True:
-            if self.high < _HALF:
-                offsets.append(0)
-            elif self.low >= _HALF:
-                offsets.append(_HALF)
-            elif self.low >= _QUARTER and self.high < _HALF + _QUARTER:
-                offsets.append(_QUARTER)
-            else:
-                return offsets
-            self.low, self.high = 2 * (self.low - offsets[-1]), 2 * (self.high - offsets[-1]) + 1
+    def narrow(self, flag: bool, boundary: int) -> None:
+        if flag:
+            self.low, self.n_set = boundary, self.n_set + 1
+        else:
+            self.high = boundary - 1
+        self.n_seen += 1
+
+    def widen(self) -> int:
+        """Double the interval if it is narrow. Return what was taken off first, or else -1."""
+        if self.high < _HALF:
+            offset = 0
+        elif self.low >= _HALF:
+            offset = _HALF
+        elif self.low >= _QUARTER and self.high < _HALF + _QUARTER:
+            offset = _QUARTER
+        else:
+            return -1
+        self.low, self.high = 2 * (self.low - offset), 2 * (self.high - offset) + 1
+        return offset
 
 
 class BitWriter:
-    """Collects bits. `len` counts them."""
+    """Collects bits."""
+
+    buffer: U8
+    position: int  # bits written
 
     def __init__(self) -> None:
-        self._bits = bytearray()  # one a byte
+        self.buffer, self.position = np.zeros(64, np.uint8), 0
 
     def __len__(self) -> int:
-        return len(self._bits)
+        return self.position
+
+    def packed(self) -> U8:
+        return self.buffer[: (self.position + 7) // 8].copy()
 
     def to_bytes(self) -> bytes:
-        return np.packbits(np.frombuffer(self._bits, np.uint8)).tobytes()
+        return self.packed().tobytes()
 
     def extend(self, other: "BitWriter") -> None:
-        self._bits += other._bits
+        whole, spare = other.position // 8, other.position % 8
+        self.fields(other.buffer[:whole], 8)
+        if spare:
+            self.field(int(other.buffer[whole]) >> 8 - spare, spare)
 
     def field(self, value: int, width: int) -> None:
-        """Write a whole number in `width` bits."""
-        if not 0 <= value < 1 << width:
-            raise ValueError(f"{value} does not fit in {width} bits")
-        self._bits.extend(value >> place & 1 for place in reversed(range(width)))
+        """Write a whole number in `width` bits, at most 63."""
+        if int(value) < 0:
+            raise ValueError("a value does not fit in its bits")
+        self.fields(np.full(1, int(value), np.int64), width)
 
     def fields(self, values: np.ndarray, width: int) -> None:
         """Write (N,) whole numbers in `width` bits each, at most 64."""
-        bits = np.unpackbits(np.asarray(values).astype(">u8").reshape(-1, 1).view(np.uint8), axis=1)
-        if bits[:, : 64 - width].any():
-            raise ValueError(f"some values do not fit in {width} bits")
-        self._bits += bits[:, 64 - width :].tobytes()
+        end = self.position + len(values) * width
+        if end > 8 * len(self.buffer):
+            self.buffer = np.concatenate((self.buffer, np.zeros(end // 8, np.uint8)))
+        if not _put(self.buffer, self.position, values.astype(np.uint64), int(width)):
+            raise ValueError("a value does not fit in its bits")
+        self.position = end
 
     def number(self, value: int, order: int = 0) -> None:
         """Write a whole number of any size (Exp-Golomb). Those below 2**order take order + 1 bits."""
-        shifted = value + (1 << order)
-        self.field(shifted, 2 * shifted.bit_length() - order - 1)
+        shifted = int(value) + (1 << order)
+        self.field(0, bit_length(shifted) - order - 1)
+        self.field(shifted, bit_length(shifted))
 
-    def data(self, data: bytes) -> None:
+    def data(self, data: U8) -> None:
         """Write bytes, after their count."""
         self.number(len(data), 4)
-        self._bits += np.unpackbits(np.frombuffer(data, np.uint8)).tobytes()
+        self.fields(data, 8)
 
     def sorted(self, values: np.ndarray, limit: int) -> None:
         """Write (N,) ascending values below `limit`, in about 2 + log2(limit / N) bits each (Elias-Fano)."""
-        values, low_bits = np.asarray(values, np.int64), _low_bits(len(values), limit)
-        if (np.diff(values, prepend=0, append=limit - 1) < 0).any():
-            raise ValueError(f"the values must ascend and be below {limit}")
-        marks = np.zeros(sorted_bits(len(values), limit) - len(values) * low_bits, np.uint8)
-        marks[(values >> low_bits) + np.arange(len(values))] = 1
-        self._bits += marks.tobytes()
-        self.fields(values & (1 << low_bits) - 1, low_bits)
+        whole, count = values.astype(np.int64), len(values)
+        if not _ascend(whole, limit):
+            raise ValueError("the values must ascend and be below their limit")
+        low_bits = _low_bits(count, limit)
+        marks = np.zeros(sorted_bits(count, limit) - count * low_bits, np.uint8)
+        marks[(whole >> low_bits) + np.arange(count)] = 1
+        self.fields(marks, 1)
+        self.fields(whole & (1 << low_bits) - 1, low_bits)
 
-    def flags(self, flags: Bool, chances: Sequence[int] | I64 | None = None) -> None:
+    def flags(self, flags: Bool, chances: I64 | None = None) -> None:
         """Range-code (N,) flags, in at most 2 bits more than their information. See `chances_of`."""
-        if not len(flags):
-            return
-        interval, offsets = _Range(chances, len(flags)), []
-        for flag in np.asarray(flags, np.bool_).tolist():
-            offsets += interval.narrow(flag, interval.boundary())
-        undecided = 0
-        for offset in [*offsets, _QUARTER, 0 if interval.low < _QUARTER else _HALF]:
-            if offset == _QUARTER:
-                undecided += 1
-            else:
-                self._bits.extend([offset == _HALF] + [offset != _HALF] * undecided)
-                undecided = 0
+        interval, bits, undecided = _Range(), np.zeros(18 * len(flags) + 2, np.uint8), 0
+        count = 0  # of `bits`; a flag takes under 18
+        for flag in flags:
+            interval.narrow(bool(flag), interval.boundary(chances))
+            offset = interval.widen()
+            while offset >= 0:
+                if offset == _QUARTER:
+                    undecided += 1
+                else:
+                    count, undecided = _settle(bits, count, offset == _HALF, undecided), 0
+                offset = interval.widen()
+        if len(flags):
+            self.fields(bits[: _settle(bits, count, interval.low >= _QUARTER, undecided + 1)], 1)
+
+
+def _settle(bits: U8, count: int, bit: bool, undecided: int) -> int:
+    bits[count] = 1 if bit else 0
+    bits[count + 1 : count + 1 + undecided] = 0 if bit else 1
+    return count + 1 + undecided
 
 
 class BitReader:
     """Takes bits from untrusted bytes. No method allocates more than the bytes could hold."""
 
-    def __init__(self, packet: bytes) -> None:
-        self._bits = np.unpackbits(np.frombuffer(packet, np.uint8))
-        self.position = 0  # bits read
+    packet: U8
+    position: int  # bits read
 
-    def _take(self, count: int) -> np.ndarray:
-        if self.position + count > len(self._bits):
+    def __init__(self, packet: U8) -> None:
+        self.packet, self.position = packet, 0
+
+    @classmethod
+    def of(cls, packet: bytes) -> "BitReader":
+        return cls(as_array(packet))
+
+    @property
+    def left(self) -> int:
+        return 8 * len(self.packet) - self.position
+
+    def _skip(self, count: int) -> None:
+        if count > self.left:
             raise InputError("The packet is cut short or damaged.")
         self.position += count
-        return self._bits[self.position - count : self.position]
+
+    def _peek(self, at: int) -> int:
+        return int(self.packet[at // 8]) >> 7 - at % 8 & 1 if at < 8 * len(self.packet) else 0
 
     def finish(self) -> None:
         """Check that only the zeros that fill the last byte are left."""
-        if len(self._bits) - self.position >= 8 or self._bits[self.position :].any():
+        if self.left >= 8 or self.field(self.left):
             raise InputError("The packet is damaged: it goes on past its end.")
 
     def field(self, width: int) -> int:
-        return int.from_bytes(np.packbits(self._take(width)).tobytes()) >> -width % 8
+        return int(self.fields(1, width).view(np.int64)[0])
 
     def fields(self, count: int, width: int) -> U64:
-        taken = self._take(count * width).reshape(count, width)
-        bits = np.zeros((count, 64), np.uint8)
-        bits[:, 64 - width :] = taken
-        return np.packbits(bits).view(">u8").astype(np.uint64)
+        start = self.position
+        self._skip(count * width)
+        return _get(self.packet, start, int(count), int(width))
 
     def number(self, order: int = 0, most: int = 2**63 - 1) -> int:
         """Read a number, and refuse one above `most`."""
-        ones = np.flatnonzero(self._bits[self.position :][: _LONGEST_PREFIX + 1])
-        zeros = int(ones[0]) if len(ones) else len(self._bits)
-        value = self.field(2 * zeros + order + 1) - (1 << order)
-        if value > most:
-            raise InputError(f"The packet is damaged: it has {value} where at most {most} may stand.")
+        width = order + 1
+        while width <= _WIDEST and self._peek(self.position) == 0:
+            self._skip(1)
+            width += 1
+        value = self.field(width) - (1 << order) if width <= _WIDEST else -1
+        if not 0 <= value <= most:
+            raise InputError("The packet is damaged: a number in it is too large.")
         return value
 
-    def data(self) -> bytes:
-        return np.packbits(self._take(8 * self.number(4))).tobytes()
+    def data(self) -> U8:
+        return self.fields(self.number(4, 1 << 40), 8).astype(np.uint8)
 
     def sorted(self, count: int, limit: int) -> I64:
         low_bits = _low_bits(count, limit)
-        marks = np.flatnonzero(self._take(sorted_bits(count, limit) - count * low_bits))
+        marks = np.flatnonzero(self.fields(sorted_bits(count, limit) - count * low_bits, 1)).astype(np.int64)
         if len(marks) == count:
-            values = marks - np.arange(count) << low_bits | self.fields(count, low_bits).astype(np.int64)
-            if (np.diff(values, append=limit - 1) >= 0).all():
+            values = marks - np.arange(count) << low_bits | self.fields(count, low_bits).view(np.int64)
+            if _ascend(values, limit):
                 return values
         raise InputError("The packet is damaged: a list in it is out of order.")
 
-    def flags(self, count: int, chances: Sequence[int] | I64 | None = None) -> Bool:
-        interval, flags = _Range(chances, count), np.zeros(count, np.bool_)
-        ahead = iter(self._bits[self.position :][: 32 + 18 * count].tolist())  # a flag takes under 18 bits
-        value, used = sum(next(ahead, 0) << place for place in reversed(range(32))), 2 if count else 0
+    def flags(self, count: int, chances: I64 | None = None) -> Bool:
+        interval, flags, value, used = _Range(), np.zeros(count, np.bool_), 0, 0
+        for place in range(32):
+            value = 2 * value + self._peek(self.position + place)
         for index in range(count):
-            boundary = interval.boundary()
+            boundary = interval.boundary(chances)
             flags[index] = value >= boundary
-            for offset in interval.narrow(value >= boundary, boundary):
-                value, used = 2 * (value - offset) + next(ahead, 0), used + 1
-        self._take(used)
+            interval.narrow(value >= boundary, boundary)
+            offset = interval.widen()
+            while offset >= 0:
+                value, used = 2 * (value - offset) + self._peek(self.position + 32 + used), used + 1
+                offset = interval.widen()
+        self._skip(used + 2 if count else 0)
         return flags
+
+
+def as_array(data: bytes) -> U8:
+    return np.frombuffer(bytearray(data), np.uint8)
+
+
+def _ascend(values: I64, limit: int) -> bool:
+    return len(values) == 0 or bool(
+        values[0] >= 0 and values[-1] < limit and np.all(values[1:] >= values[:-1])
+    )
+
+
+@kernel(borrows=True)
+def _put(buffer: U8, at: int, values: U64, width: int) -> bool:
+    """Return false, and write nothing, if a value is too wide."""
+    for value in values:
+        if width < 64 and value >> np.uint64(width):
+            return False
+    for value in values:
+        for place in range(width - 1, -1, -1):
+            buffer[at >> 3] |= np.int64(value >> np.uint64(place) & np.uint64(1)) << 7 - (at & 7)
+            at += 1
+    return True
+
+
+@kernel
+def _get(packet: U8, at: int, count: int, width: int) -> U64:
+    values = np.empty(count, np.uint64)
+    for row in range(count):
+        value = 0
+        for _ in range(width):
+            value, at = value << 1 | np.int64(packet[at >> 3]) >> 7 - (at & 7) & 1, at + 1
+        values[row] = value
+    return values

@@ -233,7 +233,7 @@ def encode_codebook(book: Codebook, tag: int, model: Model) -> bytes:
 
 def decode_codebook(packet: bytes, tag: int, model: Model) -> Codebook:
     """Read the codebook that `tag` names, or any first part of it."""
-    reader = BitReader(packet)
+    reader = BitReader.of(packet)
     read_header(reader, Kind.LANDMARK_CODEBOOK, model)
     if reader.field(TAG_BITS) != tag:
         raise InputError("This is not the codebook that was asked for.")

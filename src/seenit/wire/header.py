@@ -21,9 +21,13 @@ class Kind(IntEnum):
 
 
 def write_header(writer: BitWriter, kind: Kind, model: Model) -> None:
+    write_start(writer, kind.value, digest_of(model, LOCAL))
+
+
+def write_start(writer: BitWriter, kind: int, digest: int) -> None:
     writer.field(VERSION, 4)
     writer.field(kind, 4)
-    writer.field(digest_of(model, LOCAL), 16)
+    writer.field(digest, 16)
 
 
 def read_header(reader: BitReader, kind: Kind, model: Model) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from seenit.codes.model import Model
 from seenit.jit.arrays import F32
 from seenit.records.items import Position
-from seenit.wire.bits import BitReader, BitWriter
+from seenit.wire.bits import BitReader, BitWriter, as_array
 from seenit.wire.codebooks import TAG_BITS, Codebook, PoolBook, WordBook
 from seenit.wire.header import Kind, read_header, read_size, write_header, write_size
 
@@ -78,7 +78,7 @@ def encode_features(
     writer = _begun(_FEATURES, model)
     _write_position(writer, position)
     writer.field(budget, 14)
-    writer.data(query)
+    writer.data(as_array(query))
     if receipt is not None:
         writer.field(receipt, RECEIPT_BITS)
     return writer.to_bytes()
@@ -88,13 +88,13 @@ def encode_pixels(position: Position, size: tuple[int, int], picture: bytes, mod
     writer = _begun(_PICTURE, model)
     _write_position(writer, position)
     write_size(writer, size)
-    writer.data(picture)
+    writer.data(as_array(picture))
     return writer.to_bytes()
 
 
 def decode_message(packet: bytes, model: Model, codebook: Callable[[int, str], Codebook]) -> Message:
     """Read any of the four. `codebook` looks one up by its tag and form, and raises if it is stale."""
-    reader = BitReader(packet)
+    reader = BitReader.of(packet)
     read_header(reader, Kind.LANDMARK_CODE, model)
     message: Message
     if (step := reader.field(2)) == _POSITION:
@@ -102,11 +102,11 @@ def decode_message(packet: bytes, model: Model, codebook: Callable[[int, str], C
     elif step == _CODES:
         message = _read_codes(reader, codebook)
     elif step == _FEATURES:
-        message = FeaturesMessage(_read_position(reader), reader.field(14), reader.data())
+        message = FeaturesMessage(_read_position(reader), reader.field(14), reader.data().tobytes())
         if 8 * len(packet) - reader.position >= RECEIPT_BITS:
             message = replace(message, receipt=reader.field(RECEIPT_BITS))
     else:
-        message = PictureMessage(_read_position(reader), read_size(reader), reader.data())
+        message = PictureMessage(_read_position(reader), read_size(reader), reader.data().tobytes())
     reader.finish()
     return message
 

@@ -74,7 +74,7 @@ def checked_packet(packet: object) -> bytes:
 
 def decode_query(packet: bytes, model: Model) -> Query:
     """Read a packet, or raise `InputError`."""
-    reader = BitReader(checked_packet(packet))
+    reader = BitReader.of(checked_packet(packet))
     read_header(reader, Kind.QUERY, model)
     size = read_size(reader)
     region = _read_region(reader, size)
