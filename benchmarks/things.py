@@ -64,7 +64,9 @@ def cropping(data: Path, scratch: Path, step: int) -> None:
     families = data / "families"
     refs, queries = photo_set(families, "shelves", "refs"), photo_set(families, "shelves", "queries")[::step]
     with seenit.open(scratch / "cartons") as cartons:
-        cartons.add(families / "cartons/refs.csv", jobs=1)
+        for each in photo_set(families, "cartons", "refs"):  # without the white margin of a pack shot
+            printed = cv2.imread(str(each.path)).min(2) < 235
+            cartons.add(each.path, label=each.label, box=cv2.boundingRect(printed.astype(np.uint8)))
         outlines = {each.path: carton_in(cartons, each) for each in refs}
     cuts: dict[str, Callable[[Path], dict]] = {
         "Whole": lambda path: {},
