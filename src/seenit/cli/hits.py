@@ -40,6 +40,7 @@ CSV_HEADER = [
     "page",
     "query_start_s",
     "query_end_s",
+    "uid",
 ]
 
 
@@ -57,7 +58,11 @@ def print_result(
         output.say(f"{query}: ", verdict, (f"  {sure}{result.ms:.0f} ms{partly}", "dim"))
         width = min(40, max((len(name_of(hit)) for hit in result.hits), default=0))
         for hit in in_query_order(result.hits):
-            facts = f"id {hit.id}", hit.label and output.short(hit.source), metadata_text(hit.metadata)
+            uid, file = (
+                hit.label and hit.uid and f"uid {hit.uid}",
+                (hit.label or hit.uid) and output.short(hit.source),
+            )
+            facts = f"id {hit.id}", uid, file, metadata_text(hit.metadata)
             more = "  ".join(filter(None, facts))
             name = (name_of(hit).ljust(width), "bold" if hit.verified else None)
             output.say("  ", name, f"  {details_of(hit)}", (f"  {more}", "dim"))
@@ -87,6 +92,7 @@ def csv_rows(query: Path, result: Result | InputError) -> Iterator[list[object]]
             hit.page,
             hit.query_start_s,
             hit.query_end_s,
+            hit.uid,
         ]
     if not result.hits:
         yield start + [None] * (len(CSV_HEADER) - 4)

@@ -9,7 +9,7 @@ from seenit.records.results import Hit
 
 
 def name_of(hit: Hit) -> str:
-    return display_name(hit.id, hit.label, hit.source)
+    return display_name(hit.id, hit.label or hit.uid, hit.source)
 
 
 def details_of(hit: Hit) -> str:

@@ -29,7 +29,7 @@ def write_geojson(things: Iterable[Result | Region], target: str | os.PathLike[s
 
 def _of_result(result: Result) -> Iterator[Feature]:
     """A query that matched nothing geotagged is a feature without a geometry."""
-    names = [display_name(hit.id, hit.label, hit.source) for hit in result.hits]
+    names = [display_name(hit.id, hit.label or hit.uid, hit.source) for hit in result.hits]
     yield _feature(
         _point(result.position) if result.position else None,
         kind="query",
