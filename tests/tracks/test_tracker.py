@@ -9,12 +9,19 @@ from benchmarks.made_up_footage import Figure, acted, disturbed, ground
 from seenit import InputError
 from seenit.tracks.tracker import background
 from seenit.tracks.tracker.pipeline import track_video
+from seenit.tracks.tracker.smoothing import travels
 
 SIZE = 240, 144
 TIMES = np.arange(80) / 10
 RED, BLUE = (190, 30, 30), (30, 60, 190)
 EAST = Figure([(0, 15, 70), (8, 225, 76)], RED)
 WEST = Figure([(0, 225, 74), (8, 15, 72)], BLUE)
+
+
+@pytest.fixture(autouse=True)
+def _unenlarged(monkeypatch):
+    """Which takes half the time."""
+    monkeypatch.setattr("seenit.tracks.tracker.pipeline.SIDE", SIZE[0])
 
 
 def tracked(frames, fps=10):
@@ -113,6 +120,16 @@ def test_a_flashing_sign_and_noise_are_no_objects():
     for frame in frames[10:22]:
         frame[20:40, 30:60] = RED
     assert tracked(frames).objects == []
+
+
+def test_flicker_that_drifts_is_no_object_but_someone_who_dawdles_is():
+    def track(times, xs):
+        return np.column_stack(np.broadcast_arrays(times, xs, 50, 6, 6))
+
+    fidgeting = np.tile([0, 2], 600)
+    glimpsed = np.flatnonzero(np.arange(100) % 10 < 4)
+    assert not travels(track(glimpsed / 10, glimpsed / 4 + fidgeting[:40]))
+    assert travels(track(np.arange(1200) / 10, np.arange(1200).clip(0, 60) + fidgeting))
 
 
 def test_a_pan_is_refused():

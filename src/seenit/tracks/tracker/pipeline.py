@@ -21,6 +21,7 @@ from seenit.tracks.tracker.watching import OPENING, Sight, Timed, watch
 
 SIDE = 480  # frames are reduced to this
 MOST_FPS = 15.5  # and thinned to this
+_MOST_ENLARGED = 1.5  # a small one is enlarged, so that cleaning its mask does not wear away thin limbs
 _BATCH_BLOBS = 4000  # are collected before their shape is learned again
 _BATCH_FRAMES = 3000
 _SAMPLE_BLOBS = 4000  # of earlier batches are remembered
@@ -97,7 +98,7 @@ class _Run:
         lost_s = self._video.reached_s * self.n_left_out / (self.n_left_out + len(self.clock))
         moved = (
             f"{lost_s:.0f} s of {self._video.name} were left out, "
-            f"the first at {self._first_left_out_s:.1f} s: the camera moved too much, or its view was blocked."
+            f"the first at {self._first_left_out_s:.1f} s: the camera moved too much, or was blocked."
         )
         return " ".join(filter(None, [self._video.damage, moved * (lost_s >= _WORTH_A_NOTE_S)])) or None
 
@@ -121,10 +122,12 @@ class _Run:
                 continue
             photo = frame.photo(SIDE)
             if due_s == -math.inf:
-                self.size, self.reduced = photo.size, photo.rgb.shape[1::-1]
+                height, width = photo.rgb.shape[:2]
+                scale = min(SIDE / max(width, height), _MOST_ENLARGED)
+                self.size, self.reduced = photo.size, (round(width * scale), round(height * scale))
             due_s = frame.time_s + 1 / MOST_FPS
             self._progress(self._video)
-            resized = photo.rgb.shape[1::-1] != self.reduced  # a stream may change its size midway
+            resized = photo.rgb.shape[1::-1] != self.reduced  # also if a stream changes its size midway
             yield frame.time_s, cv2.resize(photo.rgb, self.reduced) if resized else photo.rgb  # type: ignore[misc]
 
 

@@ -9,6 +9,7 @@ from seenit.tracks.tracker.detection import CENTRE, GIRTH, HEIGHT, SIZE, TIME, W
 _SHORTEST_S = 0.5
 _FEWEST_DETECTIONS = 6
 _LEAST_TRAVEL = 0.8  # of its own length: flags, leaves and a clock's digits stay where they are
+_MOSTLY = 0.8
 _SIZE_S = 1.5  # either way, over which a size is taken to be steady
 _BLUR_BEATS = 0.15
 _ODD = 0.2, 0.08  # a box that is this far off in both height and girth is a part, or holds something else too
@@ -18,8 +19,16 @@ def travels(track: F64) -> bool:
     """Tell whether this is an object that went somewhere."""
     if len(track) < _FEWEST_DETECTIONS or np.ptp(track[:, TIME]) < _SHORTEST_S:
         return False
-    travel = np.ptp(np.quantile(track[:, CENTRE], [0.05, 0.95], axis=0), axis=0)
-    return bool(np.hypot(*travel) > _LEAST_TRAVEL * np.median(track[:, SIZE], axis=0).max())
+    extent = np.ptp(np.quantile(track[:, CENTRE], [0.05, 0.95], axis=0), axis=0)
+    travel = np.hypot(*extent) / np.median(track[:, SIZE], axis=0).max()
+    if travel < _LEAST_TRAVEL * max(1, 2 * _FEWEST_DETECTIONS / len(track)):
+        return False
+    # Flicker steps to and fro. So does someone who stands for long, but they are seen throughout, and go far.
+    steps, intervals = np.diff(track[:, CENTRE], axis=0), np.diff(track[:, TIME])
+    adjacent = intervals < 1.5 * np.median(intervals)
+    onwards = (steps[1:] * steps[:-1])[adjacent[1:] & adjacent[:-1]].sum() > 0
+    seen = intervals[adjacent].sum() / intervals.sum()
+    return bool(onwards or (seen > _MOSTLY and travel > 3 * _LEAST_TRAVEL))
 
 
 def smoothed(track: F64, clock: F64, beat_s: float) -> F64:

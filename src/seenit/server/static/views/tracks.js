@@ -317,7 +317,10 @@ class TracksView {
 
   advice() {
     if (this.footage.video)
-      return "Draw on the picture, along the ground and in the direction of travel. Or click a person or a vehicle, to find others that went the same way.";
+      return (
+        "Draw on the picture, along the ground and in the direction of travel. " +
+        "Or click a person or a vehicle, to find others that went the same way."
+      );
     return this.recording.independent
       ? "Draw one path on the tracks, in the direction of travel. Each track here is a journey of its own."
       : "Draw on the tracks, in the direction of travel. Draw several paths to find objects that moved at the same time.";
