@@ -15,6 +15,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import seenit
+from benchmarks import made_up_footage
 from seenit.cli.app import run
 from seenit.errors import CollectionError, InputError, NotFoundError, RemoteError
 from seenit.records.results import Hit, Result
@@ -37,7 +38,7 @@ HOME = (47.123456, 8.654321)
 NEAR = "47.123,8.654"
 POSITION = re.compile(r"(?<!\d)(47\.1234[56]|8\.6543[12])")
 PHOTO, UNLABELLED, VIDEO, TAGGED_VIDEO = 1, 2, 3, 4
-PLANAR, ON_THE_GLOBE = 1, 2
+PLANAR, ON_THE_GLOBE, FILMED = 1, 2, 3
 CALLERS = {  # the columns of the table in the docs: a key, and what the server publishes
     "No key": (None, {}),
     "To search": (KEYS.search, {}),
@@ -74,7 +75,15 @@ def owned(tmp_path_factory):
         for seed in range(4):
             save(folder / "rooms" / f"room {seed % 2}" / f"secret-{seed}.jpg", 110 + seed)
         db.places.learn(folder / "rooms")
-        db.tracks.add([folder / "hall.csv", folder / "run.csv"])
+        walker = made_up_footage.Figure([(0, 10, 50), (1.5, 86, 50)], (190, 30, 30), height=20)
+        frames = made_up_footage.acted([walker], made_up_footage.ground((96, 64)), np.arange(15) / 10)
+        db.tracks.add(
+            [
+                folder / "hall.csv",
+                folder / "run.csv",
+                made_up_footage.write_video(folder / "yard.avi", frames),
+            ]
+        )
         db.vectors.add(np.random.default_rng(0).normal(size=(200, 8)), bits=8)
         yield db
 
@@ -170,6 +179,11 @@ def questions(db):
         "POST /places/locate-group": {"files": [("photos", jpeg(110)), ("photos", jpeg(112))]},
         "GET /places/pictures/ID/thumbnail": {"id": 1},
         "GET /tracks/recording": {"params": {"id": PLANAR}},
+        "GET /tracks/ID/videos/ID/video": {"id": FILMED},
+        "GET /tracks/ID/videos/ID/frame": {"id": FILMED, "params": {"time_s": 0.5}},
+        "GET /tracks/ID/videos/ID/footage": {"id": FILMED},
+        "GET /tracks/ID/videos/ID/part": {"id": FILMED, "params": {"index": 0}},
+        "GET /tracks/ID/videos/ID/clip": {"id": FILMED, "params": {"start_s": 0, "end_s": 0.2}},
         "POST /tracks/samples": {"json": {"selection": {"recording": PLANAR}}},
         "POST /tracks/search": {"json": {"tracks": sketch}},
         "POST /tracks/search/files": {"files": {"files": ("q.csv", b"id,time,x,y\n1,0,0,0\n1,8,8,8\n")}},
@@ -200,7 +214,8 @@ def test_every_route_answers_as_the_table_in_the_docs_says(owned, servers, calle
             if method == "WS":
                 assert stream_status(servers[caller], key, path[1:]) == (200 if allowed else refusal)
                 continue
-            reply = client.request(method, path.replace("ID", str(question.pop("id", 999))), **question)
+            path = path.replace("ID", str(question.pop("id", 999)), 1).replace("ID", "0")
+            reply = client.request(method, path, **question)
             if not allowed:
                 assert reply.status_code == refusal, route
             elif route in asked:
@@ -293,7 +308,9 @@ def test_positions_cannot_be_found_out_by_asking(servers, visitor):
 
 
 def test_tracks_on_the_globe_are_positions(servers, visitor):
-    assert [(each.name, each.sources) for each in visitor.tracks.list()] == [("hall.csv", ("hall.csv",))]
+    assert [(each.name, each.sources, each.videos) for each in visitor.tracks.list()] == [
+        (name, (name,), ()) for name in ("hall.csv", "yard.avi")
+    ]
     assert len(visitor.tracks.read(Selection("hall.csv"))[0].samples) == 9
     for name in (ON_THE_GLOBE, "run.csv"):
         with pytest.raises(NotFoundError):
