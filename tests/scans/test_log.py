@@ -3,6 +3,7 @@
 import io
 import time
 
+import cv2
 import httpx
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from seenit.records.options import SearchRequest
 from seenit.records.results import Result
 from seenit.scans import recording, storage
 from seenit.server.keys import Keys
-from tests.pictures import jpeg
+from tests.pictures import cover, jpeg, picture
 from tests.server.shop import on_desk
 
 KEYS = Keys("s" * 16, "m" * 16)
@@ -99,6 +100,7 @@ def test_like_misses_are_grouped_and_assigning_learns_the_object_without_its_des
     assert db.scans.review() == groups
     done = db.scans.assign(groups[0], 1)
     assert (done.created, len(done.item.pictures), done.item.label) == (False, 2, "Dune")
+    assert done.item.pictures[1].size == pytest.approx((240, 320), rel=0.1)
     assert db.scans.assign(2, label="Emma", uid="B-2", metadata={"price": 9}).item.metadata == {"price": 9}
     db.scans.dismiss(4, unknown=True)
     answers = [[hit.label for hit in db.search(on_desk(seed, 9), unlogged=True).hits] for seed in (1, 2, 3)]
@@ -119,6 +121,18 @@ def test_like_misses_are_grouped_and_assigning_learns_the_object_without_its_des
     assert [(each.item.id, each.scans) for each in db.scans.summary().most_scanned] == [(2, 5)]
     db.remove(2)
     assert db.scans.summary().most_scanned == ()
+
+
+def test_a_small_object_is_not_learned_with_the_desk_that_would_outweigh_it(local):
+    def photo(seed, shift=0):
+        desk = np.dstack([cv2.cvtColor(cover(99, (960, 1280)), cv2.COLOR_RGB2GRAY)] * 3)
+        desk[480 + shift : 800 + shift, 360 + shift : 600 + shift] = np.rot90(picture(seed))
+        return cv2.imencode(".jpg", desk[..., ::-1])[1].tobytes()
+
+    local.scans.configure(enabled=True, pictures=True)
+    local.scans.note("photo", photo(4), SearchRequest(), MISS)
+    local.scans.assign(1, label="small")
+    assert [local.search(photo(seed, 9)).verdict for seed in (4, 5, 6)] == ["match", "none", "none"]
 
 
 def test_bad_requests_change_nothing(local, db):

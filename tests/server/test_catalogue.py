@@ -39,6 +39,7 @@ def serious_findings(page):
 def test_from_a_folder_and_a_list_to_a_scanner_that_learns_on_a_phone(page, local, serve, tmp_path):
     write_shop(tmp_path / "books")
     page.set_viewport_size(PHONE)
+    page.emulate_media(color_scheme="dark")
     page.goto(f"{serve()}/#/collection")
 
     choose(page, "Add a folder", tmp_path / "books")
@@ -114,6 +115,7 @@ def test_keeping_items_loses_nothing(page, local, serve, tmp_path):
     expect(page.get_by_role("dialog")).to_have_count(1)
     press(page, "Add as new")
     expect(dialog.get_by_label("Label")).to_have_value("New")
+    assert local.get(4).size == pytest.approx((240, 320), rel=0.1)
     assert [hit.label for seed in (4, 5) for hit in local.search(on_desk(seed, 9)).hits] == ["New"]
     page.go_back()
     expect(page.get_by_role("dialog")).to_have_count(0)

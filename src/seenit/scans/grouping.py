@@ -8,6 +8,7 @@ from seenit.codes.query import Query
 from seenit.codes.views import View, describe
 from seenit.index.snapshot import MemorySnapshot
 from seenit.media.cutouts import cut_out, suggest_outline
+from seenit.media.formats import MIN_SIDE
 from seenit.media.photos import Photo, read_photo
 from seenit.records.options import SearchOptions
 from seenit.scans.records import Scan
@@ -56,8 +57,17 @@ class ScanGrouper:
 
 
 def outlined(scan: Scan, content: bytes) -> Scan:
-    """Give a photo in which no item was placed the outline of what stands out in it."""
-    return scan if scan.outline or not scan.size else replace(scan, outline=suggest_outline(content).outline)
+    """Give a photo in which no item was placed the outline of what stands out in it, or else of its middle.
+
+    What is too small to stand out is the very thing that its desk would outweigh.
+    """
+    if scan.outline or not scan.size:
+        return scan
+    suggested, (width, height) = suggest_outline(content), scan.size
+    if suggested.found or min(width, height) < 3 * MIN_SIDE:
+        return replace(scan, outline=suggested.outline)
+    thirds = (1, 1), (2, 1), (2, 2), (1, 2)
+    return replace(scan, outline=tuple((x * width / 3, y * height / 3) for x, y in thirds))
 
 
 def _cropped(scan: Scan, content: bytes) -> Photo:

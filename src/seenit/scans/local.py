@@ -172,7 +172,7 @@ class Scans(BaseScans):
         item_id, picture = (request.item or 0, None) if photo is None else self._learn(photo, request)
         item, ids = self._collection.get(item_id), tuple(scan.id for scan in scans)
         with self._database.write() as connection:
-            storage.mark(connection, ids, "assigned", item, photo and photo.id)
+            storage.mark(connection, ids, "assigned", item, photo.id if photo else None)
         return ScanAssignment(item, ids, request.item is None, picture)
 
     def _learn(self, scan: Scan, request: AssignRequest) -> tuple[int, int | None]:

@@ -52,15 +52,17 @@ export class Cropper {
 
 /**
  * Open a dialog that asks which part of a photo to learn. It starts with `box`, or else with what stands out.
+ * If nothing does, it starts with the whole photo or, for one that was taken `inScene`, with its middle.
  * `choices` maps each button's text to `async (fields) => done`; the last is the main one.
  */
-export async function openCropper(title, file, choices, { box, extra } = {}) {
+export async function openCropper(title, file, choices, { box, extra, inScene = false } = {}) {
   const [{ image, size }, suggested] = await Promise.all([
     openPhoto(file),
     api("POST", "outline", { body: file }),
   ]);
   const cropper = new Cropper();
-  cropper.show(image, size, suggested.found ? suggested.outline : null, box);
+  const middle = inScene && !suggested.found ? [...size, ...size].map((side) => Math.round(side / 3)) : null;
+  cropper.show(image, size, suggested.found ? suggested.outline : null, box ?? middle);
   const buttons = Object.entries(choices).map(([text, use], index, all) =>
     taskButton(text, async () => (await use(cropper.fields)) && dialog.close(), {
       kind: index === all.length - 1 ? "primary end" : "",

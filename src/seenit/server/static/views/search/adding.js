@@ -24,6 +24,10 @@ export async function offerToAdd(photo, box) {
     "Add to an item…": addToAnother,
     "Add as new": (fields) => add({ ...fields, label: label.value }),
   };
-  const dialog = await openCropper("Add this photo", photo, choices, { box, extra: field("Label", label) });
+  const dialog = await openCropper("Add this photo", photo, choices, {
+    box,
+    inScene: true,
+    extra: field("Label", label),
+  });
   dialog.unsaved = () => label.value !== "";
 }
