@@ -12,18 +12,30 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 
 import seenit
-from benchmarks.clip_inputs import CHANGES, Clip, clips_of, made_up_videos, real_videos
+from benchmarks.clip_inputs import (
+    CHANGES,
+    Clip,
+    clips_of,
+    frames_of,
+    logo_box,
+    made_up_videos,
+    real_videos,
+    with_logo,
+    write_video,
+)
 from benchmarks.common import arguments, cpu_timed, distractors, photo_set, print_table, use_one_thread
-from benchmarks.footage import things
+from benchmarks.footage import BOOK, TABLETOP, things
 from seenit.collection.local import Collection
 from seenit.media.video import Video
 
 _TOLERANCE_S = 0.3
 _HASH_SIDE, _HASH_DISTANCE, _HASH_QUALITY = 256, 31, 50  # the last two are vPDQ's defaults
 _KINDS = {"real": ("Real", 2), "unseen": ("Real, not tuned on", 2), "made": ("Made up", 1)}
+_PARTS = [*_KINDS, "report", "logos"]
 
 Stretch = tuple[str, float, float, float, float]  # a video's name; start and end in the query, then in it
 
@@ -187,18 +199,50 @@ def _agreement(paths: Sequence[Path], reported: dict, search: Callable[[Path], s
     return [round(total) for total in totals]
 
 
+def measure_logos(data: Path) -> None:
+    """One logo over a fixed camera and over edited footage, and stills of other footage under that logo."""
+    rng, rows = np.random.default_rng(0), []
+    others = [frame for name in (TABLETOP, BOOK) for frame in frames_of(data / name)[0][::45]][:20]
+    for title, name in (("Fixed camera", "video/crossing/clip.avi"), ("Edited", "video/edited/bikes.mp4")):
+        frames, rate, _ = frames_of(data / name, 0, 10)
+        height, width = frames[0].shape[:2]
+        stills = [with_logo(cv2.resize(frame, (width, height))) for frame in others]
+        own = [with_logo(frame) for frame in frames][:: len(frames) // 20][:20]
+        x, y, across, down = box = logo_box(width)
+        corners = [
+            (rng.uniform(y + down + 20, 0.8 * height), rng.uniform(0.4 * width, x - 40)) for _ in stills
+        ]
+        with TemporaryDirectory() as scratch, Collection(Path(scratch) / "db") as db:
+            write_video(Path(scratch) / "video.mp4", frames, rate)
+            db.add(Path(scratch) / "video.mp4", jobs=1)
+            boxed = [db.search(still, box=np.add(box, (-8, -8, 16, 16)).tolist()).hits for still in stills]
+            whole = sum(sum(hit.end_s - hit.start_s for hit in hits) > 9 for hits in boxed)
+            crops = [
+                [each[: int(low), int(left) :] for each, (low, left) in zip(some, corners, strict=True)]
+                for some in (stills, own)
+            ]
+            rows.append(
+                [title, whole, *(sum(bool(db.search(each)) for each in some) for some in (stills, *crops))]
+            )
+    print_table(
+        ["Of 20", "Boxes that find it throughout", "Other stills", "Their corners", "Own corners"], rows
+    )
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("folder", type=Path, help="where to keep the footage, the clips and the collection")
     parser.add_argument(
         "--more", type=Path, nargs="*", default=[], help="real clips that nothing was tuned on"
     )
-    parser.add_argument("--parts", nargs="*", choices=[*_KINDS, "report"], default=[*_KINDS, "report"])
+    parser.add_argument("--parts", nargs="*", choices=_PARTS, default=_PARTS)
     parser.add_argument(
         "--every", type=int, default=3, help="compare one photo in so many with its own search"
     )
     options = parser.parse_args()
     use_one_thread()
+    if "logos" in options.parts:
+        measure_logos(options.data)
     for name in ("videos", "clips"):
         (options.folder / name).mkdir(parents=True, exist_ok=True)
     real_videos(options.data, options.more, options.folder / "videos")

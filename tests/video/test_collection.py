@@ -99,7 +99,7 @@ def test_bars_logos_and_clocks_are_never_a_hit_by_themselves(local, tmp_path, fr
     assert not local.search(np.zeros((240, 320), np.uint8))
     assert len(local.search(broadcast(pan(3, 1))[0]).hits) == 1
     if frames is programme:
-        assert not local.search(picture(77))
+        assert times(local.search(picture(77))) == [(0, 10)]  # unless it is what is asked for
         assert not local.search(broadcast([np.zeros((240, 320, 3), np.uint8)])[0])
         assert_finds_poster(local.search(POSTER))
 
@@ -188,7 +188,7 @@ def test_two_adds_of_one_video_store_it_once(local, clip, tmp_path, monkeypatch)
         assert alone.timeline(*alone.add(clip).ids) == local.timeline(*(item.id for item in local))
 
 
-def test_only_a_file_that_was_added_locally_is_played(local, serve, clip, master):
+def test_a_file_is_played_from_where_it_lies_and_an_upload_from_its_copy(local, serve, clip, master):
     url = serve()
     (own,) = local.add(clip).ids
     with seenit.open(url) as remote:
@@ -199,10 +199,11 @@ def test_only_a_file_that_was_added_locally_is_played(local, serve, clip, master
     frame = Image.open(io.BytesIO(httpx.get(f"{url}/v1/items/{own}/frame?time_s=3").content))
     assert np.abs(np.asarray(frame, float) - programme()[36]).mean() < 12
     clip.unlink()
+    assert httpx.get(f"{url}/v1/items/{own}/video").status_code == 404
+    assert httpx.get(f"{url}/v1/items/{own}/frame?time_s=3").status_code == 404
+    assert httpx.get(f"{url}/v1/items/{uploaded}/video").content == master.read_bytes()
+    assert [local.timeline(item).playable for item in (own, uploaded)] == [False, True]
     for item in (own, uploaded):
-        assert httpx.get(f"{url}/v1/items/{item}/video").status_code == 404
-        assert httpx.get(f"{url}/v1/items/{item}/frame?time_s=3").status_code == 404
-        assert not local.timeline(item).playable
         assert len(local.search(seenit.Moment(item, 3), box=POSTER_BOX).hits) == 4
 
 
@@ -217,9 +218,8 @@ def test_the_command_line(location, clip, tmp_path, capsys):
     assert (np.asarray(Image.open(sheet)) == accent(0)).all(2)[64:].sum() > 1000
     assert run(["shots", location, str(clip), "--json"]) == 0
     assert [json.loads(line)["start_s"] for line in capsys.readouterr().out.splitlines()] == [0, 2, 4, 6, 8]
-    for query, cause in ((str(clip), "name one moment"), (f"{clip}@99", "has no frame at 99 s")):
-        assert run(["search", location, query]) == 2
-        assert cause in capsys.readouterr().err
+    assert run(["search", location, f"{clip}@99"]) == 2
+    assert "has no frame at 99 s" in capsys.readouterr().err
 
 
 def test_every_public_format_finds_its_own_moments(local, shared_data):

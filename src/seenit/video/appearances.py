@@ -21,7 +21,7 @@ from seenit.search.finding import Findings, find, is_plausible, turned_like, ver
 from seenit.store.snapshots import StoredSnapshot
 from seenit.verify.match import Match
 from seenit.verify.verifier import Verifier
-from seenit.video.other_footage import shares_only_overlays
+from seenit.video.other_footage import boxed_logo, is_asked_for, shares_only_overlays
 from seenit.video.overlays import under
 from seenit.video.records import Keyframe
 from seenit.video.storage import (
@@ -191,10 +191,19 @@ class _AppearanceSearch:
         if (view_id, closely) not in self._tried:
             (reference,) = self._snapshot.references([view_id])
             codes, record = reference.codes, self._record(reference.view.item_id)
+            real = []
             if record and record.overlays:
-                codes = codes[~under(codes.keypoints.xy / codes.size, record.overlays)]
                 self._overlaid.add(view_id)
+                overlaid = under(codes.keypoints.xy / codes.size, record.overlays)
+                logos = self._verifier.verify(replace(reference, codes=codes[overlaid]), closely)
+                real, codes = [match for match in logos if is_asked_for(match, self._query)], codes[~overlaid]
             matches = self._verifier.verify(replace(reference, codes=codes), closely)
-            real = (match for match in matches if not shares_only_overlays(match, self._query))
+            real += [match for match in matches if not shares_only_overlays(match, self._query)]
+            for match in [match for match in real if match.is_related and match.odds < BAR][:1]:
+                if inner := boxed_logo(match, self._query):
+                    again = Verifier(inner[0], self._snapshot.model, self._thumbnail).verify(
+                        match.reference, closely
+                    )
+                    real += [replace(each, query_rows=inner[1][each.query_rows]) for each in again]
             self._tried[view_id, closely] = max(real, key=lambda match: match.odds, default=None)
         return self._tried[view_id, closely]

@@ -11,10 +11,13 @@ from seenit.store.snapshots import StoredSnapshot
 from seenit.video.clips.reels import Reel, keyframes_between
 from seenit.video.clips.registering import shares_from_pixels
 from seenit.video.clips.tracing import Trace
-from seenit.video.clips.windows import WORSE, shares_of
+from seenit.video.clips.windows import WORSE
 
 _JOINS_S = 0.35  # by which two traces may disagree where they meet
-_BRIDGED_S = 2.0  # of the query, in which a line may be lost: in a fade to black, or behind a title
+_GAP_S, _BLACK_S = (
+    0.6,
+    30.0,
+)  # of the query, for which a line may be lost: anywhere, and while it shows nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,9 @@ class SharedStretch:
             return None
         keyframe = min(near, key=lambda each: max(each.start_s - middle_s, middle_s - each.end_s))
         view = snapshot.references([keyframe.view])[0].view
-        query_from_item = np.linalg.inv(shares_of(reel)) @ trace.line.warp @ shares_from_pixels(view.size)
+        query_from_item = (
+            np.linalg.inv(reel.shares_from_query) @ trace.line.warp @ shares_from_pixels(view.size)
+        )
         hit = view.to_hit(
             verified=True,
             mirrored=bool(np.linalg.det(trace.line.warp) < 0),
@@ -56,13 +61,12 @@ class SharedStretch:
             return nearer.line.in_video(query_s)
         return float(np.interp(query_s, self.span, [self.in_video(start_s), self.in_video(end_s)]))
 
-    def joined(self, other: "SharedStretch") -> "SharedStretch | None":
+    def joined(self, other: "SharedStretch", reel: Reel) -> "SharedStretch | None":
         """Return the two as one, if they follow the same line where they meet."""
         start_s, end_s = max(self.span[0], other.span[0]), min(self.span[1], other.span[1])
-        if (self.hit.id, self.hit.mirrored) != (
-            other.hit.id,
-            other.hit.mirrored,
-        ) or start_s > end_s + _BRIDGED_S:
+        if (self.hit.id, self.hit.mirrored) != (other.hit.id, other.hit.mirrored):
+            return None
+        if start_s > end_s + _GAP_S and not reel.is_plain(end_s + _GAP_S / 2, start_s - _GAP_S / 2):
             return None
         if min(abs(self.in_video(at) - other.in_video(at)) for at in (start_s, end_s)) > _JOINS_S:
             return None
@@ -89,10 +93,10 @@ class SharedStretch:
         )
 
 
-def add_stretch(stretches: list[SharedStretch], new: SharedStretch) -> None:
+def add_stretch(stretches: list[SharedStretch], new: SharedStretch, reel: Reel) -> None:
     """Append a stretch, in place of those that it joins."""
-    for old in [each for each in stretches if each.span[1] > new.span[0] - _BRIDGED_S]:
-        if both := old.joined(new):
+    for old in [each for each in stretches if each.span[1] > new.span[0] - _BLACK_S]:
+        if both := old.joined(new, reel):
             stretches.remove(old)
             new = both
     stretches.append(new)

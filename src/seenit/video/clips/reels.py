@@ -23,10 +23,13 @@ from seenit.video.clips.registering import (
     indices_from_shares,
     register,
     resampled,
+    shares_from_pixels,
     texture_of,
 )
 from seenit.video.filmstrips import read_filmstrip, shrunk
+from seenit.video.overlays import under
 from seenit.video.records import Keyframe
+from seenit.video.storage import read_video_record
 
 PROBE_S = 0.5  # between two frames whose features may be searched for
 _FEATURES = 500
@@ -35,6 +38,7 @@ _FRAME_S = 1 / 32  # no more of them are kept than this allows
 _WINDOW_S, _OVERLAP_S = 5.0, 1.5
 _HISTORY_S = 60.0  # how far back a stretch can be followed from where something first proves it
 _BLACK = 24  # the brightest that a letterbox gets
+_MARKED = 0.1  # of a plain frame's area
 _BEYOND = 0.05  # of a frame's sides
 _FINER = 1.5  # pixels of the query to one of a filmstrip, so that interpolation blurs little
 
@@ -68,13 +72,24 @@ class Reel:
     def nearest(self, time_s: float | F64) -> np.ndarray:
         return np.searchsorted((self.times[1:] + self.times[:-1]) / 2, time_s)
 
+    def is_plain(self, start_s: float, end_s: float) -> bool:
+        """Say whether the frames between two times show one colour, but for a logo or a few words."""
+        some = self.pictures[int(self.nearest(start_s)) : int(self.nearest(end_s)) + 1 : 4]
+        return all((np.abs(each - np.median(each)) > _BLACK).mean() < _MARKED for each in some)
+
+    @property
+    def shares_from_query(self) -> F64:
+        """The map from a full frame's pixels to shares of the part that is searched."""
+        x, y, width, height = self.region
+        return shares_from_pixels((width, height)) @ np.array([[1, 0, -x], [0, 1, -y], [0, 0, 1]])
+
     @cached_property
     def between_bars(self) -> F64:
         """The warp that lays a whole picture on what black bars leave of the window's frames."""
         lit = np.max(self.pictures[int(self.nearest(self.start_s)) :: 6], axis=0) > _BLACK
         left, top, width, height = cv2.boundingRect(lit.view(np.uint8))
         size, low = np.array(lit.shape[::-1]), np.array([left, top])
-        high = low + (width, height)
+        high = low + np.array([width, height])
         if min(width, height) < 16:
             return np.eye(3)
         return _onto((low + (low > 0)) / size - 0.5, (high - (high < size)) / size - 0.5)  # edges are mixed
@@ -198,32 +213,43 @@ class Strip:
     """A part of a stored video's filmstrip. Where it has none, its keyframes' thumbnails stand in."""
 
     def __init__(self, snapshot: StoredSnapshot, item_id: int, start_s: float, end_s: float) -> None:
-        self.item_id = item_id
+        self.item_id, self.start_s, self.end_s = item_id, start_s, end_s
+        connection, times, spans = snapshot.connection, [], []
         self._pictures: list[U8] = []
         self._textures: dict[int, F32] = {}
-        times: list[float] = []
-        spans: list[tuple[float, float]] = []
-        for chunk in read_filmstrip(snapshot.connection, item_id, start_s, end_s):
+        for chunk in read_filmstrip(connection, item_id, start_s, end_s):
             some, pictures = chunk.decoded()
             times += some.tolist()
             spans += zip(some, [*some[1:], chunk.end_s], strict=True)
             self._pictures += list(pictures)
         self.sparse = not times
-        for keyframe in (
-            keyframes_between(snapshot.connection, item_id, start_s, end_s) if self.sparse else ()
-        ):
+        for keyframe in keyframes_between(connection, item_id, start_s, end_s) if self.sparse else ():
             if jpeg := snapshot.thumbnail(keyframe.view):
                 times.append(keyframe.time_s)
                 spans.append((keyframe.start_s, keyframe.end_s))
                 self._pictures.append(shrunk(read_photo(jpeg).grey))
         self.times = np.array(times)
         self.spans = np.reshape(spans, (-1, 2))  # the time that each picture stands for
+        record = read_video_record(connection, item_id)
+        self._overlays = record.overlays if record else ()
 
     def nearest(self, time_s: float) -> int:
         return int(np.abs(self.times - time_s).argmin())
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of every texture, even if the video changes its own."""
+        return self._pictures[0].shape
+
     def texture(self, row: int) -> F32:
         if row not in self._textures:
-            size = self._pictures[0].shape[::-1]  # a video may change its shape
-            self._textures[row] = texture_of(cv2.resize(self._pictures[row], size))  # type: ignore[arg-type]
+            picture = np.asarray(cv2.resize(self._pictures[row], self.shape[::-1]), np.uint8)
+            self._textures[row] = texture_of(picture) * self._without_overlays
         return self._textures[row]
+
+    @cached_property
+    def _without_overlays(self) -> F32:
+        """A logo would hold the registration still while the camera moves."""
+        shares = (np.indices(self.shape)[::-1].reshape(2, -1).T + 0.5) / self.shape[::-1]
+        hidden = under(shares, self._overlays).reshape(self.shape).view(np.uint8)
+        return np.asarray(cv2.dilate(hidden, np.ones((3, 3), np.uint8)) == 0, np.float32)

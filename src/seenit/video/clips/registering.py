@@ -22,8 +22,8 @@ _FEWEST_POINTS = 40
 _LEAST_DETAIL = 0.12  # with less, as with a logo on black, a good fit says little
 _HOPELESS = 0.15  # the similarity from which no step is taken
 _DETAILED = 0.6  # where the template has less energy it counts for less, as a caption may lie there
-_ROUNDS = 6
-_SETTLED = 0.002  # of the picture's sides
+_ROUNDS = 5
+_SETTLED = 0.003  # of the picture's sides
 _OUTLIER, _NOISE = 0.5, 0.04  # squared differences
 
 
@@ -50,15 +50,8 @@ def register(
     template: F32, picture: F32, warp: F64, other: F64 | None = None, reach: int = 0, scale: float = 1.0
 ) -> Registration:
     """Refine a warp. If it fits badly, first try the `other`, shifted by up to `reach` pixels."""
-    best = np.array(warp, np.float64)
-    similarity, misfit, detail = _register(
-        template,
-        picture,
-        best,
-        np.array(warp if other is None else other, np.float64),
-        reach,
-        _BORDER * scale,
-    )
+    best, other = warp.copy(), np.ascontiguousarray(warp if other is None else other)
+    similarity, misfit, detail = _register(template, picture, best, other, reach, _BORDER * scale)
     similarity *= min(detail / _LEAST_DETAIL, 1)
     return Registration(best, similarity, misfit, detail)
 
@@ -103,17 +96,19 @@ def _resampled(picture: F32, warp: F64, height: int, width: int, border: float) 
 
 
 @kernel(fastmath=True)
-def _pair_up(template: F32, picture: F32, warp: F64, border: float, points: F32) -> tuple[int, float]:
-    """Fill the columns of `points` with u, v, both values and the gradient. Return a count and correlation."""
+def _pair_up(
+    template: F32, picture: F32, warp: F64, border: float, points: F32, step: int
+) -> tuple[int, float]:
+    """Fill the columns of `points` with u, v, both values and the gradient. Return count, correlation."""
     height, width = template.shape
     count, both, first, second = 0, 0.0, 1.0, 1.0
-    for y in range(2, height - 2):
+    for y in range(2, height - 2, step):
         v = (y + 0.5) / height - 0.5
         for x in range(2 + 2 * y % 3, width - 2, 3):  # a third of the pixels, evenly spread
             u = (x + 0.5) / width - 0.5
             inside, value = _sample(picture, warp, u, v, border)
-            if inside:
-                own = template[y, x]
+            own = template[y, x]
+            if inside and own != 0:  # a mask leaves zeros
                 points[0, count], points[1, count], points[2, count], points[3, count] = u, v, own, value
                 gx, gy = template[y, x + 1] - template[y, x - 1], template[y + 1, x] - template[y - 1, x]
                 points[4, count], points[5, count] = gx * 0.5 * width, gy * 0.5 * height
@@ -121,7 +116,7 @@ def _pair_up(template: F32, picture: F32, warp: F64, border: float, points: F32)
                 both += weight * own * value
                 first, second = first + weight * own * own, second + weight * value * value
                 count += 1
-    return count, both / math.sqrt(first * second) if count >= _FEWEST_POINTS else 0.0
+    return count, both / math.sqrt(first * second) if count * step >= _FEWEST_POINTS else 0.0
 
 
 @kernel(fastmath=True)
@@ -174,24 +169,24 @@ def _register(
     height, width = template.shape
     most = height * (width // 3 + 1)
     points, rows = np.empty((6, most), np.float32), np.empty((9, most), np.float32)
-    count, similarity = _pair_up(template, picture, warp, border, points)
+    count, similarity = _pair_up(template, picture, warp, border, points, 1)
     if similarity < 0.7:
         shift, tried = np.zeros(8), np.empty((3, 3))
         for y in range(-reach, reach + 1, 2):
             for x in range(-reach, reach + 1, 2):
                 shift[2], shift[5] = x / width, y / height
                 _compose(other, shift, tried)
-                count, found = _pair_up(template, picture, tried, border, points)
+                count, found = _pair_up(template, picture, tried, border, points, 2 if reach else 1)
                 if found > similarity:
                     similarity = found
                     _compose(other, shift, warp)
-        count, similarity = _pair_up(template, picture, warp, border, points)
+        count, similarity = _pair_up(template, picture, warp, border, points, 1)
     for _ in range(_ROUNDS):
         if similarity < _HOPELESS:
             break
         step = _step(points, count, rows)
         _compose(warp, step, warp)
-        count, similarity = _pair_up(template, picture, warp, border, points)
+        count, similarity = _pair_up(template, picture, warp, border, points, 1)
         largest = 0.0
         for i in range(8):
             largest = max(largest, abs(step[i]) * (1.0 if i in (2, 5) else 0.3))
@@ -201,7 +196,7 @@ def _register(
     for at in range(count if similarity >= _HOPELESS else 0):
         own, seen = points[2, at], points[3, at]
         weight = min(own * own + seen * seen, 0.5)
-        logs += weight * math.log(np.float32(1 + (own - seen) ** 2 / _NOISE))
+        logs += weight * np.log(np.float32(1) + (own - seen) * (own - seen) * np.float32(1 / _NOISE))
         weights += weight
         detailed += min(max(own * seen, 0.0), 0.05) / 0.05
     return similarity, logs / weights if similarity >= _HOPELESS else 3.0, detailed / most

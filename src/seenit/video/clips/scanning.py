@@ -16,7 +16,7 @@ _LAG = 3  # eighths of a second
 _SPEEDS = FASTEST ** (np.arange(-3, 4) / 3)
 _BATCH = 1024  # pictures at a time
 _FAINT = 0.5  # grey levels of change, at each pixel, that may be noise
-_LEAST = 0.2  # the mean correlation of changes that is worth a closer look
+_LEAST = 0.3  # the mean correlation of changes that is worth a closer look
 _GUESSES = 3
 
 
@@ -37,13 +37,13 @@ def scan(scaled: ScaledReel, template: F32, guess: Line, chunks: Iterable[Filmst
         return []
     seen = np.isfinite(frames).all(0)
     asked, offsets = _changes(np.array(frames)[:, seen]), times[:-_LAG] - guess.query_s
-    found: list[tuple[float, float, float]] = []
+    found: list[tuple[float, float]] = []
     for clock, pictures in _runs(chunks, template.shape):
         if len(clock) > _LAG:
             stored = _changes(pictures[:, seen].astype(np.float32))
             found += _peaks(np.pad(asked @ stored.T, ((0, 0), (1, 1))), clock, offsets)
     best = heapq.nlargest(_GUESSES, found)
-    return [Line(guess.query_s, time_s, guess.warp) for score, time_s, _ in best if score > 0.7 * best[0][0]]
+    return [Line(guess.query_s, time_s, guess.warp) for score, time_s in best if score > 0.7 * best[0][0]]
 
 
 def _changes(pictures: F32) -> F32:
@@ -54,15 +54,14 @@ def _changes(pictures: F32) -> F32:
     return changes / np.sqrt(energies)[:, None]
 
 
-def _peaks(cosines: F32, clock: F64, offsets: F64) -> Iterator[tuple[float, float, float]]:
-    """Yield the score, time and speed of the best lines through the cosines, which have a margin of zeros."""
+def _peaks(cosines: F32, clock: F64, offsets: F64) -> Iterator[tuple[float, float]]:
+    """Yield the score and time of the best lines through the cosines, which have a margin of zeros."""
     steps = np.rint(np.outer(_SPEEDS, offsets) * RATE).astype(int)
     places = (np.arange(len(clock))[:, None, None] + steps + 1).clip(0, cosines.shape[1] - 1)
-    scores = cosines[np.arange(len(offsets)), places].mean(2)
-    best = scores.max(1)
+    best = cosines[np.arange(len(offsets)), places].mean(2).max(1)
     tops = cv2.dilate(best[None], np.ones((1, 2 * RATE + 1), np.uint8))[0]
     for at in np.flatnonzero((best == tops) & (best > _LEAST)):
-        yield float(best[at]), float(clock[at]), float(_SPEEDS[scores[at].argmax()])
+        yield float(best[at]), float(clock[at])
 
 
 def _runs(chunks: Iterable[FilmstripChunk], shape: tuple[int, ...]) -> Iterator[tuple[F64, np.ndarray]]:

@@ -85,7 +85,7 @@ class _ClipSearch:
         self._complete &= search.complete
         for trace in search.proven:
             if stretch := SharedStretch.of(trace, reel, keyframes):
-                add_stretch(self._shared, stretch)
+                add_stretch(self._shared, stretch, reel)
         self._running = [each.last for each in self._shared if each.last.end_s > reel.end_s - SHORTEST_S]
         for trace in search.unproven:
             closest = self._alike.get(trace.item_id)

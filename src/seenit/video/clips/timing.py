@@ -20,8 +20,8 @@ ALIKE = 0.5  # the similarity from which two pictures may be the same
 FASTEST = 2.0  # and the slowest is its inverse
 WALK_S = 6.0  # how far from a keyframe its scene is followed
 _SPEEDS = FASTEST ** (np.arange(-16, 17) / 16)
-_ROWS_S, _ROW_S, _COLUMN_S = 1.6, 0.22, 0.06  # the band's reach in the video, and its steps on both sides
-_SLACK_S, _CARRIED_SLACK_S = 0.8, 0.2  # how far a first guess may be out, and one from the last window
+_ROWS_S, _ROW_S, _COLUMN_S = 1.6, 0.3, 0.06  # the band's reach in the video, and its steps on both sides
+_SLACK_S, _CARRIED_SLACK_S = 0.56, 0.2  # how far a first guess may be out, and one from the last window
 _STANDING, _LOST = 0.5, 1.5  # pixels of a filmstrip
 _STEADY = 0.1  # pixels of a filmstrip by which registration itself wavers
 
@@ -48,6 +48,11 @@ class Line:
 
     def in_query(self, video_s: F64) -> F64:
         return self.query_s + (video_s - self.video_s) / self.speed
+
+    def meets(self, other: "Line", within_s: float) -> bool:
+        """Say whether another line starts on this one, and is mirrored or not as this one is."""
+        near = abs(self.in_video(other.query_s) - other.video_s) < within_s
+        return bool(near and np.linalg.det(self.warp) * np.linalg.det(other.warp) > 0)
 
     def at(self, query_s: float) -> "Line":
         return replace(self, query_s=query_s, video_s=self.in_video(query_s))
@@ -136,28 +141,28 @@ def _both_ways(
 def _unlike_paths(scaled: ScaledReel, template: F32, column: int, warp: F64, times: F64, warps: F64) -> F64:
     """For each picture that one frame may show, say how badly the camera's path round it fits the query's."""
     reel = scaled.reel
-    columns = np.unique(reel.nearest(reel.times[column] + np.arange(-9, 10) / 6))
+    columns = np.unique(reel.nearest(reel.times[column] + np.arange(-7, 8) / 5))
     fits = _both_ways(lambda at, last: scaled.register(template, at, last, reach=4), columns, column, warp)
     if len(fits) < 4:
         return np.zeros(len(times))
-    marks = landmarks_of(warp)
+    marks, speeds = landmarks_of(warp)[::2], _SPEEDS[::4]
     asked = carried(marks, np.array([fit.warp for fit in fits.values()]))  # where the marks go in the query
     stored = carried(carry_points(marks, warp), np.linalg.inv(warps)).reshape(
         len(times), -1
     )  # and in the video
-    when = times[:, None, None] + _SPEEDS[::2, None] * (reel.times[list(fits)] - reel.times[column])
+    when = times[:, None, None] + speeds[:, None] * (reel.times[list(fits)] - reel.times[column])
     path = np.stack([np.interp(when, times, each, np.nan, np.nan) for each in stored.T], -1)
     moved = path.reshape(len(times), -1, 2) @ warps[:, :, :2].swapaxes(1, 2) + warps[:, None, :, 2]
-    expected = (moved[..., :2] / moved[..., 2:]).reshape(*when.shape, 4, 2)
-    errors = np.square((expected - asked) * scaled.pixels).sum((-1, -2)) / 4
+    expected = (moved[..., :2] / moved[..., 2:]).reshape(*when.shape, 2, 2)
+    errors = np.square((expected - asked) * scaled.pixels).sum((-1, -2)) / 2
     # Where the path is lost, or the query is cut to another time, nothing is known.
     logs = np.log(np.fmin(errors, _LOST**2) + (2 * _STEADY) ** 2).mean(2)
-    return (logs + 0.5 * (_SPEEDS[::2] != 1)).min(1)
+    return (logs + 0.5 * (speeds != 1)).min(1)
 
 
 def fit_line(scaled: ScaledReel, strip: Strip, guess: Line, known: bool = False) -> Line | None:
     """Return the best line near a guess. One that is `known` from the last window is only corrected."""
-    reel, slack_s = scaled.reel, _CARRIED_SLACK_S if known else _SLACK_S * (1 + strip.sparse)
+    reel, slack_s = scaled.reel, _CARRIED_SLACK_S if known else _SLACK_S * (1 + 2 * strip.sparse)
     reach_s = _ROWS_S * guess.speed * (1 + strip.sparse)
     middle_s = guess.in_video(_middle(guess.query_s, reel.times[0], reel.end_s))
     rows = _spaced(strip.times, middle_s - reach_s, middle_s + reach_s, _ROW_S * (1 + known))
@@ -166,13 +171,13 @@ def fit_line(scaled: ScaledReel, strip: Strip, guess: Line, known: bool = False)
     misfits, alike = np.full((len(rows), len(columns)), 3.0), np.zeros((len(rows), len(columns)), bool)
     warps = np.tile(guess.warp, (len(rows), len(columns), 1, 1))
     for at, row in enumerate(rows):
-        spread_s = slack_s + (0.1 if known else 0.6) * abs(expected[at] - guess.query_s)
+        spread_s = slack_s + (0.1 if known else 0.55) * abs(expected[at] - guess.query_s)
         first, last = np.searchsorted(times, expected[at] + np.array([-spread_s, spread_s]))
         middle, template = min(max(np.searchsorted(times, expected[at]), first), last), strip.texture(row)
         for some in (range(middle, last), range(middle - 1, first - 1, -1)):
             warp = guess.warp
             for each in some:
-                fit = scaled.register(template, columns[each], warp, guess.warp)
+                fit = scaled.register(template, columns[each], warp, guess.warp, reach=4 * (each == middle))
                 if fit.similarity >= ALIKE:
                     warp = warps[at, each] = fit.warp
                     misfits[at, each], alike[at, each] = fit.misfit, True
@@ -230,14 +235,14 @@ class _Band:
         centre = np.einsum("lr,lrp->lp", on / total[:, None], seen)
         strays = np.square(seen - centre[:, None].astype(np.float32)).sum(2) / 4
         wobble = (np.log(strays + _STEADY**2) * on).sum(1) / total
-        wobble = np.where(count >= 3, wobble, 0.0)  # fewer pictures can be made to agree by some speed
+        wobble = np.where(count > 1, wobble, 2 * np.log(1.5 * _STEADY))  # one picture cannot wobble
 
         best = np.where(self.alike, self.misfits, np.inf).min(1)
         regrets = np.minimum(self.misfits[rows, nearest] - best, _MOST_REGRET)
         costs = (regrets * weights).sum(1) / (weights.sum(1) + 1e-9) + _WOBBLE * wobble
         # A picture that is just like some frame belongs on the line more than one that only resembles it.
         merits = np.exp((best.min() - best) / (0.15 * best.min() + 0.01)) + 0.05
-        costs += 0.1 / (count + 1e-3) - _SUPPORT * np.log((on > 0) @ merits + 1e-9)
+        costs += 0.06 / (count + 1e-3) - _SUPPORT * np.log((on > 0) @ merits + 1e-9)
         costs += _FRAMING * (_odd_framing(self.warps)[rows, nearest] * on).sum(1) / total
         change = np.abs(np.log2(speeds / guess.speed))
         costs += _OTHER_SPEED * (change + np.minimum(change / 0.06, 1)) + _STRAYING * np.abs(offsets)
