@@ -55,7 +55,7 @@ def test_workers_store_what_one_process_would_without_seeing_the_files(cluster, 
     (tmp_path / "in" / "cut.mp4").write_bytes(write_film(tmp_path / "in" / "a.mp4", [5, 6]).read_bytes()[:99])
     with seenit.open("plain") as plain, seenit.open("spread", cluster=cluster) as spread:
         expected = plain.add("in", jobs=1)
-        monkeypatch.setattr("seenit.collection.extraction.describe", None)
+        monkeypatch.setattr("seenit.codes.pictures.describe", None)
         monkeypatch.setattr(keyframes, "Video", None)
         monkeypatch.setattr(readers, "_CHUNK_BYTES", 10_000)
         report = spread.add("in")
