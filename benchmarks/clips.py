@@ -153,7 +153,7 @@ def _seconds(intervals: Sequence[tuple[float, float]]) -> set[int]:
 
 
 def measure_report(archive: Collection, data: Path, every: int) -> None:
-    """1,000 photos: the objects on the table, the book, covers that are in no video, and made-up shots' photos."""
+    """1,000 photos: the objects on the table, the book, things in no video, and made-up shots' photos."""
     real = [path for thing in things(data) for path in thing.photos] + [data / "video/book/refs/cover.jpg"]
     absent = [photo.path for name in ("objects", "stockholm") for photo in photo_set(data, name, "refs")]
     made = [photo.path for photo in distractors(data)][: 1000 - len(real) - len(absent)]
@@ -169,9 +169,8 @@ def measure_report(archive: Collection, data: Path, every: int) -> None:
         reported[each.source][each.video_label] = _seconds(
             [(one.start_s, one.end_s) for one in each.intervals]
         )
-    print(
-        f"The report took {ms / 1000:.1f} s, and has {sum(len(each.intervals) for each in report):,} intervals\n"
-    )
+    count = sum(len(each.intervals) for each in report)
+    print(f"The report took {ms / 1000:.1f} s, and has {count:,} intervals\n")
     groups = {"In real footage": real, "In no footage": absent[::every], "In made-up footage": made[::every]}
     search = partial(archive.search, top=10_000)
     header = [
@@ -208,7 +207,7 @@ def measure_logos(data: Path) -> None:
         height, width = frames[0].shape[:2]
         stills = [with_logo(cv2.resize(frame, (width, height))) for frame in others]
         own = [with_logo(frame) for frame in frames][:: len(frames) // 20][:20]
-        x, y, across, down = box = logo_box(width)
+        x, y, _, down = box = logo_box(width)
         corners = [
             (rng.uniform(y + down + 20, 0.8 * height), rng.uniform(0.4 * width, x - 40)) for _ in stills
         ]

@@ -61,7 +61,7 @@ def _check(request: ReportRequest, lookup: Callable[..., list[Item]]) -> None:
 def _things(
     request: ReportRequest, page_of: Callable[[PageRequest], Page], lookup: Callable[..., list[Item]]
 ) -> tuple[list[Item], int | None, int | None]:
-    """Return the next photo items, how many there are in all if this is the first page, and where to go on."""
+    """Return the next photo items, their number in all if this is the first page, and where to go on."""
     wanted = PageRequest(request.filter, after=request.after or None, limit=_PAGE_ITEMS)
     if request.items and not request.filter:
         ids = sorted(each for each in set(request.items) if each > request.after)
@@ -95,7 +95,7 @@ def _presences_of(thing: Item, keyframes: StoredSnapshot) -> Iterator[Presence]:
 
 
 def stored_photo(reference: Reference, snapshot: StoredSnapshot) -> Query:
-    """Return a stored photo as a query: its own features, laid on its thumbnail for the comparison of pixels."""
+    """Return a stored photo as a query: its own features, laid on its thumbnail for the pixels."""
     coded = Query.from_codes(reference.codes, snapshot.model.vocabulary)
     if (jpeg := snapshot.thumbnail(reference.view.id)) is None:
         return coded

@@ -47,7 +47,7 @@ class ReportRequest:
 
 @dataclass(frozen=True)
 class ReportPage:
-    """What was found of the next few things. A report comes in pages so that it can be watched and stopped."""
+    """What was found of the next few things. A report comes in pages, to be watched and stopped."""
 
     presences: tuple[Presence, ...]
     searched: int  # things, for this page

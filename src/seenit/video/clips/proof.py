@@ -2,7 +2,7 @@
 
 Likeness proves only the scene. The footage is the same if it also changes in the same way: things move alike
 once the camera's motion is taken out, or the camera takes the same path. A set, a logo, a caption and a black
-frame never change, so they count for nothing. Distances are pixels of a filmstrip, and a proof of 1 is enough.
+frame never change, so they count for nothing. Distances are pixels of a filmstrip. A proof of 1 is enough.
 """
 
 from collections.abc import Sequence
@@ -25,8 +25,8 @@ _BANDS = 0.27  # of the frame's height, at its top and bottom, where even what m
 _NOISE, _NOISE_OF_MOTION = 0.002, 0.02  # mean squared changes that mean nothing
 _STILL, _MOVING = 0.2, 0.55  # how far a fixed camera may seem to move in one change, and a moving one does
 
-# The correlation that changes must exceed to count. Noise lowers it for faint changes even in the same footage,
-# and a moving camera raises it even in another take. Over hours, strong changes are now and then alike by chance.
+# The correlation that changes must exceed to count. Noise lowers it for faint changes even in the same
+# footage, and a moving camera raises it even in another take. In hours, some strong changes agree by chance.
 _FAINT_BAR, _MOVING_BAR, _STRONG_BAR = 0.25, 0.55, 0.77
 _ENOUGH_S = 0.14  # of correlation above the bar
 _CONTRADICTING = 0.12  # the mean shortfall from which no path of the camera makes up for it
@@ -54,7 +54,7 @@ def uncovered(scaled: ScaledReel, strip: Strip, pairs: Sequence[Pair]) -> Bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Changes:
+class ChangeSeries:
     """What happens on both sides from each of some pairs to a later one. There are N such changes."""
 
     seconds: F64  # (N,) of the video that each stands for
@@ -66,7 +66,7 @@ class Changes:
     lag: int
 
     @classmethod
-    def of(cls, scaled: ScaledReel, strip: Strip, pairs: Sequence[Pair], clear: Bool) -> "Changes":
+    def of(cls, scaled: ScaledReel, strip: Strip, pairs: Sequence[Pair], clear: Bool) -> "ChangeSeries":
         lag, marks = 1 if strip.sparse else _LAG, landmarks_of(pairs[0].fit.warp)
         places = carried(marks, np.array([pair.fit.warp for pair in pairs])) * scaled.pixels
         changes = [
@@ -92,11 +92,11 @@ class Changes:
         low, high = int(totals[: at + 1].argmin()), at + int(totals[at:].argmax())
         return low + (low > 0), high + self.lag - (high < len(gains))
 
-    def between(self, low: int, high: int) -> "Changes":
+    def between(self, low: int, high: int) -> "ChangeSeries":
         """Return the changes among those pairs."""
         part = slice(low, max(high - self.lag, low))
         columns = {each.name: getattr(self, each.name)[part] for each in fields(self) if each.name != "lag"}
-        return Changes(**columns, lag=self.lag)
+        return ChangeSeries(**columns, lag=self.lag)
 
     @property
     def _surplus_s(self) -> float:

@@ -41,9 +41,14 @@ def texture_of(grey: U8, scale: float = 1.0) -> F32:
 
 class Registration(NamedTuple):
     warp: F64  # 3×3, from the template to the picture
-    similarity: float  # their correlation
+    correlation: float
     misfit: float  # the mean logarithm of their squared differences, so a caption only adds a constant
     detail: float  # the share of the template that is seen, and has detail in both
+
+    @property
+    def similarity(self) -> float:
+        """The correlation, as far as there is enough detail to go by."""
+        return self.correlation * min(self.detail / _LEAST_DETAIL, 1)
 
 
 def register(
@@ -51,9 +56,8 @@ def register(
 ) -> Registration:
     """Refine a warp. If it fits badly, first try the `other`, shifted by up to `reach` pixels."""
     best, other = warp.copy(), np.ascontiguousarray(warp if other is None else other)
-    similarity, misfit, detail = _register(template, picture, best, other, reach, _BORDER * scale)
-    similarity *= min(detail / _LEAST_DETAIL, 1)
-    return Registration(best, similarity, misfit, detail)
+    measures = _register(template, picture, best, other, reach, _BORDER * scale)
+    return Registration(best, *measures)
 
 
 def resampled(picture: F32, warp: F64, shape: tuple[int, ...], scale: float = 1.0) -> F32:

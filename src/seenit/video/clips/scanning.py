@@ -11,7 +11,7 @@ from seenit.video.clips.reels import ScaledReel
 from seenit.video.clips.timing import ALIKE, FASTEST, Line
 from seenit.video.filmstrips import RATE, FilmstripChunk
 
-_REACH_S = 0.75  # of the query on both sides of the guess, beside the lag
+_REACH_S = 1.25  # of the query on both sides of the guess, beside the lag
 _LAG = 3  # eighths of a second
 _SPEEDS = FASTEST ** (np.arange(-3, 4) / 3)
 _BATCH = 1024  # pictures at a time
@@ -37,6 +37,9 @@ def scan(scaled: ScaledReel, template: F32, guess: Line, chunks: Iterable[Filmst
         return []
     seen = np.isfinite(frames).all(0)
     asked, offsets = _changes(np.array(frames)[:, seen]), times[:-_LAG] - guess.query_s
+    nearness = 1 / (1 + np.square(2 * offsets))  # further off, the query may be cut to another time
+    weights = nearness / max(nearness @ np.square(asked).sum(1), 0.5)  # where it is still, nothing can agree
+    asked *= weights[:, None].astype(np.float32)
     found: list[tuple[float, float]] = []
     for clock, pictures in _runs(chunks, template.shape):
         if len(clock) > _LAG:
@@ -55,10 +58,10 @@ def _changes(pictures: F32) -> F32:
 
 
 def _peaks(cosines: F32, clock: F64, offsets: F64) -> Iterator[tuple[float, float]]:
-    """Yield the score and time of the best lines through the cosines, which have a margin of zeros."""
+    """Yield the score and time of the best lines through weighted cosines, which have a margin of zeros."""
     steps = np.rint(np.outer(_SPEEDS, offsets) * RATE).astype(int)
     places = (np.arange(len(clock))[:, None, None] + steps + 1).clip(0, cosines.shape[1] - 1)
-    best = cosines[np.arange(len(offsets)), places].mean(2).max(1)
+    best = cosines[np.arange(len(offsets)), places].sum(2).max(1)
     tops = cv2.dilate(best[None], np.ones((1, 2 * RATE + 1), np.uint8))[0]
     for at in np.flatnonzero((best == tops) & (best > _LEAST)):
         yield float(best[at]), float(clock[at])

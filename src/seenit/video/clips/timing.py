@@ -125,7 +125,7 @@ def walk(scaled: ScaledReel, strip: Strip, guess: Line) -> Resemblance | None:
 def _both_ways(
     fit_at: Callable[[int, F64], Registration], places: np.ndarray, first: int, warp: F64
 ) -> dict[int, Registration]:
-    """Register outwards from `first`, each time from the last warp, until the scene is lost. Keep the order."""
+    """Register outwards from `first`, each time from the last warp, until the scene is lost."""
     fits: dict[int, Registration] = {}
     for some in (places[places >= first], places[places < first][::-1]):
         last, misses = fits[first].warp if first in fits else warp, 0

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from seenit.jit.arrays import F64
-from seenit.video.clips.proof import Changes, Pair, proof_by_keyframes, uncovered
+from seenit.video.clips.proof import ChangeSeries, Pair, proof_by_keyframes, uncovered
 from seenit.video.clips.reels import ScaledReel, Strip
 from seenit.video.clips.timing import ALIKE, Line, carried, landmarks_of
 
 SHORTEST_S = 0.9  # of the query
 _WORSE = 0.3  # than the similarity where a trace starts, at which a picture no longer fits
+_FADING = 0.8  # the correlation by which pictures with little detail carry a trace on
 _STRAY = 4.0  # pixels of a filmstrip by which the warp may jump, as in a shaking hand
 _MISSES = 3  # pictures in a row; fewer may be a flash, or a cut that is timed a little wrong
 _CAPTIONED = 0.08  # of the frame: so much that is covered pulls at the warps
@@ -27,7 +28,7 @@ class Trace:
     end_s: float
     similarity: float
     misfit: float
-    changes: Changes
+    changes: ChangeSeries
     proof: float  # that it is the same footage, which it is from 1 on
 
     def covers(self, query_s: float) -> bool:
@@ -51,7 +52,7 @@ def trace(scaled: ScaledReel, strip: Strip, line: Line, from_s: float) -> Trace 
         for at, (row, column, fit) in enumerate(pairs):
             warp = scaled.register(clear * strip.texture(row), column, fit.warp).warp
             pairs[at] = Pair(row, column, fit._replace(warp=warp))
-    changes = Changes.of(scaled, strip, pairs, clear)
+    changes = ChangeSeries.of(scaled, strip, pairs, clear)
     low, high = (0, len(pairs)) if strip.sparse else changes.best_run(min(len(earlier), len(pairs) - 1))
     pairs, changes = pairs[low:high], changes.between(low, high)
     if not pairs:
@@ -90,7 +91,8 @@ def _follow(
     for row in rows:
         fit = scaled.register(strip.texture(row), columns[row], last, warp)
         seen = carried(marks, fit.warp)
-        if fit.similarity >= least and np.abs((seen - usual) * scaled.pixels).max() < _STRAY:
+        is_faint = pairs and fit.correlation >= _FADING  # but the same, as in a fade
+        if (fit.similarity >= least or is_faint) and np.abs((seen - usual) * scaled.pixels).max() < _STRAY:
             pairs.append(Pair(row, columns[row], fit))
             last, misses, usual = fit.warp, 0, usual + 0.1 * (seen - usual)
         elif max(strip.texture(row).std(), scaled.texture(columns[row]).std()) > 0.25:  # else, both are plain
