@@ -19,7 +19,7 @@ def travels(track: F64) -> bool:
     """Tell whether this is an object that went somewhere."""
     if len(track) < _FEWEST_DETECTIONS or np.ptp(track[:, TIME]) < _SHORTEST_S:
         return False
-    extent = np.ptp(np.quantile(track[:, CENTRE], [0.05, 0.95], axis=0), axis=0)
+    extent = np.ptp(median_filter(track[:, CENTRE], (5, 1), mode="mirror"), axis=0)
     travel = np.hypot(*extent) / np.median(track[:, SIZE], axis=0).max()
     if travel < _LEAST_TRAVEL * max(1, 2 * _FEWEST_DETECTIONS / len(track)):
         return False
