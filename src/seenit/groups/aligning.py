@@ -17,10 +17,10 @@ _MOST_PICTURES = 6  # of each item, among which the closest pair is looked for
 def align_items(snapshot: StoredSnapshot, first_id: int, second_id: int) -> ItemAlignment:
     require_items(snapshot.connection, [first_id, second_id])
     views = (whole_views_of(snapshot.connection, each, _MOST_PICTURES) for each in (first_id, second_id))
-    pictures = ([view for each in ids if (view := read_view(snapshot, each))] for ids in views)
+    firsts, seconds = ([view for each in ids if (view := read_view(snapshot, each))] for ids in views)
     placed = [
         (placement, first, second)
-        for first, second, mirrored in product(*pictures, (False, True))
+        for first, second, mirrored in product(firsts, seconds, (False, True))
         if first.thumbnail and second.thumbnail and (placement := second.place(first, mirrored))
     ]
     if not (placed := [each for each in placed if each[0].evidence >= LEAST_EVIDENCE]):

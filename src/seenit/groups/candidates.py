@@ -47,7 +47,7 @@ def leads_for(query: Query, words: U16, snapshot: IndexSnapshot, known: int) -> 
 
 def _ask(query: Query, words: U16, snapshot: IndexSnapshot, known: int) -> list[Lead]:
     residuals, offsets = snapshot.model.vocabulary.residuals(query.vectors, words)
-    n_bits = round(math.log2(max(count_postings(snapshot.segments) / _POSTINGS, 1)))
+    n_bits = math.ceil(math.log2(max(count_postings(snapshot.segments) / _POSTINGS, 1)))
     plan = ProbePlan(
         np.arange(len(words), dtype=np.int32),
         words.ravel(),

@@ -79,7 +79,8 @@ class Versions:
 
     def _compare(self, first: int, second: int, mirrored: bool) -> Tie:
         key = min(first, second), max(first, second), mirrored
-        if (tie := self._failed.get(key)) is None and not (tie := self._tie(first, second, mirrored)).is_copy:
+        tie = self._failed.get(key) or self._tie(first, second, mirrored)
+        if not tie.is_copy:
             self._failed[key] = tie
         return tie
 

@@ -63,7 +63,8 @@ class Grouping:
 
     def steps(self) -> Iterator[None]:
         for view_id in self._asking:
-            yield self.ask(int(view_id))
+            self.ask(int(view_id))
+            yield
         again = list(dict.fromkeys(self.versions.dropped))
         self._total += len(again)
         yield from map(self.ask, again)

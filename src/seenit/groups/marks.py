@@ -49,8 +49,8 @@ def marked_shares(both: Superposition) -> tuple[float, float] | None:
         else:
             unexplained += patch.area
     for patches in inks.values():
-        busier = sum(patch.area * np.subtract(*_energies(both, patch)) for patch in patches)
-        writing[int(busier < 0)].extend(patches)
+        busier = sum(patch.area * np.diff(_energies(both, patch))[0] for patch in patches)
+        writing[int(busier > 0)].extend(patches)
     written = [sum(patch.area for patch in each) for each in writing]
     if all(writing) and _overlap(*writing):  # one text has taken the place of another
         unexplained += min(written)
@@ -117,7 +117,7 @@ def _change_of_tone(both: Superposition) -> F32:
     if not counts.any():
         return both.tones[1] - both.tones[0]
     knots = [np.bincount(bins, each, 16)[counts > 0] / counts[counts > 0] for each in (first, second)]
-    curve = np.interp(np.arange(256), *knots).astype(np.float32)
+    curve = np.interp(np.arange(256), knots[0], knots[1]).astype(np.float32)
     return np.asarray(both.tones[1] - cv2.LUT(both.tones[0].astype(np.uint8), curve), np.float32)
 
 

@@ -113,7 +113,7 @@ class ComparedView:
 
 @dataclass(frozen=True)
 class Tie:
-    """`alike` pictures may show one thing, which takes a closer look. `siblings` share only a template or an edge."""
+    """`alike` pictures may show one thing, and need a closer look. `siblings` share a template or an edge."""
 
     kind: Literal["resaved", "edited", "alike", "siblings", "none"]
     advantage: float = 0.0  # by which the first is the better copy

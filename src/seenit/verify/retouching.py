@@ -161,8 +161,8 @@ def superpose(
     shared = cv2.erode(inside, np.ones((_WINDOW + 2,) * 2, np.uint8), borderValue=[0]).view(np.bool_)
     if np.count_nonzero(shared) < _FEWEST_PIXELS:
         return None
-    b = cv2.warpPerspective(b, warp, size, borderMode=cv2.BORDER_REPLICATE)
-    a, b = (cv2.GaussianBlur(each, (5, 5), _BLUR) for each in (a, b))
+    warped = cv2.warpPerspective(b, warp, size, borderMode=cv2.BORDER_REPLICATE)
+    a, b = (np.asarray(cv2.GaussianBlur(each, (5, 5), _BLUR), np.float32) for each in (a, warped))
     mean_a, mean_b = _nearby(a), _nearby(b)
     of_a, of_b = (np.maximum(_nearby(x * x) - mean * mean, 0) for x, mean in ((a, mean_a), (b, mean_b)))
     together = _nearby(a * b) - mean_a * mean_b
