@@ -73,12 +73,18 @@ def photos():
     shutil.move("covers", "photos")
 
 
+def copies():
+    for name in ("a", "b"):
+        save(Path("photos", f"{name}.jpg"), 0)
+
+
 # For each page: what makes its files, and a pattern for what its examples print.
 PAGES = {
     "README.md": (covers, r"(?i)dune"),
     "docs/searching.md": (shop, r"^match dune \(\("),
     "docs/collections.md": (covers, r"3 added.*\nmatch dune"),
     "docs/catalogue.md": (shop, r"^None"),
+    "docs/groups.md": (copies, r"^identical [ab]\.jpg 1"),
     "docs/server.md": (covers, r"label='dune'"),
     "docs/live.md": (shop, r"^match match\n(?s:.*)0\.7 \[\('dune'"),
     "docs/video.md": (footage, r"news\.mp4 2\.0 4\.0 "),
