@@ -30,6 +30,7 @@ def test_a_clip_and_the_report(page, local, serve, clip, tmp_path):
     expect(page.locator(".presence")).to_contain_text("2 times")
     page.get_by_role("button", name="0:02 – 0:04", exact=True).click()
     page.wait_for_function("() => document.querySelector('.player video').currentTime < 4.2")
+    expect(page.locator(".player .outline")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="Totals").click()
     (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())

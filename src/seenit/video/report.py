@@ -22,6 +22,7 @@ from seenit.video.report_records import Interval, Presence, ReportPage, ReportRe
 from seenit.video.storage import unfinished_videos
 
 _PAGE_ITEMS, _PAGE_S = 200, 2.0  # a page ends with whichever comes first
+_LEAST_SCORE = 3.0  # a thousand searches add up the chances of a doubtful hit, and no one looks at each
 _EVERY_HIT = SearchOptions(top=10**6)
 
 
@@ -83,7 +84,7 @@ def _presences_of(thing: Item, keyframes: StoredSnapshot) -> Iterator[Presence]:
         for hit in recognise_stored(
             stored_photo(keyframes.references([view])[0], keyframes), keyframes, _EVERY_HIT, Filter()
         ).hits
-        if hit.verified
+        if hit.verified and hit.score >= _LEAST_SCORE
     ]
     hits.sort(key=lambda hit: (hit.id, hit.start_s))
     for video, some in ((video, list(group)) for video, group in groupby(hits, lambda hit: hit.id)):

@@ -35,7 +35,7 @@ export async function showReport(host) {
 }
 
 const videoOf = (each) => ({ id: each.video, label: each.video_label, source: each.video_source });
-const hitsOf = (each) => each.intervals.map((interval) => ({ ...interval, id: each.video, note: nameOf(each) }));
+const hitsOf = (each) => each.intervals.map((interval) => ({ ...interval, points: [], id: each.video, note: nameOf(each) }));
 
 /** `of` is the number of all items, if the search was stopped before the last. */
 function answer(found, searched, of, host) {
