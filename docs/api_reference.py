@@ -39,7 +39,8 @@ SECTIONS = {
     "Groups": """ItemGroup records.groups:GroupingProgress records.groups:ItemAlignment overlay
         draw.differences:Overlay""",
     "Live": "encode Watched",
-    "Video": "Moment video.records:Timeline video.records:Shot video.records:Keyframe",
+    "Video": """Moment video.records:Timeline video.records:Shot video.records:Keyframe Presence
+        video.report_records:Interval""",
     "Footage": "footage.base:BaseFootage Excerpt footage.records:FrameOutline media.playback:Playback",
     "Landmarks": """landmarks.base:BaseLandmarks landmarks.records:LandmarkOptions LandmarkResult
         landmarks.records:Region landmarks.records:BuildReport to_geojson""",

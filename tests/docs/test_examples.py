@@ -39,6 +39,7 @@ def shop():
 def footage():
     clips.write("news.mp4", clips.programme())
     Image.fromarray(clips.POSTER).save("poster.jpg")
+    clips.write("clip.mp4", clips.programme()[48:84])
 
 
 def city():
@@ -88,6 +89,7 @@ PAGES = {
     "docs/server.md": (covers, r"label='dune'"),
     "docs/live.md": (shop, r"^match match\n(?s:.*)0\.7 \[\('dune'"),
     "docs/video.md": (footage, r"news\.mp4 2\.0 4\.0 "),
+    "docs/footage.md": (footage, r"^0\.0 3\.0 is [34]\.\d+ [67]\.\d+ of .*\nposter .*news\.mp4 "),
     "docs/landmarks.md": (city, r"^(likely|match) house 1 \(59\.32"),
     "docs/places.md": (rooms, r"^discs .*\ndiscs\n(discs None None None\n){2}"),
     "docs/tracks.md": (walkers, r"monday\.csv \{'12': '12', '14': '14'\} 20\.0 "),
