@@ -27,6 +27,7 @@ from seenit.landmarks.terms import bag_of, expected_bag, mean_bags, terms_of
 from seenit.media.photos import read_photo
 from seenit.records.options import SearchOptions
 from seenit.search.engine import recognise
+from seenit.wire.header import digest_of
 
 NEIGHBOUR = 3  # the weight of an unknown building in the same town: the commonest and hardest stranger
 VERIFIED = 6  # the most that the verifier may add, or the fit would take its every match for certain
@@ -58,8 +59,10 @@ def steps_in(known: Sequence[Shown], local: Sequence[Shown], strangers: Sequence
     for number, (label, photo) in enumerate([*local, *strangers]):
         weight = NEIGHBOUR if number < len(local) and label not in labels else 1
         terms = terms_of(whole := Query.from_photo(read_photo(photo), model), vocabulary)
-        instalments = Instalments(whole, book.worth(bag_of(terms, vocabulary))[terms].sum(1), model)
-        packets = [instalments.up_to(budget) for budget in BUDGETS]
+        instalments = Instalments(
+            whole, book.worth(bag_of(terms, vocabulary))[terms].sum(1), vocabulary, digest_of(model, "local")
+        )
+        packets = [instalments.up_to(budget).tobytes() for budget in BUDGETS]
         for query in (joined(packets[: count + 1], model) for count in range(len(packets))):
             found = recognise(query, town, SearchOptions(top=doubt.SHORTLIST, unverified=True))
             views = [codes[hit.view] for hit in doubt.shortlist_of(found)]

@@ -13,6 +13,7 @@ from seenit.landmarks.terms import bag_of, terms_of
 from seenit.media.photos import read_photo
 from seenit.records.results import Hit, Result
 from seenit.wire import landmarks as messages
+from seenit.wire.header import digest_of
 from seenit.wire.queries import encode_query
 from tests.landmarks.town import CENTRE, put_up, shot, street
 
@@ -38,8 +39,10 @@ def test_a_stranger_with_a_landmarks_code_is_not_named(town, monkeypatch):
 
 
 def test_no_feature_goes_up_twice():
-    sender = Instalments(described(cv2.resize(shot(1, 5), (640, 480))), None, MODEL)
-    packets = [sender.up_to(budget) for budget in BUDGETS[:4]]
+    sender = Instalments(
+        described(cv2.resize(shot(1, 5), (640, 480))), None, MODEL.vocabulary, digest_of(MODEL, "local")
+    )
+    packets = [sender.up_to(budget).tobytes() for budget in BUDGETS[:4]]
     assert (np.cumsum([len(packet) for packet in packets]) <= BUDGETS[:4]).all()
     together = joined(packets, MODEL)
     assert len(np.unique(together.vectors, axis=0)) == len(together.vectors) > 75

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from seenit.codes.local import LOCAL
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.errors import InputError, NotFoundError, RemoteError
@@ -21,6 +22,7 @@ from seenit.records.items import Position
 from seenit.records.results import Result
 from seenit.wire import landmarks as messages
 from seenit.wire.codebooks import Codebook, decode_codebook
+from seenit.wire.header import digest_of
 from seenit.wire.pictures import encode_picture
 
 _CACHED = 64  # codebooks, and positions
@@ -143,7 +145,7 @@ class _Conversation:
         """Add to the features that the server has, or send a whole `budget` if it has none."""
         if receipt is None:
             self._instalments.start_again()
-        query = self._instalments.up_to(budget)
+        query = self._instalments.up_to(budget).tobytes()
         reply = self._send(
             "features", messages.encode_features(self._position, budget, query, self._model, receipt)
         )
@@ -183,7 +185,8 @@ class _Conversation:
 
     @functools.cached_property
     def _instalments(self) -> Instalments:
-        return Instalments(self._query, self._worth.sum(1) if self._used else None, self._model)
+        worth = self._worth.sum(1) if self._used else None
+        return Instalments(self._query, worth, self._model.vocabulary, digest_of(self._model, LOCAL))
 
     @functools.cached_property
     def _worth(self) -> F64:

@@ -10,13 +10,14 @@ import numpy as np
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.codes.selection import choose, merits_of
+from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError
 from seenit.features.keypoints import Keypoints
-from seenit.jit.arrays import F64, I64
+from seenit.jit.arrays import F64, I64, U8, Bool
 from seenit.records.options import MIN_BUDGET
 from seenit.wire.features import capacity
 from seenit.wire.landmarks import RECEIPT_BITS
-from seenit.wire.queries import decode_query, encode_query
+from seenit.wire.queries import begun_query, decode_query, filled_query
 
 BUDGETS = 132, 280, 550, 1000, 2000, 4000  # bytes of features in all, after each instalment
 _KEPT = 1024  # unfinished searches
@@ -28,27 +29,37 @@ _CHOICE = 4  # times the features that fit a budget, among which that choice is 
 class Instalments:
     """The features of one photo. `worth` (N,) is how much each counts for the likeliest landmarks."""
 
-    def __init__(self, query: Query, worth: F64 | None, model: Model) -> None:
-        self._query, self._worth, self._model = query, worth, model
+    _query: Query
+    _worth: F64 | None
+    _vocabulary: Vocabulary
+    _digest: int
+    _is_sent: Bool
+    _budget: int
+
+    def __init__(self, query: Query, worth: F64 | None, vocabulary: Vocabulary, digest: int) -> None:
+        self._query, self._worth, self._vocabulary, self._digest = query, worth, vocabulary, digest
         self.start_again()
 
     def start_again(self) -> None:
-        self._sent: I64 = np.zeros(0, np.int64)
-        self._budget = 0
+        self._is_sent, self._budget = np.zeros(len(self._query.vectors), np.bool_), 0
 
-    def up_to(self, budget: int) -> bytes:
+    def up_to(self, budget: int) -> U8:
         """Return a query packet of features not yet sent, which brings the total to `budget` bytes."""
-        query, room = self._query, max(budget - self._budget, MIN_BUDGET)
-        count = capacity(8 * (room - _FRAME_BYTES), self._model.n_words)
-        total, rows = len(self._sent) + count, np.arange(len(query.vectors))
-        if self._worth is not None and budget <= _GUIDED:
-            rows = np.sort(np.argsort(-self._worth, kind="stable")[: _CHOICE * total])
+        query, room, worth = self._query, max(budget - self._budget, MIN_BUDGET), self._worth
+        count = capacity(8 * (room - _FRAME_BYTES), self._vocabulary.n_words)
+        total, rows = int(self._is_sent.sum()) + count, np.arange(len(query.vectors))
+        if worth is not None and budget <= _GUIDED:
+            rows = _worthiest(worth, _CHOICE * total)
         some = query[rows]
-        merits = merits_of(some.keypoints, some.vectors, some.region, self._model.vocabulary)
+        merits = merits_of(some.keypoints, some.vectors, some.region, self._vocabulary)
         rows = rows[choose(merits, some.keypoints, some.vectors, some.region, total)]
-        rows = rows[~np.isin(rows, self._sent)][:count]
-        self._sent, self._budget = np.append(self._sent, rows), budget
-        return encode_query(query[rows], self._model, room)
+        rows = rows[~self._is_sent[rows]][:count]
+        self._is_sent[rows], self._budget = True, budget
+        return filled_query(begun_query(query, self._digest, 0), query[rows], self._vocabulary, room)
+
+
+def _worthiest(worth: F64, count: int) -> I64:
+    return np.sort(np.argsort(-worth, kind="stable")[:count])
 
 
 class Receipts:

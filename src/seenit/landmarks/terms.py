@@ -24,14 +24,14 @@ def terms_of(query: Query, vocabulary: Vocabulary) -> I64:
 
 def bag_of(terms: I64, vocabulary: Vocabulary) -> F32:
     """Return the (T,) bag of a query's `terms`."""
-    return _bag(terms, _weights(terms.shape), vocabulary)
+    return _bag(terms, _weights(terms.shape[0], terms.shape[1]), vocabulary)
 
 
 def expected_bag(photo: Query, vocabulary: Vocabulary) -> F32:
     """Return the (T,) bag of a stored photo, soft-assigned to the words and angles of other views."""
     words = vocabulary.nearest_words(photo.vectors, len(_NEARNESS))
     terms = np.stack([_terms(words, photo.keypoints.angle + tilt) for tilt, _ in _TILTS])
-    weights = np.multiply.outer([chance for _, chance in _TILTS], _weights(words.shape))
+    weights = np.multiply.outer([chance for _, chance in _TILTS], _weights(*words.shape))
     return _bag(terms, weights, vocabulary)
 
 
@@ -43,11 +43,11 @@ def mean_bags(bags: F32, groups: I64) -> F32:
 
 def _terms(words: np.ndarray, angles: F32) -> I64:
     sectors = np.rint(angles * (SECTORS / (2 * np.pi))).astype(np.int64) % SECTORS
-    return words.astype(np.int64) * SECTORS + sectors[:, None]
+    return words.astype(np.int64) * SECTORS + sectors.reshape(-1, 1)
 
 
-def _weights(shape: tuple[int, ...]) -> F64:
-    return np.outer(2 / (1 + np.arange(shape[0]) / _HALF_WEIGHT_RANK), _NEARNESS[: shape[1]])
+def _weights(n_features: int, n_words: int) -> F64:
+    return (2 / (1 + np.arange(n_features) / _HALF_WEIGHT_RANK)).reshape(-1, 1) * _NEARNESS[:n_words]
 
 
 def _bag(terms: I64, weights: F64, vocabulary: Vocabulary) -> F32:

@@ -53,6 +53,9 @@ class Cache:
                 return at
         return -1
 
+    def download(self, view: int) -> Download:
+        return self.views[self.place_of(view)].download
+
     def use(self, view: int) -> None:
         self.views.append(self.views.pop(self.place_of(view)))
         self.views[-1].was_seen = True

@@ -13,7 +13,7 @@ from seenit.live.cache import CAPACITY
 from seenit.live.coders import SignatureCoder
 from seenit.live.following import Follower, Shown
 from seenit.live.links import Link
-from seenit.live.scout import Scout, no_question
+from seenit.live.scout import Scout, no_inquiry
 from seenit.live.sources import LiveSource, open_source
 from seenit.live.windows import FramePixels
 from seenit.media.photos import MAX_SIDE, Photo
@@ -79,7 +79,7 @@ class Device:
         if self._coder and scout.may_report:
             inliers = max((item.spot.inliers for item in follower.items), default=0)
             for report in self._coder.code(photo, inliers):
-                scout.send(report, no_question())
+                scout.send(report, no_inquiry())
         elif self._coder:
             self._coder.restart()
         self._converse()
@@ -111,7 +111,7 @@ class Device:
             while (outgoing := scout.outgoing()) is not None:
                 self._link.send(outgoing.tobytes())
                 self._up_bits += 8 * len(outgoing)
-            if (message := self._link.receive(wait=self._patient and bool(scout.questions))) is None:
+            if (message := self._link.receive(wait=self._patient and bool(scout.inquiries))) is None:
                 return
             self._down_bits += 8 * len(message)
             has_changed, ask_again = scout.receive(as_array(message))

@@ -15,15 +15,16 @@ from seenit.features.pose import Pose, pose_of, tallness
 from seenit.features.surfaces import Homography, affine, inverted, moved, product, through_corners
 from seenit.features.tracking import SIDE, flow_between
 from seenit.jit.arrays import F64, U8
-from seenit.live.spots import Spot
+from seenit.live.spots import Spotting
 
 _LOOK_EVERY_S = 0.32
 _LOOK_SOON_S = 0.09  # after a download, or the loss of an outline
-_TRUST_S = 1.5  # how long an outline is followed without being verified again
+_TRUST_S = 1.2  # how long an outline is followed without being verified again
+_LASTING = 0.3  # the share of its points that must last: fewer may have stuck to whatever hid it
 _KEPT_FRAMES = 24  # while a look is under way; beyond that, every second one is dropped
 _PULL = 0.25  # the least share of the way that a look pulls an outline
-_FAR, _LEAP = 0.04, 0.3  # gaps, as shares of the matched part, that are no noise, and that are not eased
-_FADING = 0.9
+_FAR = 0.04  # a gap, as a share of the matched part, that is no noise
+_EXACT, _FADING = 24.0, 0.9  # inliers that place a thing well, and what a look leaves of the best count
 _EASE_S = 0.2  # the time over which a pull is spread
 
 
@@ -40,17 +41,18 @@ class Shown:
 
 
 class FollowedItem:
-    spot: Spot  # the best estimate for the latest frame
+    spot: Spotting  # the best estimate for the latest frame
     eased: Homography  # what is shown, which trails that
     verified_s: float
     n_looks: int
+    n_points: int  # that it had when it was verified
     inliers: float  # the most that recent looks had: one with fewer is less exact
     pose: Pose | None
 
-    def __init__(self, spot: Spot, verified_s: float) -> None:
+    def __init__(self, spot: Spotting, verified_s: float) -> None:
         self.spot, self.eased = spot, spot.frame_from_item
         self.verified_s, self.n_looks, self.pose = verified_s, 1, None
-        self.inliers = float(spot.inliers)
+        self.inliers, self.n_points = float(spot.inliers), len(spot.xy)
 
     def follow(self, last: FlowPyramid, now: FlowPyramid, elapsed_s: float) -> bool:
         """Return false if the item is lost."""
@@ -59,18 +61,21 @@ class FollowedItem:
         if surface is None:
             return False
         motion, following = surface
+        if following.sum() < _LASTING * self.n_points:
+            return False
         self.spot = self.spot.carried(motion, flow.after[following])
         share = 1 - np.exp(-elapsed_s / _EASE_S)
-        self.eased = _towards(product(motion, self.eased), self.spot, share, _LEAP)
+        self.eased = _towards(product(motion, self.eased), self.spot, share, np.inf, 1.0)
         return True
 
-    def renew(self, found: Spot, verified_s: float) -> None:
+    def renew(self, found: Spotting, verified_s: float) -> None:
         self.verified_s, self.n_looks = verified_s, self.n_looks + 1
-        self.inliers = max(_FADING * self.inliers, float(found.inliers))
-        trust = (found.inliers / self.inliers) ** 2
-        share = trust * max(1 / self.n_looks, _PULL, 1 - self.spot.inliers / found.inliers)
-        pulled = _towards(self.spot.frame_from_item, found, share, _FAR / trust)
-        self.spot = replace(found, frame_from_item=pulled)
+        best = _FADING * self.inliers
+        self.inliers = max(best, float(found.inliers))
+        trust = (found.inliers / max(self.inliers, _EXACT)) ** 2
+        share = max(1 / self.n_looks, _PULL, 1 - best / found.inliers)
+        pulled = _towards(self.spot.frame_from_item, found, share, _FAR, trust)
+        self.spot, self.n_points = replace(found, frame_from_item=pulled), len(found.xy)
 
     def shown(self, size: tuple[int, int], fov: float) -> Shown:
         seen = self.spot
@@ -113,13 +118,13 @@ class Follower:
         pause_s = _LOOK_SOON_S if self.is_urgent else _LOOK_EVERY_S
         return not self.is_waiting and abs(self.time_s - self.asked_s) >= pause_s
 
-    def ask(self) -> list[Spot]:
+    def ask(self) -> list[Spotting]:
         """Return what is followed in the latest frame."""
         self.frames = self.frames[-1:]
         self.asked_s, self.is_waiting, self.is_urgent = self.time_s, True, False
         return [replace(item.spot, age_s=abs(self.time_s - item.verified_s)) for item in self.items]
 
-    def take(self, findings: list[Spot]) -> None:
+    def take(self, findings: list[Spotting]) -> None:
         """Accept what was found in the frame of the last `ask`, best first."""
         for found in findings:
             if len(found.xy) == 0:
@@ -149,8 +154,8 @@ class Follower:
         self.items.append(fresh)
 
 
-def _towards(start: Homography, goal: Spot, share: float, far: float) -> Homography:
-    """Return a map that lies a `share` of the way to the `goal`, or more if that is `far`."""
+def _towards(start: Homography, goal: Spotting, share: float, far: float, trust: float) -> Homography:
+    """Return a map that lies a `share` of the way to the `goal`, or more if that is `far`, times `trust`."""
     x, y = goal.xy[:, 0], goal.xy[:, 1]
     left, top, width, height = x.min(), y.min(), x.max() - x.min() + 1, y.max() - y.min() + 1
     box = affine(width, 0.0, left, 0.0, height, top)
@@ -158,7 +163,8 @@ def _towards(start: Homography, goal: Spot, share: float, far: float) -> Homogra
     view_from_unit = product(inverted(goal.frame_from_item), box)
     there = moved(unit, box).astype(np.float64)
     here = moved(unit, product(start, view_from_unit)).astype(np.float64)
-    share += ((there - here) ** 2).sum() / 4 / (far * max(width, height)) ** 2
+    gap = ((there - here) ** 2).sum() / 4 / (far * max(width, height)) ** 2
+    share = trust * min(share + gap, 1.0) if np.isfinite(gap) else 1.0
     if not share < 1:
         return goal.frame_from_item
     return product(through_corners(here + share * (there - here)), inverted(view_from_unit))

@@ -25,13 +25,15 @@ from seenit.wire.stream import SKETCH_SIDE, ReportWriter
 
 _RATE, _BURST = 950, 3600  # bits a second, and bits that may be saved up
 _FEATURE_BITS = 90  # roughly, for each feature that is sent
-_FEWEST, _MOST = 4, 8  # features in a report
+_FEWEST, _MOST = 4, 6  # features in a report
 _CONTRAST = 0.3  # merit for each e-fold of response
 _AIM = 2.0
 _WORTH_ASKING = 2.5  # the least merit of a feature that is sent
-_THRIFT = 1.6  # what that rises by as the saved bits run out, so that some are left for a new object
+_BUSY = 0.5  # and what a window must have more while something is shown, as it may be on its rim
+_IDLE_THRIFT = 0.8  # while nothing is shown
+_THRIFT = 1.1  # what that rises by as the saved bits run out, so that some are left for a new object
 _CLOSE = 0.7  # merit that a window lacks: its features crowd, but are less often matched
-_MARK, _MARK_RADIUS = 0.4, 0.087  # merit lost beside a feature already sent, and the radius of that, in sides
+_MARK, _MARK_RADIUS = 0.3, 0.087  # merit lost beside a feature already sent, and the radius of that, in sides
 _RISE, _MOST_RISE = 0.025, 1.3  # the threshold's rise for each sent feature in view, and its limit
 _CROWD, _CROWD_RADIUS = 25, 0.122  # neighbours; a feature with fewer loses 1 of merit for each e-fold
 _CLOSE_SCALE = 0.6  # a window is enlarged, so its finest features are blur and noise
@@ -63,15 +65,22 @@ class NoveltyCoder:
     def pay(self, bits: int) -> None:
         self.paid_s += bits / _RATE
 
-    def choose(self, glances: list[Glance], time_s: float, vocabulary: Vocabulary) -> Choice | None:
+    def choose(
+        self, glances: list[Glance], time_s: float, is_idle: bool, vocabulary: Vocabulary
+    ) -> Choice | None:
         self.paid_s = min(max(self.paid_s, time_s - _BURST / _RATE), time_s + _BURST / _RATE)
         affordable = min(int((time_s - self.paid_s) * _RATE / _FEATURE_BITS), _MOST)
         if affordable < _FEWEST:
             return None
         recent = np.flatnonzero(np.abs(time_s - self.sent_s) < _MEMORY_S)[-_MEMORY:]
         self.sent, self.sent_s = self.sent[recent], self.sent_s[recent]
-        least = _WORTH_ASKING + _THRIFT * (1 - (time_s - self.paid_s) * _RATE / _BURST)
-        choices = [self._newest(glance, affordable, least, vocabulary) for glance in glances]
+        least = _WORTH_ASKING + (_IDLE_THRIFT if is_idle else _THRIFT) * (
+            1 - (time_s - self.paid_s) * _RATE / _BURST
+        )
+        choices = [
+            self._newest(glance, affordable, least + _BUSY * (glance.is_close and not is_idle), vocabulary)
+            for glance in glances
+        ]
         best = choices[np.argmax(np.array([choice.merit for choice in choices]))]
         if len(best.query.vectors) < _FEWEST:
             return None

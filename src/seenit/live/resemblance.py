@@ -10,6 +10,7 @@ from seenit.jit.arrays import F32
 from seenit.jit.kernels import kernel
 
 _SEEDS = 24  # of the closest pairs, that each propose a similarity
+_OVERLAP = 2.0  # times their summed scales
 _PARTNERS = 2  # that each of the view's features may have
 
 
@@ -50,6 +51,7 @@ def _support(cosines: F32, item: F32, seen: F32, chance: float) -> tuple[float, 
             pairs[count, 3], pairs[count, 4], pairs[count, 5] = zoom * np.cos(turn), zoom * np.sin(turn), zoom
             pairs[count, 6], cosines[row, best], count = pairs[count, 0], 0, count + 1
     top, top_zoom, taken = 0.0, 1.0, np.zeros(len(seen) + len(item), np.int64)
+    counted = np.empty(len(item), np.int64)
     for attempt in range(1, min(count, _SEEDS) + 1):
         seed = 0
         for pair in range(count):
@@ -57,6 +59,7 @@ def _support(cosines: F32, item: F32, seen: F32, chance: float) -> tuple[float, 
         pairs[seed, 6] = -1
         real, imaginary, zoom = pairs[seed, 3], pairs[seed, 4], pairs[seed, 5]
         a, b, support = int(pairs[seed, 1]), int(pairs[seed, 2]), 0.0
+        n_counted = 0
         for pair in range(count):
             c, d = int(pairs[pair, 1]), int(pairs[pair, 2])
             dx, dy = item[c, 0] - item[a, 0], item[c, 1] - item[a, 1]
@@ -66,7 +69,12 @@ def _support(cosines: F32, item: F32, seen: F32, chance: float) -> tuple[float, 
             near = miss < (8 * zoom) ** 2 + 0.35**2 * (du * du + dv * dv) and turned < (0.5 * zoom) ** 2
             if near and taken[d] != attempt and taken[len(seen) + c] != attempt:
                 taken[d] = taken[len(seen) + c] = attempt
-                support += min(pairs[pair, 0], 1.0)
+                company = 1.0  # patches that overlap agree by one chance, and share one count
+                for other in counted[:n_counted]:
+                    apart = np.sqrt((item[c, 0] - item[other, 0]) ** 2 + (item[c, 1] - item[other, 1]) ** 2)
+                    company += max(1 - apart / (_OVERLAP * (item[c, 2] + item[other, 2])), 0.0)
+                counted[n_counted], n_counted = c, n_counted + 1
+                support += min(pairs[pair, 0], 1.0) / company
         if support > top:
             top, top_zoom = support, zoom
     return top, top_zoom

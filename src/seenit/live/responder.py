@@ -12,7 +12,7 @@ from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.codes.revv import CELLS_AT, REVV
 from seenit.errors import LimitError
-from seenit.index.snapshot import IndexSegment, IndexSnapshot
+from seenit.index.snapshot import IndexSegment, IndexSnapshot, Reference
 from seenit.jit.arrays import U32
 from seenit.live.sketching import showing_at, sketch_of
 from seenit.records.options import Filter
@@ -37,9 +37,11 @@ _FADING = 0.5  # the share of those votes that is kept at each report
 _WORTH_SENDING = 0.31  # the least total of votes for which a view is sent to the device
 _WORTH_SKETCHING = 0.2  # the least votes of one report for which a sketch is
 _NAMED, _DOWNLOADS, _SKETCHES = 4, 2, 3  # at most, in one reply
-_RIVALS, _RELATED = 5, 4.0  # relatives that go with a wanted view, and the votes that make one
+_POOLED = 8  # of the best views, whose votes are added up by thing
+_RIVALS, _RELATED = 5, 3.0  # relatives that go with a wanted view, and the votes that make one
 _SKETCHED = 12, 24  # features in a sketch, and in that of a likely view
-_FEW, _MANY = 150, 400  # features of a view that is wanted, and of one that must be told from relatives
+_AGAIN = 3  # reports before another picture of the same thing is sent
+_FEW, _MANY = 140, 400  # features of a view that is wanted, and of one that must be told from relatives
 _DOWNLOADED_FEATURES = 350  # of a view that the device has not asked for
 
 
@@ -62,6 +64,9 @@ class Responder:
         self._library, self._wanted, self._shown = library, wanted, shown
         self._style: Style | None = None  # until the hello
         self._held: dict[int, int] = {}  # the stamp of each view in the device's cache
+        self._in_full: set[int] = set()  # those of them that came with their relatives
+        self._handed: dict[str | int, int] = {}  # the report at which each thing was sent lately
+        self._n_reports = 0
         self._newest = 0  # the highest view id seen in the collection
         self._signature: U32 | None = None
         self._votes: dict[int, float] = {}
@@ -78,6 +83,7 @@ class Responder:
         self._signature = report.signature
         for view in report.forgotten:
             self._held.pop(view, None)
+        self._in_full &= self._held.keys()
         with self._library.snapshot(self._wanted) as snapshot:
             reply = self._reply(report, snapshot, style)
             signed = reply.downloads if style.coding == "sfp-local" and style.edition == 1 else []
@@ -126,6 +132,7 @@ class Responder:
             return replace(reply, downloads=self._wanted_views(report.wants, snapshot, style))
         else:
             asked = Query.from_codes(report.features, vocabulary)
+            self._n_reports += 1
             fresh = self._count_votes(asked, snapshot)
             views = [view for view, score in self._votes.items() if score >= _WORTH_SENDING]
         reply.named.extend([view for view in views if view in self._held][:_NAMED])
@@ -145,40 +152,52 @@ class Responder:
         return fresh
 
     def _sketches(self, asked: Query, fresh: dict[int, float], snapshot: IndexSnapshot) -> list[Sketch]:
-        views = [view for view, score in self._votes.items() if score >= _WORTH_SKETCHING and view in fresh]
+        """The pictures of one thing share its votes, and one of them is sketched."""
+        best = [view for view in self._votes if view in fresh and view not in self._held][:_POOLED]
+        things: dict[str | int, list[Reference]] = {}
+        for each in snapshot.references(best):
+            things.setdefault(_thing_of(each.view), []).append(each)
+        ranked = [(self._pooled_votes(pictures), pictures) for pictures in things.values()]
         sketches: list[Sketch] = []
-        for each in snapshot.references([view for view in views if view not in self._held][:_SKETCHES]):
+        for votes, pictures in sorted(ranked, key=lambda pair: -pair[0])[:_SKETCHES]:
+            if votes < _WORTH_SKETCHING:
+                break
+            each = max(
+                pictures, key=lambda one: self._votes[one.view.id] * (1 + (one.view.id in self._sketched))
+            )
             view, vocabulary = each.view.id, snapshot.model.vocabulary
             sent = self._sketched.pop(view, set())
             self._sketched[view] = sent = sent if len(sent) < LONGEST_SKETCH else set()
-            count = _SKETCHED[self._votes[view] >= _WORTH_SENDING and not sketches]
+            count = _SKETCHED[votes >= _WORTH_SENDING and not sketches]
             sketches.append(Sketch(view, sketch_of(each.codes, asked, count, sent, vocabulary)))
         self._sketched = dict(list(self._sketched.items())[-KEPT_SKETCHES:])
         return sketches
 
+    def _pooled_votes(self, pictures: list[Reference]) -> float:
+        best, *others = (self._votes[each.view.id] for each in pictures)
+        return best + _FADING * sum(others)
+
     def _wanted_views(self, wants: list[Want], snapshot: IndexSnapshot, style: Style) -> list[Download]:
-        """One picture of each thing will do, but the device needs all its rivals to tell them apart."""
-        for want in wants:
-            self._sketched.pop(want.view, None)
-        zooms = {
-            want.view: want.zoom
-            for want in wants
-            if want.view not in self._held and _row_of(want.view, snapshot)
-        }
+        """One picture of each thing will do. One with relatives is sent again with them, if it is wanted again."""
+        zooms = {want.view: want.zoom for want in wants if _row_of(want.view, snapshot)}
         vocabulary, things = snapshot.model.vocabulary, dict[str | int, Download]()
         for wanted in snapshot.references(list(zooms)):
-            if _thing_of(wanted.view) in things or len(things) > _RIVALS:
+            view, zoom = wanted.view, zooms[wanted.view.id]
+            self._sketched.pop(view.id, None)
+            if _thing_of(view) in things or len(things) > _RIVALS:
                 continue
-            zoom = zooms[wanted.view.id]
-            own = Query.from_codes(showing_at(wanted.codes, zoom, _FEW, vocabulary), vocabulary)
-            near = [each.view_id for each in snapshot.shortlist(own, 4 * _RIVALS) if each.score >= _RELATED]
-            family = {_thing_of(wanted.view): wanted}
-            for each in snapshot.references(near):
-                family.setdefault(_thing_of(each.view), each)
-            for thing, each in list(family.items())[: _RIVALS + 1]:
-                if thing not in things and each.view.id not in self._held:
-                    codes = showing_at(each.codes, zoom, _MANY if len(family) > 1 else _FEW, vocabulary)
-                    things[thing] = self._hand_over(each.view, codes, style)
+            family = _family_of(wanted, snapshot)
+            if view.id in self._held:
+                for each in family:
+                    if each.view.id not in self._in_full and _thing_of(each.view) not in things:
+                        codes = showing_at(each.codes, zoom, _MANY, vocabulary)
+                        things[_thing_of(each.view)] = self._hand_over(each.view, codes, style)
+                        self._in_full.add(each.view.id)
+            elif self._handed.get(_thing_of(view), -_AGAIN) <= self._n_reports - _AGAIN:
+                download = self._hand_over(view, showing_at(wanted.codes, zoom, _FEW, vocabulary), style)
+                things[_thing_of(view)] = replace(download, has_rivals=len(family) > 1)
+        recent = {thing: at for thing, at in self._handed.items() if at > self._n_reports - _AGAIN}
+        self._handed = recent | dict.fromkeys(things, self._n_reports)
         return list(things.values())
 
     def _hand_over(self, view: StoredView, codes: LocalCodes, style: Style) -> Download:
@@ -187,6 +206,16 @@ class Responder:
         download = download_of(self._told(view), codes, style.edition)
         self._held[view.id] = download.stamp
         return download
+
+
+def _family_of(wanted: Reference, snapshot: IndexSnapshot) -> list[Reference]:
+    """Return a view, and the closest picture of each other thing that shares a part with it."""
+    own = Query.from_codes(wanted.codes[:_MANY], snapshot.model.vocabulary)
+    near = [each.view_id for each in snapshot.shortlist(own, 4 * _RIVALS) if each.score >= _RELATED]
+    family = {_thing_of(wanted.view): wanted}
+    for each in snapshot.references(near):
+        family.setdefault(_thing_of(each.view), each)
+    return list(family.values())[: _RIVALS + 1]
 
 
 def _thing_of(view: StoredView) -> str | int:

@@ -14,18 +14,18 @@ from seenit.jit.arrays import F32, U8
 from seenit.live.cache import Cache
 from seenit.live.glances import Glance
 from seenit.live.novelty import NoveltyCoder, report_of
-from seenit.live.spots import Spot
+from seenit.live.spots import Spotting
 from seenit.live.spotter import Spotter
 from seenit.live.suspects import Suspects
-from seenit.live.windows import FramePixels, Window
-from seenit.wire.stream import ReportWriter, decode_reply, encode_hello
+from seenit.live.windows import FramePixels, Window, enlargement_of
+from seenit.wire.stream import SKETCH_SIDE, ReportWriter, Want, decode_reply, encode_hello
 
 MAX_UNANSWERED = 8  # messages; beyond this the link is behind, so frames are not reported
 _RETESTED = 8  # sketches that are looked for again in each frame
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Inquiry:
     """What a message that is still unanswered was about."""
 
     vectors: Annotated[F32, 2]  # of the unexplained features
@@ -44,7 +44,7 @@ class Scout:
     level: int
     digests: tuple[int, int]  # of the model's parts "local" and "revv"
     is_connected: bool
-    questions: list[Question]
+    inquiries: list[Inquiry]
     outbox: list[U8]
 
     def __init__(
@@ -53,11 +53,11 @@ class Scout:
         self.cache, self.spotter, self.coder = Cache(model, capacity), Spotter(), NoveltyCoder()
         self.suspects = Suspects()
         self.coding, self.level, self.digests = coding, level, digests
-        self.is_connected, self.questions, self.outbox = False, [], []
+        self.is_connected, self.inquiries, self.outbox = False, [], []
 
     @property
     def may_report(self) -> bool:
-        return self.is_connected and len(self.questions) < MAX_UNANSWERED
+        return self.is_connected and len(self.inquiries) < MAX_UNANSWERED
 
     def greet(self) -> None:
         """Start afresh: the other end knows nothing, and hears what the cache holds."""
@@ -68,19 +68,19 @@ class Scout:
         self.cache.forgotten.clear()
         held = [each.download for each in self.cache.views]
         self.outbox.append(encode_hello(self.coding, self.level, self.digests, held))
-        self.questions.append(no_question())
+        self.inquiries.append(no_inquiry())
 
     def hang_up(self) -> None:
         self.is_connected = False
-        self.questions.clear()
+        self.inquiries.clear()
         self.outbox.clear()
 
     def outgoing(self) -> U8 | None:
         return self.outbox.pop(0) if len(self.outbox) else None
 
     def look(
-        self, frame: FramePixels, detail: FramePixels, followed: list[Spot], time_s: float
-    ) -> list[Spot]:
+        self, frame: FramePixels, detail: FramePixels, followed: list[Spotting], time_s: float
+    ) -> list[Spotting]:
         cache, vocabulary = self.cache, self.cache.model.vocabulary
         self.spotter.suggested = [view for view in self.spotter.suggested if cache.place_of(view) >= 0]
         look = self.spotter.look(
@@ -88,26 +88,29 @@ class Scout:
         )
         for each in look.findings:
             cache.use(each.view)
-        if (
-            self.coding == 0
-            and self.may_report
-            and not self._fetch(_question_about(look.glances[0]), _RETESTED)
-        ):
-            choice = self.coder.choose(look.glances, time_s, vocabulary)
+        if self.coding == 0 and self.may_report:
+            self._fetch_rivals(look.glances[-1], frame.zoom)
+            for glance in look.glances:
+                self._fetch(_inquiry_about(glance), _RETESTED)
+            choice = self.coder.choose(
+                look.glances, time_s, len(followed) + len(look.findings) == 0, vocabulary
+            )
             if choice is not None:
-                self.send(report_of(choice, vocabulary), _question_about(choice.glance))
-        return [each.refuted() for each in followed if cache.place_of(each.view) < 0] + look.findings
+                self.send(report_of(choice, vocabulary), _inquiry_about(choice.glance))
+        return [each.refuted() for each in followed if cache.place_of(each.view) < 0] + [
+            each for each in look.findings if not cache.download(each.view).has_rivals
+        ]
 
-    def send(self, report: ReportWriter, question: Question) -> None:
+    def send(self, report: ReportWriter, inquiry: Inquiry) -> None:
         self.outbox.append(report.packed(self.cache.forgotten))
         self.cache.forgotten.clear()
         self.coder.pay(8 * len(self.outbox[-1]))
-        self.questions.append(question)
+        self.inquiries.append(inquiry)
 
     def receive(self, message: U8) -> tuple[bool, bool]:
         """Return whether it is worth looking again soon, and whether earlier reports should be repeated."""
         reply = decode_reply(message, self.cache.model.vocabulary.n_words)
-        question = self.questions.pop(0) if reply.answers and len(self.questions) else no_question()
+        inquiry = self.inquiries.pop(0) if reply.answers and len(self.inquiries) else no_inquiry()
         again = reply.changed
         for view in reply.dropped:
             self.cache.drop(view)
@@ -118,26 +121,36 @@ class Scout:
             self.coder.restart()
         self.spotter.suggested += reply.named + [download.view for download in reply.downloads]
         if len(reply.downloads):
-            self.spotter.lead = question.window
+            self.spotter.lead = inquiry.window
         if len(reply.sketches):
             for sketch in reply.sketches:
                 self.suspects.add(sketch, self.cache.model.vocabulary)
-            self._fetch(question, len(reply.sketches))
+            self._fetch(inquiry, len(reply.sketches))
         return len(reply.downloads) + len(reply.dropped) > 0, again
 
-    def _fetch(self, question: Question, latest: int) -> bool:
-        wants = self.suspects.found_among(question.vectors, question.keypoints, latest)
+    def _fetch_rivals(self, glance: Glance, zoom: float) -> None:
+        """Most views that are fetched in vain are never placed, so their relatives are not fetched too."""
+        for each in self.spotter.related:
+            download = self.cache.download(each.view)
+            if download.has_rivals:
+                side = max(download.codes.size[0], download.codes.size[1])
+                report = ReportWriter()
+                report.wants([Want(each.view, enlargement_of(each) / zoom * side / SKETCH_SIDE)])
+                self.send(report, _inquiry_about(glance))
+                return
+
+    def _fetch(self, inquiry: Inquiry, latest: int) -> None:
+        wants = self.suspects.found_among(inquiry.vectors, inquiry.keypoints, latest)
         if len(wants):
             report = ReportWriter()
             report.wants(wants)
-            self.send(report, question)
-        return len(wants) > 0
+            self.send(report, inquiry)
 
 
-def no_question() -> Question:
-    return Question(np.zeros((0, 64), np.float32), np.zeros((0, 4), np.float32), None)
+def no_inquiry() -> Inquiry:
+    return Inquiry(np.zeros((0, 64), np.float32), np.zeros((0, 4), np.float32), None)
 
 
-def _question_about(glance: Glance) -> Question:
+def _inquiry_about(glance: Glance) -> Inquiry:
     rest = glance.query[np.flatnonzero(~glance.explained & (glance.contrasts > -1))]
-    return Question(rest.vectors, rest.keypoints.table, glance.window if glance.is_close else None)
+    return Inquiry(rest.vectors, rest.keypoints.table, glance.window if glance.is_close else None)

@@ -17,7 +17,7 @@ ROW = _HEAD + 2 * MAX_POINTS  # numbers for each spot
 
 
 @dataclass(frozen=True, eq=False)
-class Spot:
+class Spotting:
     """A view at one place in a frame. One without points says that the view is not there after all."""
 
     view: int
@@ -30,10 +30,10 @@ class Spot:
     frame_from_item: Homography
     xy: Annotated[F32, 2]  # (N, 2) matched points, in the frame
 
-    def carried(self, motion: Homography, xy: Annotated[F32, 2]) -> "Spot":
+    def carried(self, motion: Homography, xy: Annotated[F32, 2]) -> "Spotting":
         return replace(self, frame_from_item=product(motion, self.frame_from_item), xy=xy)
 
-    def refuted(self) -> "Spot":
+    def refuted(self) -> "Spotting":
         return replace(self, xy=np.zeros((0, 2), np.float32))
 
     def covers(self, xy: Annotated[F32, 2]) -> Bool:
@@ -43,13 +43,13 @@ class Spot:
     def holds_most(self, xy: Annotated[F32, 2]) -> bool:
         return bool(2 * self.covers(xy).sum() > len(xy))
 
-    def repeats(self, other: "Spot") -> bool:
+    def repeats(self, other: "Spotting") -> bool:
         """Say whether the two are one thing in one place: the same item or label, and overlapping."""
         same = self.item == other.item or self.thing == other.thing
         return same and (other.holds_most(self.xy) or self.holds_most(other.xy))
 
 
-def to_numbers(spots: list[Spot]) -> F64:
+def to_numbers(spots: list[Spotting]) -> F64:
     table = np.zeros((len(spots), ROW))
     for at, each in enumerate(spots):
         row = table[at]
@@ -60,13 +60,13 @@ def to_numbers(spots: list[Spot]) -> F64:
     return table.ravel()
 
 
-def from_numbers(numbers: F64) -> list[Spot]:
+def from_numbers(numbers: F64) -> list[Spotting]:
     return [_spot_in(numbers[start : start + ROW]) for start in range(0, len(numbers) - ROW + 1, ROW)]
 
 
-def _spot_in(row: F64) -> Spot:
+def _spot_in(row: F64) -> Spotting:
     count, corners = min(max(int(row[6]), 0), MAX_POINTS), row[7:15].copy().reshape(4, 2)
     h, xy = row[15:_HEAD].copy().reshape(3, 3), row[_HEAD : _HEAD + 2 * count].astype(np.float32)
-    return Spot(
+    return Spotting(
         int(row[0]), int(row[1]), int(row[2]), corners, row[3], int(row[4]), row[5], h, xy.reshape(count, 2)
     )

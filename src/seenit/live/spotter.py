@@ -12,7 +12,7 @@ from seenit.features.surfaces import affine, product
 from seenit.index.snapshot import IndexSnapshot
 from seenit.jit.arrays import Bool
 from seenit.live.glances import Glance, glance_at
-from seenit.live.spots import MAX_POINTS, Spot
+from seenit.live.spots import MAX_POINTS, Spotting
 from seenit.live.windows import WINDOW_SIDE, FramePixels, Gaze, Window, head_on, is_hard, nearness
 from seenit.search.decide import decide
 from seenit.search.finding import is_plausible
@@ -25,31 +25,35 @@ _OVERDUE_S = 0.55  # after which a thing that the whole frame does not confirm g
 _RENEWALS = 2  # such windows in one look
 _SHARED = 2.0  # the kinship from which matched features are surely on a view
 _EXPLAINED = 0.04  # of a glance's side: features this near a matched one belong to its item
+_REACH = 0.5  # and of the spread of its points, where few are matched
 _VOTERS, _CLOSE_FEATURES = 500, 500
 _CANDIDATES, _PATIENCE = 10, 3  # of a shortlist, and the strangers among them that are verified
 _WORTH_VERIFYING = 2.0  # the least score in a shortlist
-_SURE = 0.25
+_SURE = 1.0  # the odds for a new label beside a rival, or in a window: a film has many chances to pass a bar
 
 
 @dataclass(frozen=True, eq=False)
 class Look:
-    findings: list[Spot]
+    findings: list[Spotting]
     glances: list[Glance]  # of the whole frame, and perhaps a closer one at something unknown
 
 
 class Spotter:
     gaze: Gaze
+    related: list[Spotting]  # what the last look placed, whether or not it stood
     suggested: list[int]  # views to verify at the next look
     lead: Window | None  # the window in which they were suspected, if not the whole frame
 
     def __init__(self) -> None:
-        self.gaze, self.suggested, self.lead = Gaze(), [], None
+        related: list[Spotting] = []
+        suggested: list[int] = []
+        self.gaze, self.related, self.suggested, self.lead = Gaze(), related, suggested, None
 
     def look(
-        self, frame: FramePixels, detail: FramePixels, followed: list[Spot], source: IndexSnapshot
+        self, frame: FramePixels, detail: FramePixels, followed: list[Spotting], source: IndexSnapshot
     ) -> Look:
         """`frame` has at most 640 pixels a side. `detail` is the same frame, and may have more."""
-        model = source.model
+        model, self.related = source.model, self.related[:0]
         whole = glance_at(
             frame,
             frame.size,
@@ -58,7 +62,7 @@ class Spotter:
             False,
             model,
         )
-        findings = self._search(whole, followed, True, source)
+        findings = self._search(whole, followed, followed[:0], True, source)
         missed = [each for each in followed if not _is_among(each, findings)]
         overdue = [each for each in missed if each.age_s > _OVERDUE_S or is_hard(each, frame.zoom)]
         ages = np.array([each.age_s for each in overdue], np.float64)
@@ -66,7 +70,7 @@ class Spotter:
         unsure += [each for each in findings if len(each.xy) and is_hard(each, frame.zoom)]
         for each in unsure[:_RENEWALS]:
             glance = _closer(detail, Window(head_on(each, frame.zoom), 0.0), source)
-            findings = self._search(glance, [each], False, source) + findings
+            findings = self._search(glance, [each], followed[:0], False, source) + findings
         _cover(whole, findings, missed, frame.zoom)
         glances, window = [whole], self.lead
         if window is None:
@@ -80,7 +84,7 @@ class Spotter:
             _cover(close, findings, missed, frame.zoom)
             shown = [each.view for each in findings]
             self.suggested = [view for view in self.suggested if view not in shown]
-            further = self._search(close, followed[:0], True, source)
+            further = self._search(close, followed[:0], findings + missed, True, source)
             glances.append(close)
             for glance in glances:
                 _cover(glance, further, further, frame.zoom)
@@ -89,9 +93,17 @@ class Spotter:
         return Look(findings, glances)
 
     def _search(
-        self, glance: Glance, followed: list[Spot], widely: bool, source: IndexSnapshot
-    ) -> list[Spot]:
-        """Verify the `followed` views and, if `widely`, others in what those leave unexplained."""
+        self,
+        glance: Glance,
+        followed: list[Spotting],
+        shown: list[Spotting],
+        widely: bool,
+        source: IndexSnapshot,
+    ) -> list[Spotting]:
+        """Verify the `followed` views and, if `widely`, others in what those leave unexplained.
+
+        Anything new must beat what is `shown` already, as a window may hold a part that the two share.
+        """
         verifier = Verifier(glance.query, source.model, source.thumbnail, filmed=True)
         tried, attempts = self.suggested[:0], []
         for each in followed:
@@ -111,8 +123,19 @@ class Spotter:
                     found = verifier.verify(source.references([view])[0])
                     attempts += found
                     strangers += at >= len(self.suggested) and len([m for m in found if m.is_related]) == 0
-        standing = decide(attempts, judge_of(source.model), still_there).matches
-        standing = [m for m in standing if m.odds >= _SURE or _is_still_there(m, glance, followed, -np.inf)]
+            if any(is_plausible(match) for match in attempts):
+                for each in shown:
+                    if each.view not in tried and len(each.xy) and each.covers(glance.xy).any():
+                        tried.append(each.view)
+                        attempts += verifier.verify(source.references([each.view])[0])
+        self.related += [_spot_of(match, glance) for match in attempts if match.is_related]
+        decision = decide(attempts, judge_of(source.model), still_there)
+        is_doubtful = glance.is_close or decision.verdict == "ambiguous" or len(decision.related) > 0
+        standing = [
+            match
+            for match in decision.matches
+            if match.odds >= _SURE or not is_doubtful or _is_still_there(match, glance, followed, -np.inf)
+        ]
         # What a known view shares is no news to the collection, even if that view is only a relative.
         glance.explained[_beside(glance, standing + [m for m in attempts if m.kinship > _SHARED])] = True
         findings = [_spot_of(match, glance) for match in standing]
@@ -136,24 +159,28 @@ def _closer(detail: FramePixels, window: Window, source: IndexSnapshot) -> Glanc
     )
 
 
-def _cover(glance: Glance, found: list[Spot], missed: list[Spot], zoom: float) -> None:
-    """Where a thing is hardly matched, its outline must say which features are its own."""
+def _cover(glance: Glance, found: list[Spotting], missed: list[Spotting], zoom: float) -> None:
+    """Where a thing is hardly matched, the features near its points are taken to be its own."""
     for at, each in enumerate(found + missed):
         if len(each.xy):
             inside = each.covers(glance.xy)
             glance.covered[inside] = True
             if at >= len(found) or is_hard(each, zoom):
-                glance.explained[inside] = True
+                x, y, ones = each.xy[:, 0], each.xy[:, 1], np.ones(len(each.xy), np.float32)
+                reach = _REACH * np.sqrt(x.var() + y.var()) + 4 * zoom
+                glance.explained[inside & (nearness(glance.xy, each.xy, ones, reach) > 0)] = True
 
 
-def _is_among(spot: Spot, others: list[Spot]) -> bool:
+def _is_among(spot: Spotting, others: list[Spotting]) -> bool:
     for other in others:
         if other.view == spot.view and (len(other.xy) == 0 or other.repeats(spot)):
             return True
     return False
 
 
-def _is_still_there(match: Match, glance: Glance, followed: list[Spot], least: float = _STILL_THERE) -> bool:
+def _is_still_there(
+    match: Match, glance: Glance, followed: list[Spotting], least: float = _STILL_THERE
+) -> bool:
     """A weak match stands if it lies where its view has been followed to, or labels would flicker."""
     for each in followed:
         if each.view == match.reference.view.id and each.holds_most(glance.xy[match.query_rows]):
@@ -161,7 +188,7 @@ def _is_still_there(match: Match, glance: Glance, followed: list[Spot], least: f
     return False
 
 
-def _spot_of(match: Match, glance: Glance) -> Spot:
+def _spot_of(match: Match, glance: Glance) -> Spotting:
     view, rows = match.reference.view, match.query_rows
     rows = rows[np.argsort(-match.agreement)[: 2 * MAX_POINTS]]
     rows = rows[:: 1 + (len(rows) - 1) // MAX_POINTS]
@@ -176,7 +203,7 @@ def _spot_of(match: Match, glance: Glance) -> Spot:
     h = product(
         glance.window.frame_from_window, product(match.query_from_item, affine(1, 0, -left, 0, 1, -top))
     )
-    return Spot(
+    return Spotting(
         view.id, view.item_id, thing, corners, match.score, len(match.query_rows), 0.0, h, glance.xy[rows]
     )
 

@@ -12,11 +12,12 @@ from seenit.wire.features import SKETCHED
 from seenit.wire.stream import KEPT_SKETCHES, LONGEST_SKETCH, MAX_WANTED, Sketch, Want
 
 _CHANCE = 0.42  # the cosine from which a sketch's feature counts
-_WORTH_FETCHING, _PER_FEATURE = 2.9, 0.02  # the support that is needed, and its rise with a sketch's size
+_WORTH_FETCHING, _PER_FEATURE = 2.7, 0.02  # the support that is needed, and its rise with a sketch's size
+_USUAL_ZOOM, _ENLARGED = 0.6, 0.6  # a view is seldom seen larger; the support needed for each doubling
 
 
 @dataclass(frozen=True, eq=False)
-class Suspect:
+class SketchedView:
     view: int
     vectors: Annotated[F32, 2]
     keypoints: Annotated[F32, 2]
@@ -25,7 +26,7 @@ class Suspect:
 class Suspects:
     """Further sketches of one view add up, and a blurred frame is not the last word on any."""
 
-    views: list[Suspect]  # the latest last
+    views: list[SketchedView]  # the latest last
 
     def __init__(self) -> None:
         self.views = []
@@ -44,7 +45,7 @@ class Suspects:
                 )
         self.drop(sketch.view)
         self.views = self.views[1 - KEPT_SKETCHES :]
-        self.views.append(Suspect(sketch.view, vectors, table))
+        self.views.append(SketchedView(sketch.view, vectors, table))
 
     def drop(self, view: int) -> None:
         self.views = [each for each in self.views if each.view != view]
@@ -58,6 +59,7 @@ class Suspects:
         for at, each in enumerate(tested):
             support, zooms[at] = resemblance(each.vectors, each.keypoints, columns, keypoints, _CHANCE)
             leads[at] = support - _WORTH_FETCHING - _PER_FEATURE * len(each.vectors)
+            leads[at] -= _ENLARGED * max(np.log2(zooms[at] / _USUAL_ZOOM), 0.0)
         wants = [Want(tested[at].view, zooms[at]) for at in np.argsort(-leads)[:MAX_WANTED] if leads[at] > 0]
         for want in wants:
             self.drop(want.view)

@@ -14,7 +14,7 @@ from seenit.features.geometry import local_affine
 from seenit.features.surfaces import Homography, affine, inverted, product
 from seenit.jit.arrays import F32, F64, U8
 from seenit.jit.kernels import kernel
-from seenit.live.spots import Spot
+from seenit.live.spots import Spotting
 
 WINDOW_SIDE = 416  # pixels
 _SITE = 0.17  # the radius, in sides of the frame, within which features make a crowd
@@ -100,13 +100,13 @@ class Gaze:
         return Window(_centred(cos / _STRETCH, -sin, sin / _STRETCH, cos, x, y), promise)
 
 
-def is_hard(spot: Spot, zoom: float) -> bool:
+def is_hard(spot: Spotting, zoom: float) -> bool:
     """Say whether a thing is so slanted or so small that a window shows it much better than the frame."""
     finest, coarsest = _steps(spot)
     return coarsest > _SLANTED * finest or _diagonal(spot) / finest < _SMALL * zoom
 
 
-def head_on(spot: Spot, zoom: float) -> Homography:
+def head_on(spot: Spotting, zoom: float) -> Homography:
     """Return the `frame_from_window` that undoes a thing's slant, and enlarges it if it is small."""
     x, y = float(spot.xy[:, 0].mean()), float(spot.xy[:, 1].mean())
     _, _, a, b, c, d = local_affine(inverted(spot.frame_from_item), x, y)
@@ -116,7 +116,12 @@ def head_on(spot: Spot, zoom: float) -> Homography:
     return _centred(gain * d, -gain * b, -gain * c, gain * a, x, y)
 
 
-def _steps(spot: Spot) -> tuple[float, float]:
+def enlargement_of(spot: Spotting) -> float:
+    """Return the frame's pixels for each of the item's."""
+    return 1 / _steps(spot)[0]
+
+
+def _steps(spot: Spotting) -> tuple[float, float]:
     """Return the least and the most of the item's pixels that one of the frame's spans."""
     x, y = float(spot.xy[:, 0].mean()), float(spot.xy[:, 1].mean())
     _, _, a, b, c, d = local_affine(inverted(spot.frame_from_item), x, y)
@@ -124,7 +129,7 @@ def _steps(spot: Spot) -> tuple[float, float]:
     return max(abs(turning - flipping) / 2, 1e-6), max((turning + flipping) / 2, 1e-6)
 
 
-def _diagonal(spot: Spot) -> float:
+def _diagonal(spot: Spotting) -> float:
     return float(np.sqrt(((spot.corners[2] - spot.corners[0]) ** 2).sum()))
 
 

@@ -5,15 +5,16 @@ weight for each of the T terms. Any first part of a codebook's packet is itself 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 
 from seenit.codes.model import Model
 from seenit.errors import InputError
 from seenit.jit.arrays import F32, F64, I64, Bool
-from seenit.wire.bits import BitReader, BitWriter, chances_of, sorted_bits
+from seenit.wire.bits import BitReader, BitWriter, bit_length, chances_of, sorted_bits
 from seenit.wire.header import HEADER_BITS, Kind, read_header, write_header
 
 SECTORS = 4
@@ -34,7 +35,7 @@ def n_terms(model: Model) -> int:
 class WordBook:
     """The published form: a code says which of a few terms a photo has."""
 
-    form: ClassVar[str] = "words"
+    form = "words"
     terms: I64  # (n,) the most useful first
     rate: int  # the chance that one of them fires, in 256ths
     first_bits: int  # what the first code may take
@@ -105,7 +106,7 @@ def flag_bits(rate: float) -> float:
 class Layer:
     """The next k terms of each of L pools."""
 
-    terms: I64  # (L, k) each row ascending
+    terms: Annotated[I64, 2]  # (L, k) each row ascending
     weights: I64  # (L,) from 0 to 63
     rarities: I64  # (L,) -log2 of the share of a usual photo's bag that they take, in 512ths
 
@@ -116,8 +117,8 @@ class Layer:
         levels = np.rint(np.clip(weights, 0, 1) * (2**_WEIGHT_BITS - 1))
         return cls(np.sort(terms, axis=1), levels.astype(np.int64), rarities.astype(np.int64))
 
-    @staticmethod
-    def bits(n_pools: int, size: int, limit: int) -> int:
+    @classmethod
+    def bits(cls, n_pools: int, size: int, limit: int) -> int:
         return _SIZE_BITS + n_pools * (_WEIGHT_BITS + _SHARE_BITS + sorted_bits(size, limit))
 
 
@@ -125,11 +126,11 @@ class Layer:
 class PoolBook:
     """The richer form: each landmark has one or more pools of terms, and a code names the best."""
 
-    form: ClassVar[str] = "pools"
+    form = "pools"
     n_pools: int
     centre: int  # the mean of the raw scores that photos of other things get, in 8ths
     spread: int  # their standard deviation, in 16ths
-    layers: tuple[Layer, ...]  # the weightiest terms first
+    layers: Sequence[Layer]  # the weightiest terms first
 
     @staticmethod
     def layer_sizes(n_pools: int, bits: int, limit: int) -> list[int]:
@@ -159,25 +160,31 @@ class PoolBook:
     def read(cls, reader: BitReader, end: int, limit: int) -> "PoolBook":
         n_pools, centre, spread = reader.field(6) + 1, reader.field(8) - 128, reader.field(8) + 1
         layers: list[Layer] = []
-        while len(layers) < LAYERS and (left := end - reader.position) >= _SIZE_BITS:
-            if Layer.bits(n_pools, size := reader.field(_SIZE_BITS), limit) > left:
+        while len(layers) < LAYERS and end - reader.position >= _SIZE_BITS:
+            left, size = end - reader.position, reader.field(_SIZE_BITS)
+            if Layer.bits(n_pools, size, limit) > left:
                 break
-            weights, rarities = (
-                reader.fields(n_pools, width).astype(np.int64) for width in (_WEIGHT_BITS, _SHARE_BITS)
-            )
-            terms = np.stack([reader.sorted(size, limit) for _ in range(n_pools)])
+            weights = reader.fields(n_pools, _WEIGHT_BITS).astype(np.int64)
+            rarities = reader.fields(n_pools, _SHARE_BITS).astype(np.int64)
+            terms = np.empty((n_pools, size), np.int64)
+            for pool in range(n_pools):
+                terms[pool] = reader.sorted(size, limit)
             layers.append(Layer(terms, weights, rarities))
         if not layers:
             raise InputError("So few bits of a codebook hold no pool: allow more, or use single words.")
-        return cls(n_pools, centre, spread, tuple(layers))
+        return cls(n_pools, centre, spread, layers)
 
     def scores(self, bags: F32) -> F64:
         """For (..., T) bags, return (..., L) how far each pool stands above chance, in `spread`s."""
-        total = bags.sum(-1, dtype=np.float64)[..., None]
-        found, (mean, square) = np.zeros((*bags.shape[:-1], self.n_pools)), np.zeros((2, self.n_pools))
+        rows = [self.scores_of(bag) for bag in bags.reshape(-1, bags.shape[-1])]
+        return np.reshape(rows, (*bags.shape[:-1], self.n_pools))
+
+    def scores_of(self, bag: F32) -> F64:
+        total = bag.astype(np.float64).sum()
+        found, mean, square = np.zeros(self.n_pools), np.zeros(self.n_pools), np.zeros(self.n_pools)
         for layer in self.layers:
             shares = np.exp2(-layer.rarities / _SHARE_STEPS)
-            found += layer.weights * bags.take(layer.terms, axis=-1).sum(-1)
+            found += layer.weights * bag[layer.terms.ravel()].reshape(layer.terms.shape).sum(1)
             mean += layer.weights * shares
             square += layer.weights**2 * shares
         deviation = np.sqrt(np.maximum(total * (square - mean**2), 1e-9))
@@ -185,17 +192,18 @@ class PoolBook:
 
     def worth(self, bag: F32) -> F64:
         """Return (T,) how much each term counts: its weight in the pools that score well on this bag."""
-        worth, odds = np.zeros(len(bag)), np.exp(np.clip(self.scores(bag), -50, 50))
+        worth, odds = np.zeros(len(bag)), np.exp(np.clip(self.scores_of(bag), -50, 50))
         for layer in self.layers:
-            np.add.at(worth, layer.terms, (odds * layer.weights)[:, None])
+            for pool in range(self.n_pools):
+                worth[layer.terms[pool]] += odds[pool] * layer.weights[pool]
         return worth
 
     def write_code(self, writer: BitWriter, bag: F32, bits: int) -> None:
         """Write the number and the score of as many pools as fit in `bits`, best first."""
-        scores, (count, width) = self.scores(bag), self._entries(bits)
+        scores, (count, width) = self.scores_of(bag), self._entries(bits)
         best = np.argsort(-scores, kind="stable")[:count]
         levels = np.clip((scores[best] - _LOWEST_SCORE) / _SCORE_RANGE * (1 << width), 1, (1 << width) - 1)
-        levels *= bag.any()
+        levels *= int(bag.max() > 0)
         writer.fields(best << width | levels.astype(np.int64), _width(self.n_pools) + width)
 
     def read_code(self, reader: BitReader, bits: int) -> F64:
@@ -241,4 +249,4 @@ def decode_codebook(packet: bytes, tag: int, model: Model) -> Codebook:
 
 
 def _width(limit: int) -> int:
-    return (limit - 1).bit_length()
+    return bit_length(limit - 1)

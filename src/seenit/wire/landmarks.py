@@ -6,12 +6,13 @@ from typing import TypeAlias
 
 import numpy as np
 
+from seenit.codes.local import LOCAL
 from seenit.codes.model import Model
-from seenit.jit.arrays import F32
+from seenit.jit.arrays import F32, U8
 from seenit.records.items import Position
 from seenit.wire.bits import BitReader, BitWriter, as_array
 from seenit.wire.codebooks import TAG_BITS, Codebook, PoolBook, WordBook
-from seenit.wire.header import Kind, read_header, read_size, write_header, write_size
+from seenit.wire.header import Kind, digest_of, read_header, read_size, write_size, write_start
 
 MAX_REGIONS = 4  # whose codes one message holds
 POSITION_BITS, RECEIPT_BITS = 45, 32
@@ -50,42 +51,59 @@ Message: TypeAlias = PositionMessage | CodesMessage | FeaturesMessage | PictureM
 
 
 def encode_position(position: Position, model: Model) -> bytes:
-    writer = _begun(_POSITION, model)
+    return position_message(position, digest_of(model, LOCAL)).tobytes()
+
+
+def position_message(position: Position, digest: int) -> U8:
+    writer = _begun(_POSITION, digest)
     _write_position(writer, position)
-    return writer.to_bytes()
+    return writer.packed()
 
 
 def encode_codes(
     books: Sequence[tuple[int, Codebook]], bag: F32, bits: int, model: Model, *, final: bool, longest: bool
 ) -> tuple[bytes, int]:
     """Code a photo in up to `bits` for each codebook. Return the packet, and its longest code's bits."""
-    writer, code_bits = _begun(_CODES, model), 0
-    for flag in (final, longest, isinstance(books[0][1], PoolBook)):
+    flags = final, longest, isinstance(books[0][1], PoolBook)
+    packet, code_bits = codes_message(books, bag, bits, digest_of(model, LOCAL), flags)
+    return packet.tobytes(), code_bits
+
+
+def codes_message(
+    books: Sequence[tuple[int, Codebook]], bag: F32, bits: int, digest: int, flags: tuple[bool, bool, bool]
+) -> tuple[U8, int]:
+    """The `flags` say whether the code is final, whether it is the longest, and whether it is of pools."""
+    writer, code_bits = _begun(_CODES, digest), 0
+    for flag in flags:
         writer.field(flag, 1)
     writer.field(len(books) - 1, 2)
     writer.field(bits, 8)
     for tag, book in books:
         writer.field(tag, TAG_BITS)
-        start = len(writer)
+        start = writer.position
         book.write_code(writer, bag, bits)
-        code_bits = max(code_bits, len(writer) - start)
-    return writer.to_bytes(), code_bits
+        code_bits = max(code_bits, writer.position - start)
+    return writer.packed(), code_bits
 
 
 def encode_features(
     position: Position, budget: int, query: bytes, model: Model, receipt: int | None = None
 ) -> bytes:
-    writer = _begun(_FEATURES, model)
+    return features_message(position, budget, as_array(query), digest_of(model, LOCAL), receipt).tobytes()
+
+
+def features_message(position: Position, budget: int, query: U8, digest: int, receipt: int | None) -> U8:
+    writer = _begun(_FEATURES, digest)
     _write_position(writer, position)
     writer.field(budget, 14)
-    writer.data(as_array(query))
+    writer.data(query)
     if receipt is not None:
         writer.field(receipt, RECEIPT_BITS)
-    return writer.to_bytes()
+    return writer.packed()
 
 
 def encode_pixels(position: Position, size: tuple[int, int], picture: bytes, model: Model) -> bytes:
-    writer = _begun(_PICTURE, model)
+    writer = _begun(_PICTURE, digest_of(model, LOCAL))
     _write_position(writer, position)
     write_size(writer, size)
     writer.data(as_array(picture))
@@ -111,9 +129,9 @@ def decode_message(packet: bytes, model: Model, codebook: Callable[[int, str], C
     return message
 
 
-def _begun(step: int, model: Model) -> BitWriter:
+def _begun(step: int, digest: int) -> BitWriter:
     writer = BitWriter()
-    write_header(writer, Kind.LANDMARK_CODE, model)
+    write_start(writer, Kind.LANDMARK_CODE.value, digest)
     writer.field(step, 2)
     return writer
 

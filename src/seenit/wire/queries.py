@@ -5,17 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from seenit.codes.local import LocalCodes
+from seenit.codes.local import LOCAL, LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.codes.revv import CELLS_AT, REVV, Revv
 from seenit.codes.selection import choose, merits_of
+from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError, LimitError
+from seenit.jit.arrays import U8
 from seenit.media.photos import Box, PhotoSource, read_photo
 from seenit.records.options import checked_budget
-from seenit.wire.bits import BitReader, BitWriter
+from seenit.wire.bits import BitReader, BitWriter, bit_length
 from seenit.wire.features import COARSE, COUNT_BITS, capacity, read_features, write_features
-from seenit.wire.header import Kind, check_digest, digest_of, read_header, read_size, write_header, write_size
+from seenit.wire.header import Kind, check_digest, digest_of, read_header, read_size, write_size, write_start
 from seenit.wire.signatures import read_signature, write_signature
 
 MAX_PACKET_BYTES = 16_384  # a signature and the most features come to about 12,000
@@ -44,22 +46,34 @@ def encode_query(query: Query, model: Model, budget: int, level: int | None = No
     budget = checked_budget(budget)
     if level is not None and level not in CELLS_AT:
         raise InputError(f"A signature's level is 1, 2 or 3, not {level!r}.")
-    merits = merits_of(query.keypoints, query.vectors, query.region, model.vocabulary)
-    writer = BitWriter()
-    write_header(writer, Kind.QUERY, model)
-    write_size(writer, query.size)
-    _write_region(writer, query)
-    writer.field(level or 0, 2)
+    writer = begun_query(query, digest_of(model, LOCAL), level or 0)
     if level:
+        merits = merits_of(query.keypoints, query.vectors, query.region, model.vocabulary)
         writer.field(digest_of(model, REVV), 16)
         write_signature(writer, Revv.of(model).sign(query.vectors[np.argsort(-merits)]), level)
     if (needed := math.ceil((len(writer) + COUNT_BITS) / 8)) > budget:
         raise InputError(f"This photo's signature needs a budget of {needed} bytes at level {level}.")
-    count = capacity(8 * budget - len(writer), model.n_words)
+    return filled_query(writer, query, model.vocabulary, budget).tobytes()
+
+
+def begun_query(query: Query, digest: int, level: int) -> BitWriter:
+    """Write a packet as far as its signature, whose `level` is 0 if it has none."""
+    writer = BitWriter()
+    write_start(writer, Kind.QUERY.value, digest)
+    write_size(writer, query.size)
+    _write_region(writer, query)
+    writer.field(level, 2)
+    return writer
+
+
+def filled_query(writer: BitWriter, query: Query, vocabulary: Vocabulary, budget: int) -> U8:
+    """End a packet with the best features that fit in what is left of `budget` bytes."""
+    merits = merits_of(query.keypoints, query.vectors, query.region, vocabulary)
+    count = capacity(8 * min(budget, MAX_PACKET_BYTES) - writer.position, vocabulary.n_words)
     rows = choose(merits, query.keypoints, query.vectors, query.region, count)
-    codes = LocalCodes.of(query.size, query.keypoints[rows], query.vectors[rows], model.vocabulary)
-    write_features(writer, codes, query.region, COARSE, model.n_words)
-    return writer.to_bytes()
+    codes = LocalCodes.of(query.size, query.keypoints[rows], query.vectors[rows], vocabulary)
+    write_features(writer, codes, query.region, COARSE, vocabulary.n_words)
+    return writer.packed()
 
 
 def checked_packet(packet: object) -> bytes:
@@ -88,10 +102,11 @@ def decode_query(packet: bytes, model: Model) -> Query:
 
 
 def _write_region(writer: BitWriter, query: Query) -> None:
-    boxed = query.region != (0, 0, *query.size)
+    x, y, width, height = query.region
+    boxed = x != 0 or y != 0 or width != query.size[0] or height != query.size[1]
     writer.field(boxed, 1)
-    for value in query.region if boxed else ():
-        writer.field(int(value), max(query.size).bit_length())
+    if boxed:
+        writer.fields(np.array([x, y, width, height]), bit_length(max(query.size[0], query.size[1])))
 
 
 def _read_region(reader: BitReader, size: tuple[int, int]) -> Box:

@@ -93,6 +93,7 @@ def _write_download(writer: BitWriter, download: Download, model: Model) -> None
     writer.field(download.stamp, stream.STAMP_BITS)
     writer.data(download.record)
     write_size(writer, codes.size)
+    writer.field(download.has_rivals, 1)
     writer.field(is_part := download.picture_size != codes.size, 1)
     if is_part:
         for value in download.corner:

@@ -55,6 +55,7 @@ class Download:
     item: int
     thing: int  # equal for views with one label, and 0 without one
     is_keyframe: bool
+    has_rivals: bool  # that were left out. The view must not be shown until it has been asked for again
     corner: tuple[int, int]  # of the view in its picture, of which it may show only a part
     picture_size: tuple[int, int]
     outline: list[tuple[float, float]]  # the four corners of a thing that was cut out, or none
@@ -150,13 +151,15 @@ def decode_reply(message: U8, n_words: int) -> StreamReply:
 def _read_download(reader: BitReader, view: int, n_words: int) -> Download:
     item, thing, is_keyframe = reader.number(ID_ORDER), reader.field(THING_BITS), reader.field(1) == 1
     stamp, record, size = reader.field(STAMP_BITS), reader.data(), read_size(reader)
-    corner, picture_size = (0, 0), size
+    has_rivals, corner, picture_size = reader.field(1) == 1, (0, 0), size
     if reader.field(1):
         corner, picture_size = (reader.number(ID_ORDER), reader.number(ID_ORDER)), read_size(reader)
     corners = range(4 * reader.field(1))
     outline = [(float(reader.number(ID_ORDER)), float(reader.number(ID_ORDER))) for _ in corners]
     codes = read_features(reader, size, (0.0, 0.0, float(size[0]), float(size[1])), PLACED, n_words)
-    return Download(view, item, thing, is_keyframe, corner, picture_size, outline, stamp, record, codes)
+    return Download(
+        view, item, thing, is_keyframe, has_rivals, corner, picture_size, outline, stamp, record, codes
+    )
 
 
 def write_ids(writer: BitWriter, views: list[int]) -> None:

@@ -45,7 +45,15 @@ def stamp_of_view(view: StoredView, edition: int) -> int:
 def download_of(view: StoredView, codes: LocalCodes, edition: int) -> Download:
     thing = 0 if view.label is None else zlib.crc32(view.label.encode()) or 1
     corner = (int(view.region[0]), int(view.region[1])) if view.region else (0, 0)
-    facts = view.id, view.item_id, thing, view.time_s is not None, corner, view.picture_size or codes.size
+    facts = (
+        view.id,
+        view.item_id,
+        thing,
+        view.time_s is not None,
+        False,
+        corner,
+        view.picture_size or codes.size,
+    )
     told = stamp_of_view(view, edition), as_array(record_of(view, edition))
     return Download(*facts, list(view.outline or ()), *told, codes)
 
