@@ -15,7 +15,7 @@ import numpy as np
 import seenit
 from benchmarks import common, edits, synthesis
 from benchmarks.common import cpu_timed, print_table
-from seenit.groups.finding import Grouping
+from seenit.groups.finding import GroupFinder
 from seenit.media.photos import read_photo
 from seenit.training import designs
 
@@ -137,7 +137,7 @@ def report_growth(data: Path, pile: Path, home: Path) -> None:
     with collections[0] as small, collections[1] as large, small.snapshot() as a, large.snapshot() as b:
         runs, fixed_ms, real_ms, synthetic_ms = [], [], np.zeros(2), np.zeros(2)
         for snapshot in (a, b):
-            run, ms = cpu_timed(Grouping, snapshot)
+            run, ms = cpu_timed(GroupFinder, snapshot)
             run.use(snapshot)
             runs.append(run)
             fixed_ms.append(ms)
@@ -169,7 +169,7 @@ def report_growth(data: Path, pile: Path, home: Path) -> None:
     print_table(header, rows)
 
 
-def _ask(run: Grouping, view_ids: np.ndarray) -> None:
+def _ask(run: GroupFinder, view_ids: np.ndarray) -> None:
     for view_id in view_ids.tolist():
         run.ask(view_id)
 

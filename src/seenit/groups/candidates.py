@@ -26,13 +26,13 @@ _CROWDED = 5.0  # a score that is worth a look even if many views have it
 
 
 @dataclass(frozen=True)
-class Lead:
+class GroupLead:
     view_id: int
     score: float
     mirrored: bool
 
 
-def leads_for(query: Query, words: U16, snapshot: IndexSnapshot, known: int) -> list[Lead]:
+def leads_for(query: Query, words: U16, snapshot: IndexSnapshot, known: int) -> list[GroupLead]:
     """Return the views that stand out from chance, best first, with room for `known` ones beside them.
 
     `words` are the stored ones of the query's features. The mirror image is always asked about too: that
@@ -45,7 +45,7 @@ def leads_for(query: Query, words: U16, snapshot: IndexSnapshot, known: int) -> 
     return sorted(leads, key=lambda lead: -lead.score)
 
 
-def _ask(query: Query, words: U16, snapshot: IndexSnapshot, known: int) -> list[Lead]:
+def _ask(query: Query, words: U16, snapshot: IndexSnapshot, known: int) -> list[GroupLead]:
     residuals, offsets = snapshot.model.vocabulary.residuals(query.vectors, words)
     n_bits = math.ceil(math.log2(max(count_postings(snapshot.segments) / _POSTINGS, 1)))
     plan = ProbePlan(
@@ -60,4 +60,4 @@ def _ask(query: Query, words: U16, snapshot: IndexSnapshot, known: int) -> list[
     best = elect([Votes.cast(plan, segment) for segment in snapshot.segments], known + _SPARE)
     chance = best[-1].score if len(best) == known + _SPARE else 0.0
     least = max(_LEAST_SCORE, min(_STANDS_OUT * chance, _CROWDED))
-    return [Lead(each.view_id, each.score, query.mirrored) for each in best if each.score > least]
+    return [GroupLead(each.view_id, each.score, query.mirrored) for each in best if each.score > least]

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 
-from seenit.groups.candidates import Lead, leads_for
+from seenit.groups.candidates import GroupLead, leads_for
 from seenit.groups.clustering import Things, Versions
 from seenit.groups.lifting import item_groups
 from seenit.groups.storage import Inventory, among, read_view
@@ -30,7 +30,7 @@ def find_groups(
     No transaction is open while it waits, or for long. What is added meanwhile takes no part.
     """
     with open_snapshot() as snapshot:
-        run = Grouping(snapshot)
+        run = GroupFinder(snapshot)
     steps, finished = run.steps(), False
     while not finished:
         yield run.progress
@@ -44,7 +44,7 @@ def find_groups(
     yield from run.groups(inventory)
 
 
-class Grouping:
+class GroupFinder:
     """The state of one run, which goes on from one snapshot to the next."""
 
     def __init__(self, snapshot: StoredSnapshot) -> None:
@@ -87,10 +87,10 @@ class Grouping:
         if len(codes) < _FEW_FEATURES:
             near = neighbours(self._snapshot.connection, view.fingerprint)
             near = [other for other in near if other != view_id and self.inventory.is_distinct(other)]
-            self._follow(view_id, [Lead(other, 0, False) for other in near[:_NEIGHBOURS]])
+            self._follow(view_id, [GroupLead(other, 0, False) for other in near[:_NEIGHBOURS]])
         self._follow(view_id, leads)
 
-    def _follow(self, view_id: int, leads: list[Lead]) -> None:
+    def _follow(self, view_id: int, leads: list[GroupLead]) -> None:
         failed: set[int] = set()  # originals, so that many versions of one stranger count once
         for lead in leads:
             if not self.versions.join(view_id, lead.view_id, lead.mirrored):

@@ -24,7 +24,7 @@ class _Classes(NamedTuple):
     thing: int
 
 
-class _Held(NamedTuple):
+class _GroupedItem(NamedTuple):
     """An item, and what it holds."""
 
     rank: tuple[float, ...]  # the better is the greater
@@ -35,7 +35,7 @@ class _Held(NamedTuple):
 
 def item_groups(inventory: Inventory, versions: Versions, things: Things) -> list[ItemGroup]:
     """Let each item follow the best one that holds most of its pictures. Return the largest groups first."""
-    leaders: dict[int, list[_Held]] = defaultdict(list)  # by the things that they hold
+    leaders: dict[int, list[_GroupedItem]] = defaultdict(list)  # by the things that they hold
     followers: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for item in sorted(_with_company(inventory, versions, things), reverse=True):
         held = dict.fromkeys(picture.thing for picture in item.pictures)
@@ -53,7 +53,7 @@ def item_groups(inventory: Inventory, versions: Versions, things: Things) -> lis
     return sorted(groups, key=lambda group: (-len(group.ids), group.ids))
 
 
-def _with_company(inventory: Inventory, versions: Versions, things: Things) -> Iterator[_Held]:
+def _with_company(inventory: Inventory, versions: Versions, things: Things) -> Iterator[_GroupedItem]:
     """Yield the items that share a picture's thing with any other view."""
     rows = inventory.rows
     held = np.fromiter((things.of(versions.of(view).original) for view in rows["same_as"].tolist()), np.int64)
@@ -70,10 +70,10 @@ def _with_company(inventory: Inventory, versions: Versions, things: Things) -> I
         originals = sum(view == each.original for view, each in zip(views, found, strict=True))
         merit, item = sum(each.merit for each in found), int(own["item"][0])
         rank = len(own), originals, int(own["pixels"].sum()) if originals else 0, merit, -item
-        yield _Held(rank, item, pictures, bool(own["is_page"].any()))
+        yield _GroupedItem(rank, item, pictures, bool(own["is_page"].any()))
 
 
-def _tie(leader: _Held, item: _Held) -> int | None:
+def _tie(leader: _GroupedItem, item: _GroupedItem) -> int | None:
     """Return how loosely an item is tied to one with as many pictures or more, if it is at all.
 
     One picture in common, such as a size chart or a cover sheet, is not enough. Nor does a document claim
