@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 import seenit
 from tests.groups.piles import captioned, photo, saved
 from tests.pictures import jpeg
+from tests.server.test_catalogue import serious_findings
 
 
 def seen_at_both_ends(page):
@@ -37,6 +38,7 @@ def test_groups_are_compared_removed_restored_and_merged(page, serve, local, tmp
     expect(page.locator(".slider-mark")).to_have_count(1)
     above, caption = seen_at_both_ends(page)
     assert above < 10 < caption
+    assert not serious_findings(page)
     page.keyboard.press("Escape")
 
     page.get_by_role("radio", name="Keep d.jpg").check()
