@@ -14,7 +14,7 @@ from seenit.cli import output
 from seenit.cli.arguments import Commands, Db, Filters, Json, open_collection
 from seenit.draw.wording import clock, name_of
 from seenit.errors import InputError
-from seenit.records.options import Coding
+from seenit.records.options import DEFAULT_FOV, Coding
 
 if TYPE_CHECKING:
     from seenit.live.device import Watched
@@ -37,6 +37,10 @@ def watch(
     level: Annotated[
         int, typer.Option(min=1, max=3, help="For codings but auto: 1 is the whole signature, 3 a quarter.")
     ] = 1,
+    pose: Annotated[bool, typer.Option("--pose", help="With --json: add each flat thing's pose.")] = False,
+    fov: Annotated[
+        float, typer.Option(metavar="DEGREES", help="For the pose: the angle of view across the longer side.")
+    ] = DEFAULT_FOV,
     *,
     wanted: Filters,
     draw: Annotated[
@@ -53,7 +57,7 @@ def watch(
     tally, film = _Tally(), None
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         collection = stack.enter_context(open_collection(db))
-        frames = collection.watch(source, coding=coding, level=level, **wanted)
+        frames = collection.watch(source, coding=coding, level=level, pose=pose, fov=fov, **wanted)
         show = stack.enter_context(_status_line(hidden=as_json and sys.stdout.isatty()))
         for watched in stack.enter_context(contextlib.closing(frames)):
             if as_json:
