@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 import seenit
-from benchmarks import made_up_footage
+from benchmarks import archive_inputs, made_up_footage
 from tests.landmarks.town import at, shot
-from tests.pictures import picture, save, write_video
+from tests.pictures import cover, picture, save, write_video
 from tests.places.inputs import scene, write_scenes
 from tests.video import clips
 
@@ -40,6 +40,14 @@ def footage():
     clips.write("news.mp4", clips.programme())
     Image.fromarray(clips.POSTER).save("poster.jpg")
     clips.write("clip.mp4", clips.programme()[48:84])
+
+
+def archive():
+    scan = Image.fromarray(cover(0, (1500, 600)))
+    scan.save("map.tif")
+    scan.crop((500, 100, 900, 500)).save("detail.jpg")
+    Path("report.pdf").write_bytes(archive_inputs.book([0, 1]))
+    Path("paragraph.jpg").write_bytes(archive_inputs.phone_photo(1, "third", [Path("detail.jpg")], 800))
 
 
 def city():
@@ -90,6 +98,7 @@ PAGES = {
     "docs/live.md": (shop, r"^match match\n(?s:.*)0\.7 \[\('dune'"),
     "docs/video.md": (footage, r"news\.mp4 2\.0 4\.0 "),
     "docs/footage.md": (footage, r"^0\.0 3\.0 is [34]\.\d+ [67]\.\d+ of .*\nposter .*news\.mp4 "),
+    "docs/archives.md": (archive, r"map\.tif None .*\n.*report\.pdf 2 "),
     "docs/landmarks.md": (city, r"^(likely|match) house 1 \(59\.32"),
     "docs/places.md": (rooms, r"^discs .*\ndiscs\n(discs None None None\n){2}"),
     "docs/tracks.md": (walkers, r"monday\.csv \{'12': '12', '14': '14'\} 20\.0 "),
