@@ -161,8 +161,8 @@ def _store_content(
         replaced_digest=replaced_digest,
         kind=described.kind,
         digest=upload.digest,
-        rating=float(first.rating.score) if first else None,
-        rating_reason=first.rating.reason if first else None,
+        rating=float(first.rating.score) if first and not first.page else None,
+        rating_reason=first.rating.reason if first and not first.page else None,
         pages=described.pages,
     )
     cut: dict[str, Any] = {"outline": upload.outline, "corners": described.corners, "detail": upload.detail}
