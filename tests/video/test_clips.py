@@ -11,6 +11,8 @@ import pytest
 from PIL import Image
 
 import seenit
+from seenit.server.keys import Keys
+from seenit.server.routes import clips as routes
 from seenit.system.folders import DATABASE_FILE
 from seenit.video.clips import leads, searching
 from tests.pictures import picture
@@ -26,6 +28,7 @@ from tests.video.takes import (
     with_logo,
 )
 
+KEYS = Keys(manage="m" * 32, search="s" * 32)
 BLACK = [np.zeros((240, 320, 3), np.uint8)] * (2 * RATE)
 NEWS = with_logo(studio(1, 20) + hand_held(2, 6) + BLACK + [picture(54)] * (8 * RATE) + hand_held(3, 2)[::-1])
 
@@ -198,3 +201,20 @@ def test_what_cannot_be_searched_is_refused(archive, filmed, monkeypatch, tmp_pa
     monkeypatch.setattr(searching, "LONGEST_S", 2.0)
     with pytest.raises(seenit.LimitError, match="the limit for a query"):
         archive.search(clip)
+
+
+def test_a_visitor_may_search_only_with_a_short_video(copied, serve, filmed, monkeypatch):
+    monkeypatch.setattr(routes, "VISITORS_LONGEST_S", 1.5)
+    with seenit.open(serve(keys=KEYS), key=KEYS.search) as visitor:
+        assert visitor.search(filmed(between(NEWS, 11, 13))).hits[0].query_end_s == pytest.approx(2)
+        with pytest.raises(seenit.LimitError, match=r"query\.mp4 is longer"):
+            visitor.search(filmed(between(NEWS, 11, 15)))
+
+
+@pytest.mark.parametrize("shape", [(1, 240, 320), (5, 240, 320), (24, 16, 16), (24, 16, 320), (24, 240, 16)])
+def test_a_sliver_of_a_video_is_answered(archive, filmed, shape):
+    frames = np.array(between(NEWS, 11, 13))[tuple(map(slice, shape))]
+
+    assert all(
+        abs(hit.start_s - hit.query_start_s - 11) < 0.3 for hit in archive.search(filmed(list(frames))).hits
+    )

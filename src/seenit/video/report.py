@@ -110,8 +110,8 @@ def _united(hits: Iterable[Hit]) -> tuple[Interval, ...]:
     """Join appearances that touch, as those of an item's several pictures do. They come in order of time."""
     intervals: list[Interval] = []
     for hit in hits:
-        times = (round(each or 0, 3) for each in (hit.start_s, hit.end_s, hit.best_s))
-        new = Interval(*times, hit.view or 0, hit.score, hit.outline_in_item)
+        start_s, end_s, best_s = (round(each or 0, 3) for each in (hit.start_s, hit.end_s, hit.best_s))
+        new = Interval(start_s, end_s, best_s, hit.view or 0, hit.score, hit.outline_in_item)
         if intervals and new.start_s <= (old := intervals[-1]).end_s:
             best = max(old, new, key=lambda each: each.score)
             intervals[-1] = replace(best, start_s=old.start_s, end_s=max(old.end_s, new.end_s))

@@ -25,9 +25,9 @@ class ClipQuery(SearchQuery):
 
 
 class ReportBody(BaseModel):
-    items: list[Id] = Field([], description="The photo items to look for; by default all")
-    videos: list[Id] = Field([], description="The videos to look in; by default all")
-    after: Id = Field(0, description="The previous page's `next`")
+    items: list[Id] = Field(default=[], description="The photo items to look for; by default all")
+    videos: list[Id] = Field(default=[], description="The videos to look in; by default all")
+    after: Id = Field(default=0, description="The previous page's `next`")
 
 
 async def answer_clip(

@@ -167,7 +167,9 @@ class ScaledReel:
         if not 0.5 + _BEYOND < np.abs(seen).max() < np.inf:
             return self
         low, high = seen.min(0).clip(-0.5, 0.4), seen.max(0).clip(-0.4, 0.5)
-        return ScaledReel(self.reel, self._size, warp @ _onto(low, high))
+        part = warp @ _onto(low, high)
+        is_sound = (high - low).min() > 0.05 and np.abs(carry_points(CORNERS, part)).max() < 1
+        return ScaledReel(self.reel, self._size, part) if is_sound else self
 
     def grey(self, column: int) -> U8:
         grey = cv2.resize(self.reel.pictures[column], self._size, interpolation=cv2.INTER_AREA)
@@ -214,7 +216,8 @@ class Strip:
 
     def __init__(self, snapshot: StoredSnapshot, item_id: int, start_s: float, end_s: float) -> None:
         self.item_id, self.start_s, self.end_s = item_id, start_s, end_s
-        connection, times, spans = snapshot.connection, [], []
+        connection, times = snapshot.connection, []
+        spans: list[tuple[float, float]] = []
         self._pictures: list[U8] = []
         self._textures: dict[int, F32] = {}
         for chunk in read_filmstrip(connection, item_id, start_s, end_s):

@@ -80,10 +80,7 @@ def _odd_framing(warps: F64) -> F64:
     off_centre = np.abs(low + high).sum(-1) / 2
     zoomed = np.abs(high - low - 1).min(-1)
     lopsided = np.minimum(np.abs(low + high) / 2, np.maximum(np.maximum(low + 0.5, 0.5 - high), 0)).sum(-1)
-    return (
-        sum(each / (each + knee) for each, knee in ((off_centre, 0.02), (zoomed, 0.01), (lopsided, 0.03)))
-        / 1.5
-    )
+    return (off_centre / (off_centre + 0.02) + zoomed / (zoomed + 0.01) + lopsided / (lopsided + 0.03)) / 1.5
 
 
 class Resemblance(NamedTuple):
@@ -147,7 +144,7 @@ def _unlike_paths(scaled: ScaledReel, template: F32, column: int, warp: F64, tim
         return np.zeros(len(times))
     marks, speeds = landmarks_of(warp)[::2], _SPEEDS[::4]
     asked = carried(marks, np.array([fit.warp for fit in fits.values()]))  # where the marks go in the query
-    stored = carried(carry_points(marks, warp), np.linalg.inv(warps)).reshape(
+    stored = carried(carry_points(marks, warp), np.linalg.inv(warps).astype(float)).reshape(
         len(times), -1
     )  # and in the video
     when = times[:, None, None] + speeds[:, None] * (reel.times[list(fits)] - reel.times[column])
@@ -181,7 +178,7 @@ def fit_line(scaled: ScaledReel, strip: Strip, guess: Line, known: bool = False)
                 if fit.similarity >= ALIKE:
                     warp = warps[at, each] = fit.warp
                     misfits[at, each], alike[at, each] = fit.misfit, True
-    if not (useful := alike.any(1)).any():
+    if not len(useful := np.flatnonzero(alike.any(1))):
         return None
     band = _Band(strip.times[rows][useful], times, misfits[useful], alike[useful], warps[useful])
     return band.best_line(guess, slack_s, scaled.pixels)

@@ -15,6 +15,7 @@ from seenit.video.clips.steadying import steadied
 from seenit.video.clips.timing import FASTEST, WALK_S, Line, fit_line, walk
 from seenit.video.clips.tracing import Trace, trace
 from seenit.video.filmstrips import FilmstripChunk, read_filmstrip
+from seenit.video.records import Keyframe
 
 WORSE = 0.15  # the misfit by which another copy of the same footage may differ
 _MOST_SCANNED_S = 6 * 3600.0  # of fixed cameras, for one window
@@ -88,7 +89,7 @@ class WindowSearch:
 
     def _pool_votes(self) -> None:
         """Try what no frame could place by itself, but several point to."""
-        tried = set()
+        tried: set[Keyframe] = set()
         for lead in by_agreement([lead for lead in self._leads if not self._covering(lead.probe.time_s)]):
             if len(tried) > _PATIENCE:
                 return
