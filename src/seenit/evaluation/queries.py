@@ -23,5 +23,8 @@ def search_all(
             return error
 
     threads = usable_cores() if jobs is None else checked_count(jobs, "`jobs`")
+    if len(queries) == 1:  # on this thread, where Ctrl+C can stop a long video
+        yield answer(queries[0])
+        return
     with ThreadPoolExecutor(threads, "seenit-search") as pool:
         yield from pool.map(answer, queries)

@@ -5,8 +5,9 @@ from functools import partial
 from fastapi import Request, Response
 from pydantic import Field, TypeAdapter
 
-from seenit.media.formats import starts_video
+from seenit.ingest.sources import holds_video
 from seenit.media.photos import read_photo, thumbnail
+from seenit.records.items import Upload
 from seenit.records.results import Result
 from seenit.server.answers import Answered
 from seenit.server.parameters import SearchQuery, documented, read_query
@@ -30,7 +31,7 @@ async def search(request: Request) -> Response:
     """
     service, photo = service_for(request), await read_photo_body(request)
     query = read_query(PhotoQuery, request.query_params)
-    if starts_video(photo[:512]) and query.budget is None:
+    if holds_video(Upload(photo)) and query.budget is None:
         result = await answer_clip(service, photo, query.request())
         return Response(TypeAdapter(Result).dump_json(result), media_type="application/json")
     run = service.run_search
