@@ -8,7 +8,7 @@ import numpy as np
 from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError
 from seenit.features.keypoints import Keypoints
-from seenit.jit.arrays import F32, I64, U16, U64, Bool
+from seenit.jit.arrays import F32, I64, U8, U16, U64, Bool
 
 LOCAL = "local"  # the model part, and the channel that it makes
 
@@ -36,6 +36,11 @@ class LocalCodes:
         """Quantise the (N, 64) `vectors` of `keypoints`."""
         words = vocabulary.nearest_words(vectors)
         return cls(size, keypoints, words[:, 0], vocabulary.residuals(vectors, words)[0][:, 0])
+
+    @property
+    def region(self) -> tuple[float, float, float, float]:
+        """The whole picture, as a box."""
+        return 0.0, 0.0, float(self.size[0]), float(self.size[1])
 
     def __len__(self) -> int:
         return len(self.words)
@@ -67,14 +72,20 @@ class LocalCodes:
         if count < 0 or spare or 0 in (size := _HEADER.unpack_from(data)):
             raise InputError("A picture's stored features are damaged.")
         columns = bytearray(data[_HEADER.size :])  # writable, as numba compiles again for read-only arrays
-        places = np.frombuffer(columns, "<u4", count, 8 * count)
+        return cls.from_columns((size[0], size[1]), np.frombuffer(columns, np.uint8))
+
+    @classmethod
+    def from_columns(cls, size: tuple[int, int], columns: U8) -> "LocalCodes":
+        """Read what `to_bytes` writes after the size."""
+        count = len(columns) // _FEATURE_BYTES
+        places = columns[8 * count : 12 * count].view(np.uint32)
         table = np.empty((count, 4), np.float32)
         table[:, 0], table[:, 1] = places & 0xFFF, places >> 12 & 0xFFF
         table[:, :2] = (table[:, :2] + 0.5) * (max(size) / _POSITIONS)
         table[:, 2] = _SCALES[places >> 24] * max(size)
-        table[:, 3] = np.frombuffer(columns, "u1", count, 14 * count) * _ANGLE_STEP
-        words = np.frombuffer(columns, "<u2", count, 12 * count)
-        return cls((size[0], size[1]), Keypoints(table), words, np.frombuffer(columns, "<u8", count))
+        table[:, 3] = columns[14 * count :] * _ANGLE_STEP
+        words = columns[12 * count : 14 * count].view(np.uint16)
+        return cls(size, Keypoints(table), words, columns[: 8 * count].view(np.uint64))
 
 
 NO_FEATURES = LocalCodes(

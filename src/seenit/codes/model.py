@@ -95,7 +95,7 @@ class Model:
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.part(LOCAL))
+        return Vocabulary.of(self.part(LOCAL))
 
     @functools.cached_property
     def recipe(self) -> Recipe:

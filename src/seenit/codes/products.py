@@ -12,7 +12,7 @@ BLOCK = 4 * WIDTH  # a right-hand matrix has a multiple of this many columns
 def aligned(array: np.ndarray) -> F32:
     """Return a float32 copy that is quick as the right-hand side of a product."""
     copy = aligned_floats(array.size).reshape(array.shape)
-    copy[...] = array
+    copy[:] = array
     return copy
 
 

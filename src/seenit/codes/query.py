@@ -1,6 +1,7 @@
 """What is asked: a photo, a box in one, a frame of a stream or a packet, all in one form."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
@@ -23,15 +24,13 @@ class Query:
     size: tuple[int, int]  # the full picture's width and height
     region: Box  # the part of it that is asked about
     keypoints: Keypoints
-    vectors: F32  # (N, 64)
+    vectors: Annotated[F32, 2]  # (N, 64)
     pyramid: Pyramid | None = None
     photo: Photo | None = None
     mirrored: bool = False  # if so, keypoints and vectors are those of the picture flipped left to right
     signature: U32 | None = None  # (cells,) a REVV signature, cut to its level, if a packet held one
-    descriptors: F32 | None = None  # (N, 128), if it came from pixels
-    negative: bool = (
-        False  # if so, keypoints and vectors are those of the picture with light and dark exchanged
-    )
+    descriptors: Annotated[F32, 2] | None = None  # (N, 128), if it came from pixels
+    negative: bool = False  # if so, keypoints and vectors are those with light and dark exchanged
 
     @classmethod
     def from_photo(cls, photo: Photo, model: Model, count: int = MAX_FEATURES) -> "Query":
@@ -55,7 +54,7 @@ class Query:
     def from_codes(cls, codes: LocalCodes, vocabulary: Vocabulary, region: Box | None = None) -> "Query":
         """Return the query that stored or received features stand for. It has no pixels."""
         vectors = vocabulary.reconstruct(codes.words, codes.residuals)
-        return cls(codes.size, region or (0, 0, *codes.size), codes.keypoints, vectors)
+        return cls(codes.size, codes.region if region is None else region, codes.keypoints, vectors)
 
     @classmethod
     def without_features(cls, photo: Photo) -> "Query":

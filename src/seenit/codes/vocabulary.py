@@ -7,6 +7,7 @@ turned by ITQ (Gong and Lazebnik 2011), not at random, so that the signs lose li
 """
 
 from collections.abc import Mapping
+from typing import Annotated
 
 import numpy as np
 
@@ -19,26 +20,52 @@ from seenit.jit.lanes import WIDTH, add_up, greater, load, signs, splat, store
 
 VECTOR_SIZE = 64
 HASH_BITS = 256
+ARRAYS = "mean", "projection", "mirror", "hashing", "cells", "words", "spreads"  # of the model's part
 _CENTROID_UNIT = np.float32(1 / 254)  # centroids are stored as int8; no coordinate comes near 0.5
 
 
 class Vocabulary:
     """Words are numbered cell by cell, so `word // words_per_cell` is a coarser word."""
 
-    def __init__(self, part: Mapping[str, np.ndarray]) -> None:
-        n_cells, self.words_per_cell = _checked_sizes(part)
+    n_words: int
+    words_per_cell: int
+    commonness: F32  # about 0 for a usual word and 1 for a very common one, such as a straight edge
+    _mean: F32
+    _projection: Annotated[F32, 2]
+    _mirror: Annotated[F32, 2]
+    _hashing: Annotated[F32, 3]
+    _centroids: Annotated[F32, 2]
+    _spreads: F32
+    _cells: Annotated[F32, 3]
+    _words: Annotated[F32, 3]
+    _kind_marks: Annotated[F32, 2] | None  # (2, 64), along an axis that descriptors leave free
+
+    def __init__(
+        self,
+        mean: F32,
+        projection: F32,
+        mirror: F32,
+        hashing: F32,
+        cells: F32,
+        words: np.ndarray,
+        spreads: F32,
+        kind_marks: F32 | None = None,
+    ) -> None:
+        n_cells, self.words_per_cell, _ = words.shape
         self.n_words = n_cells * self.words_per_cell
-        self._mean = part["mean"].astype(np.float32)
-        self._projection, self._mirror = aligned(part["projection"]), aligned(part["mirror"])
-        self._kind_marks = part.get("kind_marks")  # (2, 64), along an axis that descriptors leave free
-        self._hashing = aligned(np.stack(np.hsplit(part["hashing"], HASH_BITS // BLOCK)))
-        self._centroids = aligned(part["words"].reshape(-1, VECTOR_SIZE))
+        self._mean, self._spreads = mean.astype(np.float32), spreads.astype(np.float32)
+        self._projection, self._mirror, self._kind_marks = aligned(projection), aligned(mirror), kind_marks
+        self._hashing = aligned(hashing.reshape(VECTOR_SIZE, -1, BLOCK).transpose(1, 0, 2))
+        self._centroids = aligned(words.reshape(-1, VECTOR_SIZE))
         self._centroids *= _CENTROID_UNIT
-        self._spreads = part["spreads"].astype(np.float32)
-        # About 0 for a usual word and 1 for a very common one, such as a straight edge, whose vectors crowd.
-        self.commonness = 4 * (1 - self._spreads / np.median(self._spreads))
-        self._cells = _distance_form(part["cells"].astype(np.float32)[None])
+        self.commonness = (4 * (1 - self._spreads / np.median(self._spreads))).astype(np.float32)
+        self._cells = _distance_form(cells.astype(np.float32).reshape(1, n_cells, VECTOR_SIZE))
         self._words = _distance_form(self._centroids.reshape(n_cells, -1, VECTOR_SIZE))
+
+    @classmethod
+    def of(cls, part: Mapping[str, np.ndarray]) -> "Vocabulary":
+        _check_shapes(part)
+        return cls(**{name: part[name] for name in (*ARRAYS, "kind_marks") if name in part})
 
     @staticmethod
     def pack_centroids(centroids: F32) -> np.ndarray:
@@ -67,8 +94,8 @@ class Vocabulary:
         distances = aligned_floats(cells.size * self.words_per_cell).reshape(cells.size, self.words_per_cell)
         _distances_in_cells(rows, cells, np.argsort(cells.ravel(), kind="stable"), self._words, distances)
         best = _smallest(distances.view(np.int32).reshape(len(rows), n_cells * self.words_per_cell), count)
-        which, within = np.divmod(best, np.uint16(self.words_per_cell))
-        return np.take_along_axis(cells, which, 1) * np.uint16(self.words_per_cell) + within
+        per_cell = np.uint16(self.words_per_cell)
+        return (np.take_along_axis(cells, best // per_cell, 1) * per_cell + best % per_cell).astype(np.uint16)
 
     def residuals(self, vectors: F32, words: U16) -> tuple[U64, F32]:
         """For (N, k) `words`, return the (N, k) residuals and the (N, k, 64) unit offsets behind them.
@@ -89,7 +116,7 @@ class Vocabulary:
 
     def reconstruct(self, words: U16, residuals: U64, n_bits: int = VECTOR_SIZE) -> F32:
         """Estimate (N, 64) vectors from (N,) words and the lowest `n_bits` of their residuals."""
-        if words.shape != residuals.shape or words.max(initial=0) >= self.n_words:
+        if words.shape != residuals.shape or (len(words) and words.max() >= self.n_words):
             raise InputError("These codes were made with another model.")
         vectors = aligned_floats(len(words) * VECTOR_SIZE).reshape(-1, VECTOR_SIZE)
         known = (np.arange(VECTOR_SIZE) < n_bits).astype(np.float32)
@@ -105,7 +132,7 @@ class Vocabulary:
         return _hash(for_kernel(vectors, np.float32), self._hashing)
 
 
-def _checked_sizes(part: Mapping[str, np.ndarray]) -> tuple[int, int]:
+def _check_shapes(part: Mapping[str, np.ndarray]) -> None:
     """Kernels trust these shapes, and a model may come from a file or a server."""
     n_cells, per_cell = (*np.shape(part.get("words", ())), 0, 0)[:2]
     shapes = {
@@ -121,15 +148,15 @@ def _checked_sizes(part: Mapping[str, np.ndarray]) -> tuple[int, int]:
     fits &= "kind_marks" not in part or part["kind_marks"].shape == (2, VECTOR_SIZE)
     if not fits or n_cells % BLOCK or per_cell not in (64, 128, 256) or not 0 < n_cells <= 256:
         raise InputError("The model's vocabulary is damaged; make the model again with `seenit train`.")
-    return n_cells, per_cell
 
 
 def _distance_form(centroids: F32) -> F32:
     """Rewrite (C, k, d) centroids so that (vector, 1) times one of the C matrices gives squared distances."""
     n_sets, count, size = centroids.shape
     form = aligned_floats(n_sets * (size + 1) * count).reshape(n_sets, size + 1, count)
-    np.multiply(centroids.transpose(0, 2, 1), np.float32(-2), out=form[:, :size])
-    form[:, size] = np.einsum("ckd,ckd->ck", centroids, centroids) + 1.01  # kept above 0, for `_smallest`
+    form[:, :size] = centroids.transpose(0, 2, 1)
+    form[:, size] = (form[:, :size] ** 2).sum(1) + 1.01  # kept above 0, for `_smallest`
+    form[:, :size] *= np.float32(-2)
     return form
 
 

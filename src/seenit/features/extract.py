@@ -1,11 +1,13 @@
 """From a picture to its local features."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import cv2
 import numpy as np
 
 from seenit.features.blobs import best_blobs, find_blobs
+from seenit.features.enlarging import enlarge
 from seenit.features.keypoints import Keypoints
 from seenit.features.patches import describe_patches, frames_of, orient
 from seenit.features.pyramid import Pyramid
@@ -21,7 +23,7 @@ class Features:
     """N local features, best first, and the scale space that they came from."""
 
     keypoints: Keypoints
-    descriptors: F32  # (N, 128)
+    descriptors: Annotated[F32, 2]  # (N, 128)
     responses: F32  # (N,) the detector's, in squared grey levels
     pyramid: Pyramid
     kinds: U8 | None = None  # (N,) which of several detectors found each
@@ -36,12 +38,11 @@ class Features:
 def pyramid_of(grey: U8, region: tuple[float, float, float, float] | None = None) -> Pyramid:
     """Build the scale space of `grey`, which covers `region` (x, y, w, h) of the full picture."""
     height, width = grey.shape
-    left, top, *extent = region or (0, 0, width, height)
+    left, top, across, down = (0.0, 0.0, float(width), float(height)) if region is None else region
     enlargement = min(_SMALL_SIDE / max(width, height), _MAX_ENLARGEMENT)
     if enlargement > 1:
-        size = round(width * enlargement), round(height * enlargement)
-        grey = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC), np.uint8)
-    return Pyramid.of(grey, (left, top), max(extent) / max(grey.shape))
+        grey = enlarge(grey, (round(width * enlargement), round(height * enlargement)))
+    return Pyramid.of(grey, (left, top), max(across, down) / max(grey.shape))
 
 
 def extract(

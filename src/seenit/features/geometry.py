@@ -14,6 +14,11 @@ def corners_of(box: tuple[float, float, float, float]) -> F64:
     return np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], np.float64)
 
 
+def scaling(x_gain: float, y_gain: float, x_shift: float, y_shift: float) -> F64:
+    """Return the homography that scales each axis, and then shifts."""
+    return np.array([[x_gain, 0.0, x_shift], [0.0, y_gain, y_shift], [0.0, 0.0, 1.0]])
+
+
 def carry_points(points: np.ndarray, homography: np.ndarray) -> F64:
     """Move (N, 2) points."""
     moved = homography[:, :2] @ points.T + homography[:, 2:]  # numpy is slow along a short last axis

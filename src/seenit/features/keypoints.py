@@ -5,7 +5,7 @@ right, y runs down, and (0, 0) is the top left corner of the top left pixel.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -16,11 +16,11 @@ from seenit.jit.arrays import F32, I64, Bool
 class Keypoints:
     """N oriented blobs."""
 
-    table: F32  # (N, 4), C order: x, y, scale, angle
+    table: Annotated[F32, 2]  # (N, 4), C order: x, y, scale, angle
 
     @classmethod
     def of(cls, xy: np.ndarray, scale: np.ndarray, angle: np.ndarray) -> Self:
-        return cls(np.column_stack([xy, scale, angle]).astype(np.float32))
+        return cls(np.column_stack((xy, scale, angle)).astype(np.float32))
 
     @property
     def xy(self) -> F32:

@@ -9,7 +9,7 @@ import numpy as np
 from seenit.features.blobs import parabola_peak
 from seenit.features.keypoints import Keypoints
 from seenit.features.pyramid import FIRST_BLUR, STEPS, Pyramid
-from seenit.jit.arrays import F32, I64, aligned_floats
+from seenit.jit.arrays import F32, I64, aligned_floats, for_kernel
 from seenit.jit.kernels import kernel
 from seenit.jit.lanes import WIDTH, Lanes, floor, gather_pairs, load, splat, sqrt, store
 
@@ -43,7 +43,7 @@ def frames_of(keypoints: Keypoints) -> F32:
     """Return the (N, 6) frames of round keypoints."""
     x, y, scale, angle = keypoints.table.T.copy()  # numpy is quick only on contiguous columns
     ux, uy = scale * np.cos(angle), scale * np.sin(angle)
-    return np.array([x, y, ux, uy, -uy, ux]).T.copy()
+    return np.stack((x, y, ux, uy, -uy, ux), 1)
 
 
 def orient(pyramid: Pyramid, frames: F32) -> F32:
@@ -63,9 +63,10 @@ def describe_patches(pyramid: Pyramid, frames: F32) -> F32:
 def kernel_arguments(pyramid: Pyramid, frames: F32) -> tuple[F32, I64, F32, F32]:
     if frames.ndim != 2 or frames.shape[1] != 6 or not np.isfinite(frames).all():
         raise ValueError(f"frames must be (N, 6) and finite, got {frames.shape}")
-    local = (frames - np.array([*pyramid.origin, 0, 0, 0, 0], np.float32)) / np.float32(pyramid.zoom)
+    origin = np.array([pyramid.origin[0], pyramid.origin[1], 0.0, 0.0, 0.0, 0.0], np.float32)
+    local = (frames - origin) / np.float32(pyramid.zoom)
     patch = aligned_floats((_SIDE + 2) ** 2 * WIDTH)
-    return pyramid.pixels, pyramid.octaves, np.ascontiguousarray(local, np.float32), patch
+    return pyramid.pixels, pyramid.octaves, for_kernel(local, np.float32), patch
 
 
 @kernel

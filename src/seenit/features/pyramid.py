@@ -1,7 +1,7 @@
 """The Gaussian scale space of a grey picture."""
 
-import functools
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Pyramid:
     """
 
     pixels: F32  # flat: octave after octave, each (LEVELS, height, stride), tones up to 255
-    octaves: I64  # (O, 4): start in `pixels`, width, height, stride
+    octaves: Annotated[I64, 2]  # (O, 4): start in `pixels`, width, height, stride
     origin: tuple[float, float]
     zoom: float
 
@@ -48,7 +48,7 @@ class Pyramid:
             )
         pixels, table = aligned_floats(end + 2 * octaves[0][3]), np.array(octaves, np.int64)
         pixels[end:] = 0  # interpolation reads, with weight 0, a row past the last
-        _build(for_kernel(grey, np.uint8), pixels, table, *_gaussian_taps())
+        _build(for_kernel(grey, np.uint8), pixels, table, _TAPS, _RADII)
         return cls(pixels, table, (corner[0] + zoom / 2, corner[1] + zoom / 2), zoom)
 
     def level(self, octave: int, step: int) -> F32:
@@ -57,7 +57,6 @@ class Pyramid:
         return self.pixels[start + step * height * stride :][: height * stride].reshape(-1, stride)[:, :width]
 
 
-@functools.cache
 def _gaussian_taps() -> tuple[F32, I64]:
     """Return the centre and one side of the filter that makes each level from the last, and its radius."""
     blurs = np.r_[_CAMERA_BLUR, FIRST_BLUR * 2 ** (np.arange(LEVELS) / STEPS)]
@@ -66,6 +65,9 @@ def _gaussian_taps() -> tuple[F32, I64]:
     offsets = np.arange(WIDTH)
     taps = np.exp(-0.5 * (offsets / sigmas) ** 2) * (offsets <= radii)
     return (taps / (2 * taps.sum(1, keepdims=True) - 1)).astype(np.float32), radii.ravel()
+
+
+_TAPS, _RADII = _gaussian_taps()
 
 
 @kernel

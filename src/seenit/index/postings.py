@@ -5,6 +5,7 @@ geometric consistency (Jégou, Douze and Schmid 2008).
 """
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -107,7 +108,7 @@ def poses_of(keypoints: Keypoints, side: float | np.ndarray) -> U32:
 
 
 def _split_bits(n_postings: int) -> int:
-    return 0 if n_postings < UNSPLIT else min((n_postings // _LIST_POSTINGS).bit_length() - 1, MAX_SPLIT_BITS)
+    return 0 if n_postings < UNSPLIT else min(int(math.log2(n_postings // _LIST_POSTINGS)), MAX_SPLIT_BITS)
 
 
 class _PostingsWriter:
@@ -139,14 +140,14 @@ class _PostingsWriter:
         if starts[0] + len(words) > len(self._arrays["entries"]):
             raise CollectionError("A part of the index is damaged; `seenit check` rebuilds it.")
         lists = (words.astype(np.int32) - first) << bits | residuals.astype(np.int32) & (1 << bits) - 1
-        _sort_into(lists, residuals, entries, starts, self._arrays["residuals"], self._arrays["entries"])
+        sort_into(lists, residuals, entries, starts, self._arrays["residuals"], self._arrays["entries"])
 
     def finish(self) -> Postings:
         return Postings(**self._arrays)
 
 
 @kernel
-def _sort_into(
+def sort_into(
     lists: I32, residuals: U64, entries: U32, starts: I64, to_residuals: U64, to_entries: U32
 ) -> None:
     """Sort postings by list, stably, from `starts[0]` on, and fill in the other `starts`."""

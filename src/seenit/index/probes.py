@@ -12,6 +12,7 @@ A probe plan knows nothing of segments or shards, so a view gets the same votes 
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -48,7 +49,7 @@ class ProbePlan:
     features: I32  # (M,)
     words: U16  # (M,)
     residuals: U64  # (M,)
-    offsets: F32  # (M, 64) the residuals before they were cut to signs
+    offsets: Annotated[F32, 2]  # (M, 64) the residuals before they were cut to signs
     trusted: I64  # (M,) masks of the low bits in which a posting must agree
     poses: U32  # (N,)
     floor: float  # the least cosine of a vote
@@ -63,18 +64,14 @@ class ProbePlan:
         trusted, floor = np.zeros(nearest.size, np.int64), LEAST
         if n_postings >= UNSPLIT:
             doublings = min(math.log2(n_postings / UNSPLIT), _MAX_DOUBLINGS)
-            trusted = _trusted_bits(offsets, vocabulary.commonness[nearest], doublings)
+            trusted = _trusted_bits(offsets, vocabulary.commonness[nearest.ravel()], doublings)
             floor = _FLOOR + _FLOOR_STEP * doublings
-        kept = slice(None) if trusted.min(initial=0) >= 0 else np.flatnonzero(trusted >= 0)
-        return cls(
-            np.repeat(np.arange(len(nearest), dtype=np.int32), n_words)[kept],
-            nearest.ravel()[kept],
-            residuals.ravel()[kept],
-            offsets.reshape(-1, VECTOR_SIZE)[kept],
-            trusted[kept],
-            poses_of(query.keypoints, max(query.region[2:])),
-            floor,
-        )
+        features = np.repeat(np.arange(len(nearest)).astype(np.int32), n_words)
+        probes = features, nearest.ravel(), residuals.ravel(), offsets.reshape(-1, VECTOR_SIZE), trusted
+        if len(trusted) and trusted.min() < 0:
+            kept = np.flatnonzero(trusted >= 0)
+            probes = features[kept], probes[1][kept], probes[2][kept], probes[3][kept], trusted[kept]
+        return cls(*probes, poses_of(query.keypoints, max(query.region[2:])), floor)
 
     @property
     def max_distance(self) -> int:
@@ -86,9 +83,11 @@ def _trusted_bits(offsets: F32, commonness: F32, doublings: float) -> I64:
     """Return a mask for each of (N, k) words, in a row, or -1 for one that is not worth reading at all."""
     price = _PRICE * 2 ** (_PRICE_GROWTH * doublings) * min(1, doublings / _EASING)
     price *= min(1, len(offsets) / _FEW_FEATURES)  # a short query thus reads as much in all
-    prices = price * np.exp(_CROWDING * commonness) * np.arange(1, _WORDS + 1) ** _RANK_DECAY
-    losses = 1 / (1 + np.exp(_STEADINESS * np.abs(offsets[..., :MAX_SPLIT_BITS])))
-    return _choose_bits(losses.reshape(-1, MAX_SPLIT_BITS).view(np.int32), prices.ravel())
+    prices = (
+        price * np.exp(_CROWDING * commonness.reshape(-1, _WORDS)) * np.arange(1, _WORDS + 1) ** _RANK_DECAY
+    )
+    losses = 1 / (1 + np.exp(_STEADINESS * np.abs(offsets[:, :, :MAX_SPLIT_BITS])))
+    return _choose_bits(losses.astype(np.float32).reshape(-1, MAX_SPLIT_BITS).view(np.int32), prices.ravel())
 
 
 @kernel

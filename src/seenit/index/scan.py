@@ -29,11 +29,11 @@ def scan(
     if plan.words.max(initial=0) >= n_words or allowed.shape != postings.view_ids.shape:
         raise ValueError("the probe plan, the postings and their filter do not belong together")
     spans = _spans(plan.words, plan.residuals, plan.trusted, postings.split_bits)
-    if checksums:
+    if checksums is not None:
         checksums.verify(postings.starts, spans[:, 1], spans[:, 2], extra=1)
     n_read = _look_up(spans, postings.starts, len(postings.entries))
     close = _close(spans, postings.residuals, plan)
-    if checksums:
+    if checksums is not None:
         checksums.verify(postings.residuals, spans[:, 1], spans[:, 2])
         checksums.verify(postings.entries, close["posting"], close["posting"], extra=1)
     allowed = read_only(np.asarray(allowed, np.bool_))
@@ -81,13 +81,13 @@ def _look_up(spans: I64, starts: I64, n_postings: int) -> int:
 def _close(spans: I64, residuals: U64, plan: ProbePlan) -> np.ndarray:
     """Return the postings that are close to their probes, in the order of the probes."""
     asked = plan.residuals, plan.trusted, plan.offsets, plan.max_distance, plan.floor
-    found = [np.empty(0, _CLOSE)]
+    found = np.empty(0, _CLOSE)
     while len(spans):  # growing the array inside the kernel would have numba count references in its loop
-        close = np.empty(_ROOM + spans[0, 2] - spans[0, 1], _CLOSE)
+        close = np.empty(max(_ROOM, len(found)) + spans[0, 2] - spans[0, 1], _CLOSE)
         n_spans, count = _read(spans, residuals, *asked, close)
         spans = spans[n_spans:]
-        found.append(close[:count])
-    return found[1] if len(found) == 2 else np.concatenate(found)
+        found = np.concatenate((found, close[:count])) if len(found) else close[:count]
+    return found
 
 
 @kernel

@@ -6,7 +6,7 @@ geometric consistency (the same authors, 2008).
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Votes:
 
     view_ids: I64  # (V,)
     sizes: I32  # (V,) their features
-    votes: np.ndarray  # of VOTE: each feature's best match in each view
+    votes: Annotated[np.ndarray, VOTE]  # each feature's best match in each view
     popularity: F32  # (N,) the weight of each feature's votes; over all segments, the collection's
     n_read: int  # postings
 
@@ -46,7 +46,7 @@ class Votes:
     def cast(cls, plan: ProbePlan, segment: "IndexSegment", without: Collection[int] = ()) -> "Votes":
         postings, allowed = segment.postings, segment.allowed
         if without:
-            allowed = allowed & ~np.isin(postings.view_ids, list(without))
+            allowed = allowed & ~np.isin(postings.view_ids, np.array(list(without)))
         return cls(postings.view_ids, postings.sizes, *scan(plan, postings, allowed, segment.checksums))
 
     def finalists(self, popularity: F32, count: int) -> "Votes":
@@ -63,8 +63,9 @@ class Votes:
         scores = _weak_geometric_consistency(
             few.votes, _burstiness_weights(popularity), len(few.view_ids)
         ) * _length_norm(few.sizes)
-        order = np.lexsort((few.view_ids, -scores))[:count]
-        return list(map(CandidateView, few.view_ids[order].tolist(), scores[order].tolist()))
+        order = np.argsort(few.view_ids, kind="stable")
+        order = order[np.argsort(-scores[order], kind="stable")[:count]]
+        return [CandidateView(int(few.view_ids[row]), float(scores[row])) for row in order]
 
 
 def shortlist(
@@ -85,7 +86,11 @@ def count_postings(segments: Sequence["IndexSegment"]) -> int:
 
 def elect(polls: Sequence[Votes], count: int) -> list[CandidateView]:
     """Return the best `count` views of all the segments that voted on one plan, wherever they lie."""
-    popularity = np.sum([poll.popularity for poll in polls], 0)
+    if not polls:
+        return []
+    popularity = np.zeros_like(polls[0].popularity)
+    for poll in polls:
+        popularity += poll.popularity
     candidates = [candidate for poll in polls for candidate in poll.best(popularity, count)]
     return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.view_id))[:count]
 

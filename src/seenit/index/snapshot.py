@@ -49,6 +49,12 @@ class Reference:
     view: StoredView
     codes: LocalCodes
 
+    @property
+    def picture_size(self) -> tuple[int, int]:
+        """That of the picture or page, of which the view may show a part."""
+        size = self.view.picture_size
+        return self.codes.size if size is None else (size[0], size[1])
+
 
 class IndexSnapshot(Protocol):
     @property

@@ -109,7 +109,7 @@ def hit_of(match: Match, query: Query, with_points: bool = False) -> Hit:
         ),
         outline_in_item=_outline(corners_of(query.region), np.linalg.inv(query_from_item), in_query),
         points=tuple(map(tuple, points.astype(np.float64).round(1).tolist())) if with_points else (),
-        differences=match.comparison.differences(query.region) if match.comparison else (),
+        differences=tuple(match.comparison.differences(query.region)) if match.comparison else (),
     )
 
 

@@ -118,11 +118,10 @@ class Sitting:
         return self._exam.entries[number] if number < len(self._exam.entries) else ExamItem(b"", None)
 
     def _aligned(self, placement: Placement, query: Query) -> Aligned | None:
-        reference = placement.reference
-        jpeg = self._snapshot.thumbnail(reference.view.id)
-        assert jpeg and query.pyramid and query.photo
+        item = appearance_of(placement.reference, self._snapshot.thumbnail)
+        assert item and query.pyramid and query.photo
         seen = Appearance(query.pyramid, query.photo.rgb, query.region)
-        return align(placement, appearance_of(jpeg, reference.codes.size), seen)
+        return align(placement, item, seen)
 
     def _measured(
         self, placement: Placement, view: ViewFeatures, query: Query, sight: Sight, detector: F32

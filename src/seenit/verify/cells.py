@@ -5,11 +5,12 @@ to fine. That flow is smoothed: it follows a bend or some depth, and cannot hide
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from seenit.features.blobs import parabola_peak
-from seenit.features.geometry import local_affine
+from seenit.features.geometry import local_affine, scaling
 from seenit.features.patches import sample_patches
 from seenit.features.pyramid import Pyramid
 from seenit.jit.arrays import F32, F64, I64, U8, aligned_floats, for_kernel
@@ -39,8 +40,13 @@ class Appearance:
     """The pixels of a picture's `region`."""
 
     pyramid: Pyramid
-    rgb: U8  # (h, w, 3)
+    rgb: Annotated[U8, 3]  # (h, w, 3)
     region: Box
+
+    @classmethod
+    def of(cls, grey: U8, rgb: U8, size: tuple[int, int]) -> "Appearance":
+        """Return that of a picture of `size`, from its thumbnail."""
+        return cls(Pyramid.of(grey, (0, 0), max(size) / max(grey.shape)), rgb, (0, 0, size[0], size[1]))
 
     @property
     def pixel(self) -> float:
@@ -52,7 +58,7 @@ class Appearance:
 class CellGrid:
     """Cells laid over an item. The one in row r and column c has its corner at (c, r) of the grid."""
 
-    item_from_grid: F64
+    item_from_grid: Annotated[F64, 2]
     shape: tuple[int, int]  # rows and columns
 
 
@@ -73,7 +79,7 @@ Sampled = tuple[F32, I64, U8, F64]  # a pyramid's pixels and octaves, the colour
 def _for_kernel(picture: Appearance, picture_from_grid: F64) -> Sampled:
     pyramid = picture.pyramid
     (x, y), zoom = pyramid.origin, pyramid.zoom
-    pyramid_from_picture = np.array([[1 / zoom, 0, -x / zoom], [0, 1 / zoom, -y / zoom], [0, 0, 1]])
+    pyramid_from_picture = scaling(1 / zoom, 1 / zoom, -x / zoom, -y / zoom)
     rgb = for_kernel(picture.rgb, np.uint8)
     return pyramid.pixels, pyramid.octaves, rgb, pyramid_from_picture @ picture_from_grid
 

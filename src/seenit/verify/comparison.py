@@ -1,13 +1,15 @@
 """Comparing a query's pixels with a view's thumbnail, where a placement lays one on the other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Annotated
 
 import cv2
 import numpy as np
 
-from seenit.features.geometry import carry_points, corners_of, local_affine
-from seenit.features.pyramid import Pyramid
-from seenit.jit.arrays import F32, F64, I64
+from seenit.features.geometry import carry_points, corners_of, local_affine, scaling
+from seenit.index.snapshot import Reference
+from seenit.jit.arrays import F32, F64, I64, Bool
 from seenit.jit.kernels import kernel
 from seenit.media.photos import Box
 from seenit.verify.cells import Appearance, CellGrid, compare_cells, smooth
@@ -15,6 +17,8 @@ from seenit.verify.changes import CLASSES, detect_changes
 from seenit.verify.cues import CUES, N_CUES, cues_of
 from seenit.verify.measures import AGAINST, EITHER, FOR, Measures
 from seenit.verify.placing import Placement
+
+Thumbnails = Callable[[int], bytes | None]  # JPEGs, by the id of a view
 
 _CELL_PIXELS = 10  # of whichever picture is coarser
 _FEWEST_CELLS, _MOST_CELLS = 6, 32  # along the longer side
@@ -66,6 +70,7 @@ PIXELS: Measures = {
         for how, plane, over, direction in _POOLS
     },
 }
+_N_PIXELS = len(PIXELS)
 _SATURATION, _GREY = list(PIXELS).index("mean_item_saturation_over_thing"), 0.03
 _TABLE = np.array([(how, PLANES.index(plane), PLANES.index(over)) for how, plane, over, _ in _POOLS])
 _SAME, _OTHER_PRINT, _OTHER_COLOUR, _THING, _DETAILED_THING, _COLOURED_THING = range(N_CUES, N_PLANES)
@@ -83,40 +88,40 @@ class Aligned:
     """A query and a view, cell by cell."""
 
     grid: CellGrid
-    cells: F32  # from `compare_cells`
-    cues: F32
+    cells: Annotated[F32, 3]  # from `compare_cells`
+    cues: Annotated[F32, 3]
 
 
 @dataclass(frozen=True, eq=False)
 class PixelComparison:
-    query_from_grid: F64
-    errors: F32  # (4, rows, columns), all 0 where a cell is not visible
+    query_from_grid: Annotated[F64, 2]
+    errors: Annotated[F32, 3]  # (4, rows, columns), all 0 where a cell is not visible
     measures: F32  # `PIXELS`
 
     @property
     def item_is_grey(self) -> bool:
         return bool(self.measures[_SATURATION] < _GREY)
 
-    def differences(self, region: Box) -> tuple[Box, ...]:
+    def differences(self, region: Box) -> list[Box]:
         """Return boxes round the parts of the query's `region` that plainly differ, the largest first."""
-        different = self.errors[CHANGED] > _DIFFERENT
-        if not different.any():
-            return ()
-        parts = cv2.connectedComponentsWithStats(different.view(np.uint8))[2][1:]
-        boxes = []
-        for part in parts[np.argsort(-parts[:, cv2.CC_STAT_AREA], kind="stable")]:
-            corners = carry_points(corners_of(part[:4]), self.query_from_grid)
-            corners = np.clip(corners, region[:2], np.add(region[:2], region[2:])).round()
-            (left, top), (right, bottom) = corners.min(0).tolist(), corners.max(0).tolist()
-            boxes.append((left, top, right - left, bottom - top))
-        return tuple(boxes)
+        boxes: list[Box] = []
+        low, high = np.array(region[:2]), np.array(region[:2]) + np.array(region[2:])
+        parts = _connected_parts(self.errors[CHANGED] > _DIFFERENT)
+        for left, top, right, bottom, _ in parts[np.argsort(-parts[:, 4], kind="stable")]:
+            corners = carry_points(corners_of((left, top, right - left, bottom - top)), self.query_from_grid)
+            x, y = np.rint(np.minimum(np.maximum(corners, low), high)).T
+            boxes.append((float(x.min()), float(y.min()), float(x.max() - x.min()), float(y.max() - y.min())))
+        return boxes
 
 
-def appearance_of(thumbnail: bytes, size: tuple[int, int]) -> Appearance:
-    """Decode the thumbnail of a picture of `size`."""
-    rgb = np.asarray(cv2.imdecode(np.frombuffer(thumbnail, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
-    grey = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
-    return Appearance(Pyramid.of(grey, (0, 0), max(size) / max(grey.shape)), rgb, (0, 0, *size))
+def appearance_of(reference: Reference, thumbnails: Thumbnails | None) -> Appearance | None:
+    """Decode a view's thumbnail, if it has one that can be read."""
+    jpeg = thumbnails(reference.view.id) if thumbnails else None
+    rgb = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB) if jpeg else None
+    if rgb is None:
+        return None
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    return Appearance.of(np.asarray(grey, np.uint8), np.asarray(rgb, np.uint8), reference.codes.size)
 
 
 def align(placement: Placement, item: Appearance, seen: Appearance) -> Aligned | None:
@@ -131,33 +136,56 @@ def align(placement: Placement, item: Appearance, seen: Appearance) -> Aligned |
     side = min(_CELL_PIXELS * max(item.pixel, seen_pixel), (high - low).max() / _FEWEST_CELLS)
     counts = np.clip(np.rint((high - low) / side), 2, _MOST_CELLS)
     step = (high - low) / counts
-    grid = CellGrid(_from_grid(step, low), (int(counts[1]), int(counts[0])))
+    grid = CellGrid(scaling(step[0], step[1], low[0], low[1]), (int(counts[1]), int(counts[0])))
     cells = compare_cells(item, seen, homography, grid, placement.negative)
-    pairs = np.column_stack([(xy - low) / step, placement.agreement]).astype(np.float32)
-    unit_from_grid = (
-        np.array([_unit_square(item.region), _unit_square(seen.region) @ homography]) @ grid.item_from_grid
+    pairs = np.column_stack(((xy - low) / step, placement.agreement)).astype(np.float32)
+    unit_from_item = _unit_square(item.region), _unit_square(seen.region) @ homography
+    unit_from_grid = np.stack(
+        (unit_from_item[0] @ grid.item_from_grid, unit_from_item[1] @ grid.item_from_grid)
     )
     resolution = min(max(np.log2(seen_pixel / item.pixel) / 2, -1), 1)
-    whole = np.array([resolution, placement.negative, (np.log(placement.evidence) - 3) / 1.5], np.float32)
+    evidence = (np.log(placement.evidence) - 3) / 1.5
+    whole = np.array([resolution, 1.0 if placement.negative else 0.0, evidence], np.float32)
     return Aligned(grid, cells, cues_of(cells, pairs, unit_from_grid, whole))
 
 
 def compare(placement: Placement, aligned: Aligned, detector: F32) -> PixelComparison:
     """Let the change detector, whose weights are `detector`, read the cues."""
     chances, odds = detect_changes(aligned.cues, detector)
-    (planes, errors), measures = _planes_of(aligned.cues, chances), np.empty(len(PIXELS), np.float32)
+    (planes, errors), measures = _planes_of(aligned.cues, chances), np.empty(_N_PIXELS, np.float32)
     measures[0] = odds
     pool(planes, _TABLE, measures[1:])
     return PixelComparison(placement.query_from_item @ aligned.grid.item_from_grid, errors, measures)
 
 
-def _from_grid(step: F64, corner: F64) -> F64:
-    return np.array([[step[0], 0, corner[0]], [0, step[1], corner[1]], [0, 0, 1]])
-
-
 def _unit_square(region: Box) -> F64:
     x, y, width, height = region
-    return np.array([[2 / width, 0, -1 - 2 * x / width], [0, 2 / height, -1 - 2 * y / height], [0, 0, 1]])
+    return scaling(2 / width, 2 / height, -1 - 2 * x / width, -1 - 2 * y / height)
+
+
+@kernel
+def _connected_parts(marked: Bool) -> I64:
+    """Return the left, top, right, bottom and area of each set of marked cells that touch. Clears them."""
+    rows, columns = marked.shape
+    parts, waiting, count = np.empty((marked.size, 5), np.int64), np.empty(marked.size, np.int64), 0
+    for first in range(marked.size):
+        if not marked[first // columns, first % columns]:
+            continue
+        marked[first // columns, first % columns] = False
+        left, top, right, bottom, waiting[0], done, area = columns, rows, 0, 0, first, 0, 1
+        while done < area:
+            y, x = waiting[done] // columns, waiting[done] % columns
+            left, top, right, bottom = min(left, x), min(top, y), max(right, x + 1), max(bottom, y + 1)
+            done += 1
+            for row in range(max(y - 1, 0), min(y + 2, rows)):
+                for column in range(max(x - 1, 0), min(x + 2, columns)):
+                    if marked[row, column]:
+                        marked[row, column], waiting[area] = False, row * columns + column
+                        area += 1
+        for at, value in enumerate((left, top, right, bottom, area)):
+            parts[count, at] = value
+        count += 1
+    return parts[:count]
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from seenit.verify.probing import PROBES
 from seenit.verify.rivals import RIVALS
 
 EDITION = 1  # of the measures. A model that was fitted on another gives way to the shipped one
+Setting = Literal["alone", "in_footage", "among_rivals"]
 KINSHIP, DETECTOR = "kinship", "detector"
 SEEN_BY: dict[Sight, Measures] = {"pairs": PAIRS, "probes": PAIRS | PROBES, "pixels": PAIRS | PIXELS}
 SCORERS: dict[str, Measures] = {
@@ -49,11 +51,13 @@ class Judge:
             raise InputError("The model's verdict is damaged; make the model again with `seenit train`.")
         self.detector = arrays[DETECTOR]
 
-    def odds(self, scorer: str, measures: F32) -> float:
-        """Return the natural logarithm of the odds."""
-        return score(
-            measures, *(self._arrays[f"{scorer}.{array}"] for array in ("scaling", "hidden", "output"))
-        )
+    def odds(self, scorer: str, measures: F32, setting: Setting = "alone") -> float:
+        """Return the natural logarithm of the odds. The `scorer` is `KINSHIP` or a `Sight`."""
+        return score(measures, *self.weights(scorer, setting))
+
+    def weights(self, scorer: str, setting: Setting) -> tuple[F32, F32, F32]:
+        name = scorer if setting == "alone" else f"{scorer}_{setting}"
+        return self._arrays[f"{name}.scaling"], self._arrays[f"{name}.hidden"], self._arrays[f"{name}.output"]
 
 
 @functools.lru_cache(maxsize=8)

@@ -1,12 +1,13 @@
 """Where a view lies in a query: pair their features, propose a homography, and grow it by guided matching."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from seenit.codes.query import Query
 from seenit.codes.vocabulary import Vocabulary
-from seenit.features.geometry import carry_frames, is_plausible
+from seenit.features.geometry import carry_frames, is_plausible, scaling
 from seenit.features.patches import frames_of
 from seenit.index.snapshot import Reference
 from seenit.jit.arrays import F32, F64, I64, U64
@@ -28,10 +29,10 @@ class ViewFeatures:
     """A view's N features, decoded."""
 
     reference: Reference
-    vectors: F32  # (N, 64)
-    hashes: U64
+    vectors: Annotated[F32, 2]  # (N, 64)
+    hashes: Annotated[U64, 2]
     commonness: F32  # (N,)
-    frames: F32  # (N, 6) in pixels
+    frames: Annotated[F32, 2]  # (N, 6) in pixels
 
     @classmethod
     def of(cls, reference: Reference, vocabulary: Vocabulary) -> "ViewFeatures":
@@ -49,7 +50,7 @@ class Placement:
     """One way to lay a view on a query, and the M pairs of features that support it."""
 
     reference: Reference
-    query_from_item: F64  # 3×3, to the query's own pixels even if it was searched in a mirror
+    query_from_item: Annotated[F64, 2]  # 3×3, to the query's own pixels even if it was searched in a mirror
     mirrored: bool
     negative: bool
     query_rows: I64  # (M,) ascending
@@ -58,6 +59,14 @@ class Placement:
     agreement: F32  # (M,) from 0 to 1
     evidence: float  # from those pairs, in independent features
     measures: F32  # `PAIRS`
+
+    @property
+    def query_from_picture(self) -> F64:
+        """`query_from_item` for the whole picture or page, of which the view may show a part."""
+        region = self.reference.view.region
+        if region is None:
+            return self.query_from_item
+        return self.query_from_item @ scaling(1, 1, -region[0], -region[1])
 
     @property
     def coverage(self) -> float:
@@ -73,12 +82,18 @@ class Placement:
 class Placer:
     """Places views in one query."""
 
+    _query: Query
+    _hashes: Annotated[U64, 2]
+    _frames: Annotated[F32, 2]  # about the centre of its region, whose longer side is 1
+    _query_from_unit: Annotated[F64, 2]
+    _halves: F64
+
     def __init__(self, query: Query, vocabulary: Vocabulary) -> None:
         self._query, self._hashes = query, vocabulary.hash(query.vectors)
         x, y, width, height = query.region
         seen_region = (query.size[0] - x - width if query.mirrored else x, y, width, height)
         self._frames = carry_frames(frames_of(query.keypoints), unit_from(seen_region))
-        flip = np.diag([-1.0 if query.mirrored else 1.0, 1, 1])
+        flip = np.diag(np.array([-1.0 if query.mirrored else 1.0, 1.0, 1.0]))
         self._query_from_unit = np.linalg.inv(flip @ unit_from(query.region))
         self._halves = halves_of(query.region[2:])
 
@@ -87,7 +102,7 @@ class Placer:
         if len(view.frames) < 3 or len(self._frames) < 3:
             return []
         query, size = self._query, view.reference.codes.size
-        unit_from_item, halves = unit_from((0, 0, *size)), halves_of(size)
+        unit_from_item, halves = unit_from(view.reference.codes.region), halves_of(size)
         frames = carry_frames(view.frames, unit_from_item)
         nearest, sureness = nearest_pairs(self._hashes, view.hashes)
         surest = np.flatnonzero(sureness > 0)
@@ -124,10 +139,10 @@ class Placer:
                     )
                 )
                 if placements[-1].is_whole:
-                    free &= ~within(self._frames, np.linalg.inv(homography).astype(np.float64), halves)
+                    free &= ~within(self._frames, np.linalg.inv(homography), halves)
                     n_whole += 1
             free[query_rows[agreement > 0.5]] = False
-            surest = np.concatenate([rows[support == 0], surest[_PAIRS:]])
+            surest = np.concatenate((rows[support == 0], surest[_PAIRS:]))
             surest = surest[free[surest]]
         return placements
 
@@ -136,9 +151,9 @@ def unit_from(region: Box) -> F64:
     """Return the map that centres a region and makes its longer side 1."""
     x, y, width, height = region
     side = max(width, height)
-    return np.array([[1, 0, -x - width / 2], [0, 1, -y - height / 2], [0, 0, side]]) / side
+    return np.array([[1.0, 0.0, -x - width / 2], [0.0, 1.0, -y - height / 2], [0.0, 0.0, side]]) / side
 
 
 def halves_of(size: tuple[float, float]) -> F64:
     """Return half of a picture's width and height after `unit_from`."""
-    return np.divide(size, 2 * max(size))
+    return np.array(size) / (2 * max(size))

@@ -26,6 +26,7 @@ PROBES: Measures = {
     "crispness": EITHER,  # where some parts agree as only the same print does, the others should too
     "gap": AGAINST,
 }
+_N_PROBES = len(PROBES)
 
 
 def probe(
@@ -40,13 +41,12 @@ def probe(
     if len(visible) < 3:
         return None
     rows = visible[:: max(1, round(len(visible) / _PROBES))]
-    cosines = np.einsum(
-        "nd,nd->n", vocabulary.project(describe_patches(pyramid, frames[rows])), view.vectors[rows]
-    )
+    cosines = (vocabulary.project(describe_patches(pyramid, frames[rows])) * view.vectors[rows]).sum(1)
     agreement, size = agreement_of(cosines, view.commonness[rows]), view.reference.codes.size
-    measures = np.empty(len(PROBES), np.float32)
-    centred = carry_frames(view.frames[rows], unit_from((0, 0, *size)))
+    measures = np.empty(_N_PROBES, np.float32)
+    centred = carry_frames(view.frames[rows], unit_from(view.reference.codes.region))
     measure_spread(centred, halves_of(size), agreement, np.ones(len(rows), np.bool_), measures)
     quantiles = np.sort(cosines)[(_QUANTILES * len(rows)).astype(np.intp)]
-    measures[N_SPREAD:] = view.evidence(rows, agreement), *quantiles, quantiles[-1] - quantiles[0]
+    measures[N_SPREAD], measures[N_SPREAD + 1 : -1] = view.evidence(rows, agreement), quantiles
+    measures[-1] = quantiles[-1] - quantiles[0]
     return measures

@@ -12,7 +12,7 @@ import numpy as np
 from seenit.features.geometry import local_affine
 from seenit.jit.arrays import F32, F64, I64
 from seenit.jit.kernels import kernel
-from seenit.verify.comparison import CHANGED, MEAN, ON_THING, PEAK, pool
+from seenit.verify.comparison import CHANGED, MEAN, ON_THING, PEAK, PixelComparison, pool
 from seenit.verify.evidence import PAIRS
 from seenit.verify.match import Match
 from seenit.verify.measures import AGAINST, EITHER, FOR, Measures
@@ -48,6 +48,7 @@ RIVALS: Measures = {
     "neither": AGAINST,  # a rival fails in the same place, and in another way: that is the telling part
     **_DUEL,
 }
+_N_RIVALS = len(RIVALS)
 _CRISP = list(PAIRS).index("crisp_pairs")
 _BOTH, _PRINT_WON, _PRINT_LOST = map(list(_DUEL).index, ("both_changed", "print_won", "print_lost"))
 _DIRECTIONS = np.array(list(_DUEL.values()), np.float32)
@@ -78,34 +79,38 @@ def measure_rivals(
     cosines, shared = _spread_out(matches, [match.cosines for match in matches]), _overlaps(agreements)
     facts = np.array([(match.odds, match.evidence) for match in matches], np.float32)
     views = np.array([match.reference.view.id for match in matches])
-    measures = np.empty((len(wanted), len(RIVALS)), np.float32)
+    measures = np.empty((len(wanted), _N_RIVALS), np.float32)
     for row, own in enumerate(wanted):
         rivals = _measure_crowd(own, agreements, shared, facts, things, views, measures[row])
-        measures[row, 1] = labelled[own]
-        duels = np.zeros((max(min(len(rivals), _DUELS), 1), len(_DUEL)), np.float32)
-        for duel, rival in zip(duels, rivals[np.argsort(-shared[own, rivals], kind="stable")], strict=False):
+        measures[row, 1] = 1 if labelled[own] else 0
+        worst, unlike = np.where(_DIRECTIONS > 0, 0.3, 0.0).astype(np.float32), 0.0
+        for rank, rival in enumerate(rivals[np.argsort(-shared[own][rivals], kind="stable")[:_DUELS]]):
             weights = np.minimum(agreements[own], agreements[rival])
+            duel = _fought(matches[own].comparison, matches[rival].comparison)
             duel[0] = weights @ (cosines[own] - cosines[rival]) / (weights.sum() + 2)
-            a, b = matches[own].comparison, matches[rival].comparison
-            if a and b:
-                theirs_from_ours = np.linalg.inv(b.query_from_grid) @ a.query_from_grid
-                pool(_duel(a.errors, b.errors, theirs_from_ours), _TABLE, duel[1:])
-        worst = (duels * _DIRECTIONS).min(0) * _DIRECTIONS
-        measures[row, -len(_DUEL) :] = worst if len(rivals) else 0.3 * (_DIRECTIONS > 0)
-        unlike = np.minimum(
-            4 * duels[:, _BOTH] * np.minimum(duels[:, _PRINT_WON], duels[:, _PRINT_LOST]) ** 0.5, 1
-        ).max()
-        crispness, comparison = matches[own].measures[_CRISP] ** 4, matches[own].comparison
-        changed = np.count_nonzero(comparison.errors[CHANGED] > 0.3) if comparison else 0
-        measures[row, 13:15] = crispness * np.log1p(changed) * np.array([1, unlike])
+            worst = np.minimum(worst * _DIRECTIONS, duel * _DIRECTIONS) * _DIRECTIONS if rank else duel
+            unlike = max(unlike, min(4 * duel[_BOTH] * min(duel[_PRINT_WON], duel[_PRINT_LOST]) ** 0.5, 1))
+        comparison = matches[own].comparison
+        changed = 0 if comparison is None else np.count_nonzero(comparison.errors[CHANGED] > 0.3)
+        crisp_change = matches[own].measures[_CRISP] ** 4 * np.log1p(changed)
+        measures[row, 13], measures[row, 14], measures[row, 15:] = crisp_change, crisp_change * unlike, worst
     return measures
+
+
+def _fought(ours: PixelComparison | None, theirs: PixelComparison | None) -> F32:
+    """Return the `_DUEL` measures that pixels give."""
+    duel = np.zeros(len(_DIRECTIONS), np.float32)
+    if ours is not None and theirs is not None:
+        theirs_from_ours = np.linalg.inv(theirs.query_from_grid) @ ours.query_from_grid
+        pool(_duel(ours.errors, theirs.errors, theirs_from_ours), _TABLE, duel[1:])
+    return duel
 
 
 def _spread_out(matches: Sequence[Match], values: Sequence[F32]) -> F32:
     """Return a row for each match, with a column for each query feature."""
     table = np.zeros((len(matches), max(match.query_rows[-1] for match in matches) + 1), np.float32)
-    for row, match, each in zip(table, matches, values, strict=True):
-        row[match.query_rows] = each
+    for row, match in enumerate(matches):
+        table[row][match.query_rows] = values[row]
     return table
 
 
