@@ -14,9 +14,9 @@ from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.collection.local import Collection
 from seenit.errors import CollectionError, InputError
-from seenit.index.probes import ProbePlan
-from seenit.index.shortlist import Votes
+from seenit.index.shortlist import Votes, plan_for
 from seenit.records.options import Filter
+from seenit.store.snapshots import StoredSnapshot
 from seenit.system.folders import DATABASE_FILE
 
 
@@ -70,10 +70,12 @@ class Shard(Collection):
 
     def poll(self, poll: Poll) -> list[Votes]:
         """Return the votes for this shard's best views. The caller merges and scores those of all shards."""
-        plan = ProbePlan.of(poll.query, self.model.vocabulary, poll.n_postings)
-        parts = self._with_snapshot(
-            poll.filter, lambda snapshot: [Votes.cast(plan, part, poll.without) for part in snapshot.segments]
-        )
+
+        def votes_of(snapshot: StoredSnapshot) -> list[Votes]:
+            plan = plan_for(poll.query, snapshot.segments, self.model.vocabulary, poll.n_postings)
+            return [Votes.cast(plan, part, poll.without) for part in snapshot.segments]
+
+        parts = self._with_snapshot(poll.filter, votes_of)
         # Items are spread evenly, so scaled local counts estimate the global ones well enough to preselect.
         popularity = np.sum([part.popularity for part in parts], 0) * poll.n_shards
         return [part.finalists(popularity, poll.count) for part in parts]

@@ -55,7 +55,7 @@ def _ask(query: Query, words: U16, snapshot: IndexSnapshot, known: int) -> list[
         offsets[:, 0],
         np.full(len(words), (1 << min(n_bits, MAX_SPLIT_BITS)) - 1),
         poses_of(query.keypoints, max(query.size)),
-        _FLOOR,
+        np.full(len(words), _FLOOR, np.float32),
     )
     best = elect([Votes.cast(plan, segment) for segment in snapshot.segments], known + _SPARE)
     chance = best[-1].score if len(best) == known + _SPARE else 0.0

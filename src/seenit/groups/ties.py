@@ -101,11 +101,11 @@ class ComparedView:
 
     def look_for(self, other: "ComparedView", mirrored: bool = False) -> Match | None:
         """Verify the other as a search would, with this one's thumbnail standing in for its pixels."""
-        if not (self.thumbnail and other.thumbnail):
+        own = appearance_of(self.reference, lambda _: self.thumbnail)
+        if not (own and self.thumbnail and other.thumbnail):
             return None
-        pyramid = appearance_of(self.thumbnail, self.size).pyramid
         query = Query.from_codes(self.reference.codes, self.model.vocabulary)
-        query = replace(query, pyramid=pyramid, photo=read_photo(self.thumbnail))
+        query = replace(query, pyramid=own.pyramid, photo=read_photo(self.thumbnail))
         query = query.in_mirror(self.model) if mirrored else query
         matches = Verifier(query, self.model, lambda _: other.thumbnail).verify(other.reference)
         return max(matches, key=lambda match: match.odds, default=None)

@@ -11,7 +11,7 @@ A probe plan knows nothing of segments or shards, so a view gets the same votes 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -29,6 +29,8 @@ _FEW_FEATURES = 500  # a query with fewer cannot afford to lose matches, so it r
 _CELLS = 3  # of the vocabulary, in which those are looked for
 _MAX_DISTANCE = 23  # the Hamming threshold: bits in which residuals may differ
 LEAST = 0.25  # cosine between residuals at which a vote starts to count
+_CROWDED_LIST, _LEAST_MEAN = 6, 85  # times the mean list, which counts as at least so many postings
+_CROWDED_FLOOR = 0.65  # for lists that are four times longer still
 
 # The rest takes effect as a collection doubles beyond `UNSPLIT` postings.
 _MAX_DOUBLINGS = 8  # about a million photos; beyond that, time grows with the collection and recall is kept
@@ -52,7 +54,7 @@ class ProbePlan:
     offsets: Annotated[F32, 2]  # (M, 64) the residuals before they were cut to signs
     trusted: I64  # (M,) masks of the low bits in which a posting must agree
     poses: U32  # (N,)
-    floor: float  # the least cosine of a vote
+    floors: F32  # (M,) the least cosine of a vote
 
     @classmethod
     def of(cls, query: Query, vocabulary: Vocabulary, n_postings: int = 0) -> "ProbePlan":
@@ -71,12 +73,22 @@ class ProbePlan:
         if len(trusted) and trusted.min() < 0:
             kept = np.flatnonzero(trusted >= 0)
             probes = features[kept], probes[1][kept], probes[2][kept], probes[3][kept], trusted[kept]
-        return cls(*probes, poses_of(query.keypoints, max(query.region[2:])), floor)
+        floors = np.full(len(probes[0]), floor, np.float32)
+        return cls(*probes, poses_of(query.keypoints, max(query.region[2:])), floors)
+
+    def wary_of_crowds(self, lengths: I64, mean_length: float) -> "ProbePlan":
+        """Ask more of a vote from a list with one of the longest (M,) `lengths`.
+
+        All print falls into a few words, whose chance votes would drown the right page and take most of the time.
+        """
+        ratios = np.maximum(lengths / (_CROWDED_LIST * max(mean_length, _LEAST_MEAN)), 1)
+        shares = np.minimum(np.log2(ratios) / 2, 1).astype(np.float32)
+        return replace(self, floors=self.floors + shares * np.maximum(_CROWDED_FLOOR - self.floors, 0))
 
     @property
-    def max_distance(self) -> int:
-        """The Hamming distance beyond which few postings reach the floor."""
-        return min(_MAX_DISTANCE, round(VECTOR_SIZE / 2 * (1 - SAME * self.floor)))
+    def max_distances(self) -> I64:
+        """The (M,) Hamming distances beyond which few postings reach the floor."""
+        return np.minimum(np.rint(VECTOR_SIZE / 2 * (1 - SAME * self.floors)), _MAX_DISTANCE).astype(np.int64)
 
 
 def _trusted_bits(offsets: F32, commonness: F32, doublings: float) -> I64:

@@ -40,6 +40,16 @@ def scan(
     return *_vote(close, plan.features, plan.poses, postings.entries, allowed), n_read
 
 
+def list_lengths(words: U16, postings: Postings, checksums: BlockChecksums | None) -> I64:
+    """Return how many postings each of the `words` has."""
+    first = words.astype(np.int64) << postings.split_bits
+    last = first + (1 << postings.split_bits)
+    if checksums is not None:
+        ends = np.column_stack((first, last))  # strided columns, like a scan's: one kernel serves
+        checksums.verify(postings.starts, ends[:, 0], ends[:, 1], extra=1)
+    return postings.starts[last] - postings.starts[first]
+
+
 @kernel
 def _spans(words: U16, residuals: U64, trusted: I64, split_bits: int) -> I64:
     """Return (S, 3): a probe, and the first and one past the last of a run of lists that agree with it."""
@@ -80,7 +90,7 @@ def _look_up(spans: I64, starts: I64, n_postings: int) -> int:
 
 def _close(spans: I64, residuals: U64, plan: ProbePlan) -> np.ndarray:
     """Return the postings that are close to their probes, in the order of the probes."""
-    asked = plan.residuals, plan.trusted, plan.offsets, plan.max_distance, plan.floor
+    asked = plan.residuals, plan.trusted, plan.offsets, plan.max_distances, plan.floors
     found = np.empty(0, _CLOSE)
     while len(spans):  # growing the array inside the kernel would have numba count references in its loop
         close = np.empty(max(_ROOM, len(found)) + spans[0, 2] - spans[0, 1], _CLOSE)
@@ -97,14 +107,15 @@ def _read(
     asked: U64,
     trusted: I64,
     offsets: F32,
-    max_distance: int,
-    floor: float,
+    max_distances: I64,
+    floors: F32,
     close: np.ndarray,
 ) -> tuple[int, int]:
     """Fill `close` from as many spans as are sure to fit. Return how many spans, and postings, that is."""
     span, count = 0, 0
     while span < len(spans) and count + spans[span, 2] - spans[span, 1] <= len(close):
         probe, end = spans[span, 0], count
+        max_distance, floor = max_distances[probe], floors[probe]
         while (
             span < len(spans)
             and spans[span, 0] == probe

@@ -13,7 +13,7 @@ import numpy as np
 from seenit.codes.query import Query
 from seenit.codes.vocabulary import Vocabulary
 from seenit.index.probes import ProbePlan
-from seenit.index.scan import VOTE, scan
+from seenit.index.scan import VOTE, list_lengths, scan
 from seenit.jit.arrays import F32, I32, I64
 from seenit.jit.kernels import kernel
 
@@ -52,8 +52,8 @@ class Votes:
     def finalists(self, popularity: F32, count: int) -> "Votes":
         """Keep only the views with the most votes: `count`, and more. A shard sends only these."""
         rows, totals = _total_votes(self.votes, _burstiness_weights(popularity), len(self.view_ids))
-        if len(rows) > (count := max(count, _FINALISTS)):
-            rows = rows[np.argpartition(-totals * _length_norm(self.sizes[rows]), count)[:count]]
+        if len(rows) > (most := max(count, _FINALISTS)):
+            rows = rows[np.argpartition(-totals * _length_norm(self.sizes[rows]), most)[:most]]
         votes = _votes_for(self.votes, rows, len(self.view_ids))
         return replace(self, view_ids=self.view_ids[rows], sizes=self.sizes[rows], votes=votes)
 
@@ -76,8 +76,19 @@ def shortlist(
     without: Collection[int] = (),
 ) -> list[CandidateView]:
     """Return up to `count` views, best first, leaving out the ids in `without`."""
-    plan = ProbePlan.of(query, vocabulary, count_postings(segments))
+    plan = plan_for(query, segments, vocabulary, count_postings(segments))
     return elect([Votes.cast(plan, segment, without) for segment in segments], count)
+
+
+def plan_for(
+    query: Query, segments: Sequence["IndexSegment"], vocabulary: Vocabulary, n_postings: int
+) -> ProbePlan:
+    """Plan the search of `segments`, which are all or a shard of a collection with `n_postings`."""
+    plan = ProbePlan.of(query, vocabulary, n_postings)
+    lengths = np.zeros(len(plan.words), np.int64)
+    for segment in segments:
+        lengths += list_lengths(plan.words, segment.postings, segment.checksums)
+    return plan.wary_of_crowds(lengths, count_postings(segments) / vocabulary.n_words)
 
 
 def count_postings(segments: Sequence["IndexSegment"]) -> int:

@@ -119,9 +119,15 @@ def _one_for_each_place(matches: Sequence[Match], ranked: Sequence[int], field: 
             _is_one_sighting(matches[row], matches[other], field.same_part[row, other]) for other in kept
         ):
             kept.append(row)
-            if not any(field.same_part[row, other] and not field.rivals[row, other] for other in leading):
+            if not any(_follows(matches, row, other, field) for other in leading):
                 leading.append(row)
     return leading + [row for row in kept if row not in leading]
+
+
+def _follows(matches: Sequence[Match], row: int, other: int, field: _Field) -> bool:
+    if field.same_part[row, other]:
+        return not field.rivals[row, other]
+    return field.things[row] == field.things[other] and _is_overlaid(matches[row], matches[other])
 
 
 def final_odds(attempts: Sequence[Match], judge: Judge) -> F32:
@@ -168,7 +174,11 @@ def _is_one_sighting(match: Match, better: Match, same_part: bool) -> bool:
         return False
     if same_part:
         return True
-    return show_one_thing(a, b) and max(_share_on(match, better), _share_on(better, match)) > _OVERLAID
+    return show_one_thing(a, b) and _is_overlaid(match, better)
+
+
+def _is_overlaid(a: Match, b: Match) -> bool:
+    return not is_keyframe(a.reference.view) and max(_share_on(a, b), _share_on(b, a)) > _OVERLAID
 
 
 def _share_on(match: Match, other: Match) -> float:

@@ -7,22 +7,21 @@ from functools import partial
 import numpy as np
 
 from seenit.codes.query import Query
-from seenit.features.geometry import carry_points, corners_of
 from seenit.index.shortlist import CandidateView
 from seenit.index.snapshot import IndexSnapshot
 from seenit.records.options import SearchOptions
-from seenit.records.results import Hit, Outline, Result, StoredView
+from seenit.records.results import Hit, Result, StoredView
 from seenit.search.closer import look_closer
 from seenit.search.compact import likely
 from seenit.search.decide import decide
-from seenit.search.extrapolating import far_reaching
 from seenit.search.finding import Findings, find, shortlist_for
 from seenit.search.posing import with_pose
+from seenit.search.sightings import Sighting, paired_points
 from seenit.search.similar import similar_result
 from seenit.verify.judge import judge_of
 from seenit.verify.match import Match
 
-_DEPTH = 10  # hits that a search looks for at first, however few or many are asked for
+DEPTH = 10  # hits that a search looks for at first, however few or many are asked for
 _DEEPER = 10  # times as many in each further round
 
 
@@ -37,10 +36,10 @@ def conclude(
     """Give the verdict on the `findings` of a search for so many hits."""
     if options.similar:
         return similar_result(query, snapshot, options.top)
-    found = findings(_DEPTH)
+    found = findings(DEPTH)
     decision = decide(found.attempts, judge_of(snapshot.model))
     matches = _with_deeper(snapshot, options.top, findings, found, decision.matches)
-    if not matches and not options.quick and (places := look_closer(query, snapshot, _DEPTH)):
+    if not matches and not options.quick and (places := look_closer(query, snapshot, DEPTH)):
         decision = places[0][0]
         matches = [(match, asked) for place, asked in places for match in place.matches][: options.top]
         found = replace(found, query=places[0][1])
@@ -50,7 +49,7 @@ def conclude(
     if options.pose:
         hits = [with_pose(hit, query.size, options.fov) for hit in hits]
     if options.unverified:
-        further = shortlist_for(query, snapshot, options.top) if options.top > _DEPTH else []
+        further = shortlist_for(query, snapshot, options.top) if options.top > DEPTH else []
         hits += _unverified(snapshot, found.candidates + further, hits, options.top - len(hits))
     related = tuple(hit_of(match, found.query, options.points) for match in decision.related[: options.top])
     return Result(decision.verdict, decision.confidence, tuple(hits), query_size=query.size, related=related)
@@ -64,7 +63,7 @@ def _with_deeper(
     standing: Sequence[Match],
 ) -> list[tuple[Match, Query]]:
     """While a round finds all that it looks for, keep that many and let a deeper one add to the rest."""
-    depth, matches = _DEPTH, [(match, found.query) for match in standing]
+    depth, matches = DEPTH, [(match, found.query) for match in standing]
     # A family whose members beat each other fills a round too, and more of them would only cost time.
     while min(len(matches), depth) < top and len(found.plausible) >= depth and len(matches) >= depth / 2:
         judged = [match.reference.view for match in (*(match for match, _ in matches), *found.plausible)]
@@ -78,50 +77,26 @@ def _with_deeper(
 
 
 def _is_same(a: StoredView, b: StoredView) -> bool:
-    """Say whether two views are one photo, or one appearance in a video."""
+    """Say whether two views are of one item or page, or one appearance in a video."""
     if a.item_id != b.item_id or a.start_s is None or b.start_s is None:
-        return a.id == b.id
+        return a.item_id == b.item_id and a.page == b.page
     return a.start_s < (b.end_s or 0) and b.start_s < (a.end_s or 0)
 
 
 def hit_of(match: Match, query: Query, with_points: bool = False) -> Hit:
     """Turn a match into what the user sees."""
-    view, codes = match.reference.view, match.reference.codes
-    left, top = view.region[:2] if view.region else (0, 0)  # a part's codes lie in its own frame
-    in_query, in_item = (
-        query.keypoints.xy[match.query_rows],
-        codes.keypoints.xy[match.item_rows] + (left, top),
-    )
-    query_from_item = match.query_from_item @ np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]])
-    from_whole = far_reaching(query_from_item, in_item, in_query) if view.region else query_from_item
-    points = np.hstack([in_query, in_item])
-    return view.to_hit(
+    seen = Sighting.of(match, query)
+    points = np.hstack(paired_points(match, query)).round(1).tolist() if with_points else ()
+    return match.reference.view.to_hit(
         verified=True,
-        score=round(match.score, 2),
-        inliers=len(points),
-        mirrored=match.mirrored,
-        outline=_outline(
-            np.array(view.outline)
-            if view.outline
-            else corners_of((0, 0, *(view.picture_size or codes.size))),
-            from_whole,
-            in_item,
-        ),
-        outline_in_item=_outline(corners_of(query.region), np.linalg.inv(query_from_item), in_query),
-        points=tuple(map(tuple, points.astype(np.float64).round(1).tolist())) if with_points else (),
-        differences=tuple(match.comparison.differences(query.region)) if match.comparison else (),
+        score=seen.score,
+        inliers=seen.inliers,
+        mirrored=seen.mirrored,
+        outline=tuple(seen.outline),
+        outline_in_item=tuple(seen.outline_in_item),
+        points=tuple(map(tuple, points)),
+        differences=tuple(seen.differences),
     )
-
-
-def _outline(corners: np.ndarray, homography: np.ndarray, matched: np.ndarray) -> Outline:
-    """Carry four corners. One at or beyond the horizon is first drawn in towards the `matched` points."""
-    centre = matched.mean(0)
-    depths = (corners @ homography[2, :2] + homography[2, 2]) / (
-        centre @ homography[2, :2] + homography[2, 2]
-    )
-    reach = 0.9 / np.maximum(1 - depths, 0.9)
-    carried = carry_points(centre + reach[:, None] * (corners - centre), homography)
-    return tuple((x, y) for x, y in carried.round(1).tolist())
 
 
 def _unverified(

@@ -69,7 +69,7 @@ def compare_cells(
     cells = np.zeros((N_PLANES, *grid.shape), np.float32)
     blocks = aligned_floats(2 * (SAMPLES + 2 * _REACH) ** 2 * WIDTH).reshape(2, -1)
     pictures = _for_kernel(item, grid.item_from_grid), _for_kernel(seen, seen_from_item @ grid.item_from_grid)
-    _compare(*pictures, -1.0 if negative else 1.0, blocks, cells)
+    _compare(pictures[0], pictures[1], -1.0 if negative else 1.0, blocks, cells)
     return cells
 
 

@@ -121,7 +121,8 @@ class Placer:
             )
             agreement = agreement_of(cosines, view.commonness[item_rows])
             plausible = len(item_rows) >= 3 and is_plausible(homography, frames[item_rows, :2])
-            if plausible and (evidence := view.evidence(item_rows, agreement)) >= _LEAST_EVIDENCE:
+            evidence = view.evidence(item_rows, agreement) if plausible else 0.0
+            if evidence >= _LEAST_EVIDENCE:
                 sides = (self._frames, query_rows, self._halves), (frames, item_rows, halves)
                 measures = measure_pairs(*sides, homography, cosines, agreement, nearest, sureness)
                 measures[0], measures[2] = evidence, evidence / measures[1]
