@@ -51,8 +51,10 @@ def slow_votes(plan, codes):
             residual = int(view.residuals[posting])
             differing = residual ^ int(plan.residuals[probe])
             cosine = plan.offsets[probe] @ [1 if residual >> bit & 1 else -1 for bit in range(64)] / 8
-            near = differing.bit_count() <= plan.max_distance and not differing & int(plan.trusted[probe])
-            if near and cosine > plan.floor:
+            near = differing.bit_count() <= plan.max_distances[probe] and not differing & int(
+                plan.trusted[probe]
+            )
+            if near and cosine > plan.floors[probe]:
                 key = row, plan.features[probe]
                 votes[key] = max(votes.get(key, 0), ((cosine - LEAST) / (SAME - LEAST)) ** 2)
     return votes

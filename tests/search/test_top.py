@@ -25,7 +25,7 @@ def test_a_tie_beside_a_clear_hit(local):
 
     result = assert_only_cuts(local, scene, (1, 2, 4, 10))
 
-    assert [hit.label for hit in result.hits] == [*["clear"] * 3, "hardback", "paperback"]
+    assert [hit.label for hit in result.hits] == ["clear", "hardback", "paperback", "clear", "clear"]
     assert result.verdict == "ambiguous" and result.confidence <= 0.5
 
 
