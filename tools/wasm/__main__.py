@@ -1,9 +1,13 @@
-"""`python -m tools.wasm [--retry]` builds the module. With `--retry`, a failure waits for an edit."""
+"""`python -m tools.wasm` builds the module.
+
+With `--retry`, a failure waits for an edit. `--only NAME,NAME` builds some entry points, for a trial.
+"""
 
 import importlib
 import json
 import linecache
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -14,10 +18,14 @@ from tools.wasm.freshness import MODULE, RECORD, digest_of
 
 def build() -> None:
     compiled, schemas = {}, {}
-    for entry in entries.ENTRIES:
+    only = sys.argv[sys.argv.index("--only") + 1].split(",") if "--only" in sys.argv else None
+    for entry in (each for each in entries.ENTRIES if not only or each.__name__ in only):
         print(entry.__name__, flush=True)
         compiled[entry.__name__], schemas[entry.__name__] = exports.exported(entry)
     print("Linking", flush=True)
+    if only:
+        Path(tempfile.gettempdir(), MODULE.name).write_bytes(linking.link(compiled, schemas))
+        sys.exit(f"Wrote {MODULE.name} in the temporary folder")
     MODULE.write_bytes(linking.link(compiled, schemas))
     names = sorted(compiler.sources)
     RECORD.write_text(json.dumps({"digest": digest_of(names), "compiled": names}, indent=0) + "\n")
@@ -53,5 +61,5 @@ while True:
         await_edit()
         retried = True
 if retried:
-    RECORD.unlink()
+    RECORD.write_text(json.dumps({"digest": "", "compiled": []}))
     print("Callers may hold older code: build once more before you commit.")
