@@ -36,6 +36,7 @@ SECTIONS = {
     "Searching": "records.options:SearchOptions Result Hit compare evaluate Model",
     "The scan log": """scans.base:BaseScans scans.records:ScanSettings scans.records:Scan
         scans.records:ScanGroup scans.records:ScanSummary scans.records:ScanAssignment evaluate_scans""",
+    "The scanner": "PackReport",
     "Groups": """ItemGroup records.groups:GroupingProgress records.groups:ItemAlignment overlay
         draw.differences:Overlay""",
     "Live": "encode Watched",

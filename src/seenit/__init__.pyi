@@ -30,6 +30,7 @@ from .records.items import AddReport as AddReport
 from .records.items import Item as Item
 from .records.items import Outcome as Outcome
 from .records.items import Picture as Picture
+from .records.packs import PackReport as PackReport
 from .records.results import Hit as Hit
 from .records.results import Result as Result
 from .search.comparing import compare as compare

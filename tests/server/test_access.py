@@ -18,6 +18,7 @@ import seenit
 from benchmarks import made_up_footage
 from seenit.cli.app import run
 from seenit.errors import CollectionError, InputError, NotFoundError, RemoteError
+from seenit.packing.site import engine_files
 from seenit.records.results import Hit, Result
 from seenit.server import access
 from seenit.server.app import create_app
@@ -144,10 +145,11 @@ def questions(db):
     vectors = {"data": {"vectors": str([[1] * 8])}}
     plain = """
         health session info model metrics items landmarks/regions landmarks/spots landmarks/tiles places
-        places/tuning places/settings tracks vectors facets
+        places/tuning places/settings tracks vectors facets scanner
     """
     return {f"GET /{path}": {} for path in plain.split()} | {
         "POST /session": {"json": {"key": KEYS.search}},
+        "GET /scanner/ID": {"id": engine_files(db.model)["model"].digest},
         "DELETE /session": {},
         "POST /search": photo | {"params": {"points": True, "unverified": True}},
         "POST /preview": photo,

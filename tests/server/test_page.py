@@ -1,11 +1,10 @@
 """The web page, in headless Chromium."""
 
-import io
 import re
 
 import httpx
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 from playwright.sync_api import expect
 
 import seenit
@@ -128,23 +127,6 @@ def test_many_small_files_travel_together_and_each_keeps_its_outcome(page, local
 
     assert len(sent) == 4
     assert all(item.source.endswith(f"/{item.label}.jpg") for item in local)
-
-
-def test_the_camera_names_what_it_sees_and_sends_only_new_sharp_views(page, local, serve, camera_file):
-    local.add(jpeg(0), label="poster")
-    smear = io.BytesIO()
-    Image.fromarray(picture(1)).filter(ImageFilter.GaussianBlur(12)).save(smear, "JPEG")
-    camera_file.write_bytes(jpeg(0) * 45 + smear.getvalue() * 600)  # at 30 frames a second
-    sent = []
-    page.on("request", lambda request: request.method == "POST" and sent.append(request))
-    page.goto(f"{serve()}/#/camera")
-
-    page.get_by_role("button", name="Start the camera").click()
-
-    expect(page.locator(".tag")).to_have_text("poster")
-    expect(page.get_by_text("Hold still ·")).to_be_visible()
-    expect(page.locator(".tag")).to_have_count(0)
-    assert len(sent) == 1
 
 
 def test_a_collection_of_tracks_opens_on_them(page, local, serve):

@@ -26,6 +26,7 @@ COMMAND_MODULES = {
     "items": ["list", "edit", "remove", "merge", "facets"],
     "pictures": ["pictures"],
     "groups": ["groups"],
+    "pack": ["pack"],
     "shots": ["shots"],
     "appearances": ["appearances"],
     "upkeep": ["info", "check", "backup"],

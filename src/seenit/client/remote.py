@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,6 +26,7 @@ from seenit.records.options import (
     checked_ids,
     checked_lookup,
 )
+from seenit.records.packs import OnPacked
 from seenit.records.results import Result
 from seenit.system.folders import DATABASE_FILE, drafted
 from seenit.system.kept_files import copy_kept
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from seenit.client.live import SocketLink
     from seenit.codes.model import Model
     from seenit.media.photos import PhotoSource
+    from seenit.packing.layout import PackedFile
 
 
 class RemoteCollection(BaseCollection):
@@ -108,6 +111,15 @@ class RemoteCollection(BaseCollection):
         from seenit.client.groups import stream_groups
 
         return stream_groups(self.transport, filter_parameters(wanted))
+
+    def run_pack(self, wanted: Filter, name: str | None, progress: OnPacked | None) -> Iterator["PackedFile"]:
+        from seenit.packing.writing import read_zip
+
+        params = filter_parameters(wanted) | {"name": name}
+        with tempfile.TemporaryFile() as file:
+            with self.transport.stream("GET", "pack", params=params, timeout=SLOW_ANSWER) as reply:
+                file.writelines(reply.iter_bytes())
+            yield from read_zip(file)
 
     def align(self, first: int, second: int) -> ItemAlignment:
         pair = {"first": checked_id(first), "second": checked_id(second)}

@@ -38,6 +38,7 @@ from seenit.records.options import (
     checked_uid,
 )
 from seenit.records.outlines import checked_outline
+from seenit.records.packs import OnPacked, PackReport
 from seenit.records.results import Result
 from seenit.video.report_records import Presence, ReportPage, ReportRequest
 
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from seenit.live.links import Link
     from seenit.live.sources import LiveSource
     from seenit.media.photos import Box, PhotoSource
+    from seenit.packing.layout import PackedFile
     from seenit.places.base import BasePlaces
     from seenit.scans.base import BaseScans
     from seenit.tracks.base import BaseTracks
@@ -340,6 +342,25 @@ class BaseCollection(BaseCatalogue):
                 progress(record)
         return found
 
+    def pack(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        name: str | None = None,
+        progress: OnPacked | None = None,
+        **filters: Any,
+    ) -> PackReport:
+        """Write a static site that scans in a visitor's browser, or bring an earlier one up to date.
+
+        It holds no paths, positions or videos. `name` is its title, by default the collection's, and
+        `filters` are `where`, `text`, `near` and `radius`.
+        """
+        from seenit.packing.writing import write_folder
+
+        if name is not None and not isinstance(name, str):
+            raise InputError(f"`name` is a text, not {name!r:.80}.")
+        return write_folder(folder, self.run_pack(Filter.of(**filters), name, progress))
+
     def __enter__(self) -> Self:
         return self
 
@@ -387,6 +408,10 @@ class BaseCollection(BaseCatalogue):
     @abstractmethod
     def run_groups(self, wanted: Filter) -> Iterator[GroupingProgress | ItemGroup]:
         """`groups`, as its progress and then each group."""
+
+    @abstractmethod
+    def run_pack(self, wanted: Filter, name: str | None, progress: OnPacked | None) -> Iterator["PackedFile"]:
+        """Yield the files of a pack, its manifest last."""
 
     @abstractmethod
     def align(self, first: int, second: int) -> ItemAlignment:

@@ -27,6 +27,7 @@ from seenit.records.options import (
     checked_ids,
     checked_lookup,
 )
+from seenit.records.packs import OnPacked
 from seenit.records.results import Result
 from seenit.store import items, removals, tags
 from seenit.store.database import Database
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from seenit.ingest.preparing import Preparer
     from seenit.live.links import LocalLink
     from seenit.media.photos import PhotoSource
+    from seenit.packing.layout import PackedFile
     from seenit.store.snapshots import Snapshots, StoredSnapshot
     from seenit.store.upkeep import Upkeep
     from seenit.store.uploads import Described
@@ -264,6 +266,12 @@ class Collection(BaseCollection):
         from seenit.groups.finding import find_groups
 
         return find_groups(lambda: self.snapshot(wanted))
+
+    def run_pack(self, wanted: Filter, name: str | None, progress: OnPacked | None) -> Iterator[PackedFile]:
+        from seenit.packing.site import site_files
+
+        with self.snapshot(wanted) as snapshot:
+            yield from site_files(snapshot, name or self.database.folder.resolve().name, progress)
 
     def align(self, first: int, second: int) -> ItemAlignment:
         from seenit.groups.aligning import align_items

@@ -28,6 +28,7 @@ def _needing(**names: str) -> dict[str, Any]:
 OPERATIONS: dict[str, Right] = _needing(
     search="""
         health session sign_in sign_out info model metrics search preview search_packet stream
+        scanner_parts get_scanner_file
         list_items list_facets look_up_items get_item get_thumbnail get_timeline search_from_frame export_times
         locate locate_group list_places get_tuning get_place_thumbnail
         list_recordings find_recording read_tracks search_tracks search_by_files
@@ -117,6 +118,7 @@ FIELDS: dict[str, dict[str, Right]] = {
     "tracks.messages.PlainTrack": _needing(search="object samples camera boxes"),
     "vectors.records.VectorSet": _needing(search="name codes bits dimensions"),
     "vectors.records.Neighbours": _needing(search="query ids distances"),
+    "server.routes.scanner.ScannerParts": _needing(search="name items digest engine model"),
     "server.routes.session.Session": _needing(search="name role rights keyed token scan_log"),
 }
 

@@ -10,13 +10,14 @@ from typing import Any
 
 from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from seenit.collection.base import BaseCollection
+from seenit.packing.layout import PACK_FORMAT
 from seenit.server.answers import RunSearch
 from seenit.server.examples import add_examples
-from seenit.server.guard import API_PREFIX, Guard
+from seenit.server.guard import API_PREFIX, SCANNER_PREFIX, Guard
 from seenit.server.limits import StreamLimit
 from seenit.server.metrics import Measured
 from seenit.server.problems import explain_errors
@@ -98,5 +99,11 @@ def _add_pages(app: FastAPI) -> None:
     async def docs() -> Response:
         return FileResponse(_STATIC / "docs.html", headers=_REVALIDATE)
 
+    @app.get("/seenit.json", include_in_schema=False)
+    async def manifest() -> Response:
+        """Tell `seenit.js` that this address is a server's, and not a pack's."""
+        return JSONResponse({"format": PACK_FORMAT, "server": "./"}, headers=_REVALIDATE)
+
+    app.mount(SCANNER_PREFIX, _PageFiles(directory=_STATIC / "scanner", html=True), "scanner")
     app.mount("/static", _PageFiles(directory=_STATIC), "static")
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]), "swagger")

@@ -2,6 +2,7 @@
 
 import functools
 import ipaddress
+import re
 from collections.abc import Collection
 
 from starlette.requests import HTTPConnection
@@ -13,10 +14,13 @@ from seenit.server.problems import refusal
 from seenit.server.sessions import Sessions
 
 API_PREFIX = "/v1"
+SCANNER_PREFIX = "/scanner"  # its pages can change nothing, so the sites that may search may frame them
+_SUBPROTOCOL = "seenit"
 _KEYLESS = {
     ("GET", f"{API_PREFIX}/health"),
     *((method, f"{API_PREFIX}/session") for method in ("POST", "DELETE")),
 }
+_NOBODY = "'none'"
 _PROXY_HEADERS = {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"}
 
 
@@ -28,11 +32,13 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def _safety_headers(image_origins: Collection[str]) -> list[tuple[bytes, bytes]]:
+def _safety_headers(
+    image_origins: Collection[str], framers: Collection[str] = ()
+) -> list[tuple[bytes, bytes]]:
     policy = (
         f"default-src 'self'; img-src {' '.join(['blob:', 'data:', *image_origins])} 'self'; "
         "media-src blob: 'self'; object-src 'none'; base-uri 'none'; form-action 'none'; "
-        "frame-ancestors 'none'"
+        f"script-src 'self' 'wasm-unsafe-eval'; frame-ancestors {' '.join(framers) or _NOBODY}"
     )
     return [
         (b"content-security-policy", policy.encode()),
@@ -59,14 +65,20 @@ class Guard:
         self._sessions = sessions
         self._origins = origins
         self._headers = _safety_headers(image_origins)
+        self._scanner_headers = _safety_headers(image_origins, origins)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
 
+        is_scanner = _route_path(scope).startswith(f"{SCANNER_PREFIX}/")
+        headers = self._scanner_headers if is_scanner else self._headers
+
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), *self._headers]
+                message["headers"] = [*message.get("headers", ()), *headers]
+            elif message["type"] == "websocket.accept" and _SUBPROTOCOL in scope.get("subprotocols", ()):
+                message["subprotocol"] = _SUBPROTOCOL
             await send(message)
 
         answer = self._refusal(HTTPConnection(scope)) or self._app
@@ -90,11 +102,21 @@ class Guard:
         """Another site may change the collection only with its own key, never with the page's session."""
         if self._keys is None or self._sessions is None:
             return "search" if foreign else "manage"
-        scheme, _, key = connection.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return self._keys.role_of(key.strip())
+        if (key := _key_in(connection)) is not None:
+            return self._keys.role_of(key)
         role = self._sessions.role_of(connection)
         return "search" if role and foreign else role
+
+
+def _key_in(connection: HTTPConnection) -> str | None:
+    """A browser's WebSocket can set no header, so it offers the subprotocols `seenit` and `key.HEX`."""
+    scheme, _, key = connection.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return key.strip()
+    for offered in connection.scope.get("subprotocols", ()):
+        if parts := re.fullmatch(r"key\.((?:[0-9a-f]{2})+)", offered):
+            return bytes.fromhex(parts[1]).decode(errors="replace")
+    return None
 
 
 def _is_local(connection: HTTPConnection) -> bool:

@@ -5,6 +5,7 @@ from seenit.collection.base import CAPABILITIES
 MODULES = [
     "search",
     "live",
+    "scanner",
     "adding",
     "items",
     "keeping",

@@ -89,7 +89,7 @@ class CollectionView {
     this.tally.textContent = selected.size
       ? `${selected.size} of ${count(total, "item")} selected`
       : count(total, "item");
-    put(this.actions, selected.size ? this.selectionButtons() : [this.addButtons(), this.exportLink()]);
+    put(this.actions, selected.size ? this.selectionButtons() : [this.addButtons(), this.exportLinks()]);
     put(this.footer, this.next !== null ? this.more : !total && this.nothingHere());
   }
 
@@ -100,13 +100,14 @@ class CollectionView {
     return taskButton("Remove", remove, { kind: "danger", symbol: ICONS.trash });
   }
 
-  /** The list of the items that pass the filter, which can be edited and dropped here again. */
-  exportLink() {
-    const href = apiUrl("export", this.filter.query);
-    return (
-      session.canManage &&
-      h("a", { class: "button", href, download: true }, icon(ICONS.download), "Export list")
-    );
+  /** The list of the items that pass the filter, which can be edited and dropped here again, and their pack. */
+  exportLinks() {
+    const link = (path, text, title) => {
+      const href = apiUrl(path, this.filter.query);
+      return h("a", { class: "button", href, title, download: true }, icon(ICONS.download), text);
+    };
+    const about = "A zip of a site that scans these items in a visitor's browser, from any web host";
+    return session.canManage && [link("export", "Export list"), link("pack", "Pack a scanner", about)];
   }
 
   addButtons() {

@@ -1,7 +1,7 @@
 // Where a photo, a group of photos or the camera is: the answer, its runners-up and the concept map.
 
 import { api, latestOnly, pause } from "../lib/api.js";
-import { closeCamera, frameSizeOf, openCamera } from "../lib/camera.js";
+import { closeCamera, frameSizeOf, openCamera } from "../scanner/camera.js";
 import { ICONS, button } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import { PHOTO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
