@@ -118,8 +118,11 @@ class ChangeSeries:
 
     def proof(self, speed: float) -> float:
         """Another speed is one more thing that chance can fit, so it takes more."""
-        enough_s = _ENOUGH_S * max(speed, 1) * (1 + abs(np.log2(speed)))
-        return max(self._surplus_s / enough_s, 0.0 if self.contradict else self._by_camera, 0.0)
+        octaves = abs(float(np.log2(speed)))
+        enough_s = _ENOUGH_S * max(speed, 1) * (1 + octaves)
+        return max(
+            self._surplus_s / enough_s, 0.0 if self.contradict else self._by_camera / (1 + 0.6 * octaves), 0.0
+        )
 
     @property
     def _by_camera(self) -> float:
