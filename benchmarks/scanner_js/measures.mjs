@@ -1,0 +1,110 @@
+// What is measured alike in Node and in Chromium. `read(path)` resolves to a file's bytes.
+
+async function pictureIn(read, path) {
+  const bytes = await read(path);
+  const [width, height] = new Uint32Array(Uint8Array.from(bytes.subarray(0, 8)).buffer);
+  return { width, height, data: bytes.subarray(8) };
+}
+
+/** Each picture is searched twice: the second time, its details are in memory. */
+export async function stills(db, read, paths) {
+  const rows = [];
+  for (const path of paths) {
+    const picture = await pictureIn(read, path);
+    const { verdict, hits, ms } = await db.search(picture);
+    rows.push({
+      verdict,
+      id: hits[0]?.id ?? null,
+      label: hits[0]?.label,
+      first_ms: ms,
+      ms: (await db.search(picture)).ms,
+    });
+  }
+  return rows;
+}
+
+/** Every frame is given, and waited for. */
+export async function frames(db, read, paths, rate) {
+  const [watch, rows] = [await db.watch({ pose: true }), []];
+  for (const [number, path] of paths.entries()) {
+    const [picture, started] = [await pictureIn(read, path), performance.now()];
+    const { hits } = await watch.step(picture, number / rate);
+    rows.push({ ms: performance.now() - started, shown: hits.map(({ label, outline }) => [label, outline]) });
+  }
+  watch.close();
+  return rows;
+}
+
+/** The same for MindAR, with its default settings. Its next frame is drawn when it has finished with the last. */
+export async function mindarFrames({ Compiler, Controller }, read, targets, paths) {
+  const compiler = new Compiler();
+  const data = [];
+  for (const target of targets) data.push(...compiler.importData((await read(target)).buffer));
+  compiler.data = data;
+  const pictures = await Promise.all(paths.map((path) => pictureIn(read, path)));
+  const { width, height } = pictures[0];
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  const draw = ({ data }) =>
+    canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(data), width), 0, 0);
+  const controller = new Controller({ inputWidth: width, inputHeight: height });
+  const { dimensions } = controller.addImageTargetsFromBuffer(compiler.exportData());
+  draw(pictures[0]);
+  controller.dummyRun(canvas);
+  await controller.detect(canvas); // waits until the shaders have been compiled
+
+  const outlineOf = (matrix, [w, h]) =>
+    [
+      [0, h],
+      [w, h],
+      [w, 0],
+      [0, 0],
+    ].map(([x, y]) => {
+      const seen = new DOMMatrix(controller.getProjectionMatrix())
+        .multiply(new DOMMatrix(matrix))
+        .transformPoint({ x, y });
+      return [((1 + seen.x / seen.w) * width) / 2, ((1 - seen.y / seen.w) * height) / 2];
+    });
+  const rows = [];
+  let [shown, started] = [[], performance.now()];
+  await new Promise((resolve) => {
+    controller.onUpdate = ({ type, targetIndex, worldMatrix }) => {
+      if (worldMatrix) shown.push([String(targetIndex), outlineOf(worldMatrix, dimensions[targetIndex])]);
+      if (type !== "processDone") return;
+      rows.push({ ms: performance.now() - started, shown });
+      if (rows.length === pictures.length) return resolve(controller.dispose());
+      draw(pictures[rows.length]);
+      [shown, started] = [[], performance.now()];
+    };
+    // Its filter reads the clock, and must see the clip's time, not that of a slow machine.
+    Date.now = () => (1000 * rows.length) / 15;
+    controller.processVideo(canvas);
+  });
+  return rows;
+}
+
+/** Run the element on the camera until the clip ends. Each frame carries its number, as bars in a corner. */
+export async function camera(src, count) {
+  const scanner = Object.assign(document.createElement("seenit-scanner"), { src });
+  scanner.setAttribute("manual", "");
+  document.body.append(scanner);
+  await scanner.keptShare(); // loads it
+  const pen = new OffscreenCanvas(48, 4).getContext("2d", { willReadFrequently: true });
+  const [played, followed] = [[], []];
+  scanner.addEventListener("frame", ({ detail: { hits, sent_bytes, received_bytes } }) =>
+    followed.push([performance.now(), hits.map(({ label }) => label), sent_bytes, received_bytes]),
+  );
+  await scanner.start();
+  for (let number = 0; number < count - 1;) {
+    await new Promise((resolve) => scanner.video.requestVideoFrameCallback(resolve));
+    const now = performance.now();
+    pen.drawImage(scanner.video, 0, 0);
+    const { data } = pen.getImageData(0, 1, 48, 1);
+    number = Array.from({ length: 12 }, (_, bit) => (data[16 * bit + 9] > 128) << bit).reduce(
+      (a, b) => a + b,
+    );
+    if (number < played.at(-1)?.[1]) break;
+    played.push([now, number]);
+  }
+  scanner.stop();
+  return { played, followed };
+}

@@ -1,0 +1,1 @@
+"""`seenit pack`: a collection as a static site that scans by itself."""
