@@ -8,9 +8,9 @@ import numpy as np
 from seenit.codes.query import Query
 from seenit.index.scoring import candidates_for
 from seenit.jit.arrays import F64
-from seenit.search.finding import verifier_for
 from seenit.store.snapshots import StoredSnapshot
 from seenit.store.sql import AMONG, as_list
+from seenit.verify.verifier import Verifier
 from seenit.video.clips.reels import ProbeFrame, Reel
 from seenit.video.clips.registering import shares_from_pixels
 from seenit.video.records import Keyframe
@@ -32,7 +32,7 @@ class Lead:
     def placed(self, reel: Reel, snapshot: StoredSnapshot) -> F64 | None:
         """Return the warp that the features give, however little they prove."""
         (reference,) = snapshot.references([self.keyframe.view])
-        if not (matches := verifier_for(self.query, snapshot).verify(reference, closely=False)):
+        if not (matches := Verifier(self.query, snapshot.model).verify(reference, closely=False)):
             return None
         query_from_item = max(matches, key=lambda match: match.evidence).query_from_item
         return (

@@ -216,7 +216,7 @@ class _Band:
         places = np.interp(times, self.query_times, np.arange(len(self.query_times)))
         rows, nearest = np.arange(len(self.video_times)), np.rint(places).astype(int)
         inside = (times > self.query_times[0] - 0.03) & (times < self.query_times[-1] + 0.06)
-        inside &= self.alike.any(0)[nearest]  # the query may be cut to something else
+        inside &= np.asarray(self.alike.any(0))[nearest]  # the query may be cut to something else
         weights = inside / (1 + np.square(times - guess.query_s))  # or to another time of this scene
         on = weights * self.alike[rows, nearest]
         count, total = (on > 0).sum(1), on.sum(1) + 1e-9
