@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 LOWEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= 3.15
 
-.PHONY: demo test smoke smoke-lowest smoke-newest lint docs clean
+.PHONY: demo test smoke smoke-lowest smoke-newest lint docs wasm clean
 .PRECIOUS: $(VENV)/.installed-%
 
 demo: $(VENV)/.installed-demo
@@ -32,6 +32,10 @@ lint: $(VENV)/.installed-test
 docs: $(VENV)/.installed-demo
 	$(BIN)/python -m docs.cli_reference
 	$(BIN)/python -m docs.api_reference
+
+# The scanner's module. It needs LLVM's wasm-ld, and takes a few minutes.
+wasm: $(VENV)/.installed-demo
+	$(BIN)/python -m tools.wasm
 
 clean:
 	rm -rf .venv seenit-demo dist

@@ -1,5 +1,6 @@
 """Items with several pictures: what grouping and cropping do to accuracy, and a catalogue of 100,000."""
 
+import csv
 import statistics
 import tempfile
 from collections.abc import Callable
@@ -13,10 +14,13 @@ import seenit
 from benchmarks.common import Labelled, arguments, cpu_timed, photo_set, print_table, use_one_thread
 from benchmarks.families import Answer, figures, marked
 from seenit.collection.base import BaseCollection
+from seenit.features.geometry import corners_of
 from seenit.media.tables import write_table
 from seenit.records.items import Upload
 from seenit.records.options import Filter, PageRequest
 from seenit.store.uploads import Described
+
+CUT_SHELVES = "cut-shelves"
 
 
 def answers(db: BaseCollection, query: Labelled, labels: list[str]) -> tuple[Answer, Answer, seenit.Result]:
@@ -60,14 +64,39 @@ def carton_in(cartons: BaseCollection, photo: Labelled) -> list[tuple[float, flo
     )
 
 
+def carton_outlines(data: Path, scratch: Path) -> dict[Path, list[tuple[float, float]] | None]:
+    """Return where the carton lies in each reference of `shelves`."""
+    with seenit.open(scratch / "cartons") as cartons:
+        for each in photo_set(
+            data / "families", "cartons", "refs"
+        ):  # without the white margin of a pack shot
+            printed = cv2.imread(str(each.path)).min(2) < 235
+            cartons.add(each.path, label=each.label, box=cv2.boundingRect(printed.astype(np.uint8)))
+        return {
+            each.path: carton_in(cartons, each) for each in photo_set(data / "families", "shelves", "refs")
+        }
+
+
+def write_cut_shelves(data: Path, scratch: Path) -> Path:
+    """Write `shelves` as a photo set for fitting the verdict, with boxes and outlines in turn."""
+    folder, outlines = scratch / CUT_SHELVES, carton_outlines(data, scratch)
+    folder.mkdir(exist_ok=True)
+    for part in ("refs", "queries"):
+        entries = []
+        for number, each in enumerate(photo_set(data / "families", "shelves", part)):
+            outline = outlines.get(each.path)
+            if outline and number % 2:
+                outline = corners_of(cv2.boundingRect(np.float32(outline))).tolist()
+            entries.append([each.path.resolve(), each.label, " ".join(f"{x},{y}" for x, y in outline or ())])
+        with (folder / f"{part}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([["file", "label", "outline"], *entries])
+    return folder
+
+
 def cropping(data: Path, scratch: Path, step: int) -> None:
     families = data / "families"
     refs, queries = photo_set(families, "shelves", "refs"), photo_set(families, "shelves", "queries")[::step]
-    with seenit.open(scratch / "cartons") as cartons:
-        for each in photo_set(families, "cartons", "refs"):  # without the white margin of a pack shot
-            printed = cv2.imread(str(each.path)).min(2) < 235
-            cartons.add(each.path, label=each.label, box=cv2.boundingRect(printed.astype(np.uint8)))
-        outlines = {each.path: carton_in(cartons, each) for each in refs}
+    outlines = carton_outlines(data, scratch)
     cuts: dict[str, Callable[[Path], dict]] = {
         "Whole": lambda path: {},
         "A box round the matched pack shot": lambda path: {
@@ -125,7 +154,7 @@ def browsing(scratch: Path, size: int) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--only", choices=["grouping", "cropping", "browsing"])
+    parser.add_argument("--only", choices=["grouping", "cropping", "browsing", CUT_SHELVES])
     parser.add_argument("--step", type=int, default=1, help="use every so many queries")
     parser.add_argument("--items", type=int, default=100_000)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the collections for another run")
@@ -136,6 +165,8 @@ def main() -> None:
         for part in (grouping, cropping):
             if options.only in (None, part.__name__):
                 part(options.data, scratch, options.step)
+        if options.only == CUT_SHELVES:
+            print(write_cut_shelves(options.data, scratch))
         if options.only in (None, "browsing"):
             browsing(scratch, options.items)
 

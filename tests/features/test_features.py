@@ -6,6 +6,7 @@ from scipy import ndimage
 from seenit.errors import LimitError
 from seenit.features import patches
 from seenit.features.blobs import best_blobs, find_blobs
+from seenit.features.enlarging import enlarge
 from seenit.features.extract import extract
 from seenit.features.geometry import carry_frames, carry_points, is_plausible
 from seenit.features.keypoints import Keypoints
@@ -138,3 +139,14 @@ def test_frames_follow_a_homography_to_first_order():
     assert is_plausible(homography, frames[:, :2])
     assert not is_plausible(np.diag([-1.0, 1, 1]), frames[:, :2])
     assert not is_plausible(np.diag([0.1, 1, 1]), frames[:, :2])
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [((90, 133), (399, 270)), ((301, 17), (23, 400)), ((1, 2), (6, 3))]
+)
+def test_enlarging_is_bicubic(shape, size):
+    small = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+
+    errors = np.abs(enlarge(small, size).astype(int) - cv2.resize(small, size, interpolation=cv2.INTER_CUBIC))
+
+    assert errors.max() <= 1

@@ -11,7 +11,7 @@ from seenit.codes.query import Query
 from seenit.index import postings
 from seenit.index.postings import INDEXED_FEATURES, Postings
 from seenit.index.probes import LEAST, SAME, ProbePlan
-from seenit.index.shortlist import Votes, elect
+from seenit.index.shortlist import Votes, elect, plan_for
 from seenit.index.snapshot import IndexSegment
 from seenit.media.photos import read_photo
 from tests.pictures import picture
@@ -102,3 +102,14 @@ def test_nothing_to_ask_or_nothing_to_read_gives_no_candidates(codes, query, voc
     assert elect([Votes.cast(ProbePlan.of(query.best(0), vocabulary, MILLION), part)], 5) == []
     assert elect([Votes.cast(ProbePlan.of(query, vocabulary), replace(part, allowed=~part.allowed))], 5) == []
     assert elect([], 5) == []
+
+
+def test_only_a_crowded_list_asks_more_of_its_votes(vocabulary, codes, query):
+    word = codes[5].words[0]
+    print_like = [replace(each, words=np.full_like(each.words, word)) for each in codes]
+    parts = [part_of(codes, range(12), vocabulary), part_of(print_like, range(12), vocabulary)]
+
+    plan = plan_for(query, parts, vocabulary, 0)
+
+    assert word in plan.words
+    assert plan.floors == pytest.approx(np.where(plan.words == word, 0.65, LEAST))

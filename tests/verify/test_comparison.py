@@ -9,7 +9,7 @@ from seenit.features.pyramid import Pyramid
 from seenit.verify import cells as planes
 from seenit.verify.cells import Appearance, CellGrid, compare_cells, smooth
 from seenit.verify.changes import CONTEXT_LAYER, DILATIONS, N_ROWS, detect_changes
-from seenit.verify.comparison import MEAN, PEAK, SUM, pool
+from seenit.verify.comparison import CHANGED, MEAN, PEAK, SUM, PixelComparison, pool
 from seenit.verify.judge import CLIP, score
 from tests.pictures import picture
 
@@ -139,3 +139,14 @@ def test_a_scorer_equals_a_slow_network():
     inputs = ((np.arcsinh(measures / scaling[0]) - scaling[1]) / scaling[2]).clip(-CLIP, CLIP)
     expected = (inputs @ hidden[:-1] + hidden[-1]).clip(0) @ output[:-1] + output[-1]
     assert score(measures, scaling, hidden, output) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_differences_are_the_connected_parts_of_the_changed_cells(seed):
+    errors = np.zeros((4, 15, 20), np.float32)
+    errors[CHANGED] = np.random.default_rng(seed).random((15, 20)) < 0.2
+
+    boxes = PixelComparison(np.eye(3), errors, np.zeros(0)).differences((0, 0, 20, 15))
+
+    parts = cv2.connectedComponentsWithStats(errors[CHANGED].astype(np.uint8))[2][1:]
+    assert sorted(boxes) == sorted(map(tuple, parts[:, :4].tolist()))

@@ -270,7 +270,7 @@ def _narrow_floats(tree: ast.FunctionDef, names: list[str]) -> None:
 
 
 def _settled(given: Any, hint: Any) -> Any:
-    """Return the type to compile a parameter for. Following its annotation makes for one version, not many."""
+    """Return the type to compile a parameter for. Its annotation makes for one version, not many."""
     declared = type_of(hint)
     omitted = isinstance(given, types.Omitted)
     if isinstance(without_none(declared), types.Array) or declared is None:

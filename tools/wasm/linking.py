@@ -20,7 +20,7 @@ _MATHS = re.compile(r"(a?(sin|cos|tan)h?|atan2|exp2?|expm1|log(2|10|1p)?|pow|fmo
 
 
 def keep_text_only() -> None:
-    """Stop numba from making machine code for this CPU, which is most of its time. No kernel can run after."""
+    """Stop numba from making machine code for this CPU, which is most of its time. Kernels then fail."""
     runtime.rtsys.initialize(registry.cpu_target.target_context)
     library: Any = codegen.JITCodeLibrary
     library.add_ir_module = lambda self, module: vars(self).setdefault("texts", []).append(str(module))

@@ -35,6 +35,6 @@ def align_items(snapshot: StoredSnapshot, first_id: int, second_id: int) -> Item
         (first.size, second.size),
         tuple((x, y) for x, y in outline),
         with_exact_differences(
-            coarse, superpose(second.grey, second.size, first.grey, first.size, homography)
+            tuple(coarse), superpose(second.grey, second.size, first.grey, first.size, homography)
         ),
     )

@@ -79,7 +79,7 @@ class ProbePlan:
     def wary_of_crowds(self, lengths: I64, mean_length: float) -> "ProbePlan":
         """Ask more of a vote from a list with one of the longest (M,) `lengths`.
 
-        All print falls into a few words, whose chance votes would drown the right page and take most of the time.
+        All print falls into a few words, whose chance votes would drown the right page, and be slow.
         """
         ratios = np.maximum(lengths / (_CROWDED_LIST * max(mean_length, _LEAST_MEAN)), 1)
         shares = np.minimum(np.log2(ratios) / 2, 1).astype(np.float32)

@@ -147,7 +147,7 @@ def _find_turned(turned: Query | None, plain: Findings, snapshot: IndexSnapshot,
 
 
 def _look_past_crowds(found: Findings, snapshot: IndexSnapshot, wanted: int) -> None:
-    """Many pictures of one thing may fill the shortlist, so ask again with the features that lie elsewhere."""
+    """Many pictures of one thing may fill the shortlist, so ask again with the features elsewhere."""
     query, latest = found.query, found.plausible
     unexplained = np.ones(len(query.keypoints), np.bool_)
     for _ in range(wanted):
@@ -214,7 +214,7 @@ def _try_once(
     wanted: int,
     patience: int,
 ) -> None:
-    """Add the placements of new candidates among the `unexplained` features, and clear those under a match."""
+    """Add the placements of new candidates among the `unexplained` features, and clear those matched."""
     tried = [match.reference.view.id for match in found.attempts]
     if not (fresh := [candidate for candidate in candidates if candidate.view_id not in tried]):
         return

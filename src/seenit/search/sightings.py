@@ -41,7 +41,7 @@ class Sighting:
             len(in_query),
             match.mirrored,
             _outline(corners, far, in_item),
-            _outline(corners_of(query.region), np.linalg.inv(homography), in_query),
+            _outline(corners_of(query.region), np.linalg.inv(homography), in_query),  # type: ignore[arg-type]
             differences,
         )
 

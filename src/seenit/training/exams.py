@@ -11,6 +11,7 @@ from numpy.random import Generator
 from seenit.errors import InputError
 from seenit.jit.arrays import U8, Bool
 from seenit.media import listing
+from seenit.media.cutouts import cut_out
 from seenit.media.photos import PhotoSource
 from seenit.training import designs
 from seenit.training.artwork import crop_of
@@ -208,8 +209,12 @@ def listed_exam(folder: Path) -> Exam:
     """Read a photo set. A query's label is empty if it shows nothing stored, and lists several with ";".
 
     An `also` column names what may be seen in a query's background.
+    A reference may have a `box` or an `outline`.
     """
-    entries = [ExamItem(row.path, row.label) for row in _rows(folder / "refs.csv")]
+    entries = [
+        ExamItem(cut_out(row.path, row.outline).pixels if row.outline else row.path, row.label)
+        for row in _rows(folder / "refs.csv")
+    ]
     questions = []
     for row in _rows(folder / "queries.csv"):
         labels, also = row.label.split(";") if row.label else [], row.metadata.get("also")

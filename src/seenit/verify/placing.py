@@ -140,7 +140,7 @@ class Placer:
                     )
                 )
                 if placements[-1].is_whole:
-                    free &= ~within(self._frames, np.linalg.inv(homography), halves)
+                    free &= ~within(self._frames, np.linalg.inv(homography), halves)  # type: ignore[arg-type]
                     n_whole += 1
             free[query_rows[agreement > 0.5]] = False
             surest = np.concatenate((rows[support == 0], surest[_PAIRS:]))

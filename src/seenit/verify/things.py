@@ -13,7 +13,7 @@ def is_keyframe(view: StoredView) -> bool:
 
 
 def is_named(view: StoredView) -> bool:
-    """Say whether its owner has set it apart from other things. A video's name is not that of what is in it."""
+    """Say whether its owner has set it apart from other things. A video's name is not its contents'."""
     return (view.label is not None or view.uid is not None) and not is_keyframe(view)
 
 
