@@ -23,15 +23,17 @@ def merits_of(
     """Return (N,) log odds, less a constant, that features in the detector's order will be matched."""
     words = vocabulary.nearest_words(vectors, n_cells=1)[:, 0]
     centroids = vocabulary.reconstruct(words, np.zeros(len(words), np.uint64), 0)
-    off_centre = np.abs((keypoints.xy - region[:2]) / region[2:] - 0.5)
-    margins = ((0.5 - off_centre) * region[2:]).min(1) / keypoints.scale
+    left, top, width, height = region
+    across = np.abs((keypoints.table[:, 0] - left) / width - 0.5)
+    down = np.abs((keypoints.table[:, 1] - top) / height - 0.5)
+    margins = np.minimum((0.5 - across) * width, (0.5 - down) * height) / keypoints.scale
     merits = (
         _RANK * np.log(np.arange(len(words)) + 10)
-        + _SCALE * np.log(keypoints.scale * (MAX_SIDE / _BEST_SCALE / max(region[2:]))) ** 2
+        + _SCALE * np.log(keypoints.scale * (MAX_SIDE / _BEST_SCALE / max(width, height))) ** 2
         + _COMMONNESS * vocabulary.commonness[words]
-        + _FIT * np.einsum("nd,nd->n", vectors, centroids)  # near a centroid, the word is stable
+        + _FIT * (vectors * centroids).sum(1)  # near a centroid, the word is stable
         + _MARGIN * np.minimum(margins, _ROOMY)
-        - aim * (off_centre**2).sum(1)
+        - aim * (across**2 + down**2)
     )
     return merits.astype(np.float32)
 

@@ -44,10 +44,13 @@ def conclude(
         matches = [(match, asked) for place, asked in places for match in place.matches][: options.top]
         found = replace(found, query=places[0][1])
     hits = [hit_of(match, asked, options.points) for match, asked in matches]
+    if options.pose:
+        hits = [
+            with_pose(hit, match, query.size, options.fov)
+            for hit, (match, _) in zip(hits, matches, strict=True)
+        ]
     if not hits and not query.photo and (guess := likely(query, snapshot, found.candidates, found.attempts)):
         hits, decision = [guess[0]], replace(decision, verdict="likely", confidence=guess[1])
-    if options.pose:
-        hits = [with_pose(hit, query.size, options.fov) for hit in hits]
     if options.unverified:
         further = shortlist_for(query, snapshot, options.top) if options.top > DEPTH else []
         hits += _unverified(snapshot, found.candidates + further, hits, options.top - len(hits))

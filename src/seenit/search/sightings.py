@@ -28,10 +28,8 @@ class Sighting:
 
     @classmethod
     def of(cls, match: Match, query: Query) -> "Sighting":
-        view, (width, height) = match.reference.view, match.reference.picture_size
         (in_query, in_item), homography = paired_points(match, query), match.query_from_picture
-        corners = corners_of((0, 0, width, height)) if view.outline is None else _points(view.outline)
-        far = homography if view.region is None else _far_reaching(homography, in_item, in_query)
+        view, corners, far = match.reference.view, thing_corners(match), whole_placement(match, query)
         differences: list[Box] = []
         if match.comparison is not None:
             differences = match.comparison.differences(query.region)
@@ -44,6 +42,20 @@ class Sighting:
             _outline(corners_of(query.region), np.linalg.inv(homography), in_query),  # type: ignore[arg-type]
             differences,
         )
+
+
+def thing_corners(match: Match) -> F64:
+    """Return the (4, 2) corners of the thing in its whole picture or page."""
+    outline, (width, height) = match.reference.view.outline, match.reference.picture_size
+    return corners_of((0, 0, width, height)) if outline is None else _points(outline)
+
+
+def whole_placement(match: Match, query: Query) -> F64:
+    """Return the `query_from_picture` that places those corners best."""
+    if match.reference.view.region is None:
+        return match.query_from_picture
+    in_query, in_item = paired_points(match, query)
+    return _far_reaching(match.query_from_picture, in_item, in_query)
 
 
 def paired_points(match: Match, query: Query) -> tuple[F64, F64]:
@@ -60,11 +72,14 @@ def _points(outline: tuple[Point, ...]) -> F64:
 
 
 def _outline(corners: F64, homography: F64, matched: F64) -> list[Point]:
+    return [(float(x), float(y)) for x, y in np.rint(10 * carried_corners(corners, homography, matched)) / 10]
+
+
+def carried_corners(corners: F64, homography: F64, matched: F64) -> F64:
     """Carry corners. One at or beyond the horizon is first drawn in towards the `matched` points."""
     centre, tilt, depth = matched.sum(0) / len(matched), homography[2, :2], homography[2, 2]
     reach = 0.9 / np.maximum(1 - (corners @ tilt + depth) / (centre @ tilt + depth), 0.9)
-    carried = carry_points(centre + reach.reshape(-1, 1) * (corners - centre), homography)
-    return [(float(x), float(y)) for x, y in np.rint(10 * carried) / 10]
+    return carry_points(centre + reach.reshape(-1, 1) * (corners - centre), homography)
 
 
 def _far_reaching(query_from_item: F64, in_item: F64, in_query: F64) -> F64:
