@@ -72,8 +72,8 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_If(self, node: ast.If) -> ast.AST | list[ast.AST]:
         """A `ValueError` guards a kernel against a programmer's slip, which Python's tests find."""
-        is_guard = not node.orelse and ast.unparse(node.body[0]).startswith("raise ValueError")
-        if is_guard:
+        raises = not node.orelse and isinstance(node.body[0], ast.Raise)
+        if raises and ast.unparse(node.body[0]).startswith("raise ValueError"):
             return ast.Pass()
         named = [each for each in ast.walk(node.test) if isinstance(each, ast.NamedExpr)]
         if named and any(isinstance(each, ast.BoolOp | ast.IfExp) for each in ast.walk(node.test)):

@@ -130,7 +130,7 @@ def _miss(points: F64, at: int, h: F64) -> float:
 
 @kernel(borrows=True)
 def _propose(points: F64, radius: float, h: F64) -> None:
-    """Write the best similarity through two points. They are picked by rule, so that a run can be repeated."""
+    """Write the best similarity through two points. They are picked by rule, so runs repeat."""
     count, most = len(points), 0.0
     for attempt in range(_TRIES):
         a = attempt * 7919 % count

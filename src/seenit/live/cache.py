@@ -39,12 +39,16 @@ class Cache:
     """When it is full, the view seen longest ago leaves, or rather an old candidate that was never seen."""
 
     model: Model
+    thumbnail: None  # a server sends no pixels
     capacity: int
     views: list[CachedView]  # the most recently used last
     forgotten: list[int]  # evicted views that are not yet reported to the collection
 
     def __init__(self, model: Model, capacity: int) -> None:
-        self.model, self.capacity, self.views, self.forgotten = model, capacity, [], []
+        views: list[CachedView] = []
+        forgotten: list[int] = []
+        self.model, self.capacity, self.views, self.forgotten = model, capacity, views, forgotten
+        self.thumbnail = None
 
     def place_of(self, view: int) -> int:
         """Return -1 for a view that is not held."""
@@ -57,8 +61,10 @@ class Cache:
         return self.views[self.place_of(view)].download
 
     def use(self, view: int) -> None:
-        self.views.append(self.views.pop(self.place_of(view)))
-        self.views[-1].was_seen = True
+        used = self.views[self.place_of(view)]
+        used.was_seen = True
+        self.drop(view)
+        self.views.append(used)
 
     def add(self, download: Download) -> bool:
         """Return whether a view that had been seen had to leave."""
@@ -67,7 +73,8 @@ class Cache:
         if len(self.views) <= self.capacity:
             return False
         unseen = [at for at, each in enumerate(self.views) if not each.was_seen]
-        leaving = self.views.pop(unseen[0] if len(unseen) > _ON_TRIAL else 0)
+        leaving = self.views[unseen[0] if len(unseen) > _ON_TRIAL else 0]
+        self.drop(leaving.download.view)
         self.forgotten.append(leaving.download.view)
         return leaving.was_seen
 
@@ -85,6 +92,3 @@ class Cache:
 
     def references(self, view_ids: list[int]) -> list[Reference]:
         return [self.views[self.place_of(view)].reference for view in view_ids]
-
-    def thumbnail(self, view_id: int) -> None:
-        return None

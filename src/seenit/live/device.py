@@ -15,16 +15,14 @@ from seenit.live.following import Follower, Shown
 from seenit.live.links import Link
 from seenit.live.scout import Scout, no_inquiry
 from seenit.live.sources import LiveSource, open_source
-from seenit.live.windows import FramePixels
-from seenit.media.photos import MAX_SIDE, Photo
+from seenit.live.windows import DETAIL_SIDE, FramePixels
+from seenit.media.photos import Photo
 from seenit.records.results import Hit, StoredView
 from seenit.search.posing import rounded
 from seenit.wire.bits import as_array
 from seenit.wire.header import digest_of
 from seenit.wire.stream import CODINGS, Style
 from seenit.wire.view_records import view_in
-
-_DETAIL_SIDE = 2 * MAX_SIDE  # pixels of a frame that a closer look can use
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class Device:
         self._converse()
         follower.advance(frame.grey, frame.zoom, time_s)
         if follower.wants_look():
-            detail = _pixels_of(photo.with_side(_DETAIL_SIDE)) if frame.zoom > 1 else frame
+            detail = _pixels_of(photo.with_side(DETAIL_SIDE)) if frame.zoom > 1 else frame
             follower.take(scout.look(frame, detail, follower.ask(), time_s))
         if self._coder and scout.may_report:
             inliers = max((item.spot.inliers for item in follower.items), default=0)
@@ -84,18 +82,8 @@ class Device:
             self._coder.restart()
         self._converse()
         shown = follower.shown(photo.size, self._fov)
-        hits = tuple(self._hit_of(each) for each in shown if each.view in self._views)
+        hits = tuple(hit_shown(each, self._views[each.view]) for each in shown if each.view in self._views)
         return Watched(number, time_s, hits, self._up_bits, self._down_bits, scout.is_connected, photo)
-
-    def _hit_of(self, shown: Shown) -> Hit:
-        return self._views[shown.view].to_hit(
-            verified=True,
-            score=round(float(shown.score), 2),
-            inliers=shown.inliers,
-            outline=rounded(shown.outline, 2),
-            outline_in_item=rounded(shown.outline_in_item, 1),
-            pose=None if shown.pose is None else rounded(shown.pose, 5),
-        )
 
     def _greet(self) -> None:
         if (connection := self._link.connection()) != self._connection:
@@ -114,12 +102,23 @@ class Device:
             if (message := self._link.receive(wait=self._patient and bool(scout.inquiries))) is None:
                 return
             self._down_bits += 8 * len(message)
-            has_changed, ask_again = scout.receive(as_array(message))
-            if has_changed:
+            reply, ask_again = scout.receive(as_array(message))
+            if reply.alters_cache:
                 self._follower.hurry()
                 self._views = {each.download.view: view_in(each.download) for each in scout.cache.views}
             if ask_again and self._coder:
                 self._coder.restart()
+
+
+def hit_shown(shown: Shown, view: StoredView) -> Hit:
+    return view.to_hit(
+        verified=True,
+        score=round(float(shown.score), 2),
+        inliers=shown.inliers,
+        outline=rounded(shown.outline, 2),
+        outline_in_item=rounded(shown.outline_in_item, 1),
+        pose=None if shown.pose is None or view.time_s is not None else rounded(shown.pose, 5),
+    )
 
 
 def _pixels_of(photo: Photo) -> FramePixels:

@@ -16,6 +16,7 @@ from seenit.features.surfaces import Homography, affine, inverted, moved, produc
 from seenit.features.tracking import SIDE, flow_between
 from seenit.jit.arrays import F64, U8
 from seenit.live.spots import Spotting
+from seenit.search.sightings import carried_corners
 
 _LOOK_EVERY_S = 0.32
 _LOOK_SOON_S = 0.09  # after a download, or the loss of an outline
@@ -79,14 +80,18 @@ class FollowedItem:
 
     def shown(self, size: tuple[int, int], fov: float) -> Shown:
         seen = self.spot
-        outline = outline_of(seen.corners, self.eased, moved(seen.xy, inverted(self.eased)))
-        in_item = outline_of(corners_of((0, 0, size[0], size[1])), inverted(self.eased), seen.xy)
+        in_frame, item_from_frame = seen.xy.astype(np.float64), inverted(self.eased)
+        in_item = moved(seen.xy, item_from_frame).astype(np.float64)
+        outline = carried_corners(seen.corners, self.eased, in_item).copy()
+        frame_in_item = carried_corners(
+            corners_of((0, 0, size[0], size[1])), item_from_frame, in_frame
+        ).copy()
         self.pose = pose_of(outline, tallness(seen.corners), size, fov, self.pose) if fov > 0 else None
-        return Shown(seen.view, seen.score, seen.inliers, outline, in_item, self.pose)
+        return Shown(seen.view, seen.score, seen.inliers, outline, frame_in_item, self.pose)
 
 
 class Follower:
-    """Give it every frame. When it `wants_look`, pass `ask()` and that frame to a look, and `take` the answer."""
+    """Give it every frame. If it `wants_look`, pass `ask()` and that frame on, and `take` the answer."""
 
     items: list[FollowedItem]
     frames: list[FlowPyramid]  # from the frame that is being looked at, if any, to the latest
@@ -96,7 +101,9 @@ class Follower:
     is_urgent: bool
 
     def __init__(self) -> None:
-        self.items, self.frames = [], []
+        items: list[FollowedItem] = []
+        frames: list[FlowPyramid] = []
+        self.items, self.frames = items, frames
         self.time_s, self.asked_s, self.is_waiting, self.is_urgent = 0.0, -np.inf, False, False
 
     def advance(self, grey: Annotated[U8, 2], zoom: float, time_s: float) -> None:
@@ -159,7 +166,7 @@ def _towards(start: Homography, goal: Spotting, share: float, far: float, trust:
     x, y = goal.xy[:, 0], goal.xy[:, 1]
     left, top, width, height = x.min(), y.min(), x.max() - x.min() + 1, y.max() - y.min() + 1
     box = affine(width, 0.0, left, 0.0, height, top)
-    unit = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+    unit = corners_of((0, 0, 1, 1)).astype(np.float32)
     view_from_unit = product(inverted(goal.frame_from_item), box)
     there = moved(unit, box).astype(np.float64)
     here = moved(unit, product(start, view_from_unit)).astype(np.float64)
@@ -168,9 +175,3 @@ def _towards(start: Homography, goal: Spotting, share: float, far: float, trust:
     if not share < 1:
         return goal.frame_from_item
     return product(through_corners(here + share * (there - here)), inverted(view_from_unit))
-
-
-def outline_of(box: tuple[float, float, float, float], h: Homography, matched: np.ndarray) -> F64:
-    centre = matched.mean(0)
-    reach = 0.9 / np.maximum(1 - (box @ h[2, :2] + h[2, 2]) / (centre @ h[2, :2] + h[2, 2]), 0.9)
-    return moved((centre + reach[:, None] * (box - centre)).astype("f4"), h).astype(float)

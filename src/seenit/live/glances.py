@@ -11,7 +11,7 @@ from seenit.codes.views import features_of
 from seenit.features.surfaces import moved
 from seenit.jit.arrays import F32, Bool
 from seenit.live.windows import FramePixels, Window
-from seenit.media.photos import read_photo
+from seenit.media.photos import Photo, read_photo
 
 _FAINT, _NOISE = 10.0, 1.0  # detector responses of faint texture in good light, and of sensor noise
 _RANGE = 25  # a dim scene has faint features this many times weaker than its strong ones
@@ -29,10 +29,14 @@ class Glance:
     is_close: bool
 
 
+def photo_of(pixels: FramePixels) -> Photo:
+    return read_photo(pixels.grey if pixels.rgb is None else pixels.rgb)
+
+
 def glance_at(
     pixels: FramePixels, size: tuple[float, float], window: Window, count: int, is_close: bool, model: Model
 ) -> Glance:
-    photo = read_photo(pixels.grey if pixels.rgb is None else pixels.rgb)
+    photo = photo_of(pixels)
     features = features_of(photo, model.recipe, count)
     query = Query.from_features(photo, features, model)
     faint = min(max(np.sort(features.responses)[-20:].sum() / 20 / _RANGE, _NOISE), _FAINT)

@@ -98,7 +98,7 @@ class NoveltyCoder:
         marks = _marks(multiply(self.sent, columns_of(pool.vectors)))
         gains = np.array([1.0, 1.0, _CLOSE_SCALE if glance.is_close else 1.0, 1.0], np.float32)
         merits = merits_of(
-            Keypoints(pool.keypoints.table * gains), pool.vectors, (0, 0, *pool.size), vocabulary, 0.0
+            Keypoints(pool.keypoints.table * gains), pool.vectors, pool.region, vocabulary, 0.0
         )
         merits += np.float32(_CONTRAST) * glance.contrasts[rows]
         merits += np.log(np.minimum(nearness(xy, xy, ones, _CROWD_RADIUS * side) / np.float32(_CROWD), 1))

@@ -1,6 +1,6 @@
 """The collection's end of one stream: it turns a device's reports into candidates to verify."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Protocol
@@ -65,7 +65,7 @@ class Responder:
         self._style: Style | None = None  # until the hello
         self._held: dict[int, int] = {}  # the stamp of each view in the device's cache
         self._in_full: set[int] = set()  # those of them that came with their relatives
-        self._handed: dict[str | int, int] = {}  # the report at which each thing was sent lately
+        self._handed: dict[Hashable, int] = {}  # the report at which each thing was sent lately
         self._n_reports = 0
         self._newest = 0  # the highest view id seen in the collection
         self._signature: U32 | None = None
@@ -154,7 +154,7 @@ class Responder:
     def _sketches(self, asked: Query, fresh: dict[int, float], snapshot: IndexSnapshot) -> list[Sketch]:
         """The pictures of one thing share its votes, and one of them is sketched."""
         best = [view for view in self._votes if view in fresh and view not in self._held][:_POOLED]
-        things: dict[str | int, list[Reference]] = {}
+        things: dict[Hashable, list[Reference]] = {}
         for each in snapshot.references(best):
             things.setdefault(_thing_of(each.view), []).append(each)
         ranked = [(self._pooled_votes(pictures), pictures) for pictures in things.values()]
@@ -178,9 +178,9 @@ class Responder:
         return best + _FADING * sum(others)
 
     def _wanted_views(self, wants: list[Want], snapshot: IndexSnapshot, style: Style) -> list[Download]:
-        """One picture of each thing will do. One with relatives is sent again with them, if it is wanted again."""
+        """One picture of each thing will do. A view that is wanted again comes with its relatives."""
         zooms = {want.view: want.zoom for want in wants if _row_of(want.view, snapshot)}
-        vocabulary, things = snapshot.model.vocabulary, dict[str | int, Download]()
+        vocabulary, things = snapshot.model.vocabulary, dict[Hashable, Download]()
         for wanted in snapshot.references(list(zooms)):
             view, zoom = wanted.view, zooms[wanted.view.id]
             self._sketched.pop(view.id, None)
@@ -218,8 +218,11 @@ def _family_of(wanted: Reference, snapshot: IndexSnapshot) -> list[Reference]:
     return list(family.values())[: _RIVALS + 1]
 
 
-def _thing_of(view: StoredView) -> str | int:
-    return view.label or view.item_id
+def _thing_of(view: StoredView) -> Hashable:
+    """Return a key that the pictures of one thing share."""
+    if view.label is not None and view.uid is None and view.page is None and view.time_s is None:
+        return view.label
+    return view.item_id, view.page
 
 
 def _row_of(view: int, snapshot: IndexSnapshot) -> tuple[IndexSegment, int] | None:

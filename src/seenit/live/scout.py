@@ -10,6 +10,7 @@ from typing import Annotated
 import numpy as np
 
 from seenit.codes.model import Model
+from seenit.codes.vocabulary import VECTOR_SIZE
 from seenit.jit.arrays import F32, U8
 from seenit.live.cache import Cache
 from seenit.live.glances import Glance
@@ -18,10 +19,11 @@ from seenit.live.spots import Spotting
 from seenit.live.spotter import Spotter
 from seenit.live.suspects import Suspects
 from seenit.live.windows import FramePixels, Window, enlargement_of
-from seenit.wire.stream import SKETCH_SIDE, ReportWriter, Want, decode_reply, encode_hello
+from seenit.wire.stream import SKETCH_SIDE, ReportWriter, StreamReply, Want, decode_reply, encode_hello
 
 MAX_UNANSWERED = 8  # messages; beyond this the link is behind, so frames are not reported
 _RETESTED = 8  # sketches that are looked for again in each frame
+_FAINTEST = -1.0  # the least contrast of a feature that they are tested against
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class Inquiry:
 
 
 class Scout:
-    """Call `greet` on each new connection, give it every reply, and send what `outgoing` returns, in order."""
+    """Call `greet` on each new connection, give it every reply, and send all that is `outgoing`."""
 
     cache: Cache
     spotter: Spotter
@@ -53,7 +55,9 @@ class Scout:
         self.cache, self.spotter, self.coder = Cache(model, capacity), Spotter(), NoveltyCoder()
         self.suspects = Suspects()
         self.coding, self.level, self.digests = coding, level, digests
-        self.is_connected, self.inquiries, self.outbox = False, [], []
+        inquiries: list[Inquiry] = []
+        outbox: list[U8] = []
+        self.is_connected, self.inquiries, self.outbox = False, inquiries, outbox
 
     @property
     def may_report(self) -> bool:
@@ -63,20 +67,21 @@ class Scout:
         """Start afresh: the other end knows nothing, and hears what the cache holds."""
         self.hang_up()
         self.is_connected = True
-        self.suspects.views.clear()
+        self.suspects = Suspects()
         self.coder.restart()
-        self.cache.forgotten.clear()
+        self.cache.forgotten = self.cache.forgotten[:0]
         held = [each.download for each in self.cache.views]
         self.outbox.append(encode_hello(self.coding, self.level, self.digests, held))
         self.inquiries.append(no_inquiry())
 
     def hang_up(self) -> None:
-        self.is_connected = False
-        self.inquiries.clear()
-        self.outbox.clear()
+        self.is_connected, self.inquiries, self.outbox = False, self.inquiries[:0], self.outbox[:0]
 
     def outgoing(self) -> U8 | None:
-        return self.outbox.pop(0) if len(self.outbox) else None
+        if len(self.outbox) == 0:
+            return None
+        first, self.outbox = self.outbox[0], self.outbox[1:]
+        return first
 
     def look(
         self, frame: FramePixels, detail: FramePixels, followed: list[Spotting], time_s: float
@@ -97,20 +102,21 @@ class Scout:
             )
             if choice is not None:
                 self.send(report_of(choice, vocabulary), _inquiry_about(choice.glance))
-        return [each.refuted() for each in followed if cache.place_of(each.view) < 0] + [
-            each for each in look.findings if not cache.download(each.view).has_rivals
-        ]
+        gone = [each.refuted() for each in followed if cache.place_of(each.view) < 0]
+        return gone + [each for each in look.findings if not cache.download(each.view).has_rivals]
 
     def send(self, report: ReportWriter, inquiry: Inquiry) -> None:
         self.outbox.append(report.packed(self.cache.forgotten))
-        self.cache.forgotten.clear()
+        self.cache.forgotten = self.cache.forgotten[:0]
         self.coder.pay(8 * len(self.outbox[-1]))
         self.inquiries.append(inquiry)
 
-    def receive(self, message: U8) -> tuple[bool, bool]:
-        """Return whether it is worth looking again soon, and whether earlier reports should be repeated."""
+    def receive(self, message: U8) -> tuple[StreamReply, bool]:
+        """Return the reply, and whether earlier reports should be repeated."""
         reply = decode_reply(message, self.cache.model.vocabulary.n_words)
-        inquiry = self.inquiries.pop(0) if reply.answers and len(self.inquiries) else no_inquiry()
+        inquiry = no_inquiry()
+        if reply.answers and len(self.inquiries):
+            inquiry, self.inquiries = self.inquiries[0], self.inquiries[1:]
         again = reply.changed
         for view in reply.dropped:
             self.cache.drop(view)
@@ -126,7 +132,7 @@ class Scout:
             for sketch in reply.sketches:
                 self.suspects.add(sketch, self.cache.model.vocabulary)
             self._fetch(inquiry, len(reply.sketches))
-        return len(reply.downloads) + len(reply.dropped) > 0, again
+        return reply, again
 
     def _fetch_rivals(self, glance: Glance, zoom: float) -> None:
         """Most views that are fetched in vain are never placed, so their relatives are not fetched too."""
@@ -148,9 +154,9 @@ class Scout:
 
 
 def no_inquiry() -> Inquiry:
-    return Inquiry(np.zeros((0, 64), np.float32), np.zeros((0, 4), np.float32), None)
+    return Inquiry(np.zeros((0, VECTOR_SIZE), np.float32), np.zeros((0, 4), np.float32), None)
 
 
 def _inquiry_about(glance: Glance) -> Inquiry:
-    rest = glance.query[np.flatnonzero(~glance.explained & (glance.contrasts > -1))]
+    rest = glance.query[np.flatnonzero(~glance.explained & (glance.contrasts > _FAINTEST))]
     return Inquiry(rest.vectors, rest.keypoints.table, glance.window if glance.is_close else None)

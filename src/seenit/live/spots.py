@@ -22,7 +22,7 @@ class Spotting:
 
     view: int
     item: int
-    thing: int  # equal for views with one label
+    label: int  # equal for views that their label makes one thing, and otherwise 0
     corners: Annotated[F64, 2]  # (4, 2) of the thing, in the item's picture
     score: float
     inliers: int
@@ -45,7 +45,7 @@ class Spotting:
 
     def repeats(self, other: "Spotting") -> bool:
         """Say whether the two are one thing in one place: the same item or label, and overlapping."""
-        same = self.item == other.item or self.thing == other.thing
+        same = self.item == other.item or (self.label != 0 and self.label == other.label)
         return same and (other.holds_most(self.xy) or self.holds_most(other.xy))
 
 
@@ -53,7 +53,7 @@ def to_numbers(spots: list[Spotting]) -> F64:
     table = np.zeros((len(spots), ROW))
     for at, each in enumerate(spots):
         row = table[at]
-        row[0], row[1], row[2], row[3] = each.view, each.item, each.thing, each.score
+        row[0], row[1], row[2], row[3] = each.view, each.item, each.label, each.score
         row[4], row[5], row[6] = each.inliers, each.age_s, len(each.xy)
         row[7:15] = each.corners.ravel()
         row[15:_HEAD], row[_HEAD : _HEAD + each.xy.size] = each.frame_from_item.ravel(), each.xy.ravel()

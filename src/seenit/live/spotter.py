@@ -7,18 +7,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seenit.codes.model import Model
 from seenit.features.extract import MAX_FEATURES
-from seenit.features.surfaces import affine, product
+from seenit.features.geometry import scaling
+from seenit.features.surfaces import product
 from seenit.index.snapshot import IndexSnapshot
 from seenit.jit.arrays import Bool
+from seenit.live.cache import Cache
 from seenit.live.glances import Glance, glance_at
 from seenit.live.spots import MAX_POINTS, Spotting
 from seenit.live.windows import WINDOW_SIDE, FramePixels, Gaze, Window, head_on, is_hard, nearness
 from seenit.search.decide import decide
 from seenit.search.finding import is_plausible
+from seenit.search.sightings import thing_corners, whole_placement
 from seenit.verify.judge import judge_of
 from seenit.verify.match import Match
 from seenit.verify.verifier import Verifier
+from seenit.wire.view_records import label_number
+
+ViewSource = IndexSnapshot | Cache
 
 _STILL_THERE = -4.0  # the odds that renew the trust in an outline
 _OVERDUE_S = 0.55  # after which a thing that the whole frame does not confirm gets a window of its own
@@ -50,41 +57,26 @@ class Spotter:
         self.gaze, self.related, self.suggested, self.lead = Gaze(), related, suggested, None
 
     def look(
-        self, frame: FramePixels, detail: FramePixels, followed: list[Spotting], source: IndexSnapshot
+        self, frame: FramePixels, detail: FramePixels, followed: list[Spotting], source: ViewSource
     ) -> Look:
         """`frame` has at most 640 pixels a side. `detail` is the same frame, and may have more."""
-        model, self.related = source.model, self.related[:0]
-        whole = glance_at(
-            frame,
-            frame.size,
-            Window(affine(frame.zoom, 0.0, 0.0, 0.0, frame.zoom, 0.0), 0.0),
-            MAX_FEATURES,
-            False,
-            model,
-        )
-        findings = self._search(whole, followed, followed[:0], True, source)
+        self.related, nothing = self.related[:0], followed[:0]
+        everything = Window(scaling(frame.zoom, frame.zoom, 0.0, 0.0), 0.0)
+        whole = glance_at(frame, frame.size, everything, MAX_FEATURES, False, source.model)
+        findings = self._search(whole, followed, nothing, True, source)
         missed = [each for each in followed if not _is_among(each, findings)]
-        overdue = [each for each in missed if each.age_s > _OVERDUE_S or is_hard(each, frame.zoom)]
-        ages = np.array([each.age_s for each in overdue], np.float64)
-        unsure = [overdue[row] for row in np.argsort(-ages)]
-        unsure += [each for each in findings if len(each.xy) and is_hard(each, frame.zoom)]
-        for each in unsure[:_RENEWALS]:
-            glance = _closer(detail, Window(head_on(each, frame.zoom), 0.0), source)
-            findings = self._search(glance, [each], followed[:0], False, source) + findings
+        for each in _worth_a_window(findings, missed, frame.zoom):
+            glance = _closer(detail, Window(head_on(each, frame.zoom), 0.0), source.model)
+            findings = self._search(glance, [each], nothing, False, source) + findings
         _cover(whole, findings, missed, frame.zoom)
-        glances, window = [whole], self.lead
-        if window is None:
-            rows = np.flatnonzero(~whole.explained & (whole.contrasts > 0))
-            weights = np.minimum(whole.contrasts[rows] / 2, 1.5) * (1 - 0.5 * whole.covered[rows])
-            window = self.gaze.next_window(frame, whole.xy[rows], weights.astype(np.float32))
+        glances, window = [whole], self._next_window(frame, whole)
         if window is not None:
-            close, known = _closer(detail, window, source), whole.xy[whole.explained]
-            radius = 0.5 * _EXPLAINED * frame.zoom * max(frame.grey.shape)
+            close, known = _closer(detail, window, source.model), whole.xy[whole.explained]
+            radius = 0.5 * _EXPLAINED * max(frame.size)
             close.explained[nearness(close.xy, known, np.ones(len(known), np.float32), radius) > 0] = True
             _cover(close, findings, missed, frame.zoom)
-            shown = [each.view for each in findings]
-            self.suggested = [view for view in self.suggested if view not in shown]
-            further = self._search(close, followed[:0], findings + missed, True, source)
+            self.suggested = [view for view in self.suggested if all(view != each.view for each in findings)]
+            further = self._search(close, nothing, findings + missed, True, source)
             glances.append(close)
             for glance in glances:
                 _cover(glance, further, further, frame.zoom)
@@ -92,49 +84,54 @@ class Spotter:
         self.suggested, self.lead = self.suggested[:0], None
         return Look(findings, glances)
 
+    def _next_window(self, frame: FramePixels, whole: Glance) -> Window | None:
+        if self.lead is not None:
+            return self.lead
+        rows = np.flatnonzero(~whole.explained & (whole.contrasts > 0))
+        weights = np.minimum(whole.contrasts[rows] / 2, 1.5) * (1 - 0.5 * whole.covered[rows])
+        return self.gaze.next_window(frame, whole.xy[rows], weights.astype(np.float32))
+
     def _search(
         self,
         glance: Glance,
         followed: list[Spotting],
         shown: list[Spotting],
         widely: bool,
-        source: IndexSnapshot,
+        source: ViewSource,
     ) -> list[Spotting]:
         """Verify the `followed` views and, if `widely`, others in what those leave unexplained.
 
         Anything new must beat what is `shown` already, as a window may hold a part that the two share.
         """
         verifier = Verifier(glance.query, source.model, source.thumbnail, filmed=True)
-        tried, attempts = self.suggested[:0], []
+        tried: list[int] = []
+        attempts: list[Match] = []
         for each in followed:
-            if each.view not in tried:
-                tried.append(each.view)
-                attempts += verifier.verify(source.references([each.view])[0])
-        still_there = [match for match in attempts if _is_still_there(match, glance, followed)]
+            attempts += _verify_once(verifier, each.view, tried, source)
+        still_there = [
+            m for m in attempts if _lies_as_followed(m, glance, followed) and m.odds > _STILL_THERE
+        ]
         if widely:
             known = _beside(glance, still_there + [match for match in attempts if is_plausible(match)])
-            rest = glance.query[np.flatnonzero(~(known | glance.explained))[:_VOTERS]]
-            voted = source.shortlist(rest, _CANDIDATES, tried) if len(rest.vectors) >= 3 else []
-            views = self.suggested + [each.view_id for each in voted if each.score >= _WORTH_VERIFYING]
-            strangers = 0
-            for at, view in enumerate(views):
-                if view not in tried and strangers < _PATIENCE:
-                    tried.append(view)
-                    found = verifier.verify(source.references([view])[0])
+            rest, strangers = glance.query[np.flatnonzero(~(known | glance.explained))[:_VOTERS]], 0
+            for view in self.suggested:
+                attempts += _verify_once(verifier, view, tried, source)
+            for candidate in source.shortlist(rest, _CANDIDATES, tried):
+                if candidate.score >= _WORTH_VERIFYING and strangers < _PATIENCE:
+                    found = _verify_once(verifier, candidate.view_id, tried, source)
                     attempts += found
-                    strangers += at >= len(self.suggested) and len([m for m in found if m.is_related]) == 0
+                    strangers += 0 if any(match.is_related for match in found) else 1
             if any(is_plausible(match) for match in attempts):
                 for each in shown:
-                    if each.view not in tried and len(each.xy) and each.covers(glance.xy).any():
-                        tried.append(each.view)
-                        attempts += verifier.verify(source.references([each.view])[0])
+                    if len(each.xy) and each.covers(glance.xy).any():
+                        attempts += _verify_once(verifier, each.view, tried, source)
         self.related += [_spot_of(match, glance) for match in attempts if match.is_related]
         decision = decide(attempts, judge_of(source.model), still_there)
         is_doubtful = glance.is_close or decision.verdict == "ambiguous" or len(decision.related) > 0
         standing = [
             match
             for match in decision.matches
-            if match.odds >= _SURE or not is_doubtful or _is_still_there(match, glance, followed, -np.inf)
+            if match.odds >= _SURE or not is_doubtful or _lies_as_followed(match, glance, followed)
         ]
         # What a known view shares is no news to the collection, even if that view is only a relative.
         glance.explained[_beside(glance, standing + [m for m in attempts if m.kinship > _SHARED])] = True
@@ -148,15 +145,24 @@ class Spotter:
         )
 
 
-def _closer(detail: FramePixels, window: Window, source: IndexSnapshot) -> Glance:
-    return glance_at(
-        detail.through(window.frame_from_window, WINDOW_SIDE, WINDOW_SIDE),
-        detail.size,
-        window,
-        _CLOSE_FEATURES,
-        True,
-        source.model,
-    )
+def _verify_once(verifier: Verifier, view: int, tried: list[int], source: ViewSource) -> list[Match]:
+    if view in tried:
+        return []
+    tried.append(view)
+    return verifier.verify(source.references([view])[0])
+
+
+def _worth_a_window(findings: list[Spotting], missed: list[Spotting], zoom: float) -> list[Spotting]:
+    """Return the things that the whole frame shows too poorly, those longest unconfirmed first."""
+    overdue = [each for each in missed if each.age_s > _OVERDUE_S or is_hard(each, zoom)]
+    order = np.argsort(np.array([-each.age_s for each in overdue], np.float64))
+    hard = [each for each in findings if len(each.xy) and is_hard(each, zoom)]
+    return ([overdue[row] for row in order] + hard)[:_RENEWALS]
+
+
+def _closer(detail: FramePixels, window: Window, model: Model) -> Glance:
+    pixels = detail.through(window.frame_from_window, WINDOW_SIDE, WINDOW_SIDE)
+    return glance_at(pixels, detail.size, window, _CLOSE_FEATURES, True, model)
 
 
 def _cover(glance: Glance, found: list[Spotting], missed: list[Spotting], zoom: float) -> None:
@@ -172,39 +178,22 @@ def _cover(glance: Glance, found: list[Spotting], missed: list[Spotting], zoom: 
 
 
 def _is_among(spot: Spotting, others: list[Spotting]) -> bool:
-    for other in others:
-        if other.view == spot.view and (len(other.xy) == 0 or other.repeats(spot)):
-            return True
-    return False
+    return any(other.view == spot.view and (len(other.xy) == 0 or other.repeats(spot)) for other in others)
 
 
-def _is_still_there(
-    match: Match, glance: Glance, followed: list[Spotting], least: float = _STILL_THERE
-) -> bool:
+def _lies_as_followed(match: Match, glance: Glance, followed: list[Spotting]) -> bool:
     """A weak match stands if it lies where its view has been followed to, or labels would flicker."""
-    for each in followed:
-        if each.view == match.reference.view.id and each.holds_most(glance.xy[match.query_rows]):
-            return match.is_related and match.odds > least
-    return False
+    view, xy = match.reference.view.id, glance.xy[match.query_rows]
+    return match.is_related and any(each.view == view and each.holds_most(xy) for each in followed)
 
 
 def _spot_of(match: Match, glance: Glance) -> Spotting:
-    view, rows = match.reference.view, match.query_rows
-    rows = rows[np.argsort(-match.agreement)[: 2 * MAX_POINTS]]
-    rows = rows[:: 1 + (len(rows) - 1) // MAX_POINTS]
-    left, top = view.region[:2] if view.region else (0, 0)
-    width, height = view.picture_size or view.size
-    thing = -view.item_id - 1 if view.label is None else hash(view.label) % 2**40
-    corners = (
-        np.array(view.outline, float)
-        if view.outline
-        else np.array([[0, 0], [width, 0], [width, height], [0, height]], float)
-    )
-    h = product(
-        glance.window.frame_from_window, product(match.query_from_item, affine(1, 0, -left, 0, 1, -top))
-    )
+    view, surest = match.reference.view, match.query_rows[np.argsort(-match.agreement)[: 2 * MAX_POINTS]]
+    label = label_number(view) if view.uid is None and view.page is None else 0
+    h = product(glance.window.frame_from_window, whole_placement(match, glance.query).copy())
+    xy = glance.xy[surest[:: 1 + (len(surest) - 1) // MAX_POINTS].copy()]
     return Spotting(
-        view.id, view.item_id, thing, corners, match.score, len(match.query_rows), 0.0, h, glance.xy[rows]
+        view.id, view.item_id, label, thing_corners(match), match.score, len(match.query_rows), 0.0, h, xy
     )
 
 

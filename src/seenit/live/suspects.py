@@ -1,4 +1,4 @@
-"""The sketches that a device has been sent lately. It asks for a view once it has found that view's sketch."""
+"""The sketches that a device has been sent lately. It asks for a view once it has found its sketch."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -29,7 +29,8 @@ class Suspects:
     views: list[SketchedView]  # the latest last
 
     def __init__(self) -> None:
-        self.views = []
+        views: list[SketchedView] = []
+        self.views = views
 
     def add(self, sketch: Sketch, vocabulary: Vocabulary) -> None:
         codes = sketch.codes

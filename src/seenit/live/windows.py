@@ -17,6 +17,7 @@ from seenit.jit.kernels import kernel
 from seenit.live.spots import Spotting
 
 WINDOW_SIDE = 416  # pixels
+DETAIL_SIDE = 1280  # pixels of a frame that a window can use
 _SITE = 0.17  # the radius, in sides of the frame, within which features make a crowd
 _LEAST_CROWD = 6.0  # features that are worth a closer look
 _SLANTED, _SMALL = 1.45, 190  # the ratio of foreshortening, and a diagonal in pixels
@@ -169,7 +170,7 @@ def _nearness(x: F32, y: F32, others: F32, weights: F32, radius: float) -> F32:
 
 @kernel(fastmath=True, borrows=True)
 def _squeeze(grey: U8, x: float, y: float, spread: float) -> tuple[float, float]:
-    """Return the direction of the strongest gradients about a point, which a slant steepens, and their lead."""
+    """Return the direction of the strongest gradients nearby, which a slant steepens, and their lead."""
     reach, cosines, sines, total = int(1.7 * spread) + 4, 0.0, 0.0, 1e-9
     for row in range(max(int(y) - reach, 1), min(int(y) + reach, grey.shape[0] - 1), 2):
         for column in range(max(int(x) - reach, 1), min(int(x) + reach, grey.shape[1] - 1), 2):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from seenit.scanner import stills
+from seenit.scanner import cameras, stills, uplink
 
 ENTRIES: list[Callable[..., Any]] = [
     stills.open_model,
@@ -12,4 +12,6 @@ ENTRIES: list[Callable[..., Any]] = [
     stills.add_detail,
     stills.ask,
     stills.search,
+    *cameras.ENTRIES,
+    *uplink.ENTRIES,
 ]

@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from seenit.codes.model import Model
+from seenit.codes.products import BLOCK, multiply_pair
 from seenit.codes.query import Query
 from seenit.codes.views import features_of
 from seenit.features.extract import MAX_FEATURES, Features, extract
 from seenit.index.scoring import candidates_for
 from seenit.index.shortlist import CandidateView
 from seenit.index.snapshot import IndexSnapshot, Reference
+from seenit.jit.arrays import F32
+from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH, load, splat, store
 from seenit.media.photos import Photo
+from seenit.scanner import live_stand_ins
 from seenit.scanner.frames import CameraFrame
 from seenit.scanner.models import DeviceJudge, DeviceModel, DeviceRecipe
 from seenit.scanner.packed import PackedSnapshot, ViewDetails
@@ -45,12 +50,29 @@ def _appearance_of(reference: Reference, details: ViewDetails | None) -> Appeara
     return None if detail is None else detail.appearance
 
 
+@kernel(inline=True, borrows=True)
+def _multiply_narrowly(
+    rows: F32, pair: tuple[int, int], matrix: F32, column: int, out: F32, to: tuple[int, int]
+) -> None:
+    """WebAssembly's vectors are short, so only two sums fit a CPU's registers."""
+    (depth, width), first, second = matrix.shape, rows[pair[0]], rows[pair[1]]
+    for at in range(column, column + BLOCK, WIDTH):
+        a = b = splat(0)
+        for k in range(depth):
+            weights = load(matrix, k * width + at)
+            a, b = a + splat(first[k]) * weights, b + splat(second[k]) * weights
+        store(out, to[0] * width + at, a)
+        store(out, to[1] * width + at, b)
+
+
 STAND_INS: dict[Any, Any] = {
+    **live_stand_ins.STAND_INS,
     Photo: CameraFrame,
     Model: DeviceModel,
     Judge: DeviceJudge,
     IndexSnapshot: PackedSnapshot,
     Thumbnails: ViewDetails,
+    multiply_pair: _multiply_narrowly,
     features_of: _features_of,
     candidates_for: _candidates_for,
     with_signature: _unsigned,

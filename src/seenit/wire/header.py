@@ -10,14 +10,15 @@ from seenit.wire.bits import BitReader, BitWriter
 
 VERSION = 1
 HEADER_BITS = 24
+QUERY_KIND, STREAM_KIND, LANDMARK_CODE_KIND, LANDMARK_CODEBOOK_KIND = range(4)  # a browser has no enums
 _SIDE_ORDER, _MAX_SIDE = 10, 1 << 24
 
 
 class Kind(IntEnum):
-    QUERY = 0
-    STREAM = 1
-    LANDMARK_CODE = 2
-    LANDMARK_CODEBOOK = 3
+    QUERY = QUERY_KIND
+    STREAM = STREAM_KIND
+    LANDMARK_CODE = LANDMARK_CODE_KIND
+    LANDMARK_CODEBOOK = LANDMARK_CODEBOOK_KIND
 
 
 def write_header(writer: BitWriter, kind: Kind, model: Model) -> None:

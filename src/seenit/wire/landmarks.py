@@ -12,7 +12,15 @@ from seenit.jit.arrays import F32, U8
 from seenit.records.items import Position
 from seenit.wire.bits import BitReader, BitWriter, as_array
 from seenit.wire.codebooks import TAG_BITS, Codebook, PoolBook, WordBook
-from seenit.wire.header import Kind, digest_of, read_header, read_size, write_size, write_start
+from seenit.wire.header import (
+    LANDMARK_CODE_KIND,
+    Kind,
+    digest_of,
+    read_header,
+    read_size,
+    write_size,
+    write_start,
+)
 
 MAX_REGIONS = 4  # whose codes one message holds
 POSITION_BITS, RECEIPT_BITS = 45, 32
@@ -131,7 +139,7 @@ def decode_message(packet: bytes, model: Model, codebook: Callable[[int, str], C
 
 def _begun(step: int, digest: int) -> BitWriter:
     writer = BitWriter()
-    write_start(writer, Kind.LANDMARK_CODE.value, digest)
+    write_start(writer, LANDMARK_CODE_KIND, digest)
     writer.field(step, 2)
     return writer
 

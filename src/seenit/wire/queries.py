@@ -17,7 +17,16 @@ from seenit.media.photos import Box, PhotoSource, read_photo
 from seenit.records.options import checked_budget
 from seenit.wire.bits import BitReader, BitWriter, bit_length
 from seenit.wire.features import COARSE, COUNT_BITS, capacity, read_features, write_features
-from seenit.wire.header import Kind, check_digest, digest_of, read_header, read_size, write_size, write_start
+from seenit.wire.header import (
+    QUERY_KIND,
+    Kind,
+    check_digest,
+    digest_of,
+    read_header,
+    read_size,
+    write_size,
+    write_start,
+)
 from seenit.wire.signatures import read_signature, write_signature
 
 MAX_PACKET_BYTES = 16_384  # a signature and the most features come to about 12,000
@@ -59,7 +68,7 @@ def encode_query(query: Query, model: Model, budget: int, level: int | None = No
 def begun_query(query: Query, digest: int, level: int) -> BitWriter:
     """Write a packet as far as its signature, whose `level` is 0 if it has none."""
     writer = BitWriter()
-    write_start(writer, Kind.QUERY.value, digest)
+    write_start(writer, QUERY_KIND, digest)
     write_size(writer, query.size)
     _write_region(writer, query)
     writer.field(level, 2)

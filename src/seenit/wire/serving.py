@@ -88,7 +88,9 @@ def encode_reply(
 def _write_download(writer: BitWriter, download: Download, model: Model) -> None:
     codes = download.codes
     writer.number(download.item, stream.ID_ORDER)
-    writer.field(download.thing, stream.THING_BITS)
+    writer.field(download.label, stream.LABEL_BITS)
+    writer.field(download.has_uid, 1)
+    writer.number(download.page)
     writer.field(download.is_keyframe, 1)
     writer.field(download.stamp, stream.STAMP_BITS)
     writer.data(download.record)

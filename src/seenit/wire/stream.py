@@ -12,7 +12,7 @@ from seenit.jit.arrays import U8
 from seenit.records.options import Coding
 from seenit.wire.bits import BitReader, BitWriter
 from seenit.wire.features import PLACED, SKETCHED, UNPLACED, read_features, write_features
-from seenit.wire.header import Kind, read_size, write_start
+from seenit.wire.header import STREAM_KIND, read_size, write_start
 
 MAX_HELD = 1024  # views in a device's cache
 MAX_UPLINK_BYTES = 16_384
@@ -21,7 +21,7 @@ MAX_WANTED, MAX_SKETCHES = 8, 64  # in one message
 
 CODINGS: tuple[Coding, ...] = get_args(Coding)
 SECOND_EDITION = 5  # stands where the first edition has its coding, so that an older server refuses it
-ID_ORDER, THING_BITS, STAMP_BITS, ZOOM_BITS = 10, 32, 16, 4
+ID_ORDER, LABEL_BITS, STAMP_BITS, ZOOM_BITS = 10, 32, 16, 4
 FEATURES, DETECTED, PROPAGATED, WANTS = 0, 1, 2, 3  # what a report holds
 KEPT_SKETCHES, LONGEST_SKETCH = 16, 96  # views, and features of one, after which its sketch starts anew
 SKETCH_SIDE = 640  # a sketch's features lie in a square of this side
@@ -53,7 +53,9 @@ class Download:
 
     view: int
     item: int
-    thing: int  # equal for views with one label, and 0 without one
+    label: int  # equal for views with one label, and 0 without one
+    has_uid: bool
+    page: int  # 0 if it is none
     is_keyframe: bool
     has_rivals: bool  # that were left out. The view must not be shown until it has been asked for again
     corner: tuple[int, int]  # of the view in its picture, of which it may show only a part
@@ -87,11 +89,15 @@ class StreamReply:
     downloads: list[Download]  # views worth verifying that are not cached yet
     sketches: list[Sketch]
 
+    @property
+    def alters_cache(self) -> bool:
+        return len(self.downloads) + len(self.dropped) > 0
+
 
 def encode_hello(coding: int, level: int, digests: tuple[int, int], held: list[Download]) -> U8:
-    """`coding` is a place in `CODINGS`, `digests` are those of "local" and "revv", and `held` is the cache."""
+    """`coding` is a place in `CODINGS`, and `digests` are those of "local" and "revv"."""
     writer = BitWriter()
-    write_start(writer, Kind.STREAM.value, digests[0])
+    write_start(writer, STREAM_KIND, digests[0])
     writer.field(SECOND_EDITION, 3)
     writer.field(coding, 3)
     writer.field(level, 2)
@@ -149,7 +155,8 @@ def decode_reply(message: U8, n_words: int) -> StreamReply:
 
 
 def _read_download(reader: BitReader, view: int, n_words: int) -> Download:
-    item, thing, is_keyframe = reader.number(ID_ORDER), reader.field(THING_BITS), reader.field(1) == 1
+    item, label, has_uid = reader.number(ID_ORDER), reader.field(LABEL_BITS), reader.field(1) == 1
+    page, is_keyframe = reader.number(0), reader.field(1) == 1
     stamp, record, size = reader.field(STAMP_BITS), reader.data(), read_size(reader)
     has_rivals, corner, picture_size = reader.field(1) == 1, (0, 0), size
     if reader.field(1):
@@ -158,7 +165,19 @@ def _read_download(reader: BitReader, view: int, n_words: int) -> Download:
     outline = [(float(reader.number(ID_ORDER)), float(reader.number(ID_ORDER))) for _ in corners]
     codes = read_features(reader, size, (0.0, 0.0, float(size[0]), float(size[1])), PLACED, n_words)
     return Download(
-        view, item, thing, is_keyframe, has_rivals, corner, picture_size, outline, stamp, record, codes
+        view,
+        item,
+        label,
+        has_uid,
+        page,
+        is_keyframe,
+        has_rivals,
+        corner,
+        picture_size,
+        outline,
+        stamp,
+        record,
+        codes,
     )
 
 

@@ -42,20 +42,27 @@ def stamp_of_view(view: StoredView, edition: int) -> int:
     return zlib.crc32(record_of(view, edition)) % (1 << STAMP_BITS)
 
 
+def label_number(view: StoredView) -> int:
+    """A device only compares labels."""
+    return 0 if view.label is None else zlib.crc32(view.label.encode()) or 1
+
+
 def download_of(view: StoredView, codes: LocalCodes, edition: int) -> Download:
-    thing = 0 if view.label is None else zlib.crc32(view.label.encode()) or 1
-    corner = (int(view.region[0]), int(view.region[1])) if view.region else (0, 0)
-    facts = (
-        view.id,
-        view.item_id,
-        thing,
-        view.time_s is not None,
-        False,
-        corner,
-        view.picture_size or codes.size,
+    return Download(
+        view=view.id,
+        item=view.item_id,
+        label=label_number(view),
+        has_uid=view.uid is not None,
+        page=view.page or 0,
+        is_keyframe=view.time_s is not None,
+        has_rivals=False,
+        corner=(int(view.region[0]), int(view.region[1])) if view.region else (0, 0),
+        picture_size=view.picture_size or codes.size,
+        outline=list(view.outline or ()),
+        stamp=stamp_of_view(view, edition),
+        record=as_array(record_of(view, edition)),
+        codes=codes,
     )
-    told = stamp_of_view(view, edition), as_array(record_of(view, edition))
-    return Download(*facts, list(view.outline or ()), *told, codes)
 
 
 def view_in(download: Download) -> StoredView:
