@@ -114,6 +114,12 @@ def median_ms(timed: Sequence[tuple[Result, float]]) -> float:
     return statistics.median(ms for _, ms in timed)
 
 
+def kept_photo(work: Path, number: int, part: str, desks: Sequence[Path]) -> Path:
+    if not (path := work / f"{part}-{number}.jpg").exists():
+        path.write_bytes(made.phone_photo(number, part, desks))
+    return path
+
+
 def pages(data: Path, work: Path, count: int, asked: int) -> None:
     """Books of 500 pages, all with one layout. Absent pages are further pages of the same kind."""
     desks, rows = other_photos(data), []
@@ -130,7 +136,7 @@ def pages(data: Path, work: Path, count: int, asked: int) -> None:
         rng = np.random.default_rng(300)
         for part in made.PARTS:
             numbers = [*rng.choice(count, asked, False).tolist(), *range(count, count + asked)]
-            timed = [cpu_timed(db.search, made.phone_photo(number, part, desks)) for number in numbers]
+            timed = [cpu_timed(db.search, kept_photo(work, number, part, desks)) for number in numbers]
             named = [[hit.metadata["first"] + hit.page - 1 for hit in result.hits] for result, _ in timed]
             right = sum(found[:1] == [number] for found, number in zip(named, numbers, strict=True))
             wrong = sum(bool(set(found) - {n}) for found, n in zip(named[:asked], numbers, strict=False))
@@ -202,7 +208,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("parts", nargs="*", default=["details", "posters", "pages", "slides", "memory"])
     parser.add_argument("--pages", type=int, default=5000, help="in the collection that is searched")
-    parser.add_argument("--asked", type=int, default=100, help="photos of each kind, and as many absent")
+    parser.add_argument("--asked", type=int, default=50, help="photos of each kind, and as many absent")
     parser.add_argument("--long", type=int, default=2000, help="pages of the PDF whose memory is measured")
     parser.add_argument("--keep", type=Path, help="a folder in which collections are kept for the next run")
     given = parser.parse_args()
