@@ -3,6 +3,7 @@
 The scorers are fitted again for every figure, without the labels or the kind of set that is asked about.
 """
 
+import tempfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ from benchmarks.common import (
     print_table,
     use_one_thread,
 )
+from benchmarks.cut_shelves import CUT_SHELVES, write_cut_shelves
 from seenit.codes.model import SHIPPED, VERDICT, Model, read_part
 from seenit.codes.query import Query
 from seenit.codes.views import View, describe
@@ -229,19 +231,19 @@ def report(data: Path, sheets: Sequence[Sheet], plot: Path | None) -> None:
     sets = {name: PhotoSet(data, name) for kind in KINDS for name in kind}
     families = [sets[name] for name in sorted(sets) if sets[name].folder.parent != data]
 
+    def set_of(sheet: Sheet) -> str:
+        return "shelves" if sheet.kind == CUT_SHELVES else sheet.kind
+
     def fold_of(sheet: Sheet) -> int:
-        return (
-            sets[sheet.kind].fold(sheet.group)
-            if sheet.kind in sets
-            else zlib.crc32(sheet.group.encode()) % FOLDS
-        )
+        known = sets.get(set_of(sheet))
+        return known.fold(sheet.group) if known else zlib.crc32(sheet.group.encode()) % FOLDS
 
     sheets = [sheet for sheet in sheets if sheet.sight != "probes"]
     by_fold = [refitted(sheets, lambda sheet, fold=fold: fold_of(sheet) == fold) for fold in range(FOLDS)]
     sheets = [sheet for sheet in sheets if sheet.sight == "pixels"]
     by_kind = {}
     for kind in KINDS:
-        by_kind |= dict.fromkeys(kind, refitted(sheets, lambda sheet, kind=kind: sheet.kind in kind))
+        by_kind |= dict.fromkeys(kind, refitted(sheets, lambda sheet, kind=kind: set_of(sheet) in kind))
     answers = {each.name: ask_family(each, by_fold, by_kind[each.name]) for each in families}
     table = {
         f"`{name}`": [
@@ -277,11 +279,9 @@ def main() -> None:
     if options.only != "recipe":
         photos = [read_photo(path).rgb for path in sorted((data / "training").iterdir())]
         folders = [PhotoSet(data, name).folder for kind in KINDS for name in kind] + [data / "distractors"]
-        report(
-            data,
-            made_up_sheets(photos, model, detector, 0) + real_sheets(folders, model, detector, 0),
-            options.plot,
-        )
+        with tempfile.TemporaryDirectory() as scratch:
+            real = real_sheets([*folders, write_cut_shelves(data, Path(scratch))], model, detector, 0)
+        report(data, made_up_sheets(photos, model, detector, 0) + real, options.plot)
     if options.only != "seenit":
         sweep_recipe(data, families)
 

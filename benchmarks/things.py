@@ -1,6 +1,5 @@
 """Items with several pictures: what grouping and cropping do to accuracy, and a catalogue of 100,000."""
 
-import csv
 import statistics
 import tempfile
 from collections.abc import Callable
@@ -12,15 +11,13 @@ import numpy as np
 
 import seenit
 from benchmarks.common import Labelled, arguments, cpu_timed, photo_set, print_table, use_one_thread
+from benchmarks.cut_shelves import carton_outlines
 from benchmarks.families import Answer, figures, marked
 from seenit.collection.base import BaseCollection
-from seenit.features.geometry import corners_of
 from seenit.media.tables import write_table
 from seenit.records.items import Upload
 from seenit.records.options import Filter, PageRequest
 from seenit.store.uploads import Described
-
-CUT_SHELVES = "cut-shelves"
 
 
 def answers(db: BaseCollection, query: Labelled, labels: list[str]) -> tuple[Answer, Answer, seenit.Result]:
@@ -52,45 +49,6 @@ def grouping(data: Path, scratch: Path, step: int) -> None:
             titled = sum("title" in hit.metadata for hit in hits)
             table.append([uid_from or "none", len(db), len(queries), *shares, f"{titled} of {len(hits)}"])
     print_table(["Uids", "Items", "Queries", "Named", "Misnamed", "Fooled", "Hits with the title"], table)
-
-
-def carton_in(cartons: BaseCollection, photo: Labelled) -> list[tuple[float, float]] | None:
-    """Return where its own pack shot lies on a photo, if that covers the middle, where the held carton is."""
-    result = cartons.search(photo.path, where={"label": photo.label})
-    middle = tuple(each / 2 for each in result.query_size)
-    outlines = (hit.outline for hit in (*result.hits, *result.related) if hit.outline)
-    return next(
-        (each for each in outlines if cv2.pointPolygonTest(np.float32(each), middle, False) > 0), None
-    )
-
-
-def carton_outlines(data: Path, scratch: Path) -> dict[Path, list[tuple[float, float]] | None]:
-    """Return where the carton lies in each reference of `shelves`."""
-    with seenit.open(scratch / "cartons") as cartons:
-        for each in photo_set(
-            data / "families", "cartons", "refs"
-        ):  # without the white margin of a pack shot
-            printed = cv2.imread(str(each.path)).min(2) < 235
-            cartons.add(each.path, label=each.label, box=cv2.boundingRect(printed.astype(np.uint8)))
-        return {
-            each.path: carton_in(cartons, each) for each in photo_set(data / "families", "shelves", "refs")
-        }
-
-
-def write_cut_shelves(data: Path, scratch: Path) -> Path:
-    """Write `shelves` as a photo set for fitting the verdict, with boxes and outlines in turn."""
-    folder, outlines = scratch / CUT_SHELVES, carton_outlines(data, scratch)
-    folder.mkdir(exist_ok=True)
-    for part in ("refs", "queries"):
-        entries = []
-        for number, each in enumerate(photo_set(data / "families", "shelves", part)):
-            outline = outlines.get(each.path)
-            if outline and number % 2:
-                outline = corners_of(cv2.boundingRect(np.float32(outline))).tolist()
-            entries.append([each.path.resolve(), each.label, " ".join(f"{x},{y}" for x, y in outline or ())])
-        with (folder / f"{part}.csv").open("w", newline="") as file:
-            csv.writer(file).writerows([["file", "label", "outline"], *entries])
-    return folder
 
 
 def cropping(data: Path, scratch: Path, step: int) -> None:
@@ -154,7 +112,7 @@ def browsing(scratch: Path, size: int) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--only", choices=["grouping", "cropping", "browsing", CUT_SHELVES])
+    parser.add_argument("--only", choices=["grouping", "cropping", "browsing"])
     parser.add_argument("--step", type=int, default=1, help="use every so many queries")
     parser.add_argument("--items", type=int, default=100_000)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the collections for another run")
@@ -165,8 +123,6 @@ def main() -> None:
         for part in (grouping, cropping):
             if options.only in (None, part.__name__):
                 part(options.data, scratch, options.step)
-        if options.only == CUT_SHELVES:
-            print(write_cut_shelves(options.data, scratch))
         if options.only in (None, "browsing"):
             browsing(scratch, options.items)
 
