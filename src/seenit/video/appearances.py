@@ -170,10 +170,11 @@ class _AppearanceSearch:
         connection, view = self._snapshot.connection, seed.reference.view
         last = Keyframe(view.id, view.time_s or 0, view.start_s or 0, view.end_s or 0)
         passed: list[int] = []
+        is_overlay = view.id in self._overlaid and is_asked_for(seed, self._query)  # which no cut ends
         for keyframe in keyframes_from(connection, view.item_id, last.start_s, later):
             early, late = (last, keyframe) if later else (keyframe, last)
             gap_s = late.start_s - early.end_s
-            cut = is_cut_between(connection, view.item_id, early.start_s, late.start_s)
+            cut = not is_overlay and is_cut_between(connection, view.item_id, early.start_s, late.start_s)
             if keyframe.view in self._taken or gap_s > (0 if cut else _GAP_S):
                 return
             passed.append(keyframe.view)
