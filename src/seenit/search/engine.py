@@ -13,8 +13,8 @@ from seenit.records.options import SearchOptions
 from seenit.records.results import Hit, Result, StoredView
 from seenit.search.closer import look_closer
 from seenit.search.compact import likely
-from seenit.search.decide import decide
 from seenit.search.finding import Findings, find, shortlist_for
+from seenit.search.parts import decide_by_wholes
 from seenit.search.posing import with_pose
 from seenit.search.sightings import Sighting, paired_points
 from seenit.search.similar import similar_result
@@ -37,7 +37,7 @@ def conclude(
     if options.similar:
         return similar_result(query, snapshot, options.top)
     found = findings(DEPTH)
-    decision = decide(found.attempts, judge_of(snapshot.model))
+    decision = decide_by_wholes(found.attempts, judge_of(snapshot.model), query.region)
     matches = _with_deeper(snapshot, options.top, findings, found, decision.matches)
     if not matches and not options.quick and (places := look_closer(query, snapshot, DEPTH)):
         decision = places[0][0]
@@ -72,7 +72,7 @@ def _with_deeper(
         judged = [match.reference.view for match in (*(match for match, _ in matches), *found.plausible)]
         kept, rest, depth = matches[:depth], matches[depth:], depth * _DEEPER
         found = findings(depth)
-        standing = decide(found.attempts, judge_of(snapshot.model)).matches
+        standing = decide_by_wholes(found.attempts, judge_of(snapshot.model), found.query.region).matches
         new = (each for each in standing if not any(_is_same(each.reference.view, old) for old in judged))
         rest += [(match, found.query) for match in new]
         matches = kept + sorted(rest, key=lambda pair: -pair[0].score)
