@@ -2,7 +2,7 @@
 
 python -m benchmarks.scanner DATA WORK [stills] [memory] [camera] [connected] [mindar --mind-ar FOLDER]
 
-WORK keeps the collections and MindAR's targets between runs. FOLDER is an installed `mind-ar` package.
+WORK keeps collections and MindAR's work between runs. FOLDER is an installed `mind-ar` package.
 """
 
 import json
@@ -78,13 +78,11 @@ def stills(data: Path, work: Path) -> None:
     index += len(json.dumps(manifest["details"]))
     later = (report.total_bytes - report.first_bytes) / report.items
     print(f"{report}, in {ms / 1000:.1f} s of CPU")
-    print(
-        f"{report.first_bytes - index:,} bytes, and {index / report.items:,.0f} an item; {later:,.0f} later\n"
-    )
+    print(f"{report.first_bytes - index:,} bytes + {index // report.items:,} an item; {later:,.0f} later\n")
     runs = {"Python": python, "Node": rig.in_node(work, "pack", "stills", paths)["rows"]}
-    with rig.chromium(work) as page:
+    with rig.chromium(work, cpu_clock=True) as page:
         runs["Chromium"] = rig.in_page(page, "pack", "stills", paths)
-    header = ["", "Same first hit", "Right", "False matches", "Median ms", "With details to read"]
+    header = ["", "Same first hit", "Right", "False matches", "Median CPU ms", "With details to read"]
     print_table(header, ([name, *_scored(rows, python, queries)] for name, rows in runs.items()))
 
 
@@ -97,7 +95,7 @@ def _scored(rows: list[dict], python: list[dict], queries: list[Labelled]) -> li
     ]
     right = sum(label is not None and label == query.label for label, query in named)
     false = sum(label is None or label not in (query.label, query.also) for label, query in named)
-    times = (f"{np.median([row[key] for row in rows]):.1f}" for key in ("ms", "first_ms"))
+    times = (f"{np.median([row[key] for row in rows[::5]]):.1f}" for key in ("ms", "first_ms"))
     return [f"{same} of {len(rows)}", right, false, *times]
 
 
@@ -228,17 +226,24 @@ def mindar(data: Path, work: Path, home: Path, most: int) -> None:
             pack = _pack_of(work, pictures, chosen, tell=count == most)
             with rig.chromium(work, webgl=True) as page:
                 ours = rig.in_page(page, pack, "frames", paths, live_clips.RATE)
-                script = f"""async (values) => (await import("/measures.mjs")).mindarFrames(
-                    await import("/mind-ar/mindar-image.prod.js"), {rig.READ}, ...values)"""
-                theirs = page.evaluate(script, [[f"{targets[each]}.mind" for each in chosen], paths])
+            theirs = _by_mindar(work, f"{name}-{count}", [targets[each] for each in chosen], paths)
             scores = (
                 _followed(ours, str(target), outlines),
                 _followed(theirs, str(chosen.index(target)), outlines),
             )
             rows.append([count, name, *(f"{a} / {b}" for a, b in zip(*scores, strict=True))])
             print(rows[-1], flush=True)
-    header = ["Targets", "Clip", "First frame", "ms until then", "Found", "Jitter, px", "Mean ms a frame"]
+    header = ["Targets", "Clip", "First frame", "CPU ms until then", "Found", "Jitter, px", "CPU ms a frame"]
     print_table(header, rows)
+
+
+def _by_mindar(work: Path, name: str, targets: list[str], paths: list[str]) -> list[dict]:
+    if not (kept := work / f"mindar-{name}.json").exists():
+        script = f"""async (values) => (await import("/measures.mjs")).mindarFrames(
+            await import("/mind-ar/mindar-image.prod.js"), {rig.READ}, ...values)"""
+        with rig.chromium(work, webgl=True) as page:
+            kept.write_text(json.dumps(page.evaluate(script, [[f"{each}.mind" for each in targets], paths])))
+    return json.loads(kept.read_text())
 
 
 def _compared_clips(
@@ -267,7 +272,7 @@ def _pack_of(work: Path, pictures: list[np.ndarray], chosen: list[int], tell: bo
     if tell:
         later = (report.total_bytes - report.first_bytes) / len(chosen)
         print(
-            f"seenit: {(ms + pack_ms) / len(chosen) / 1000:.3f} s of CPU a target; details of {later:,.0f} bytes"
+            f"seenit: {(ms + pack_ms) / len(chosen) / 1000:.3f} s of CPU a target; {later:,.0f} bytes later"
         )
     return name
 
@@ -290,7 +295,7 @@ def main() -> None:
     parser.add_argument("work", type=lambda text: Path(text).resolve())
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--mind-ar", type=lambda text: Path(text).resolve())
-    parser.add_argument("--targets", type=int, default=60, help="the most that MindAR is given")
+    parser.add_argument("--targets", type=int, default=45, help="the most that MindAR is given")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     use_one_thread()

@@ -35,7 +35,7 @@ def write_pictures(work: Path, name: str, pictures: Iterable[np.ndarray]) -> lis
 
 
 def write_camera(work: Path, frames: Iterable[np.ndarray]) -> int:
-    """Write what Chromium's camera will show, at 30 frames a second, each with its number. Return how many."""
+    """Write the frames of Chromium's camera, 30 a second, each with its number. Return how many."""
     count = 0
     with (work / "camera.y4m").open("wb") as file:
         for count, frame in enumerate(frames, 1):
@@ -56,7 +56,7 @@ def in_node(work: Path, pack: str, measure: str, *arguments: Any) -> dict[str, A
 
 
 @contextmanager
-def chromium(work: Path, webgl: bool = False) -> Iterator[Page]:
+def chromium(work: Path, webgl: bool = False, cpu_clock: bool = False) -> Iterator[Page]:
     """Yield a tab on a host of the work folder. WebGL, if asked for, is SwiftShader's, on the CPU."""
     shutil.copy(SCRIPTS / "measures.mjs", work)
     (work / "index.html").write_text("<!doctype html><title>Benchmark</title><body style='width: 390px'>")
@@ -67,6 +67,9 @@ def chromium(work: Path, webgl: bool = False) -> Iterator[Page]:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         page = browser.new_page()
         page.goto(host.url)
+        if webgl or cpu_clock:
+            ids = processes(page, ("renderer", "GPU"))
+            page.expose_function("cpuMs", lambda: sum(map(_cpu_ms, ids)))
         yield page
         browser.close()
 
@@ -84,15 +87,19 @@ def on_camera(page: Page, module: str, src: str, count: int) -> dict[str, list]:
     return page.evaluate(script, [module, src, count])
 
 
-def renderers(page: Page) -> list[int]:
-    """Return the ids of this browser's processes that run pages and their workers."""
+def _cpu_ms(process: int) -> float:
+    return 1000 * time.clock_gettime(~process << 3 | 2)  # the clock that clock_getcpuclockid names on Linux
+
+
+def processes(page: Page, kinds: tuple[str, ...] = ("renderer",)) -> list[int]:
+    """Return the ids of this browser's processes, by default those that run pages and their workers."""
     assert page.context.browser
     found = page.context.browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
-    return [each["id"] for each in found if each["type"] == "renderer"]
+    return [each["id"] for each in found if each["type"] in kinds]
 
 
 def peak_mb(page: Page) -> float:
-    statuses = (Path(f"/proc/{each}/status").read_text() for each in renderers(page))
+    statuses = (Path(f"/proc/{each}/status").read_text() for each in processes(page))
     return max(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) / 1000
 
 
@@ -102,7 +109,7 @@ def slowed(page: Page, times: float) -> Iterator[list[float]]:
 
     The list then holds the slowing that came of it: all the time, over the time that it ran.
     """
-    ids, done, achieved = renderers(page), threading.Event(), [1.0]
+    ids, done, achieved = processes(page), threading.Event(), [1.0]
 
     def signal_all(number: int) -> None:
         for each in ids:

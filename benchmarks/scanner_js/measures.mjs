@@ -1,24 +1,23 @@
 // What is measured alike in Node and in Chromium. `read(path)` resolves to a file's bytes.
 
+// Where the host offers it, this is CPU time: in Chromium, of the tab and of the process that stands in for a GPU.
+const clock = async () => globalThis.cpuMs?.() ?? performance.now();
+
 async function pictureIn(read, path) {
   const bytes = await read(path);
   const [width, height] = new Uint32Array(Uint8Array.from(bytes.subarray(0, 8)).buffer);
   return { width, height, data: bytes.subarray(8) };
 }
 
-/** Each picture is searched twice: the second time, its details are in memory. */
+/** Every fifth picture is searched twice: the second time, its details are in memory. */
 export async function stills(db, read, paths) {
   const rows = [];
-  for (const path of paths) {
-    const picture = await pictureIn(read, path);
-    const { verdict, hits, ms } = await db.search(picture);
-    rows.push({
-      verdict,
-      id: hits[0]?.id ?? null,
-      label: hits[0]?.label,
-      first_ms: ms,
-      ms: (await db.search(picture)).ms,
-    });
+  for (const [number, path] of paths.entries()) {
+    const [picture, started] = [await pictureIn(read, path), await clock()];
+    const { verdict, hits } = await db.search(picture);
+    const ended = await clock();
+    const ms = number % 5 ? null : (await db.search(picture), (await clock()) - ended);
+    rows.push({ verdict, id: hits[0]?.id ?? null, label: hits[0]?.label, first_ms: ended - started, ms });
   }
   return rows;
 }
@@ -27,9 +26,9 @@ export async function stills(db, read, paths) {
 export async function frames(db, read, paths, rate) {
   const [watch, rows] = [await db.watch({ pose: true }), []];
   for (const [number, path] of paths.entries()) {
-    const [picture, started] = [await pictureIn(read, path), performance.now()];
+    const [picture, started] = [await pictureIn(read, path), await clock()];
     const { hits } = await watch.step(picture, number / rate);
-    rows.push({ ms: performance.now() - started, shown: hits.map(({ label, outline }) => [label, outline]) });
+    rows.push({ ms: (await clock()) - started, shown: hits.map(({ label, outline }) => [label, outline]) });
   }
   watch.close();
   return rows;
@@ -65,21 +64,24 @@ export async function mindarFrames({ Compiler, Controller }, read, targets, path
       return [((1 + seen.x / seen.w) * width) / 2, ((1 - seen.y / seen.w) * height) / 2];
     });
   const rows = [];
-  let [shown, started] = [[], performance.now()];
+  const times = [await clock()];
+  let shown = [];
   await new Promise((resolve) => {
     controller.onUpdate = ({ type, targetIndex, worldMatrix }) => {
       if (worldMatrix) shown.push([String(targetIndex), outlineOf(worldMatrix, dimensions[targetIndex])]);
       if (type !== "processDone") return;
-      rows.push({ ms: performance.now() - started, shown });
+      rows.push(shown);
+      times.push(clock());
       if (rows.length === pictures.length) return resolve(controller.dispose());
       draw(pictures[rows.length]);
-      [shown, started] = [[], performance.now()];
+      shown = [];
     };
     // Its filter reads the clock, and must see the clip's time, not that of a slow machine.
     Date.now = () => (1000 * rows.length) / 15;
     controller.processVideo(canvas);
   });
-  return rows;
+  const at = await Promise.all(times);
+  return rows.map((shown, number) => ({ shown, ms: at[number + 1] - at[number] }));
 }
 
 /** Run the element on the camera until the clip ends. Each frame carries its number, as bars in a corner. */

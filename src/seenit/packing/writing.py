@@ -1,8 +1,10 @@
 """Putting a pack's files into a folder or a zip, and reading them from a zip."""
 
+import gzip
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -72,7 +74,7 @@ def _update(target: Path, files: Iterable[PackedFile]) -> PackReport:
     for file in files:
         path = target / file.path
         if DATA_PATH.fullmatch(file.path):
-            is_current = path.is_file() and path.stat().st_size > 0  # a power cut can leave a new file empty
+            is_current = _is_sound(path, file.digest)
         else:
             present = path.read_bytes() if path.is_file() else None
             is_current = present == file.content()
@@ -94,6 +96,13 @@ def _update(target: Path, files: Iterable[PackedFile]) -> PackReport:
     later = sum(sizes[data_path(digest)] for digest in manifest["details"].values())
     counts, total = (manifest["items"], manifest["videos_left_out"]), sum(sizes.values())
     return PackReport(str(target), *counts, total - later, total, written, len(stale), tuple(edited))
+
+
+def _is_sound(path: Path, digest: str) -> bool:
+    """A power cut or a broken copy can leave a file short, under the right name."""
+    with suppress(OSError, EOFError, zlib.error):
+        return digest_of_file(gzip.decompress(path.read_bytes())) == digest
+    return False
 
 
 def _shell_of(target: Path) -> dict[str, str]:

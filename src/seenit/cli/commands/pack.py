@@ -25,9 +25,9 @@ def pack(db: Db, folder: Folder, name: Name = None, *, wanted: Filters, as_json:
     output.print_outcome(
         report,
         as_json,
-        f"Packed {output.count(report.items, 'item')} into {folder}: {report.first_bytes / 1e6:,.1f} MB before "
-        f"the first scan, {report.total_bytes / 1e6:,.1f} MB in all. {output.count(report.written, 'file')} "
-        f"written, {report.deleted:,} deleted.",
+        f"Packed {output.count(report.items, 'item')} into {folder}: {report.first_bytes / 1e6:,.1f} MB "
+        f"before the first scan, {report.total_bytes / 1e6:,.1f} MB in all. "
+        f"{output.count(report.written, 'file')} written, {report.deleted:,} deleted.",
     )
     if as_json:
         return

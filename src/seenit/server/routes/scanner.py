@@ -13,8 +13,8 @@ from seenit.errors import NotFoundError
 from seenit.packing.layout import PackedFile
 from seenit.packing.site import engine_files
 from seenit.packing.writing import write_zip
-from seenit.server.parameters import Filtered
 from seenit.server.footage import attachment
+from seenit.server.parameters import Filtered
 from seenit.server.routing import Routes, Served, sends
 from seenit.wire.header import digest_of
 

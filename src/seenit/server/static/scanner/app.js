@@ -2,7 +2,7 @@
 
 import { frameSizeOf } from "./camera.js";
 import "./seenit.js";
-import { factRows, nameOf } from "./things.js";
+import { factRows, keyOf, nameOf } from "./things.js";
 
 const CARDS = 5; // a card outlasts its thing, so that one can lower the phone and read
 const UNASKED_ITEMS = 2000; // up to which the details are fetched for offline use without asking
@@ -39,7 +39,7 @@ function cardOf(hit) {
 }
 
 function show(hit) {
-  const key = `${hit.id} ${hit.page}`;
+  const key = keyOf(hit);
   if (!cards.has(key)) cards.set(key, cardOf(hit));
   if ($("#cards").firstChild !== cards.get(key)) $("#cards").prepend(cards.get(key));
   if (cards.size <= CARDS) return;

@@ -5,6 +5,7 @@ import { SeenitError } from "./errors.js";
 import { folderUrl } from "./files.js";
 import { DEFAULT_FOV, within } from "./hits.js";
 import { Overlay } from "./overlay.js";
+import { keyOf } from "./things.js";
 import { Thread } from "./threads.js";
 import { Watch } from "./watch.js";
 
@@ -211,7 +212,7 @@ export class SeenitScanner extends (globalThis.HTMLElement ?? Object) {
 
   #show(hits) {
     const [before, now] = [this.#hits, new Map()];
-    for (const hit of hits) if (!now.has(`${hit.id} ${hit.page}`)) now.set(`${hit.id} ${hit.page}`, hit);
+    for (const hit of hits) if (!now.has(keyOf(hit))) now.set(keyOf(hit), hit);
     this.#overlay.draw((this.#hits = now));
     for (const [key, hit] of before) if (!now.has(key)) this.#tell("lost", hit);
     for (const [key, hit] of now)

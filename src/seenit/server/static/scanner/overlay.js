@@ -1,6 +1,6 @@
 // What the element shows: the video, with outlines and names over it.
 
-import { colourOf, nameOf } from "./things.js";
+import { colourOf, keyOf, nameOf } from "./things.js";
 
 const MARKUP = `
   <video part="video" playsinline aria-label="Camera"></video>
@@ -61,9 +61,10 @@ export class Overlay {
     this.#root.querySelector("svg").setAttribute("viewBox", `0 0 ${frame.join(" ")}`);
   }
 
-  colourOf({ id }) {
-    if (!this.#colours.has(id)) this.#colours.set(id, colourOf(this.#colours.size));
-    return this.#colours.get(id);
+  colourOf(hit) {
+    const key = keyOf(hit);
+    if (!this.#colours.has(key)) this.#colours.set(key, colourOf(this.#colours.size));
+    return this.#colours.get(key);
   }
 
   /** Say something or, without `text`, nothing. With an `action`, offer a button. */

@@ -1,6 +1,6 @@
 // An example: by its pose, pin to each thing the video that its metadata names as `video`, or else a 3D cube.
 
-import "./seenit.js";
+import { keyOf } from "./seenit.js";
 
 const WIDTH = 200; // of a thing, in the pixels of pin.css
 const [scanner, scene, pins] = [
@@ -23,8 +23,8 @@ function cubeOn({ label }) {
 }
 
 /** A pose has z ahead of the camera. CSS has it towards the eye, which is `focalLength` before the screen. */
-function place({ detail: { id, pose } }) {
-  const pin = pins.get(id);
+function place({ detail }) {
+  const [pin, { pose }] = [pins.get(keyOf(detail)), detail];
   if (!pin || (pin.hidden = !pose)) return;
   const eye = new DOMMatrix().translate(0, 0, scanner.focalLength).scale(WIDTH, WIDTH, -WIDTH);
   const byColumn = [0, 1, 2, 3].flatMap((column) => pose.map((row) => row[column]));
@@ -35,12 +35,11 @@ function place({ detail: { id, pose } }) {
 scanner.addEventListener("found", (event) => {
   const [hit, pin] = [event.detail, Object.assign(document.createElement("div"), { className: "pin" })];
   pin.append(...(hit.metadata.video ? videoOn(hit) : cubeOn(hit)));
-  pins.get(hit.id)?.remove();
-  pins.set(hit.id, scene.appendChild(pin));
+  pins.set(keyOf(hit), scene.appendChild(pin));
   place(event);
 });
 scanner.addEventListener("moved", place);
 scanner.addEventListener("lost", ({ detail }) => {
-  pins.get(detail.id)?.remove();
-  pins.delete(detail.id);
+  pins.get(keyOf(detail))?.remove();
+  pins.delete(keyOf(detail));
 });

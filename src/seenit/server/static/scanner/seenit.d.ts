@@ -145,6 +145,9 @@ export interface Collection extends About, Stored {
 /** Open a packed folder or a server. In Node, a folder's path will do. */
 export function open(address: string | URL, options?: OpenOptions): Promise<Collection>;
 
+/** What stays the same from a thing's `found` to its `lost`. Items with one label and no uid are one thing. */
+export function keyOf(hit: Hit): string;
+
 export class SeenitError extends Error {
   /** HTTP's status, or 0 if no answer came. */
   status?: number;
@@ -185,7 +188,7 @@ export class SeenitScanner extends HTMLElement {
   search(image?: Pixels, options?: SearchOptions): Promise<Result>;
   /** Name the landmark in view. Without `near`, the browser asks the visitor for the position. */
   locate(options?: Partial<LocateOptions>): Promise<LandmarkResult>;
-  colourOf(hit: Pick<Hit, "id">): string;
+  colourOf(hit: Hit): string;
   addEventListener<Type extends keyof ScannerEventMap>(
     type: Type,
     listener: (this: SeenitScanner, event: ScannerEventMap[Type]) => unknown,

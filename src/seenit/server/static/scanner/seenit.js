@@ -4,6 +4,7 @@ import { SeenitScanner } from "./element.js";
 
 export { SeenitError } from "./errors.js";
 export { open } from "./opening.js";
+export { keyOf } from "./things.js";
 export { SeenitScanner };
 
 if (globalThis.customElements && !customElements.get("seenit-scanner"))

@@ -13,6 +13,9 @@ export function nameOf(item) {
   return item.label || (key && item.metadata[key]) || item.uid || fileName(item.source) || `Item ${item.id}`;
 }
 
+/** What stays the same while a thing is followed, although another of its pictures may take over. */
+export const keyOf = ({ uid, label, id, page }) => JSON.stringify([uid ?? label ?? id, page]);
+
 const COLOURS = ["#3ee6b5", "#ffd24a", "#ff8fb1", "#6cc4ff", "#ffa35c", "#c6a4ff", "#b9ee5b"];
 
 /** The colour of the nth hit: bright enough to show on any photo, and to carry dark text. */

@@ -8,6 +8,7 @@ import { session } from "../lib/session.js";
 import { emptyState, errorState, invitation } from "../lib/states.js";
 import { storedToken } from "../lib/token.js";
 import "../scanner/seenit.js";
+import { keyOf } from "../scanner/things.js";
 
 await loadStyle(import.meta.url);
 
@@ -88,7 +89,7 @@ class CameraView {
   /** A thing keeps its card while it is in view, so that its links can be tapped. */
   list() {
     const cardOf = (hit, key) => [key, this.cards.get(key) ?? hitCard(hit, this.scanner.colourOf(hit))];
-    this.cards = new Map(this.scanner.hits.map((hit) => cardOf(hit, `${hit.id} ${hit.page}`)));
+    this.cards = new Map(this.scanner.hits.map((hit) => cardOf(hit, keyOf(hit))));
     const advice = "Fill more of the picture with one object, and hold still for a moment.";
     put(
       this.answers,
