@@ -17,7 +17,7 @@ from seenit.search.decide import Decision
 def test_a_doubtful_strip_stands_only_if_the_rest_of_its_page_is_out_of_view(
     odds, shown, stands, monkeypatch
 ):
-    monkeypatch.setattr(parts, "decide", lambda attempts, _: Decision("match", 1.0, list(attempts)))
+    monkeypatch.setattr(parts, "decide", lambda attempts, _: Decision("match", 1.0, list(attempts), []))
     view = StoredView(2, 1, (500, 800), page=1, region=(500, 0, 500, 800), picture_size=(1000, 800), whole=1)
     placed = np.array([[1.0, 0, 500], [0, 1, 0], [0, 0, 1]])
     strip = SimpleNamespace(reference=SimpleNamespace(view=view), odds=odds, query_from_item=placed)
