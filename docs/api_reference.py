@@ -65,7 +65,10 @@ _PLUMBING = re.compile(
 
 
 def page() -> str:
-    parts = [_INTRODUCTION, " · ".join(f"[{title}](#{title.lower()})" for title in SECTIONS) + "\n"]
+    parts = [
+        _INTRODUCTION,
+        " · ".join(f"[{title}](#{title.lower().replace(' ', '-')})" for title in SECTIONS) + "\n",
+    ]
     for title, names in SECTIONS.items():
         parts += [f"## {title}\n", *(f"{text}\n" for name in names.split() for text in _entry(name) if text)]
     return "\n".join(parts)

@@ -9,7 +9,7 @@ from PIL import Image
 import seenit
 from seenit.media.photos import read_photo
 from tests.landmarks.town import CENTRE, shot, street
-from tests.pictures import picture, save, write_video
+from tests.pictures import jpeg, picture, save, write_video
 from tests.places.inputs import KINDS, scene, write_scenes
 
 
@@ -31,6 +31,16 @@ def test_photos_are_found_also_in_a_few_bytes(db, covers, tmp_path):
     db.backup(tmp_path / "copy")
     with seenit.open(tmp_path / "copy") as copy:
         assert (bool(copy.check()), copy.info().items) == (True, 2)
+
+
+def test_a_page_of_a_pdf_is_found_grouped_and_packed(local, tmp_path):
+    first, second = (Image.fromarray(picture(seed)) for seed in range(2))
+    first.save(tmp_path / "two.pdf", save_all=True, append_images=[second])
+    local.add([tmp_path / "two.pdf", jpeg(2), jpeg(2, (240, 180))])
+    assert local.search(picture(1)).hits[0].page == 2
+    assert [len(group.ids) for group in local.groups()] == [2]
+    local.pack(tmp_path / "site")
+    assert list((tmp_path / "site").rglob("*.wasm"))
 
 
 def test_a_tiled_heic_keeps_its_colours(tmp_path):

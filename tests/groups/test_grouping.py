@@ -115,7 +115,7 @@ def test_items_need_most_of_their_pictures_in_common(local, tmp_path):
 def test_only_identical_videos_are_grouped(local, tmp_path):
     paths = [write_video(tmp_path / f"{name}.mp4", [picture(1)] * 3) for name in "ab"]
     ids = local.add([*paths, jpeg(1)]).ids
-    assert [(group.ids, group.relation) for group in local.groups()] == [(tuple(ids[:2]), "identical")]
+    assert [({*group.ids}, group.relation) for group in local.groups()] == [({*ids[:2]}, "identical")]
 
 
 def test_an_item_removed_during_a_run_is_left_out(local, monkeypatch):

@@ -13,9 +13,9 @@ from seenit.scanner.details import ViewDetail
 from seenit.scanner.frames import CameraFrame
 from seenit.scanner.models import DeviceModel
 from seenit.scanner.packed import PackedSnapshot
-from seenit.search.decide import decide
 from seenit.search.engine import DEPTH
 from seenit.search.finding import find
+from seenit.search.parts import decide_by_wholes
 from seenit.search.sightings import Sighting
 from seenit.verify.judge import judge_of
 
@@ -64,7 +64,7 @@ def ask(model: DeviceModel, rgba: U8, width: int, height: int) -> AskedPicture:
 def search(snapshot: PackedSnapshot, asked: AskedPicture) -> DeviceResult:
     snapshot.wanted = snapshot.wanted[:0]
     found = find(asked.query, cast(IndexSnapshot, snapshot), DEPTH)
-    decision = decide(found.attempts, judge_of(cast(Model, snapshot.model)))
+    decision = decide_by_wholes(found.attempts, judge_of(cast(Model, snapshot.model)), found.query.region)
     hits = [Sighting.of(match, found.query) for match in decision.matches]
     related = [Sighting.of(match, found.query) for match in decision.related]
     return DeviceResult(snapshot.wanted, decision.verdict, decision.confidence, hits, related)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from seenit.features.geometry import carry_points, corners_of
+from seenit.jit.arrays import F64
 from seenit.media.photos import Box
+from seenit.records.results import StoredView
 from seenit.search.decide import Decision, decide
 from seenit.verify.judge import Judge
 from seenit.verify.match import Match
+from seenit.verify.things import show_one_thing
 
 _SURE = 2.0  # odds from which a part stands by itself
 _IN_VIEW = 0.8  # of each side of a picture, from which the query shows it whole
@@ -19,22 +20,32 @@ def decide_by_wholes(attempts: Sequence[Match], judge: Judge, region: Box) -> De
 
     One strip of a slide may hold only what the slide shares with others.
     """
+    heard = list(attempts)
     while True:
-        decision = decide(attempts, judge)
-        doubted = {each.reference.view.whole for each in decision.matches if _is_doubtful(each, region)}
+        decision = decide(heard, judge)
+        doubted = [match.reference.view for match in decision.matches if _is_doubtful(match, region)]
         if not doubted:
             return decision
-        attempts = [
-            each
-            for each in attempts
-            if not (each.reference.view.region and each.reference.view.whole in doubted)
+        heard = [
+            match for match in heard if not any(_is_beside(match.reference.view, part) for part in doubted)
         ]
 
 
+def _is_beside(view: StoredView, part: StoredView) -> bool:
+    """Say whether a view is a part of the same picture or page."""
+    return view.region is not None and view.item_id == part.item_id and show_one_thing(view, part)
+
+
 def _is_doubtful(match: Match, region: Box) -> bool:
-    view = match.reference.view
-    if not (view.region and view.picture_size) or match.odds >= _SURE:
+    if match.reference.view.region is None or match.odds >= _SURE:
         return False
-    corners = carry_points(corners_of((0, 0, *view.picture_size)) - view.region[:2], match.query_from_item)
-    seen = np.clip(corners, region[:2], np.add(region[:2], region[2:]))
-    return bool((np.ptp(seen, axis=0) >= _IN_VIEW * np.ptp(corners, axis=0)).all())
+    width, height = match.reference.picture_size
+    corners = carry_points(corners_of((0, 0, width, height)), match.query_from_picture)
+    return _is_in_view(corners[:, 0], region[0], region[2]) and _is_in_view(
+        corners[:, 1], region[1], region[3]
+    )
+
+
+def _is_in_view(places: F64, start: float, length: float) -> bool:
+    seen = min(places.max(), start + length) - max(places.min(), start)
+    return bool(seen >= _IN_VIEW * (places.max() - places.min()))
