@@ -86,7 +86,7 @@ def compare_codings(db: seenit.BaseCollection, data: Path, clip: str, styles: Se
     rows = []
     for style, each in scores.items():
         alone = scores.get(Style("independent", style.level), {"up": float("nan")})["up"]
-        rates = f"{each['up']:.2f}", f"{alone / each['up']:.1f}", f"{each['down']:.0f}"
+        rates = f"{each['up']:.2f}", f"{alone / each['up']:.1f}", f"{each['down']:.1f}"
         seen = f"{each['right']:.1f}%", each["found"], f"{each['delay']:.2f}", f"{each['false']:.1f}%"
         rows.append([style.coding, "" if style.coding == "auto" else style.level, *rates, *seen])
     header = ["Level", "Up, kbps", "Saving", "Down, kbps", "Clear views", "Found", "Delay, s", "False alarms"]

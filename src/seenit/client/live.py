@@ -15,7 +15,7 @@ from seenit.client.transport import ANSWER_S, CONNECT_S, Transport, error_in
 from seenit.errors import RemoteError, SeenitError
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 3.0  # between attempts to connect again
-_MAX_REPLY_BYTES = 4 * 2**20  # two views, each with the most metadata that an item may have
+_MAX_REPLY_BYTES = 16 * 2**20  # a dozen views, each with the most metadata that an item may have
 _PING_S = 20.0
 
 

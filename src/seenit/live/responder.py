@@ -35,13 +35,13 @@ CHECK_EVERY_S = 1.0  # how often `news` should be called
 _CANDIDATES = 50  # views whose votes are carried from one report to the next
 _FADING = 0.5  # the share of those votes that is kept at each report
 _WORTH_SENDING = 0.31  # the least total of votes for which a view is sent to the device
-_WORTH_SKETCHING = 0.2  # the least votes of one report for which a sketch is
+_WORTH_SKETCHING = 0.19  # and for which a sketch of it is
 _NAMED, _DOWNLOADS, _SKETCHES = 4, 2, 3  # at most, in one reply
 _POOLED = 8  # of the best views, whose votes are added up by thing
 _RIVALS, _RELATED = 5, 3.0  # relatives that go with a wanted view, and the votes that make one
 _SKETCHED = 12, 24  # features in a sketch, and in that of a likely view
-_AGAIN = 3  # reports before another picture of the same thing is sent
-_FEW, _MANY = 140, 400  # features of a view that is wanted, and of one that must be told from relatives
+_AGAIN = 5  # reports before another picture of the same thing is sent
+_FEW, _MANY = 115, 400  # features of a view that is wanted, and of one that must be told from relatives
 _DOWNLOADED_FEATURES = 350  # of a view that the device has not asked for
 
 

@@ -117,7 +117,8 @@ class BitWriter:
         end = self.position + len(values) * width
         if end > 8 * len(self.buffer):
             self.buffer = np.concatenate((self.buffer, np.zeros(end // 8, np.uint8)))
-        if not _put(self.buffer, self.position, values.astype(np.uint64), int(width)):
+        fits = _put(self.buffer, self.position, values.astype(np.uint64), int(width))
+        if not fits:
             raise ValueError("a value does not fit in its bits")
         self.position = end
 
@@ -272,6 +273,6 @@ def _get(packet: U8, at: int, count: int, width: int) -> U64:
     for row in range(count):
         value = 0
         for _ in range(width):
-            value, at = value << 1 | np.int64(packet[at >> 3]) >> 7 - (at & 7) & 1, at + 1
+            value, at = value << 1 | np.int64(packet[at >> 3]) >> 7 - (at & 7) & 1, at + 1  # type: ignore[assignment]
         values[row] = value
     return values
