@@ -10,7 +10,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +78,7 @@ def stills(data: Path, work: Path) -> None:
     index += len(json.dumps(manifest["details"]))
     later = (report.total_bytes - report.first_bytes) / report.items
     print(f"{report}, in {ms / 1000:.1f} s of CPU")
-    print(f"{report.first_bytes - index:,} bytes + {index // report.items:,} an item; {later:,.0f} later\n")
+    print(f"{report.first_bytes - index:,} bytes + {index // report.items:,} an item; {later:,.0f} more\n")
     runs = {"Python": python, "Node": rig.in_node(work, "pack", "stills", paths)["rows"]}
     with rig.chromium(work, cpu_clock=True) as page:
         runs["Chromium"] = rig.in_page(page, "pack", "stills", paths)
@@ -220,19 +220,22 @@ def mindar(data: Path, work: Path, home: Path, most: int) -> None:
     size = np.mean([(work / f"{each}.mind").stat().st_size for each in targets])
     print(f"MindAR: {seconds:.2f} s of CPU and {size:,.0f} bytes a target")
     clips, rows = _compared_clips(data, work, pictures), []
-    for count in (1, 30, most):
-        for name, (target, paths, outlines) in clips.items():
-            chosen = [target] if count == 1 else [*range(count)]
-            pack = _pack_of(work, pictures, chosen, tell=count == most)
-            with rig.chromium(work, webgl=True) as page:
-                ours = rig.in_page(page, pack, "frames", paths, live_clips.RATE)
-            theirs = _by_mindar(work, f"{name}-{count}", [targets[each] for each in chosen], paths)
-            scores = (
-                _followed(ours, str(target), outlines),
-                _followed(theirs, str(chosen.index(target)), outlines),
-            )
-            rows.append([count, name, *(f"{a} / {b}" for a, b in zip(*scores, strict=True))])
-            print(rows[-1], flush=True)
+    packs = {count: _pack_of(work, pictures, [*range(count)], tell=count == most) for count in (30, most)}
+    with rig.chromium(work, cpu_clock=True) as page:
+        ours = {}
+        for count, (name, (target, paths, _)) in product((1, 30, most), clips.items()):
+            pack = packs.get(count) or _pack_of(work, pictures, [target], tell=False)
+            page.reload()
+            ours[count, name] = rig.in_page(page, pack, "frames", paths, live_clips.RATE)
+    for (count, name), steps in ours.items():
+        target, paths, outlines = clips[name]
+        chosen = [target] if count == 1 else [*range(count)]
+        theirs = _by_mindar(work, f"{name}-{count}", [targets[each] for each in chosen], paths)
+        scores = (
+            _followed(steps, str(target), outlines),
+            _followed(theirs, str(chosen.index(target)), outlines),
+        )
+        rows.append([count, name, *(f"{a} / {b}" for a, b in zip(*scores, strict=True))])
     header = ["Targets", "Clip", "First frame", "CPU ms until then", "Found", "Jitter, px", "CPU ms a frame"]
     print_table(header, rows)
 

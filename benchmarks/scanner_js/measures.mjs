@@ -24,6 +24,7 @@ export async function stills(db, read, paths) {
 
 /** Every frame is given, and waited for. */
 export async function frames(db, read, paths, rate) {
+  await (await db.watch()).step(await pictureIn(read, paths[0]), 0); // a rehearsal, as MindAR has
   const [watch, rows] = [await db.watch({ pose: true }), []];
   for (const [number, path] of paths.entries()) {
     const [picture, started] = [await pictureIn(read, path), await clock()];

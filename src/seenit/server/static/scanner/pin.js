@@ -26,7 +26,8 @@ function cubeOn({ label }) {
 function place({ detail }) {
   const [pin, { pose }] = [pins.get(keyOf(detail)), detail];
   if (!pin || (pin.hidden = !pose)) return;
-  const eye = new DOMMatrix().translate(0, 0, scanner.focalLength).scale(WIDTH, WIDTH, -WIDTH);
+  const zoom = scanner.focalLength / pose[2][3]; // any looks the same, and this puts the thing on the screen's plane
+  const eye = new DOMMatrix().translate(0, 0, scanner.focalLength).scale(zoom, zoom, -zoom);
   const byColumn = [0, 1, 2, 3].flatMap((column) => pose.map((row) => row[column]));
   scene.style.perspective = `${scanner.focalLength}px`;
   pin.style.transform = eye.multiply(new DOMMatrix(byColumn)).scale(1 / WIDTH, 1 / WIDTH, -1 / WIDTH);

@@ -28,6 +28,7 @@ class CameraView {
     for (const type of ["found", "lost"]) this.scanner.addEventListener(type, () => this.list());
     this.scanner.addEventListener("frame", ({ detail }) => this.measure(detail));
     this.scanner.addEventListener("error", ({ detail }) => {
+      put(this.meter);
       if (detail.status === 401) dispatchEvent(new Event("signedout"));
     });
   }
