@@ -29,7 +29,8 @@ OPERATIONS: dict[str, Right] = _needing(
     search="""
         health session sign_in sign_out info model metrics search preview search_packet stream
         scanner_parts get_scanner_file
-        list_items list_facets look_up_items get_item get_thumbnail get_timeline search_from_frame export_times
+        list_items list_facets look_up_items get_item get_thumbnail get_timeline search_from_frame
+        export_times
         locate locate_group list_places get_tuning get_place_thumbnail
         list_recordings find_recording read_tracks search_tracks search_by_files
         list_vector_sets search_vectors encode_vectors
@@ -73,7 +74,8 @@ FIELDS: dict[str, dict[str, Right]] = {
     "records.items.Page": _needing(search="items next total"),
     "records.items.Info": _needing(
         search="""
-            items pictures views labels positioned channels model segments disk_bytes thumbnail_bytes format_version
+            items pictures views labels positioned channels model segments disk_bytes thumbnail_bytes
+            format_version
             read_only places place_pictures recordings track_points vector_sets vector_codes videos
             kept_videos kept_bytes
         """
