@@ -78,7 +78,7 @@ def stills(data: Path, work: Path) -> None:
     index += len(json.dumps(manifest["details"]))
     later = (report.total_bytes - report.first_bytes) / report.items
     print(f"{report}, in {ms / 1000:.1f} s of CPU")
-    print(f"{report.first_bytes - index:,} bytes + {index // report.items:,} an item; {later:,.0f} more\n")
+    print(f"{report.first_bytes - index:,} bytes + {index // report.items:,} an item; {later:.0f} more\n")
     runs = {"Python": python, "Node": rig.in_node(work, "pack", "stills", paths)["rows"]}
     with rig.chromium(work, cpu_clock=True) as page:
         runs["Chromium"] = rig.in_page(page, "pack", "stills", paths)

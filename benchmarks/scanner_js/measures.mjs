@@ -91,7 +91,7 @@ export async function camera(src, count) {
   scanner.setAttribute("manual", "");
   document.body.append(scanner);
   await scanner.keptShare(); // loads it
-  const pen = new OffscreenCanvas(48, 4).getContext("2d", { willReadFrequently: true });
+  const data = new Uint8Array(48 * 2 * 4);
   const [played, followed] = [[], []];
   scanner.addEventListener("frame", ({ detail: { hits, sent_bytes, received_bytes } }) =>
     followed.push([performance.now(), hits.map(({ label }) => label), sent_bytes, received_bytes]),
@@ -100,9 +100,10 @@ export async function camera(src, count) {
   for (let number = 0; number < count - 1;) {
     await new Promise((resolve) => scanner.video.requestVideoFrameCallback(resolve));
     const now = performance.now();
-    pen.drawImage(scanner.video, 0, 0);
-    const { data } = pen.getImageData(0, 1, 48, 1);
-    number = Array.from({ length: 12 }, (_, bit) => (data[16 * bit + 9] > 128) << bit).reduce(
+    const frame = new VideoFrame(scanner.video);
+    await frame.copyTo(data, { rect: { x: 0, y: 0, width: 48, height: 2 } }); // the luma comes first
+    frame.close();
+    number = Array.from({ length: 12 }, (_, bit) => (data[4 * bit + 2] > 128) << bit).reduce(
       (a, b) => a + b,
     );
     if (number < played.at(-1)?.[1]) break;

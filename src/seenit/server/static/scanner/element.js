@@ -1,6 +1,6 @@
 // <seenit-scanner src="URL">: the camera, the drawing and the events. Two workers do the rest.
 
-import { closeCamera, frameSizeOf, openCamera } from "./camera.js";
+import { closeCamera, frameOf, openCamera } from "./camera.js";
 import { SeenitError } from "./errors.js";
 import { folderUrl } from "./files.js";
 import { DEFAULT_FOV, within } from "./hits.js";
@@ -98,7 +98,8 @@ export class SeenitScanner extends (globalThis.HTMLElement ?? Object) {
       this.#overlay.say("Loading…");
       const opened = this.#open();
       const stream =
-        given ?? (await openCamera({ facingMode: this.facing ?? "environment", width: { ideal: side } }));
+        given ??
+        (await openCamera({ facingMode: this.facing ?? "environment", width: side, height: 0.75 * side }));
       if (!given) run.stream = stream;
       if (!proceed()) return closeCamera(run.stream);
       const ended = () => proceed() && this.#fail(new SeenitError("The camera has stopped."), given);
@@ -133,11 +134,12 @@ export class SeenitScanner extends (globalThis.HTMLElement ?? Object) {
   }
 
   /** Search a picture or, by default, what the camera shows now. */
-  search = async (image, options) => (await this.#source()).search(image ?? this.#snapshot(), options);
+  search = async (image, options) =>
+    (await this.#source()).search(image ?? (await frameOf(this.video)), options);
 
   /** Name the landmark in view. Without `near`, the browser asks the visitor for the position. */
   async locate({ near, ...options } = {}) {
-    const image = this.#snapshot();
+    const image = await frameOf(this.video);
     return (await this.#source()).locate(image, { near: near ?? (await position()), ...options });
   }
 
@@ -173,16 +175,6 @@ export class SeenitScanner extends (globalThis.HTMLElement ?? Object) {
     return opened.slow.object("source", "search", "locate", "thumbnail", "keptShare", "keepOffline");
   }
 
-  #snapshot() {
-    if (!this.video.videoWidth) throw new SeenitError("The camera is not running.");
-    const size = frameSizeOf(this.video);
-    const pen = Object.assign(new OffscreenCanvas(...size).getContext("2d"), {
-      imageSmoothingQuality: "medium",
-    });
-    pen.drawImage(this.video, 0, 0, ...size);
-    return pen.getImageData(0, 0, ...size);
-  }
-
   /** A frame that comes while the last is being followed waits, and gives way to a newer one. */
   async #scan(run, side, kind) {
     let arrived;
@@ -190,13 +182,13 @@ export class SeenitScanner extends (globalThis.HTMLElement ?? Object) {
     try {
       for (expect(); await arrived, this.#run === run;) {
         expect();
-        const [size, time_s] = [frameSizeOf(this.video, side), performance.now() / 1000];
-        const resizing =
-          size[0] < this.video.videoWidth ? { resizeWidth: size[0], resizeHeight: size[1] } : {};
-        const frame = await createImageBitmap(this.video, resizing).catch(() => null); // the camera is turning
-        const seen = frame && this.#run === run && (await run.watch.step(frame, time_s));
-        if (!seen || this.#run !== run) continue;
-        if (String(size) !== String(this.frameSize)) this.#overlay.resize(size);
+        if (!this.video.videoWidth) continue; // the camera is turning
+        const time_s = performance.now() / 1000;
+        const { width, height, data } = await frameOf(this.video, side, run.watch.spare);
+        if (this.#run !== run) return;
+        const seen = await run.watch.step({ width, height, data, transfer: [data.buffer] }, time_s);
+        if (this.#run !== run) return;
+        if (String([width, height]) !== String(this.frameSize)) this.#overlay.resize([width, height]);
         if (seen.online !== (this.latest?.online ?? true))
           this.#overlay.say(!seen.online && OFFLINE[kind], { middle: false });
         this.latest = seen;

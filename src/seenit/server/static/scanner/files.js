@@ -91,6 +91,7 @@ export function sectionsOf(bytes) {
 /** The files of one pack or server, kept on the device if it has the storage and the room. */
 export class Files {
   #cache;
+  #written = Promise.resolve();
 
   static async of(folder) {
     const cache = await globalThis.caches?.open(`seenit ${folder}`).catch(() => undefined);
@@ -132,15 +133,18 @@ export class Files {
     if (known) return known;
     const fetched = await fetchIt();
     const content = await gunzipped(fetched);
-    await this.keep(name, fetched);
+    this.keep(name, fetched); // a scan need not wait for the disk
     return content;
   }
 
-  async keep(name, content) {
-    await this.#cache?.put(new URL(name, this.folder), new Response(content)).catch(() => {}); // it is full
+  /** The device may be full, which costs only a later download. */
+  keep(name, content) {
+    const put = this.#cache?.put(new URL(name, this.folder), new Response(content)).catch(() => {});
+    return (this.#written = this.#written.then(() => put));
   }
 
   async names() {
+    await this.#written;
     const requests = (await this.#cache?.keys().catch(() => [])) ?? [];
     return new Set(requests.map(({ url }) => url.slice(this.folder.href.length)));
   }

@@ -7,8 +7,8 @@ import { hitOf, noResult, pixelsOf, searchOptions } from "./hits.js";
 
 const AT_ONCE = 6; // downloads
 const SEARCH_ROUNDS = 64;
-const LOOK_ROUNDS = 6;
-const LOOK_WAIT_MS = 500; // for details. What is being followed must be verified again soon
+const LOOK_ROUNDS = 12;
+const LOOK_WAIT_MS = { following: 500, idle: 3000 }; // for details. What is followed must be verified again soon
 const RETRY_MS = 2000;
 
 const pathOf = (digest) => `seenit-data/${digest}.bin`;
@@ -182,7 +182,7 @@ export class Packed {
     const looker = {
       records: this.#records,
       online: true,
-      look: async ({ image, request }) => {
+      look: async ({ image, request, isFollowing }) => {
         let deadline;
         for (let round = 1; ; round++) {
           const { findings, wanted } = engine.look_packed(
@@ -194,7 +194,9 @@ export class Packed {
           if (!wanted.length) looker.online = true;
           if (!wanted.length || round === LOOK_ROUNDS) return findings;
           const supplied = this.#supply(wanted).then((came) => (looker.online = came));
-          deadline ??= patient ? new Promise(() => {}) : pause(LOOK_WAIT_MS);
+          deadline ??= patient
+            ? new Promise(() => {})
+            : pause(LOOK_WAIT_MS[isFollowing ? "following" : "idle"]);
           if (!(await Promise.race([supplied, deadline])) || !spotter.address) return findings;
         }
       },

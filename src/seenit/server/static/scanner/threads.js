@@ -38,7 +38,7 @@ export class Thread {
   #call(target, method, values) {
     const [id, callbackAt] = [this.#calls++, values.findIndex((value) => typeof value === "function")];
     if (callbackAt >= 0) this.#callbacks.set(id, values.splice(callbackAt, 1, null)[0]);
-    const transfer = values[0] instanceof ImageBitmap ? [values[0]] : (values[0]?.transfer ?? []);
+    const transfer = values[0]?.transfer ?? [];
     const answer = new Promise((resolve, reject) => {
       if (this.#failure) return reject(this.#failure);
       this.#worker.postMessage({ id, target, method, values, callbackAt }, transfer);

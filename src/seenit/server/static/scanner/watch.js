@@ -7,7 +7,6 @@ import { hitOf, pixelsOf } from "./hits.js";
 export class Following {
   #engine;
   #follower;
-  #pen;
 
   async start(module) {
     this.#engine ??= await startEngine(module);
@@ -15,17 +14,16 @@ export class Following {
     this.#follower = this.#engine.open_follower();
   }
 
-  /** `frame` is as in ImageData, or an ImageBitmap, which is closed. */
-  follow(frame, time_s, fov) {
-    const image = frame?.close ? this.#read(frame) : frame;
+  follow(image, time_s, fov) {
     const { shown, wants_look } = this.#engine.follow(this.#follower, ...pixelsOf(image), time_s, fov);
     const { width, height, data } = image;
     const look = wants_look && {
       image: { width, height, data },
       time_s,
+      isFollowing: shown.length > 0,
       request: this.#engine.ask_look(this.#follower),
     };
-    return { shown, look, transfer: look ? [data.buffer] : [] };
+    return { shown, look, spare: look ? null : data, transfer: [data.buffer] };
   }
 
   take(findings) {
@@ -34,17 +32,6 @@ export class Following {
 
   hurry() {
     this.#engine.hurry(this.#follower);
-  }
-
-  #read(bitmap) {
-    const { width, height } = bitmap;
-    if (this.#pen?.canvas.width !== width || this.#pen.canvas.height !== height) {
-      this.#pen = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
-      this.#pen.globalCompositeOperation = "copy";
-    }
-    this.#pen.drawImage(bitmap, 0, 0);
-    bitmap.close();
-    return this.#pen.getImageData(0, 0, width, height);
   }
 }
 
@@ -78,6 +65,7 @@ export class Looking {
 }
 
 export class Watch {
+  spare = null; // the last frame's array, back from the worker, if it is free to be filled again
   #following;
   #looking;
   #options;
@@ -95,7 +83,8 @@ export class Watch {
   /** Give it each frame, one at a time. Resolves to what is in view. */
   async step(frame, time_s) {
     if (this.#failure) throw this.#failure;
-    const { shown, look } = await this.#following.follow(frame, time_s, this.#options.fov);
+    const { shown, look, spare } = await this.#following.follow(frame, time_s, this.#options.fov);
+    this.spare = spare;
     const looked = look && this.#look(look);
     if (this.#options.patient) await looked;
     else if (looked) looked.catch((error) => (this.#failure = error));
