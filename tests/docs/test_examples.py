@@ -96,6 +96,7 @@ PAGES = {
     "docs/groups.md": (copies, r"^identical [ab]\.jpg 1"),
     "docs/server.md": (covers, r"label='dune'"),
     "docs/live.md": (shop, r"^match match\n(?s:.*)0\.7 \[\('dune'"),
+    "docs/scanner.md": (shop, r"^3 items, \d+ bytes"),
     "docs/video.md": (footage, r"news\.mp4 2\.0 4\.0 "),
     "docs/footage.md": (footage, r"^0\.0 3\.0 is [34]\.\d+ [67]\.\d+ of .*\nposter .*news\.mp4 "),
     "docs/archives.md": (archive, r"map\.tif None .*\n.*report\.pdf 2 "),
