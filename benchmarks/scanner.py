@@ -111,7 +111,7 @@ def entrances(data: Path, work: Path, side: int = 640) -> tuple[int, list[tuple[
 
 
 def memory(data: Path, work: Path) -> None:
-    """The standard pack's index is loaded several times over, which takes the memory of as many more items."""
+    """The standard pack's index is loaded several times, which takes the memory of as many more items."""
     shutil.rmtree(work / "large", ignore_errors=True)
     shutil.copytree(work / "pack", work / "large", copy_function=os.link)
     manifest = json.loads((work / "pack/seenit.json").read_text())
