@@ -39,8 +39,7 @@ def test_a_page_of_a_pdf_is_found_grouped_and_packed(local, tmp_path):
     local.add([tmp_path / "two.pdf", jpeg(2), jpeg(2, (240, 180))])
     assert local.search(picture(1)).hits[0].page == 2
     assert [len(group.ids) for group in local.groups()] == [2]
-    local.pack(tmp_path / "site")
-    assert list((tmp_path / "site").rglob("*.wasm"))
+    assert local.pack(tmp_path / "site").items == 3
 
 
 def test_a_tiled_heic_keeps_its_colours(tmp_path):
