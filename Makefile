@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 LOWEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= 3.15
 
-.PHONY: demo test kernels smoke smoke-lowest smoke-newest lint docs wasm clean
+.PHONY: demo test smoke smoke-lowest smoke-newest lint docs wasm clean
 .PRECIOUS: $(VENV)/.installed-%
 
 demo: $(VENV)/.installed-demo
@@ -15,14 +15,11 @@ demo: $(VENV)/.installed-demo
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
 
-# Compiles the kernels once, which each worker of `make test` would otherwise do for itself.
-kernels: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -q tests/test_smoke.py
-
 smoke: smoke-lowest smoke-newest
 
+# This one runs the checkout itself, and so leaves `make test` its compiled kernels.
 smoke-lowest: $(VENV)/.installed-test
-	.ci/smoke $(VENV) $(LOWEST_PYTHON) lowest-direct
+	.ci/smoke $(VENV) $(LOWEST_PYTHON) lowest-direct --editable
 
 smoke-newest: $(VENV)/.installed-test
 	.ci/smoke $(VENV) $(NEWEST_PYTHON) highest

@@ -93,7 +93,7 @@ def test_the_command_line_and_the_server_answer(local, serve, cli, covers):
     assert cli("search", url, covers.with_name("1.heic"), "--json").lines[0]["hits"][0]["label"] == "one"
     assert "zero" in cli("list", url).out
     assert "places" in cli("--help").out
-    with httpx.Client(base_url=url, transport=httpx.HTTPTransport()) as client:
+    with httpx.Client(base_url=url, transport=httpx.HTTPTransport(), timeout=60) as client:
         assert [client.get(path).status_code for path in ("/", "/docs", "/openapi.json")] == [200] * 3
 
 

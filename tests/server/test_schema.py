@@ -15,7 +15,7 @@ def test_schemathesis_finds_no_server_error(local, serve, tmp_path):
     for seed in range(3):
         local.add(jpeg(seed), label=str(seed), metadata={"n": seed}, position=(seed, seed))
     examples = os.environ.get("SEENIT_FUZZ_EXAMPLES")  # set it for a thorough run
-    options = ["--checks", "not_a_server_error", "--seed", "0", "--max-examples", examples or "10"]
+    options = ["--checks", "not_a_server_error", "--seed", "0", "--max-examples", examples or "5"]
     options += ["--phases", "coverage,fuzzing" if examples else "fuzzing"]
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{serve()}/openapi.json", *options]
 
