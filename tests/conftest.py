@@ -1,4 +1,3 @@
-import gc
 import json
 import uuid
 from dataclasses import dataclass
@@ -9,9 +8,6 @@ import pytest
 from seenit.cli.app import run
 
 pytest_plugins = ["tests.served", "tests.stored"]
-
-# numba keeps millions of objects, and at the usual thresholds the collector walks them again and again.
-gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture(autouse=True)
