@@ -252,10 +252,16 @@ class Collection(BaseCollection):
         result = self.recognise(query, request)
         return replace(result, query=str(Moment(item_id, time_s)), ms=1000 * (time.perf_counter() - started))
 
-    def run_clip(self, video: Clip, request: SearchRequest, longest_s: float | None = None) -> Result:
+    def run_clip(
+        self,
+        video: Clip,
+        request: SearchRequest,
+        longest_s: float | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Result:
         from seenit.video.clips.searching import search_clip
 
-        return search_clip(video, request, self.model, self._with_snapshot, longest_s)
+        return search_clip(video, request, self.model, self._with_snapshot, longest_s, progress)
 
     def run_report(self, request: ReportRequest) -> ReportPage:
         from seenit.video.report import report_page
