@@ -43,6 +43,8 @@ class Model:
             model = cls._from_arrays(_read_arrays(Path(path)))
         if LOCAL not in model:
             raise InputError(f"{path} is not a seenit model; `seenit train` makes one.")
+        if Path(path) != SHIPPED and not all(_is_sound(*each) for each in model.parts.items()):
+            raise InputError(f"The model {path} is damaged; make it again with `seenit train`.")
         return model
 
     @classmethod
@@ -108,6 +110,19 @@ class Model:
 
 def read_part(folder: Path, name: str) -> ModelPart:
     return _read_arrays(folder / f"{name}.npz")
+
+
+def _is_sound(name: str, part: ModelPart) -> bool:
+    """The vocabulary, REVV and the verdict have shapes of their own choosing, and test them when first used."""
+    if name in (EXTRACTOR, RECIPE):
+        return True
+    if name in ("look", "concepts", "neural"):
+        own, shipped = (
+            {key: each.shape for key, each in one.items()} for one in (part, Model.shipped().part(name))
+        )
+        if own != shipped:
+            return False
+    return all(array.dtype.kind in "iuf" and np.isfinite(array).all() for array in part.values())
 
 
 def _npz(arrays: ModelPart) -> bytes:
