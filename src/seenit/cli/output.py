@@ -14,8 +14,15 @@ from typing import Any, TextIO, cast
 
 import typer
 
+from seenit.errors import InputError
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
 _TABLE_ROWS = 500  # laid out at a time, so that a long table starts at once
+
+
+def check_one_format(as_csv: bool, as_json: bool) -> None:
+    if as_csv and as_json:
+        raise InputError("Choose one of --csv and --json.")
 
 
 def print_json(record: Any) -> None:
