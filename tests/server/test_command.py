@@ -23,7 +23,7 @@ from seenit.records.options import SearchRequest
 from seenit.records.results import Result
 from seenit.server import running
 from seenit.server.certificates import self_signed
-from seenit.server.keys import Keys
+from seenit.server.keys import KeyFile
 from seenit.server.running import listen
 from seenit.server.workers import SearchWorkers
 from tests.pictures import jpeg, save
@@ -86,27 +86,46 @@ def test_any_address_but_loopback_gets_keys_a_qr_code_and_https(tmp_path, monkey
     monkeypatch.setattr(running, "listen", lambda host, port: listen("127.0.0.1", 0))  # whatever is asked
     monkeypatch.setattr(uvicorn.Server, "run", lambda server, sockets: None)
 
-    for options, scheme in ([], "http"), (["--phone"], "https"), (["--host", "0.0.0.0"], "https"):
+    for options, scheme, terminal, shown in [
+        ([], "http", True, []),
+        (["--host", "0.0.0.0"], "https", True, ["search", "manage", "code"]),
+        (["--host", "0.0.0.0"], "https", False, []),  # a log
+        (["--phone"], "https", False, ["code"]),
+    ]:
+        monkeypatch.setattr(sys.stdout, "isatty", lambda terminal=terminal: terminal)
         assert run(["serve", str(tmp_path / "shop"), "--jobs", "1", *options]) == 0
-        printed, keys = capsys.readouterr().out, Keys.kept_in(tmp_path / "shop" / "server")
-        assert f"0 items, at {scheme}://" in printed
-        assert [shown in printed for shown in (keys.search, keys.manage, "█")] == [bool(options)] * 3
+        printed, secrets = capsys.readouterr().out, KeyFile.for_server(tmp_path / "shop").stored()
+        assert f"{scheme}://" in printed
+        assert [name for name, text in (secrets | {"code": "█"}).items() if text in printed] == shown
 
 
 def test_behind_a_proxy_there_are_keys_plain_http_and_the_proxys_address(tmp_path, monkeypatch, capsys):
     listen, make_qr, apps, coded = running.listen, segno.make_qr, [], []
     monkeypatch.setattr(running, "listen", lambda host, port: listen("127.0.0.1", 0))
-    monkeypatch.setattr(uvicorn.Server, "run", lambda server, sockets: apps.append(server.config.app))
+    monkeypatch.setattr(uvicorn.Server, "run", lambda server, sockets: apps.append(server.config.app.app))
     monkeypatch.setattr(segno, "make_qr", lambda text: coded.append(text) or make_qr(text))
     command = ["serve", str(tmp_path / "shop"), "--jobs", "1", "--behind-proxy", "https://shop.example/find/"]
 
-    assert run([*command, "--publish-positions"]) == 0
-    assert run([*command, "--publish-footage", "--host", "0.0.0.0"]) == 0
+    assert run([*command, "--publish-positions", "--phone"]) == 0
+    monkeypatch.setenv("SEENIT_PORT", "tcp://192.0.2.1:80")  # as Kubernetes sets it
+    for name, value in {
+        "DB": command[1],
+        "JOBS": "1",
+        "BEHIND_PROXY": command[-1],
+        "PHONE": "true",
+        "PUBLISH_FOOTAGE": "1",
+        "PUBLISH_POSITIONS": "false",
+        "ALLOW_ORIGIN": "https://a.example:443 https://b.example",
+        "TILES": "",
+        "RATE_LIMIT": "5",
+    }.items():
+        monkeypatch.setenv(f"SEENIT_SERVE_{name}", value)
+    assert run(["serve", "--rate-limit", "7"]) == 0
 
     assert capsys.readouterr().out.count("0 items, at http://") == 2
-    assert (
-        coded == [f"https://shop.example/find/#key={Keys.kept_in(tmp_path / 'shop' / 'server').search}"] * 2
-    )
+    assert coded == [f"https://shop.example/find/#key={KeyFile(tmp_path / 'shop').stored()['search']}"] * 2
+    settings = apps[1].state.service.settings
+    assert (settings.origins, settings.rate_limit) == (("https://a.example", "https://b.example"), 7)
     rights = [app.state.visited.access.rights for app in apps]
     assert rights == [{"search", "positions"}, {"search", "footage"}]
 
@@ -120,6 +139,9 @@ def test_mistakes_are_explained(tmp_path, capsys):
             (["--port", "0", "--certificate", str(tmp_path / "absent.pem")], "absent.pem"),
             (["--allow-origin", "*"], "takes one site"),
             (["--behind-proxy", "http://shop.example"], "takes an HTTPS address"),
+            (["--trusted-proxy", "192.0.2.1"], "give --behind-proxy too"),
+            (["--behind-proxy", "https://shop.example", "--trusted-proxy", "cdn"], "takes addresses"),
+            (["--behind-proxy", "https://shop.example", "--trusted-proxy", "::/0"], "every address"),
         ]:
             assert run(["serve", str(tmp_path / "shop"), "--jobs", "1", *options]) == 2
             assert explanation in capsys.readouterr().err

@@ -2,7 +2,6 @@
 
 import http.client
 import socket
-import stat
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import seenit
-from seenit.errors import InputError, RemoteError
+from seenit.errors import RemoteError
 from seenit.server import limits
 from seenit.server.app import create_app
 from seenit.server.keys import Keys
@@ -155,18 +154,6 @@ def test_every_operation_needs_a_key_and_the_search_key_changes_nothing(local, s
             searcher.remove(1)
     with seenit.open(url, key=KEYS.manage) as manager:
         assert manager.remove(1)[0].label == "kept"
-
-
-def test_keys_are_made_once_and_kept_private(tmp_path, monkeypatch):
-    made = Keys.kept_in(tmp_path / "server")
-
-    assert Keys.kept_in(tmp_path / "server") == made != Keys.kept_in(tmp_path / "other")
-    assert stat.S_IMODE((tmp_path / "server" / "keys.json").stat().st_mode) == 0o600
-    monkeypatch.setenv("SEENIT_MANAGE_KEY", KEYS.manage)
-    assert Keys.kept_in(tmp_path / "server") == Keys(made.search, KEYS.manage)
-    monkeypatch.setenv("SEENIT_MANAGE_KEY", "short")
-    with pytest.raises(InputError, match="16 to 200"):
-        Keys.kept_in(tmp_path / "server")
 
 
 def test_a_request_cannot_name_a_file_for_the_server_to_read(local, serve, http_client, tmp_path):

@@ -72,12 +72,19 @@ class Commands:
         self.typer = typer.Typer(name=group, help=help, no_args_is_help=True, rich_markup_mode=None)
         self._program = f"seenit {group}" if group else "seenit"
 
-    def add(self, name: str, *examples: str) -> Callable[[Command], Command]:
-        """Decorate a command. Each example is its arguments, or else a whole line of another command."""
+    def add(self, name: str, *examples: str, variables: str | None = None) -> Callable[[Command], Command]:
+        """Decorate a command. Each example is its arguments, or else a whole line of another command.
+
+        With `variables`, each option may also be set in the environment, behind that prefix.
+        """
         lines = (
             each if each.startswith("seenit ") else f"{self._program} {name} {each}" for each in examples
         )
-        register = self.typer.command(name, epilog="\n  ".join(["\b\nExamples:", *lines]))
+        register = self.typer.command(
+            name,
+            epilog="\n  ".join(["\b\nExamples:", *lines]),
+            context_settings={"auto_envvar_prefix": variables},
+        )
         return lambda command: register(with_groups(command))
 
 

@@ -17,6 +17,7 @@ from seenit.errors import RemoteError, SeenitError
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 3.0  # between attempts to connect again
 _MAX_REPLY_BYTES = 16 * 2**20  # a dozen views, each with the most metadata that an item may have
 _PING_S = 20.0
+_PASSING = (429, 503)  # refusals after which a broken stream goes on trying
 
 
 class SocketLink:
@@ -33,6 +34,8 @@ class SocketLink:
         try:
             self._arrived.put(self._connect())
         except (OSError, WebSocketException) as error:
+            if isinstance(error, InvalidStatus) and (said := error_in(bytes(error.response.body))):
+                raise said from None
             raise RemoteError(
                 f"{transport.url} cannot be reached for a stream ({error}): is `seenit serve` running there?"
             ) from None
@@ -82,6 +85,8 @@ class SocketLink:
                 max_size=_MAX_REPLY_BYTES,
             ).__enter__()
         except InvalidStatus as refusal:
+            if refusal.response.status_code in _PASSING:
+                raise
             raise error_in(bytes(refusal.response.body)) or refusal from None
 
     def _reconnect(self, lost: ClientConnection) -> None:

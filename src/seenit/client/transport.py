@@ -23,6 +23,7 @@ CONNECT_S = 5.0
 ANSWER_S = 60.0  # read time-out
 SLOW_ANSWER = httpx.Timeout(3600.0, connect=CONNECT_S)  # the `timeout` of work that grows with the collection
 PAUSES_S = (0.1, 0.4, 1.5)  # before each retry
+PATIENCE_S = 60.0  # the most that one request waits, in all, for a server that asks it to
 
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _BROKEN_OFF = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
@@ -129,18 +130,26 @@ class Transport:
         harmless = _NOT_SENT + _BROKEN_OFF if repeatable else _NOT_SENT
         for pause_s in PAUSES_S:
             try:
-                response = self._http.send(request, stream=True)
+                response = self._send_patiently(request)
             except harmless:
                 pass
             else:
                 passing = (
                     repeatable and response.status_code in _GATEWAY_FAILED and not error_in(response.read())
                 )
-                if response.status_code != 429 and not passing:
+                if not passing and (response.status_code != 429 or _asked_wait_s(response)):
                     return response
                 response.close()
             time.sleep(pause_s * random.uniform(0.7, 1.3))  # jitter, so that clients do not retry together
-        return self._http.send(request, stream=True)
+        return self._send_patiently(request)
+
+    def _send_patiently(self, request: httpx.Request) -> httpx.Response:
+        left_s = PATIENCE_S
+        while 0 < (wait_s := _asked_wait_s(response := self._http.send(request, stream=True))) <= left_s:
+            response.close()
+            left_s -= wait_s
+            time.sleep(wait_s + random.uniform(0, 0.3))
+        return response
 
     def _foreign(self, response: httpx.Response) -> RemoteError:
         said = f"{response.status_code} {response.reason_phrase}"
@@ -170,6 +179,12 @@ class RemoteCapability:
     @property
     def source_prefix(self) -> str:
         return self._transport.source_prefix
+
+
+def _asked_wait_s(response: httpx.Response) -> int:
+    """Return the seconds of a 429's `Retry-After`, or else 0."""
+    seconds = response.headers.get("retry-after", "")
+    return int(seconds[:9]) if response.status_code == 429 and seconds.isdecimal() else 0
 
 
 def error_in(reply: bytes | str) -> SeenitError | None:

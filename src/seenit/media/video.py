@@ -25,6 +25,7 @@ from seenit.media.exif import recorded_position
 from seenit.media.files import unreadable
 from seenit.media.formats import check_size
 from seenit.media.frames import Frame
+from seenit.system.cancelling import check_cancelled
 from seenit.system.threads import usable_cores
 
 __all__ = ["Frame", "Video"]
@@ -181,6 +182,7 @@ class Video:
     def _webp_frames(self, animation: WebpAnimation) -> Iterator[Frame]:
         try:
             for time_s, frame in animation.frames():
+                check_cancelled()
                 self.reached_s = time_s + 1 / self.frame_rate
                 yield Frame(frame, time_s, name=self.name)
             self.reached_s = animation.duration_s
@@ -230,6 +232,7 @@ class Video:
         # PyAV raises IndexError at the end of a file in which a stream has begun late.
         with contextlib.suppress(av.FFmpegError, IndexError):
             for packet in self._container.demux():
+                check_cancelled()
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     end_s = max(end_s, self._seconds(stamp + (packet.duration or 0), packet.stream))
                 if packet.size and packet.stream is self._stream:

@@ -1,5 +1,6 @@
 """The ASGI application: the API below /v1, the page at / and the API's documentation at /docs."""
 
+import asyncio
 import importlib
 import mimetypes
 from collections.abc import AsyncIterator
@@ -10,17 +11,20 @@ from typing import Any
 
 from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from seenit.collection.base import BaseCollection
 from seenit.packing.layout import PACK_FORMAT
+from seenit.server.addresses import Addresses
 from seenit.server.answers import RunSearch
 from seenit.server.examples import add_examples
 from seenit.server.guard import API_PREFIX, SCANNER_PREFIX, Guard
 from seenit.server.limits import StreamLimit
 from seenit.server.metrics import Measured
 from seenit.server.problems import explain_errors
+from seenit.server.rates import RateLimit
+from seenit.server.request_log import RequestLog
 from seenit.server.routes import MODULES
 from seenit.server.service import ServerSettings, Service
 from seenit.server.tiles import tile_origin
@@ -60,7 +64,7 @@ def create_app(
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         collection.scans.start()
         yield
-        service.close()
+        await asyncio.to_thread(service.close)  # so that cancelled requests can end meanwhile
 
     app = _Api(
         title="seenit",
@@ -71,20 +75,35 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
         lifespan=lifespan,
+        redirect_slashes=False,  # behind a proxy, those redirects would lose the prefix and HTTPS
     )
     app.state.service, app.state.visited = service, service.for_visitors()
     explain_errors(app)
+    paths = [f"{API_PREFIX}/docs/openapi.json/static/swagger", *(file.name for file in _STATIC.rglob("*"))]
     for name in MODULES:
         routes = importlib.import_module(f"seenit.server.routes.{name}").routes
         app.include_router(routes.search, prefix=API_PREFIX)
         app.include_router(routes.manage, prefix=API_PREFIX)
+        paths += [getattr(route, "path", "") for route in (*routes.search.routes, *routes.manage.routes)]
     _add_pages(app)
     image_origins = [tile_origin(settings.tiles)] if settings.tiles else []
-    app.add_middleware(StreamLimit)
-    app.add_middleware(Guard, settings.keys, service.sessions, settings.origins, image_origins)
+    addresses = Addresses(settings.proxy)
+    app.add_middleware(StreamLimit)  # the innermost
+    if settings.keys and settings.rate_limit:
+        app.add_middleware(RateLimit, settings.rate_limit, addresses)
+    app.add_middleware(
+        Guard, settings.keys, service.sessions, settings.origins, image_origins, settings.proxy
+    )
     if settings.origins:  # outside the guard, as a browser's preflight request carries no key
-        app.add_middleware(CORSMiddleware, settings.origins, allow_methods=["*"], allow_headers=["*"])
+        app.add_middleware(
+            CORSMiddleware,
+            settings.origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After"],
+        )
     app.add_middleware(Measured, service.metrics)
+    app.add_middleware(RequestLog, paths, addresses)
     return app
 
 
@@ -103,6 +122,10 @@ def _add_pages(app: FastAPI) -> None:
     async def manifest() -> Response:
         """Tell `seenit.js` that this address is a server's, and not a pack's."""
         return JSONResponse({"format": PACK_FORMAT, "server": "./"}, headers=_REVALIDATE)
+
+    @app.get(SCANNER_PREFIX, include_in_schema=False)
+    async def scanner() -> Response:
+        return RedirectResponse(f".{SCANNER_PREFIX}/")
 
     app.mount(SCANNER_PREFIX, _PageFiles(directory=_STATIC / "scanner", html=True), "scanner")
     app.mount("/static", _PageFiles(directory=_STATIC), "static")

@@ -2,14 +2,20 @@
 
 import functools
 import ipaddress
+import logging
 import re
 from collections.abc import Collection
+from contextlib import suppress
+from urllib.parse import urlsplit
 
+from fastapi import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from seenit.server.keys import Keys, Role
+from seenit.errors import InputError, RemoteError, SeenitError
+from seenit.server.addresses import ReverseProxy
+from seenit.server.keys import KeyFile, Keys, Role
 from seenit.server.problems import refusal
 from seenit.server.sessions import Sessions
 
@@ -22,6 +28,17 @@ _KEYLESS = {
 }
 _NOBODY = "'none'"
 _PROXY_HEADERS = {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"}
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
+
+_log = logging.getLogger(__name__)
+
+
+def origin_of(url: str) -> str:
+    """Return a site's address as browsers send it in `Origin`."""
+    parts = urlsplit(url.lower())
+    if parts.scheme not in ("http", "https") or not parts.hostname or "*" in url:
+        raise InputError(f"--allow-origin takes one site, such as https://shop.example, not {url!r}.")
+    return f"{parts.scheme}://{parts.netloc.removesuffix(':443' if parts.scheme == 'https' else ':80')}"
 
 
 @functools.lru_cache(maxsize=16)
@@ -55,15 +72,18 @@ class Guard:
     def __init__(
         self,
         app: ASGIApp,
-        keys: Keys | None,
+        keys: Keys | KeyFile | None,
         sessions: Sessions | None,
         origins: Collection[str],
         image_origins: Collection[str],
+        proxy: ReverseProxy | None,
     ) -> None:
         self._app = app
         self._keys = keys
         self._sessions = sessions
         self._origins = origins
+        self._own_origin = origin_of(proxy.url) if proxy else None
+        self._complaint = ""
         self._headers = _safety_headers(image_origins)
         self._scanner_headers = _safety_headers(image_origins, origins)
 
@@ -81,8 +101,34 @@ class Guard:
                 message["subprotocol"] = _SUBPROTOCOL
             await send(message)
 
-        answer = self._refusal(HTTPConnection(scope)) or self._app
+        connection = HTTPConnection(scope)
+        try:
+            answer = self._refusal(connection) or self._app
+            self._complaint = ""
+        except (SeenitError, OSError) as error:
+            if self._complaint != str(error):
+                self._complaint = str(error)
+                _log.error("Every request is refused until the keys can be read. %s", error)
+            answer = refusal(503, "The server cannot read its keys: its log tells the owner why.")
+        if getattr(connection.state, "key", None):
+            receive = functools.partial(self._receive_while_allowed, connection, receive)
         return await answer(scope, receive, send_safely)
+
+    async def _receive_while_allowed(self, connection: HTTPConnection, receive: Receive) -> Message:
+        """A stream or an upload ends with its key. An idle stream is checked each time that it polls."""
+        self._require_key(connection)
+        message = await receive()
+        self._require_key(connection)
+        return message
+
+    def _require_key(self, connection: HTTPConnection) -> None:
+        with suppress(SeenitError, OSError):
+            role = self._keys and self._keys.current().role_of(connection.state.key)
+            if role in ("manage", connection.state.role):
+                return
+        message = "That key has been withdrawn: ask the server's owner for the new one."
+        is_stream = connection.scope["type"] == "websocket"
+        raise RemoteError(message) if is_stream else HTTPException(401, message, _CHALLENGE)
 
     def _refusal(self, connection: HTTPConnection) -> Response | None:
         if self._keys is None and not _is_local(connection):
@@ -90,22 +136,27 @@ class Guard:
         path = _route_path(connection.scope)
         if not path.startswith(API_PREFIX):
             return None  # the page and the API's description hold nothing of the collection
-        if (foreign := _is_foreign(connection)) and connection.headers.get("origin") not in self._origins:
+        foreign = _is_foreign(connection, self._own_origin)
+        if foreign and connection.headers.get("origin") not in self._origins:
             return refusal(403, "Other sites may not use this server, unless --allow-origin names them.")
         connection.state.role = self._role(connection, foreign)
         if connection.state.role is None and (connection.scope.get("method"), path) not in _KEYLESS:
-            advice = "This server needs one of the keys that it printed: set SEENIT_KEY, or pass `key`."
-            return refusal(401, advice, {"WWW-Authenticate": "Bearer"})
+            advice = (
+                "This server needs one of the keys that `seenit keys` shows: set SEENIT_KEY, or pass `key`."
+            )
+            return refusal(401, advice, _CHALLENGE)
         return None
 
     def _role(self, connection: HTTPConnection, foreign: bool) -> Role | None:
         """Another site may change the collection only with its own key, never with the page's session."""
         if self._keys is None or self._sessions is None:
             return "search" if foreign else "manage"
-        if (key := _key_in(connection)) is not None:
-            return self._keys.role_of(key)
-        role = self._sessions.role_of(connection)
-        return "search" if role and foreign else role
+        keys, own_key = self._keys.current(), _key_in(connection)
+        key = self._sessions.key_of(connection) if own_key is None else own_key
+        if key is None or (role := keys.role_of(key)) is None:
+            return None
+        connection.state.key = key
+        return "search" if foreign and own_key is None else role
 
 
 def _key_in(connection: HTTPConnection) -> str | None:
@@ -130,11 +181,11 @@ def _is_local(connection: HTTPConnection) -> bool:
     )
 
 
-def _is_foreign(connection: HTTPConnection) -> bool:
-    """Tell whether a browser sent this for a page of another origin."""
+def _is_foreign(connection: HTTPConnection, own_origin: str | None) -> bool:
+    """Tell whether a browser sent this for a page of another origin. A proxy may have changed `Host`."""
     headers = connection.headers
     if (origin := headers.get("origin")) is not None:
-        return origin.partition("://")[2].lower() != headers.get("host", "").lower()
+        return origin != own_origin and origin.partition("://")[2].lower() != headers.get("host", "").lower()
     return headers.get("sec-fetch-site") in ("cross-site", "same-site")  # as from an <img>
 
 

@@ -8,11 +8,13 @@ from fastapi import HTTPException, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seenit.server.problems import refusal
+from seenit.server.rates import allowance_of, too_fast
 
 MAX_JSON_BYTES = 16_000_000
 MAX_UPLOAD_BYTES = 256_000_000  # a 200-megapixel phone writes JPEGs of 30 to 100 MB
 MAX_WAITING = 256  # requests that carry work, being received, queued or answered
 MAX_WAITING_BYTES = 1_000_000_000
+MAX_VISITORS_BYTES = 300_000_000  # of those, for one visitor
 MAX_STREAMS = 256  # WebSockets, each of which polls for replies twice a second
 MAX_STREAM_MESSAGE_BYTES = 1_000_000
 STALL_S = 60.0  # an upload that sends nothing for this long gives up its place
@@ -34,7 +36,7 @@ class Admission:
         if self.waiting >= self.max_waiting:
             raise _busy()
         received = held = 0
-        complete = False
+        complete, allowance = False, allowance_of(request)
 
         async def receive() -> Message:
             nonlocal received, held, complete
@@ -48,8 +50,12 @@ class Admission:
             growth = min(received, MAX_UPLOAD_BYTES) - held  # what is larger goes to disk
             held += growth
             self.waiting_bytes += growth
+            if allowance:
+                allowance.held_bytes += growth
             if received > max_bytes:
                 raise _too_large(max_bytes)
+            if growth and allowance and allowance.held_bytes > MAX_VISITORS_BYTES:
+                raise too_fast(1)
             if growth and self.waiting_bytes > MAX_WAITING_BYTES:
                 raise _busy()
             return message
@@ -60,6 +66,8 @@ class Admission:
         finally:
             self.waiting -= 1
             self.waiting_bytes -= held
+            if allowance:
+                allowance.held_bytes -= held
 
 
 class StreamLimit:

@@ -1,6 +1,8 @@
 """How errors leave the server: a status, and a JSON object with one sentence and the error's kind."""
 
+import errno
 import json
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
@@ -21,6 +23,9 @@ from seenit.errors import (
 
 _STATUS_OF = {LimitError: 413, InputError: 400, NotFoundError: 404, CollectionError: 503, SeenitError: 502}
 _KIND_OF = {400: InputError, 413: LimitError, 422: InputError}
+_CALLER_LEFT = 499  # as nginx logs it
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,13 @@ async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, SeenitError):
         status = next(status for kind, status in _STATUS_OF.items() if isinstance(error, kind))
         return _response(status, error)
+    # FastAPI calls whatever goes wrong while it reads a body a fault of the body.
+    cause = error.__cause__ if isinstance(error, HTTPException) else error
+    if isinstance(cause, ClientDisconnect):
+        return refusal(_CALLER_LEFT, "The request was broken off.")
+    if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
+        _log.error("A request found no room on the disk. Uploads pass through the folder that TMPDIR names.")
+        return _response(503, CollectionError("The server has no room left on its disk: tell its owner."))
     if isinstance(error, HTTPException) and error.status_code in (404, 405):
         message = f"This server has no {request.method} {request.scope['path']}: its API is listed at /docs."
         return refusal(error.status_code, message, error.headers)
@@ -55,8 +67,6 @@ async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return refusal(422, f"`{'.'.join(map(str, first['loc']))}` cannot be used: {first['msg']}.")
-    if isinstance(error, ClientDisconnect):
-        return refusal(400, "The upload was broken off.")
     return refusal(500, "The server met an error that it did not expect: its log has the details.")
 
 

@@ -29,6 +29,7 @@ from seenit.server.access import Access
 from seenit.server.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from seenit.server.problems import Problem
 from seenit.server.service import Service
+from seenit.server.working import caller
 
 _QUICK_BYTES = 50_000  # a longer answer is filtered on a thread, so that it does not block the event loop
 
@@ -64,6 +65,7 @@ class _SearchRoute(APIRoute):
                 return await handle(admitted)
 
         async def handle_if_allowed(request: Request) -> Response:
+            caller.set(request)
             access = service_for(request).access
             if access.is_owner:
                 return await handle_within_limits(request)
@@ -140,6 +142,7 @@ def service_for(connection: HTTPConnection) -> Service:
 async def _service(connection: HTTPConnection) -> Service:
     service = service_for(connection)
     if connection.scope["type"] == "websocket":  # FastAPI's route classes handle only HTTP
+        caller.set(connection)
         service.access.admit(connection.scope["route"].name, connection.query_params)
     return service
 

@@ -1,19 +1,24 @@
 """Listening on an address, with the keys and the certificate that it calls for."""
 
+import asyncio
 import errno
 import ipaddress
 import os
 import socket
 import ssl
+from collections.abc import Callable
 from pathlib import Path
+from types import FrameType
 from typing import NamedTuple
 
 import ifaddr
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seenit.errors import InputError
 from seenit.server.limits import MAX_STREAM_MESSAGE_BYTES
+from seenit.server.problems import refusal
+from seenit.server.stopping import STOP_TIMEOUT_S
 
 DEFAULT_PORT = 8000
 _SPARE_PORTS = 20
@@ -60,19 +65,59 @@ def url_of(host: str, listener: socket.socket, secure: bool) -> str:
     return f"http{'s' * secure}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
-def server_for(app: FastAPI, tls: Tls | None = None) -> uvicorn.Server:
-    """Return a server to `run([listener])`."""
+class _Server(uvicorn.Server):
+    on_signal: Callable[[], None] | None = None
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if self.on_signal:
+            self.on_signal()
+        super().handle_exit(sig, frame)
+
+
+class _Interruptible:
+    """Explains a request that a stop has cancelled, for which uvicorn has a 500 and a traceback."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answered = scope["type"] != "http"
+
+        async def note_answer(message: Message) -> None:
+            nonlocal answered
+            answered = True
+            await send(message)
+
+        try:
+            await self.app(scope, receive, note_answer)
+        except asyncio.CancelledError:
+            if not answered:
+                message = (
+                    "The server stopped before it could answer, so a change may or may not have been made."
+                )
+                await refusal(503, message)(scope, receive, send)
+
+
+def server_for(
+    app: ASGIApp,
+    tls: Tls | None = None,
+    stop_timeout_s: int = STOP_TIMEOUT_S,
+    on_signal: Callable[[], None] | None = None,
+) -> uvicorn.Server:
+    """Return a server to `run([listener])`. `on_signal` is called when a signal tells it to stop."""
     for path in filter(None, tls or ()):
         if not path.is_file():
             raise InputError(f"There is no file {path}.")
     config = uvicorn.Config(
-        app,
+        _Interruptible(app),
         loop="asyncio",
+        log_config=None,
         log_level="warning",
-        access_log=False,
+        access_log=False,  # its lines hold the query, and so the session's token
+        proxy_headers=False,  # see `Addresses`
         server_header=False,
         timeout_keep_alive=75,  # longer than clients keep an idle connection, so none writes to a closing one
-        timeout_graceful_shutdown=10,
+        timeout_graceful_shutdown=stop_timeout_s,
         ws_max_size=MAX_STREAM_MESSAGE_BYTES,
         ssl_certfile=tls.certificate if tls else None,
         ssl_keyfile=tls.private_key if tls else None,
@@ -81,4 +126,6 @@ def server_for(app: FastAPI, tls: Tls | None = None) -> uvicorn.Server:
         config.load()
     except ssl.SSLError:
         raise InputError("The certificate cannot be used: it and its key must be in PEM form.") from None
-    return uvicorn.Server(config)
+    server = _Server(config)
+    server.on_signal = on_signal
+    return server

@@ -1,6 +1,5 @@
 """What routes work with: the collection, the settings and the threads."""
 
-import asyncio
 import copy
 import threading
 from collections.abc import Callable
@@ -15,13 +14,16 @@ from seenit.records.options import SearchRequest
 from seenit.records.results import Result
 from seenit.scans.records import ScanKind
 from seenit.server.access import Access
+from seenit.server.addresses import ReverseProxy
 from seenit.server.answers import Answered, RunSearch
-from seenit.server.keys import Keys, Role
+from seenit.server.keys import KeyFile, Keys, Role
 from seenit.server.limits import MAX_WAITING, Admission
 from seenit.server.metrics import Metrics
+from seenit.server.rates import SEARCHES_A_MINUTE
 from seenit.server.sessions import Sessions
 from seenit.server.visitors import VisitedCollection
 from seenit.server.watching import Watching
+from seenit.server.working import run_for_caller
 from seenit.system.threads import usable_cores
 
 Arguments = ParamSpec("Arguments")
@@ -34,7 +36,7 @@ _QUIET_S = 1.0
 @dataclass(frozen=True)
 class ServerSettings:
     name: str = "collection"  # what the page calls it
-    keys: Keys | None = None  # without keys, only this machine may connect, and it may do anything
+    keys: Keys | KeyFile | None = None  # without keys, only this machine may connect, and it may do anything
     origins: tuple[str, ...] = ()  # other sites whose pages may call the API
     tiles: str | None = None  # the address of the map's tiles, with {z}, {x} and {y}; by default it has none
     tiles_credit: str | None = None
@@ -42,6 +44,8 @@ class ServerSettings:
     max_waiting: int = MAX_WAITING
     publish_positions: bool = False  # the key to search reads where photos were taken, and uses landmarks
     publish_footage: bool = False  # the key to search plays and downloads the original videos
+    rate_limit: int = SEARCHES_A_MINUTE  # for each visitor of a server with keys; 0 for none
+    proxy: ReverseProxy | None = None
 
 
 class Service:
@@ -59,8 +63,9 @@ class Service:
         self.metrics.waiting.set_function(lambda: self.admission.waiting)
         self.metrics.items.set_function(collection.__len__)
         self.jobs = jobs = settings.jobs or usable_cores()
-        # Two pools, so that no search queues behind a long import or waits for the writer's lock.
+        # Apart, so that no photo search queues behind a clip or an import, or waits for the writer's lock.
         self._searching = ThreadPoolExecutor(jobs, "seenit-search")
+        self._searching_clips = ThreadPoolExecutor(jobs, "seenit-search-clip")
         self.adding = ThreadPoolExecutor(jobs, "seenit-add")
         self.watching = Watching(jobs)
         self.preparer = collection.preparer(jobs)
@@ -80,14 +85,25 @@ class Service:
     async def compute(
         self, function: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Answer:
-        """Run a search, or other work that keeps a core busy, when one of the threads is free."""
-        return await asyncio.wrap_future(self._searching.submit(function, *args, **kwargs))
+        """Run a search, or other work that keeps a core busy, when one of the threads is free.
+
+        If the caller hangs up, work that is queued is dropped, and work on a video stops.
+        """
+        return await run_for_caller(self._searching, partial(function, *args, **kwargs))
 
     async def search(
         self, function: Callable[Arguments, Found], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Found:
         """`compute` a search for items, and count its verdict."""
         result = await self.compute(function, *args, **kwargs)
+        self.metrics.verdicts.labels(result.verdict).inc()
+        return result
+
+    async def search_clip(
+        self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Like `search`, for a query that may take minutes."""
+        result = await run_for_caller(self._searching_clips, partial(function, *args, **kwargs))
         self.metrics.verdicts.labels(result.verdict).inc()
         return result
 
@@ -104,11 +120,14 @@ class Service:
             self._settling.start()
 
     def close(self) -> None:
-        self._searching.shutdown(cancel_futures=True)
-        self.adding.shutdown(cancel_futures=True)
-        self.watching.close()
-        self.preparer.close()
+        """The scan log comes first, since the rest may outlast the time that a stop is given."""
         self.collection.scans.close()
+        self.adding.shutdown(wait=False, cancel_futures=True)
+        self.watching.close()
+        self._searching.shutdown(cancel_futures=True)
+        self._searching_clips.shutdown(cancel_futures=True)
+        self.adding.shutdown()
+        self.preparer.close()
         if self._settling.is_alive():
             self._settling.cancel()
             self._settling.join()

@@ -12,7 +12,7 @@ import time
 
 from starlette.requests import HTTPConnection
 
-from seenit.server.keys import Keys, Role
+from seenit.server.keys import KeyFile, Keys, Role
 
 LIFE_S = 12 * 3600
 TOKEN_PARAMETER = "session"
@@ -29,31 +29,41 @@ def cookie_name(connection: HTTPConnection) -> str:
 class Sessions:
     """A session is signed with the key that began it: it outlasts a restart, and ends if that key changes."""
 
-    def __init__(self, keys: Keys) -> None:
+    def __init__(self, keys: Keys | KeyFile) -> None:
         self._keys = keys
         self._ended: dict[Role, dict[str, None]] = {"search": {}, "manage": {}}  # oldest first
 
-    def begin(self, role: Role) -> tuple[str, str]:
+    def begin(self, role: Role, key: str) -> tuple[str, str]:
         """Return the token and the cookie."""
         token = f"{role}.{int(time.time()) + LIFE_S}.{secrets.token_urlsafe(12)}"
-        return token, self._signature(role, token)
+        return token, _signature(key, token)
 
-    def role_of(self, connection: HTTPConnection) -> Role | None:
+    def key_of(self, connection: HTTPConnection) -> str | None:
+        """Return the key that began a request's session, if both still hold."""
         token = connection.query_params.get(TOKEN_PARAMETER, "")
         if not (parts := _TOKEN.fullmatch(token)) or int(parts[2]) <= time.time():
             return None
-        role: Role = "manage" if parts[1] == "manage" else "search"
+        if token in self._ended[role := _role_in(token)]:
+            return None
         cookie = connection.cookies.get(cookie_name(connection), "").encode(errors="replace")
-        signed = hmac.compare_digest(cookie, self._signature(role, token).encode())
-        return role if signed and token not in self._ended[role] else None
+        keys = self._keys.current().valid(role)
+        return next(
+            (key for key in keys if hmac.compare_digest(cookie, _signature(key, token).encode())), None
+        )
 
     def end(self, connection: HTTPConnection) -> None:
         """Refuse a request's session from now on, even if someone has copied both halves."""
-        if role := self.role_of(connection):
-            ended = self._ended[role]
-            ended[connection.query_params[TOKEN_PARAMETER]] = None
+        if self.key_of(connection):
+            token = connection.query_params[TOKEN_PARAMETER]
+            ended = self._ended[_role_in(token)]
+            ended[token] = None
             if len(ended) > _MOST_ENDED:
                 del ended[next(iter(ended))]
 
-    def _signature(self, role: Role, token: str) -> str:
-        return hmac.new(getattr(self._keys, role).encode(), token.encode(), "sha256").hexdigest()
+
+def _role_in(token: str) -> Role:
+    return "manage" if token.startswith("manage.") else "search"
+
+
+def _signature(key: str, token: str) -> str:
+    return hmac.new(key.encode(), token.encode(), "sha256").hexdigest()

@@ -1,6 +1,7 @@
 """What a server holds for video: threads that convert it, the parts last watched, and uploads under way."""
 
 import asyncio
+import secrets
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from seenit.errors import InputError, NotFoundError
+from seenit.server.working import run_for_caller
 
 MAX_CACHED_BYTES = 64_000_000  # in memory only, so that a removed video leaves nothing on disk
 Made = TypeVar("Made")
@@ -37,12 +39,13 @@ class Watching:
         self._parts: OrderedDict[Hashable, bytes] = OrderedDict()  # these two on the event loop only
         self._making: dict[Hashable, asyncio.Future[bytes]] = {}
         self._uploads: dict[str, Indexing] = {}
+        self._closed = False
 
     async def compute(self, work: Callable[[], Made]) -> Made:
-        return await asyncio.wrap_future(self._converting.submit(work))
+        return await run_for_caller(self._converting, work)
 
     async def cut(self, work: Callable[[], None]) -> None:
-        await asyncio.wrap_future(self._cutting.submit(work))
+        await run_for_caller(self._cutting, work)
 
     async def part(self, key: Hashable, convert: Callable[[], bytes]) -> bytes:
         """All who ask for one part share one conversion."""
@@ -55,7 +58,7 @@ class Watching:
 
     async def _make(self, key: Hashable, convert: Callable[[], bytes]) -> bytes:
         try:
-            content = self._parts[key] = await self.compute(convert)
+            content = self._parts[key] = await run_for_caller(self._converting, convert, shared=True)
         finally:
             del self._making[key]
         held = sum(map(len, self._parts.values()))
@@ -66,13 +69,12 @@ class Watching:
     @contextmanager
     def indexing(self, ticket: str | None) -> Iterator[Indexing]:
         """Let an upload be asked about, and stopped, by the ticket that its sender made up."""
-        indexing = Indexing()
-        if ticket:
-            self._uploads[ticket] = indexing
+        ticket = ticket or secrets.token_hex()
+        indexing = self._uploads[ticket] = Indexing(stopped=self._closed)
         try:
             yield indexing
         finally:
-            self._uploads.pop(ticket or "", None)
+            self._uploads.pop(ticket, None)
 
     def upload(self, ticket: str) -> Indexing:
         if (indexing := self._uploads.get(ticket)) is None:
@@ -80,5 +82,8 @@ class Watching:
         return indexing
 
     def close(self) -> None:
+        self._closed = True
+        for indexing in [*self._uploads.values()]:
+            indexing.stopped = True
         for threads in (self._converting, self._cutting):
             threads.shutdown(cancel_futures=True)

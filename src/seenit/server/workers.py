@@ -5,8 +5,10 @@ A decoder that crashes on an upload also takes only its worker with it.
 """
 
 import gc
+import logging
 import os
 import queue
+import signal
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +17,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from seenit.collection.local import Collection
-from seenit.errors import KINDS, SeenitError, kind_of
+from seenit.errors import KINDS, RemoteError, SeenitError, kind_of
 from seenit.records.options import SearchRequest
 from seenit.server.answers import Answered
 from seenit.system.processes import Message, Worker, serve
@@ -23,6 +25,9 @@ from seenit.system.threads import usable_cores
 
 _MOST_BY_DEFAULT = 8  # each holds its own copy of numba and of the model
 _REQUEST = TypeAdapter(SearchRequest)
+_FAULT = b"fault"
+
+_log = logging.getLogger(__name__)
 
 
 class SearchWorkers:
@@ -32,18 +37,29 @@ class SearchWorkers:
         count = count or min(usable_cores(), _MOST_BY_DEFAULT)
         self._folder = folder
         self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()  # the last one used has the warmest caches
+        self._workers = {Worker(__name__) for _ in range(count)}
         with ThreadPoolExecutor(count) as pool:
-            for worker in pool.map(self._warmed, [Worker(__name__) for _ in range(count)]):
-                self._idle.put(worker)
+            try:
+                for worker in pool.map(self._warmed, [*self._workers]):
+                    self._idle.put(worker)
+            except BaseException:  # such as a stop, which would otherwise wait for all of them to warm up
+                self.kill()
+                raise
 
     def run_search(self, photo: bytes, request: SearchRequest) -> Answered:
         worker = self._idle.get()
         try:
             if worker.process.poll() is not None:
-                worker = self._warmed(Worker(__name__))
+                _log.warning("A worker stopped with status %d, and is replaced.", worker.process.returncode)
+                self._workers.discard(worker)
+                self._workers.add(worker := Worker(__name__))
+                self._warmed(worker)
             word, body = worker.ask([_REQUEST.dump_json(request), photo])
         finally:
             self._idle.put(worker)
+        if word == _FAULT:
+            _log.error("A search failed.", extra={"trace": body.decode()})
+            raise RemoteError("The search failed: the server's log has the details.")
         if (name := word.decode()) in KINDS:
             raise KINDS[name](body.decode())
         return Answered(name, body)
@@ -51,6 +67,11 @@ class SearchWorkers:
     def close(self) -> None:
         while not self._idle.empty():
             self._idle.get().close()
+
+    def kill(self) -> None:
+        """End them even in the middle of a search."""
+        for worker in [*self._workers]:
+            worker.process.kill()
 
     def _warmed(self, worker: Worker) -> Worker:
         worker.ask([os.fsencode(self._folder)])
@@ -76,9 +97,10 @@ def _answer(collection: Collection, photo: bytes, request: SearchRequest) -> Mes
     except SeenitError as error:
         return kind_of(error).encode(), str(error).encode(errors="backslashreplace")
     except Exception:
-        traceback.print_exc()
-        return b"RemoteError", b"The search failed: the server's log has the details."
+        return _FAULT, traceback.format_exc().encode(errors="backslashreplace")
 
 
 if __name__ == "__main__":
+    # A service manager may signal every process, while the server still needs these to finish its requests.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     serve(_work)

@@ -1,15 +1,18 @@
-"""`seenit serve`."""
+"""`seenit serve` and `seenit keys`."""
 
 import contextlib
 import gc
 import io
+import ipaddress
+import logging
 import os
 import re
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import quote, urlsplit
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+from urllib.parse import quote
 
 import typer
 
@@ -17,8 +20,10 @@ import seenit
 from seenit.cli import output
 from seenit.cli.arguments import Cluster, Commands, Json, ModelPath
 from seenit.errors import InputError
+from seenit.server.stopping import STOP_TIMEOUT_S, Shutdown
 
 if TYPE_CHECKING:
+    from seenit.server.addresses import ReverseProxy
     from seenit.server.keys import Keys
     from seenit.server.service import ServerSettings
 
@@ -29,10 +34,18 @@ Port = Annotated[
 
 commands = Commands()
 
+_log = logging.getLogger(__name__)
 
-@commands.add("serve", "shop", "shop --phone", "shop --host 0.0.0.0 --port 9000")
+
+# Not plain SEENIT: Kubernetes sets SEENIT_PORT to a URL wherever a service is named seenit.
+@commands.add("serve", "shop", "shop --phone", "shop --host 0.0.0.0 --port 9000", variables="SEENIT_SERVE")
 def serve(
-    db: Annotated[str, typer.Argument(metavar="DB", help="The collection's folder, made if it is missing.")],
+    db: Annotated[
+        str,
+        typer.Argument(
+            metavar="DB", envvar="SEENIT_SERVE_DB", help="The collection's folder, made if it is missing."
+        ),
+    ],
     host: Annotated[
         str | None,
         typer.Option(metavar="H", help="By default 127.0.0.1. Any other network gets keys and HTTPS."),
@@ -55,6 +68,21 @@ def serve(
         str | None,
         typer.Option(
             metavar="URL", help="Your proxy serves this https:// address: require keys, and speak HTTP to it."
+        ),
+    ] = None,
+    trusted_proxy: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NETWORK", help="The addresses of proxies in front of that one, such as a CDN's."
+        ),
+    ] = None,
+    rate_limit: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=10**9,
+            metavar="N",
+            help="Searches a minute for each visitor; by default 600, and 0 for any.",
         ),
     ] = None,
     publish_positions: Annotated[
@@ -85,24 +113,42 @@ def serve(
             min=1, metavar="N", help="Search this many shards on the cluster; by default one a worker."
         ),
     ] = None,
-    as_json: Json = False,
+    log: Annotated[
+        Literal["text", "json", "off"] | None,
+        typer.Option(
+            help="Log each request to standard error; by default as text, unless that is a terminal."
+        ),
+    ] = None,
+    stop_timeout: Annotated[
+        int,
+        typer.Option(min=0, max=86400, metavar="S", help="Seconds that a stop waits for requests in flight."),
+    ] = STOP_TIMEOUT_S,
+    as_json: Annotated[
+        bool,
+        typer.Option(
+            "--json", envvar="SEENIT_SERVE_JSON", help="Print one JSON object, with the URL and the keys."
+        ),
+    ] = False,
 ) -> None:
     """Serve a collection: a web page, and an HTTP API.
 
-    The folder stays open to other commands meanwhile.
+    The folder stays open to other commands meanwhile. Each option can be set in the environment, as
+    SEENIT_SERVE_PORT for --port.
     """
-    from seenit.server import app, certificates, guard, running, service, workers
-    from seenit.server.keys import Keys
+    with Shutdown(stop_timeout) as shutdown, contextlib.ExitStack() as stack:
+        from seenit.server import app, certificates, guard, logs, rates, running, service, workers
+        from seenit.server.keys import PRIVATE_FOLDER, ROLES, KeyFile
 
-    if "://" in db:
-        raise InputError(f"`serve` takes a collection's folder, and {db} is an address.")
-    if private_key and not certificate:
-        raise InputError("--private-key belongs to a certificate: give --certificate too.")
-    origins = tuple(map(_origin, allow_origin or ()))
-    public = [] if behind_proxy is None else [_proxy_address(behind_proxy)]
-    folder, host = Path(db).expanduser().resolve(), host or ("0.0.0.0" if phone else "127.0.0.1")
-    hosts = running.reachable_hosts(host)
-    with contextlib.ExitStack() as stack:
+        if private_key and not certificate:
+            raise InputError("--private-key belongs to a certificate: give --certificate too.")
+        origins, proxy = (
+            tuple(map(guard.origin_of, allow_origin or ())),
+            _proxy(behind_proxy, trusted_proxy or ()),
+        )
+        folder, host = _folder(db), host or ("0.0.0.0" if phone else "127.0.0.1")
+        hosts = running.reachable_hosts(host)
+        handler = stack.enter_context(logs.logging_as(log or ("off" if sys.stderr.isatty() else "text")))
+        shutdown.before_forced_exit(handler.close)
         listener = stack.enter_context(running.listen(host, port))
         with output.progress("Opening") as advance:
             count: Any = shards or ("auto" if cluster else None)
@@ -110,61 +156,120 @@ def serve(
                 folder, create=True, model=model, cluster=cluster, shards=count, progress=advance
             )
             stack.enter_context(collection)
-        private = folder / "server"
         exposed = phone or not guard.is_loopback(host)
-        required = Keys.kept_in(private) if keys or exposed or public else None
+        key_file = KeyFile.for_server(folder) if keys or exposed or proxy else None
         tls = running.Tls(certificate, private_key) if certificate else None
-        if tls is None and (https or (exposed and not public)):
-            tls = running.Tls(*certificates.self_signed(private, [*hosts, "localhost"]))
+        if tls is None and (https or (exposed and not proxy)):
+            tls = running.Tls(*certificates.self_signed(folder / PRIVATE_FOLDER, [*hosts, "localhost"]))
         settings = service.ServerSettings(
             folder.name,
-            required,
+            key_file,
             origins,
             tiles,
             tiles_credit,
             jobs=jobs,
             publish_positions=publish_positions,
             publish_footage=publish_footage,
+            rate_limit=rates.SEARCHES_A_MINUTE if rate_limit is None else rate_limit,
+            proxy=proxy,
         )
         collection.warm()  # first, so that kernels are compiled once and not by every worker
         run_search = None
         if jobs != 1 and cluster is None:
-            run_search = stack.enter_context(
-                contextlib.closing(workers.SearchWorkers(folder, jobs))
-            ).run_search
-        server = running.server_for(app.create_app(collection, settings, run_search), tls)
+            searchers = stack.enter_context(contextlib.closing(workers.SearchWorkers(folder, jobs)))
+            shutdown.before_forced_exit(searchers.kill)
+            run_search = searchers.run_search
+        application = app.create_app(collection, settings, run_search)
+        server = running.server_for(application, tls, stop_timeout, shutdown.begin)
         urls = [running.url_of(each, listener, tls is not None) for each in hosts]
+        serving = f"Serving {db}, {output.count(len(collection), 'item')}, at "
         if as_json:
-            output.print_json({"url": urls[0], "keys": required})
+            pair = key_file and {role: getattr(key_file.current(), role) for role in ROLES}
+            output.print_json({"url": urls[0], "keys": pair})
+        elif log == "json":
+            _log.info("%s%s", serving, urls[0])
         else:
-            output.say(f"Serving {db}, {output.count(len(collection), 'item')}, at ", (urls[0], "bold"))
-            _explain(urls, (public or urls)[0], settings, tls is not None and not certificate and not public)
+            output.say(serving, (urls[0], "bold"))
+            _explain(db, urls, settings, phone, tls is not None and not certificate and not proxy)
         gc.freeze()
         gc.set_threshold(700)  # Python's own, which `main` raises: garbage here may hold whole uploads
-        with contextlib.suppress(KeyboardInterrupt):
-            server.run([listener])
+        server.run([listener])
 
 
-def _origin(url: str) -> str:
-    parts = urlsplit(url.lower())
-    if parts.scheme not in ("http", "https") or not parts.hostname or "*" in url:
-        raise InputError(f"--allow-origin takes one site, such as https://shop.example, not {url!r}.")
-    return f"{parts.scheme}://{parts.netloc}"
+@commands.add("keys", "shop", "shop --replace manage", "shop --replace search --grace 86400")
+def show_or_replace_keys(
+    db: Annotated[
+        str, typer.Argument(metavar="DB", envvar="SEENIT_SERVE_DB", help="The collection's folder.")
+    ],
+    replace: Annotated[
+        Literal["search", "manage", "both"] | None,
+        typer.Option(help="Make a new key. The old one ends, with its sessions and streams."),
+    ] = None,
+    grace: Annotated[
+        int,
+        typer.Option(min=0, max=10**9, metavar="S", help="Seconds for which the old key goes on working."),
+    ] = 0,
+    as_json: Json = False,
+) -> None:
+    """Show or replace the keys of a collection's server.
+
+    A running server follows at once.
+    """
+    from seenit.server.keys import ROLES, KeyFile, variable_of
+
+    if grace and not replace:
+        raise InputError("--grace belongs to a new key: give --replace too.")
+    file = KeyFile(_folder(db))
+    if replace:
+        file.replace(ROLES if replace == "both" else [replace], grace)
+    stored = file.stored()
+    if as_json:
+        return output.print_json(stored)
+    for role, key in stored.items():
+        output.say(f"Key to {role}: ", (key or f"the server's ${variable_of(role)}", "bold"))
+    if replace:
+        output.note(
+            f"What was replaced works for {grace:,} s more."
+            if grace
+            else "What was replaced no longer works."
+        )
+    return None
 
 
-def _proxy_address(url: str) -> str:
-    if not re.fullmatch(r"https://[^\s/?#]+(/[^\s?#]*)?", url):
+def _folder(db: str) -> Path:
+    if "://" in db:
+        raise InputError(f"This command takes a collection's folder, and {db} is an address.")
+    return Path(db).expanduser().resolve()
+
+
+def _proxy(url: str | None, trusted: Sequence[str]) -> "ReverseProxy | None":
+    from seenit.server.addresses import ReverseProxy
+
+    if url is None:
+        if trusted:
+            raise InputError("--trusted-proxy belongs to a proxy: give --behind-proxy too.")
+        return None
+    if not re.fullmatch(r"https://(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(:\d+)?(/[^\s?#*]*)?", url):
         raise InputError(f"--behind-proxy takes an HTTPS address, such as https://shop.example, not {url!r}.")
-    return url.rstrip("/")
+    try:
+        networks = [ipaddress.ip_network(each, strict=False) for each in trusted]
+    except ValueError as error:
+        raise InputError(f"--trusted-proxy takes addresses such as 192.0.2.0/24, and {error}.") from None
+    if any(each.prefixlen == 0 for each in networks):
+        raise InputError("--trusted-proxy must not hold every address, or visitors could choose their own.")
+    return ReverseProxy(url.rstrip("/"), networks)
 
 
-def _explain(urls: Sequence[str], public: str, settings: "ServerSettings", self_signed: bool) -> None:
+def _explain(
+    db: str, urls: Sequence[str], settings: "ServerSettings", phone: bool, self_signed: bool
+) -> None:
+    public = settings.proxy.url if settings.proxy else urls[0]
     for url in urls[1:]:
         output.say(f"  also at {url}")
     if public not in urls:
         output.say("  and through your proxy at ", (public, "bold"))
     if settings.keys is not None:
-        _show_keys(public, settings.keys)
+        _show_keys(db, public, settings.keys.current(), phone)
         shown = ["labels", "metadata", *["positions"] * settings.publish_positions]
         shown += ["footage"] * settings.publish_footage
         output.note(f"The key to search shows {', '.join(shown)} and thumbnails.")
@@ -173,16 +278,21 @@ def _explain(urls: Sequence[str], public: str, settings: "ServerSettings", self_
     output.note(f"The API is described at {public}/docs. Press Ctrl+C to stop.")
 
 
-def _show_keys(url: str, keys: "Keys") -> None:
+def _show_keys(db: str, url: str, keys: "Keys", phone: bool) -> None:
+    """What is not a terminal is likely a log, which is kept and which others read."""
     import segno
 
-    for role in ("search", "manage"):
-        variable = f"SEENIT_{role.upper()}_KEY"  # a key from the environment is not for the log
+    from seenit.server.keys import ROLES, variable_of
+
+    if not sys.stdout.isatty():
+        output.say(f"  `seenit keys {shlex.quote(db)}` shows the keys.")
+    for role in ROLES if sys.stdout.isatty() else ():
+        variable = variable_of(role)
         output.say(
             f"  Key to {role}: ",
             (f"${variable}" if os.environ.get(variable) else getattr(keys, role), "bold"),
         )
-    if sys.stdout.isatty() or not os.environ.get("SEENIT_SEARCH_KEY"):
+    if sys.stdout.isatty() or (phone and not os.environ.get(variable_of("search"))):
         output.say("Scan this to open the page with the key to search:")
         code = io.StringIO()
         segno.make_qr(f"{url}/#key={quote(keys.search, safe='')}").terminal(code, border=2, compact=True)

@@ -11,6 +11,7 @@ from seenit.errors import InputError, SeenitError
 from seenit.records.results import Result
 from seenit.server.parameters import Filtered, Searching
 from seenit.server.problems import Problem
+from seenit.server.rates import allowance_of
 from seenit.server.routing import RAW_BODY, Routes, Served
 from seenit.server.service import Service
 
@@ -47,7 +48,10 @@ async def stream(socket: WebSocket, service: Served, filter: Filtered) -> None:
 
 
 async def _converse(socket: WebSocket, service: Service, link: "Link") -> None:
+    allowance = allowance_of(socket)
     while True:
+        if allowance and (wait_s := allowance.searches.wait_s()):  # past its limit, a stream only slows down
+            await asyncio.sleep(min(wait_s, _POLL_S))
         with suppress(TimeoutError):
             event = await asyncio.wait_for(socket.receive(), _POLL_S)
             if event["type"] == "websocket.disconnect":

@@ -48,10 +48,10 @@ async def sign_in(
     """Exchange a key for a token and a cookie. Programs send `Authorization: Bearer KEY` instead."""
     if service.settings.keys is None or service.sessions is None:
         return await run_in_threadpool(session, service, request)
-    if (role := service.settings.keys.role_of(key)) is None:
+    if (role := service.settings.keys.current().role_of(key)) is None:
         raise HTTPException(401, "That is not one of this server's keys.", {"WWW-Authenticate": "Bearer"})
     service.sessions.end(request)
-    token, cookie = service.sessions.begin(role)
+    token, cookie = service.sessions.begin(role, key)
     response.set_cookie(value=cookie, max_age=LIFE_S, **_cookie(request))
     return await run_in_threadpool(Session.of, service, role, token)
 

@@ -1,5 +1,6 @@
 // Calls to the server. Addresses are relative, so the page also works below a proxy's prefix.
 
+import { PATIENCE_MS, askedWaitMs } from "../scanner/files.js";
 import { storedToken } from "./token.js";
 
 export class ApiError extends Error {
@@ -19,7 +20,7 @@ export function apiUrl(path, query = {}) {
 }
 
 /** Send `json`, or a `body` such as a Blob or FormData. Resolves to the Response, or throws an ApiError. */
-export async function request(method, path, { query, json, body, signal } = {}) {
+export async function request(method, path, { query, json, body, signal, patienceMs = PATIENCE_MS } = {}) {
   const content =
     json === undefined
       ? { body }
@@ -30,6 +31,11 @@ export async function request(method, path, { query, json, body, signal } = {}) 
       : new ApiError("Check that seenit serve is still running, and that you are on its network.", 0);
   });
   if (response.ok) return response;
+  const askedMs = askedWaitMs(response);
+  if (askedMs <= patienceMs && askedMs < Infinity) {
+    await pause(askedMs);
+    return request(method, path, { query, json, body, signal, patienceMs: patienceMs - askedMs });
+  }
   const problem = await response
     .json()
     .catch(() => ({ error: `The server answered with status ${response.status}.` }));

@@ -5,11 +5,18 @@ import { SeenitError } from "./errors.js";
 export const FORMAT = 1;
 const STALL_MS = 8000; // without a byte, after which a request is given up
 const FALL_BACK_MS = 2500; // the same, when a copy on the device will do
+export const PATIENCE_MS = 8000; // the most that one request waits, in all, for a server that asks it to
 
 const inNode = Boolean(globalThis.process?.versions?.node) && !globalThis.document;
 const fromNode = (name) => import(/* webpackIgnore: true */ /* @vite-ignore */ `node:${name}`);
 
 export const parsed = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
+
+/** How long a busy server asks us to wait, with jitter so that not all return together. Otherwise Infinity. */
+export function askedWaitMs({ status, headers }) {
+  const seconds = Number(headers.get("Retry-After"));
+  return status === 429 && seconds > 0 ? 1000 * seconds + 300 * Math.random() : Infinity;
+}
 
 /** The URL of a pack's folder or of a server, with its closing slash. Node also takes a path. */
 export async function folderUrl(address) {
@@ -29,7 +36,7 @@ export async function folderUrl(address) {
 }
 
 /** Resolve to the bytes at a URL. A slow link may take its time, but one that stalls is given up. */
-export async function download(url, { stallMs = STALL_MS, ...init } = {}) {
+export async function download(url, { stallMs = STALL_MS, patienceMs = PATIENCE_MS, ...init } = {}) {
   if (url.protocol === "file:" && inNode) {
     return (await fromNode("fs/promises")).readFile(url).catch(() => {
       throw new SeenitError(`${decodeURIComponent(url.pathname)} cannot be read.`, 404);
@@ -51,6 +58,11 @@ export async function download(url, { stallMs = STALL_MS, ...init } = {}) {
     clearTimeout(timer);
   }
   if (response.ok) return bytes;
+  const askedMs = askedWaitMs(response);
+  if (askedMs <= patienceMs) {
+    await new Promise((resolve) => setTimeout(resolve, askedMs));
+    return download(url, { stallMs, patienceMs: patienceMs - askedMs, ...init });
+  }
   throw new SeenitError(problemIn(bytes) ?? `${url.origin} answered ${response.status}.`, response.status);
 }
 

@@ -1,12 +1,11 @@
 // Feeds a <video> with the parts that the server converts, for a file that this browser cannot play.
 // Only what is being watched is asked for, one part at a time, so scrubbing cannot pile up work.
 
-import { pause, request } from "../../lib/api.js";
+import { request } from "../../lib/api.js";
 
 const Source = globalThis.MediaSource ?? globalThis.ManagedMediaSource; // iPhones have only the second
 const AHEAD = 2; // parts, while playing
 const KEPT = 6; // parts to each side of the one on show
-const BUSY_PAUSE_MS = 1000;
 const SHORTEST_S = 0.01; // a last part that would be shorter is a rounding error
 
 const next = (target, type) => new Promise((resolve) => target.addEventListener(type, resolve, { once: true }));
@@ -61,12 +60,6 @@ export async function playConverted(video, base, about, duration, signal) {
 }
 
 async function fetchPart(base, number, signal) {
-  for (;;) {
-    try {
-      return await (await request("GET", `${base}/part`, { query: { index: number }, signal })).arrayBuffer();
-    } catch (error) {
-      if (error.status !== 429) throw error;
-      await pause(BUSY_PAUSE_MS);
-    }
-  }
+  const options = { query: { index: number }, signal, patienceMs: Infinity };
+  return (await request("GET", `${base}/part`, options)).arrayBuffer();
 }
