@@ -25,12 +25,14 @@ from .media.cutouts import suggest_outline as suggest_outline
 from .media.moments import Moment as Moment
 from .opening import open as open
 from .places.records import Location as Location
+from .records.forecasts import Forecast as Forecast
 from .records.groups import ItemGroup as ItemGroup
 from .records.items import AddReport as AddReport
 from .records.items import Item as Item
 from .records.items import Outcome as Outcome
 from .records.items import Picture as Picture
 from .records.packs import PackReport as PackReport
+from .records.rereading import RereadReport as RereadReport
 from .records.results import Hit as Hit
 from .records.results import Result as Result
 from .search.comparing import compare as compare

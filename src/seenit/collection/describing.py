@@ -1,5 +1,6 @@
 """From an upload's picture to its views."""
 
+import os
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -38,7 +39,7 @@ def describe_photo(
     cutout = None if outline is None else cut_out(source, outline)
     picture = describe_picture(source if cutout is None else cutout.pixels, model, detail, watch)
     few = list(islice(picture.views, 2))
-    views = few if len(few) < 2 else _SpooledViews(chain(few, picture.views))
+    views = few if len(few) < 2 else SpooledViews(chain(few, picture.views))
     if cutout is None:
         return Seen(views, picture.position, picture.note, picture.kind, picture.pages)
     note = picture.note and picture.note.replace(UNNAMED, path_text(source) or UNNAMED, 1)
@@ -52,13 +53,17 @@ def describe_if_plain(model: Model, source: PhotoSource) -> Seen | None:
     return Seen(views, picture.position, picture.note) if len(views) == 1 else None
 
 
-class _SpooledViews:
+class SpooledViews:
     """Views whose codes and thumbnails wait on disk, since a document may have thousands."""
 
     def __init__(self, views: Iterable[View]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as this object)
         weakref.finalize(self, self._file.close)
         self._entries: list[tuple[View, dict[str, int], int]] = []
+        self.extend(views)
+
+    def extend(self, views: Iterable[View]) -> None:
+        self._file.seek(0, os.SEEK_END)
         for view in views:
             lengths = {name: self._file.write(codes) for name, codes in view.channels.items()}
             bare = replace(view, channels={}, thumbnail=None)

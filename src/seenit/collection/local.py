@@ -15,6 +15,7 @@ from seenit.collection.base import CAPABILITIES, BaseCollection, Clip, construct
 from seenit.collection.grace import Eraser
 from seenit.errors import InputError, NotFoundError
 from seenit.media.moments import Moment
+from seenit.records.forecasts import Forecast
 from seenit.records.groups import GroupingProgress, ItemAlignment, ItemGroup
 from seenit.records.items import Changes, CheckReport, Info, Item, Outcome, Page, Upload
 from seenit.records.keeping import Facet, MergeReport, Removal
@@ -28,7 +29,9 @@ from seenit.records.options import (
     checked_lookup,
 )
 from seenit.records.packs import OnPacked
+from seenit.records.rereading import RereadReport, RereadRequest
 from seenit.records.results import Result
+from seenit.records.steps import Steps
 from seenit.store import items, removals, tags
 from seenit.store.database import Database
 from seenit.store.summary import read_info, read_model, write_model
@@ -140,9 +143,10 @@ class Collection(BaseCollection):
             return outcome
         if upload.photo is None:
             return Described(upload, None)
+        model = self.model
         seen = seen or self._describe(upload.photo, upload)
         about = seen.kind, seen.position, seen.pages, seen.corners, seen.note
-        return Described(replace(upload, photo=None), seen.views, *about)
+        return Described(replace(upload, photo=None), seen.views, *about, model)
 
     # The two slow parts of adding, which a cluster does on its workers.
 
@@ -272,6 +276,25 @@ class Collection(BaseCollection):
         from seenit.groups.finding import find_groups
 
         return find_groups(lambda: self.snapshot(wanted))
+
+    def run_forecast(self, wanted: Filter, jobs: int | None = None) -> Iterator[Steps | Forecast]:
+        from seenit.forecast.running import forecast
+
+        return forecast(lambda: self.snapshot(wanted), jobs)
+
+    def run_reread(self, request: RereadRequest) -> Iterator[Steps | RereadReport]:
+        from seenit.collection.rereading.running import Rereader
+
+        is_plain = type(self) is Collection  # the workers of a cluster hold the model too
+        return Rereader(self, request, self._upkeep(), self._reopen if is_plain else None).run()
+
+    def _reopen(self) -> Upkeep:
+        """Forget all that was made with the model that has just been replaced."""
+        self.close()
+        for name in CAPABILITIES:
+            vars(self).pop(name, None)
+        Collection.__init__(self, self.database.folder, create=False)
+        return self._upkeep()
 
     def run_pack(self, wanted: Filter, name: str | None, progress: OnPacked | None) -> Iterator[PackedFile]:
         from seenit.packing.site import site_files
