@@ -64,15 +64,15 @@ FIELDS: dict[str, dict[str, Right]] = {
         """,
         positions="position",
     ),
-    "records.items.Item": _needing(
+    "records.items.stored.Item": _needing(
         search="id uid label metadata kind size view rating rating_reason picture pictures pages",
         positions="position",
     ),
-    "records.items.Picture": _needing(search="id kind size view rating rating_reason pages"),
+    "records.items.stored.Picture": _needing(search="id kind size view rating rating_reason pages"),
     "records.keeping.Facet": _needing(search="key values more"),
     "records.keeping.FacetValue": _needing(search="value items"),
-    "records.items.Page": _needing(search="items next total"),
-    "records.items.Info": _needing(
+    "records.items.stored.Page": _needing(search="items next total"),
+    "records.items.health.Info": _needing(
         search="""
             items pictures views labels positioned channels model segments disk_bytes thumbnail_bytes
             format_version
