@@ -1,11 +1,12 @@
 """Laying one stored item on another, to show how they differ."""
 
+from collections.abc import Sequence
 from itertools import product
 
 from seenit.errors import NotFoundError
 from seenit.features.geometry import carry_points, corners_of
 from seenit.groups.storage import read_view, whole_views_of
-from seenit.groups.ties import LEAST_EVIDENCE
+from seenit.groups.ties import LEAST_EVIDENCE, ComparedView
 from seenit.records.groups import ItemAlignment
 from seenit.store.items import require_items
 from seenit.store.snapshots import StoredSnapshot
@@ -18,13 +19,20 @@ def align_items(snapshot: StoredSnapshot, first_id: int, second_id: int) -> Item
     require_items(snapshot.connection, [first_id, second_id])
     views = (whole_views_of(snapshot.connection, each, _MOST_PICTURES) for each in (first_id, second_id))
     firsts, seconds = ([view for each in ids if (view := read_view(snapshot, each))] for ids in views)
+    if alignment := align_views(firsts, seconds):
+        return alignment
+    raise NotFoundError(f"Items {first_id} and {second_id} share too little detail to be aligned.")
+
+
+def align_views(firsts: Sequence[ComparedView], seconds: Sequence[ComparedView]) -> ItemAlignment | None:
+    """Align the pair that shares the most, if any shares enough."""
     placed = [
         (placement, first, second)
         for first, second, mirrored in product(firsts, seconds, (False, True))
         if first.thumbnail and second.thumbnail and (placement := second.place(first, mirrored))
     ]
     if not (placed := [each for each in placed if each[0].evidence >= LEAST_EVIDENCE]):
-        raise NotFoundError(f"Items {first_id} and {second_id} share too little detail to be aligned.")
+        return None
     placement, first, second = max(placed, key=lambda each: each[0].evidence)
     match = second.look_for(first, placement.mirrored)
     homography = (match or placement).query_from_item
