@@ -22,6 +22,9 @@ Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 class ClipQuery(SearchQuery):
     longest_s: float | None = Field(None, gt=0, description="Refuse a video that lasts longer than this")
+    ticket: str | None = Field(
+        None, max_length=64, description="A random text, by which `/videos/{ticket}` follows or stops it"
+    )
 
 
 class ReportBody(BaseModel):
@@ -31,11 +34,18 @@ class ReportBody(BaseModel):
 
 
 async def answer_clip(
-    service: Service, video: bytes | BinaryIO, request: SearchRequest, longest_s: float | None = None
+    service: Service,
+    video: bytes | BinaryIO,
+    request: SearchRequest,
+    longest_s: float | None = None,
+    ticket: str | None = None,
 ) -> Result:
     if not service.access.is_owner:
         longest_s = min(longest_s or VISITORS_LONGEST_S, VISITORS_LONGEST_S)
-    return await service.search(service.collection.run_clip, video, request, longest_s)
+    with service.watching.indexing(ticket) as reading:
+        return await service.search_clip(
+            service.collection.run_clip, video, request, longest_s, reading.watch
+        )
 
 
 @routes.manage.post("/clips", openapi_extra=body_limit(MAX_CLIP_BYTES))
@@ -43,7 +53,7 @@ async def search_with_clip(
     service: Served, video: UploadFile, query: Annotated[ClipQuery, Query()]
 ) -> Result:
     """Find the stretches that a video shares with the stored ones. `/search` takes a small video too."""
-    return await answer_clip(service, video.file, query.request(), query.longest_s)
+    return await answer_clip(service, video.file, query.request(), query.longest_s, query.ticket)
 
 
 @routes.manage.post("/appearances")

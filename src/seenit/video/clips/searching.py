@@ -37,6 +37,7 @@ def search_clip(
     model: Model,
     with_snapshot: WithSnapshot,
     longest_s: float | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> Result:
     """Each window gets a snapshot of its own, so a long search holds no transaction open."""
     if request.similar:
@@ -45,6 +46,8 @@ def search_clip(
     with Video(io.BytesIO(source) if isinstance(source, bytes) else source) as video:
         for reel in reels_of(video, model, request.box, min(longest_s or LONGEST_S, LONGEST_S)):
             with_snapshot(request.filter, partial(search.window, reel))
+            if progress:
+                progress(video.share_read)
         result = search.result(reel)
         return replace(
             result,

@@ -26,6 +26,32 @@ export function upload(path, body, { query, signal, onProgress } = {}) {
   });
 }
 
+/**
+ * POST a form with a video that the server then reads through. `show(sent, share)` tells of the sending, and then
+ * of the reading. Aborting `signal` ends either.
+ */
+export async function uploadVideo(path, body, { signal, show }) {
+  const [ticket, sending] = [crypto.getRandomValues(new Uint32Array(4)).join("-"), new AbortController()];
+  let sent = false;
+  const ask = async () => {
+    const reading = await api(signal.aborted ? "DELETE" : "GET", `videos/${ticket}`).catch(() => null); // not yet
+    if (reading && asking && !signal.aborted) show(true, reading.share);
+  };
+  let asking = setInterval(() => sent && ask(), ASK_EVERY_MS);
+  const onProgress = (share) => show((sent = share >= 1), sent ? 0 : share);
+  // Once the server has all of it, hanging up would not stop its work.
+  signal.addEventListener("abort", () => sent || sending.abort());
+  show(false, 0);
+  try {
+    return await upload(path, body, { query: { ticket }, signal: sending.signal, onProgress });
+  } catch (error) {
+    throw signal.aborted ? new ApiError("Stopped.", STOPPED) : error;
+  } finally {
+    clearInterval(asking);
+    asking = null;
+  }
+}
+
 /** The videos on their way in, each with a bar: first for sending it, then for indexing it. */
 export class VideoUploads {
   element = h("div", { class: "stack" });
@@ -33,32 +59,19 @@ export class VideoUploads {
 
   /** Send a form to POST videos, and resolve to its outcome. */
   async send(name, body) {
-    const ticket = crypto.getRandomValues(new Uint32Array(4)).join("-");
     const [phase, bar] = [h("span", { class: "muted end" }), h("progress", { "aria-label": name })];
     const caption = h("div", { class: "row small" }, h("span", { class: "clipped" }, name), phase);
     const row = this.element.appendChild(h("div", { class: "stack uploading" }, caption, bar));
-    const show = (doing, share) => {
-      phase.textContent = `${doing} ${Math.floor(100 * share)}%`;
+    const show = (sent, share) => {
+      phase.textContent = `${sent ? "Indexing" : "Sending"} ${Math.floor(100 * share)}%`;
       bar.value = share;
     };
-    const sending = new AbortController();
-    let [sent, stopped] = [false, false];
-    // Once the server has all of it, hanging up would not stop its work.
-    const stop = () => ((stopped = true), sent ? (phase.textContent = "Stopping") : sending.abort());
-    const ask = async () => {
-      const indexing = await api(stopped ? "DELETE" : "GET", `videos/${ticket}`).catch(() => null); // not yet
-      if (indexing && !stopped) show("Indexing", indexing.share);
-    };
-    const asking = setInterval(() => sent && ask(), ASK_EVERY_MS);
-    const onProgress = (share) => ((sent = share >= 1) ? show("Indexing", 0) : show("Sending", share));
+    const stopping = new AbortController();
+    const stop = () => ((phase.textContent = "Stopping"), stopping.abort());
     this.#stops.add(stop);
-    show("Sending", 0);
     try {
-      return await upload("videos", body, { query: { ticket }, signal: sending.signal, onProgress });
-    } catch (error) {
-      throw stopped ? new ApiError("Stopped.", STOPPED) : error;
+      return await uploadVideo("videos", body, { signal: stopping.signal, show });
     } finally {
-      clearInterval(asking);
       this.#stops.delete(stop);
       row.remove();
     }

@@ -6,7 +6,7 @@ import { h, loadStyle } from "../../lib/dom.js";
 import { count, milliseconds, nameOf, spanOf } from "../../lib/format.js";
 import { session } from "../../lib/session.js";
 import { emptyState, errorState } from "../../lib/states.js";
-import { upload } from "../../lib/upload.js";
+import { uploadVideo } from "../../lib/upload.js";
 import { clipLink, saveMenu } from "./saving.js";
 
 await loadStyle(import.meta.url);
@@ -16,13 +16,14 @@ export async function findClip(file, host) {
   const signal = host.begin();
   const work = progressCard(`Sending ${file.name}`, host);
   host.present([], work.element);
-  const onProgress = (share) => (share < 1 ? work.show(share) : work.show(null, `Looking for ${file.name}`));
+  const show = (sent, share) => work.show(share || null, sent && `Looking for ${file.name}`);
   try {
     const form = new FormData();
     form.append("video", file);
     const result = session.canManage
-      ? await upload("clips", form, { signal, onProgress })
-      : await (onProgress(1), api("POST", "search", { body: file, signal }));
+      ? await uploadVideo("clips", form, { signal, show })
+      : await (show(true), api("POST", "search", { body: file, signal }));
+    if (signal.aborted) return;
     const footage = result.hits.filter((hit) => hit.start_s != null);
     host.present(footage, result.hits.length ? answer(result, footage, host) : noMatch(result));
   } catch (error) {
