@@ -229,6 +229,7 @@ def test_the_demo_recognises_its_photos_and_refuses_the_unknown(cli):
     (scores,) = cli("eval", "demo/collection", "demo/queries.csv", "--json").lines
     assert [each["grade"] for each in scores["judgements"]] == ["right", "right", "right", "refused"]
     assert has_outline("demo/result.png")
+    assert Path("demo/scanner/index.html").exists()
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def demo(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to put its files.")] = Path(
         "seenit-demo"
     ),
-    serve: Annotated[bool, typer.Option(help="End by serving the collection's web page.")] = True,
+    serve: Annotated[bool, typer.Option(help="End by serving the web page, with its live scanner.")] = True,
 ) -> None:
     """See seenit at work on sample photos, with no set-up."""
     from seenit.evaluation.demo import write_demo
@@ -27,15 +27,24 @@ def demo(
     _step("Add six sample photos to a new collection", "add", db, files.catalogue)
     drawing = ["--draw", folder / "result.png", "--jobs", 1]
     _step("Look for them in cluttered, slanted views", "search", db, files.queries, *drawing)
+    _step("Pack a scanner for any static web host", "pack", db, folder / "scanner", "--name", "Demo")
     if serve:
-        _step(f"Try it in a browser, with the photos in {folder / 'queries'}", "serve", db)
+        output.say()
+        output.say(("Try it in a browser", "bold"))
+        output.say(f"  Search: drop in a photo from {folder / 'queries'}.")
+        output.say(f'  Camera: press "Try a made-up scene", or show it a picture from {folder / "photos"}.')
+        _run("serve", db)
 
 
 def _step(title: str, *arguments: object) -> None:
-    """Show a command as a user would type it, and run it."""
-    words = [str(argument) for argument in arguments]
     output.say()
     output.say((title, "bold"))
+    _run(*arguments)
+
+
+def _run(*arguments: object) -> None:
+    """Show a command as a user would type it, and run it."""
+    words = [str(argument) for argument in arguments]
     output.say((f"$ seenit {shlex.join(words)}", "cyan"))
     if status := run(words):
         raise typer.Exit(status)

@@ -1,4 +1,4 @@
-// A photo to try when there is none at hand: a few of the collection's thumbnails, tossed on a table.
+// A photo or a camera to try when there is none at hand: a few of the collection's thumbnails, tossed on a table.
 
 import { api, request } from "./api.js";
 import { h } from "./dom.js";
@@ -11,6 +11,8 @@ const SPOTS = [
   [600, 560],
 ];
 const SIDE = 340;
+const FRAME = [640, 480];
+const ROUND_S = 18; // in which the camera passes over the whole table
 
 const within = (spread) => (2 * Math.random() - 1) * spread;
 
@@ -35,7 +37,7 @@ function toss(pen, picture, [x, y]) {
   pen.drawImage(picture, -width / 2, -height / 2, width, height);
 }
 
-export async function samplePhoto() {
+async function sampleTable() {
   const { items } = await api("GET", "items", { query: { newest_first: true } });
   // Chance picks among the items, leaning towards those that are rated easy to recognise.
   const draws = items
@@ -49,5 +51,24 @@ export async function samplePhoto() {
   const pen = Object.assign(canvas.getContext("2d"), { imageSmoothingQuality: "high" });
   paintTable(pen);
   pictures.forEach((picture, index) => toss(pen, picture, SPOTS[index]));
-  return jpegOf(canvas);
+  return canvas;
+}
+
+export const samplePhoto = async () => jpegOf(await sampleTable());
+
+/** Resolve to a MediaStream of a camera that wanders over the table, until its track is stopped. */
+export async function sampleStream() {
+  const [table, canvas] = [await sampleTable(), h("canvas", { width: FRAME[0], height: FRAME[1] })];
+  const [pen, stream, started] = [canvas.getContext("2d"), canvas.captureStream(), performance.now()];
+  const film = () => {
+    if (!stream.active) return clearInterval(filming);
+    const turn = (2 * Math.PI * (performance.now() - started)) / 1000 / ROUND_S;
+    pen.resetTransform();
+    pen.translate(FRAME[0] / 2, FRAME[1] / 2);
+    pen.rotate(0.06 * Math.sin(3 * turn));
+    pen.scale(0.9, 0.9);
+    pen.drawImage(table, -SIZE[0] / 2 + 220 * Math.cos(turn), -SIZE[1] / 2 + 100 * Math.cos(2 * turn));
+  };
+  const filming = setInterval(film, 1000 / 25);
+  return stream;
 }

@@ -1,14 +1,18 @@
 // A live camera that names and follows what it sees. The scanner runs in this browser, and sends only codes.
 
+import { api } from "../lib/api.js";
 import { ICONS, button, taskButton } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { hitCard, verdictHeading } from "../lib/hits.js";
+import { sampleStream } from "../lib/sample.js";
 import { session } from "../lib/session.js";
 import { emptyState, errorState, invitation } from "../lib/states.js";
 import { storedToken } from "../lib/token.js";
+import { closeCamera } from "../scanner/camera.js";
 import "../scanner/seenit.js";
 import { keyOf } from "../scanner/things.js";
+import { FrameSender } from "./camera/frames.js";
 
 await loadStyle(import.meta.url);
 
@@ -16,8 +20,16 @@ export const title = "Camera";
 export const symbol = ICONS.camera;
 export const mount = (root) => new CameraView(root);
 
+/** The server refuses to send the scanner a model that it cannot run. */
+const canScanHere = () =>
+  api("GET", "scanner").then(
+    () => true,
+    (error) => error.status !== 400,
+  );
+
 class CameraView {
-  scanner = h("seenit-scanner", { src: "./", manual: true });
+  scanner = null; // a <seenit-scanner>, or else a FrameSender
+  madeUp = null; // the stream that stands in for the camera
   answers = h("div", { class: "stack", "aria-live": "polite" });
   landmark = h("div", { class: "stack", "aria-live": "polite" });
   meter = h("span", { class: "muted small end" });
@@ -25,6 +37,12 @@ class CameraView {
 
   constructor(root) {
     this.root = root;
+    this.chosen = canScanHere().then((can) => this.use(can));
+  }
+
+  use(scansHere) {
+    this.scansHere = scansHere;
+    this.scanner = scansHere ? h("seenit-scanner", { src: "./", manual: true }) : new FrameSender();
     for (const type of ["found", "lost"]) this.scanner.addEventListener(type, () => this.list());
     this.scanner.addEventListener("frame", ({ detail }) => this.measure(detail));
     this.scanner.addEventListener("error", ({ detail }) => {
@@ -33,41 +51,65 @@ class CameraView {
     });
   }
 
-  enter() {
+  async enter() {
+    await this.chosen;
+    this.leave();
     const start = button("Start the camera", () => this.start(), { kind: "primary", symbol: ICONS.camera });
-    const text =
-      "Point the camera at things, and seenit names those that it knows. No picture leaves this device.";
+    const pretend = taskButton("Try a made-up scene", () => this.pretend(), { symbol: ICONS.shuffle });
+    const privacy = this.scansHere
+      ? "No picture leaves this device."
+      : "Its frames go to this server, and are not kept.";
+    const text = `Point the camera at things, and seenit names those that it knows. ${privacy}`;
     const advice =
       "Browsers open the camera only on a secure page. Restart the server with --https, or take single photos under Search.";
     put(
       this.root,
       navigator.mediaDevices
-        ? invitation("Look around", text, start)
+        ? invitation("Look around", text, start, session.info.items > 0 && pretend)
         : emptyState(ICONS.key, "The camera needs HTTPS", advice),
     );
   }
 
   leave() {
-    this.scanner.remove();
+    this.scanner?.stop();
+    closeCamera(this.madeUp);
+    this.madeUp = null;
+    put(this.root);
+  }
+
+  async pretend() {
+    this.madeUp = await sampleStream();
+    if (this.root.hidden) this.leave();
+    else this.start();
   }
 
   start() {
-    const { scanner } = this;
-    const turn = () => (scanner.facing = scanner.facing === "user" ? "environment" : "user");
-    const hasLandmarks = session.rights.includes("positions") && session.info.positioned > 0;
+    const { scanner, scansHere, madeUp } = this;
+    const turn = () => {
+      scanner.facing = scanner.facing === "user" ? "environment" : "user";
+      if (!scansHere) this.start(); // the element starts again by itself
+    };
+    const hasLandmarks = scansHere && session.rights.includes("positions") && session.info.positioned > 0;
     const tools = h(
       "div",
       { class: "row" },
       button("Stop", () => this.enter(), { symbol: ICONS.close }),
-      button("Switch camera", turn, { kind: "touch-only" }),
-      hasLandmarks && taskButton("Name this landmark, using my position", () => this.locate()),
+      !madeUp && button("Switch camera", turn, { kind: "touch-only" }),
+      !madeUp && hasLandmarks && taskButton("Name this landmark, using my position", () => this.locate()),
       put(this.meter),
     );
+    const picture = h("div", { class: "stack" }, scansHere ? scanner : scanner.element, tools);
     const answers = h("div", { class: "stack" }, put(this.landmark), this.answers);
-    put(this.root, h("div", { class: "split" }, h("div", { class: "stack" }, scanner, tools), answers));
+    put(this.root, h("div", { class: "split" }, picture, answers));
     this.list();
     scanner.session = storedToken();
-    scanner.start().catch(() => {}); // the element says what went wrong
+    scanner.start(madeUp ?? undefined).catch((error) => {
+      if (scansHere) return; // the element says what went wrong
+      put(
+        this.root,
+        errorState(error, () => this.start()),
+      );
+    });
   }
 
   async locate() {
