@@ -10,17 +10,19 @@ from seenit.jit.arrays import U8
 from seenit.records.results import Hit
 
 TILE_WIDTH, TILE_HEIGHT = 336, 252  # of the room for a picture
-_CAPTION = 54
+_TITLE, _LINE = 35, 19  # the caption's heights
 _COLUMNS = 4
 
 
 def contact_sheet(query: U8, hits: Sequence[Hit], thumbnails: Sequence[U8]) -> U8:
     """Lay out the query and the hits: photos first, then each video's in order of time."""
     height = max(scaled_to(each, TILE_WIDTH, TILE_HEIGHT).shape[0] for each in thumbnails)
-    tiles = [_tile(scaled_to(query, TILE_WIDTH, height), height, "Query", "")]
+    lines = 2 if any(hit.query_start_s is not None for hit in hits) else 1  # a clip's hits have two times
+    tiles = [_tile(scaled_to(query, TILE_WIDTH, height), height, "Query", [], lines)]
     order = sorted(zip(hits, thumbnails, strict=True), key=lambda pair: _place(pair[0]))
     for hit, thumbnail in order:
-        tiles.append(_tile(_outlined(hit, thumbnail, height), height, name_of(hit), details_of(hit)))
+        details = details_of(hit).split(", ", lines - 1)
+        tiles.append(_tile(_outlined(hit, thumbnail, height), height, name_of(hit), details, lines))
     return sheet(tiles, _COLUMNS)
 
 
@@ -39,10 +41,12 @@ def _outlined(hit: Hit, thumbnail: U8, height: int) -> U8:
     return canvas.pixels
 
 
-def _tile(picture: U8, height: int, title: str, details: str) -> U8:
-    canvas, left = Canvas(TILE_WIDTH + MARGIN, height + _CAPTION + MARGIN), MARGIN // 2
-    canvas.rounded(left, 0, TILE_WIDTH, height + _CAPTION, 4, CARD)
+def _tile(picture: U8, height: int, title: str, details: list[str], lines: int) -> U8:
+    caption = _TITLE + _LINE * lines
+    canvas, left = Canvas(TILE_WIDTH + MARGIN, height + caption + MARGIN), MARGIN // 2
+    canvas.rounded(left, 0, TILE_WIDTH, height + caption, 4, CARD)
     canvas.paste(picture, left + (TILE_WIDTH - picture.shape[1]) // 2, (height - picture.shape[0]) // 2)
     canvas.text(title, left + 10, height + 23, 16, bold=True)
-    canvas.text(details, left + 10, height + 44, 14, MUTED)
+    for number, line in enumerate(details):
+        canvas.text(line, left + 10, height + 44 + _LINE * number, 14, MUTED)
     return canvas.pixels

@@ -168,6 +168,8 @@ class VideoView {
 
   /** Cancel the search that is running, and return the signal of the next. */
   begin() {
+    const { element, progress } = this.importer;
+    if (progress?.hidden) element.hidden = true; // a finished report would push the answers off a phone's screen
     this.searching.abort();
     return (this.searching = new AbortController()).signal;
   }
