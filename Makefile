@@ -6,18 +6,22 @@ BIN := $(VENV)/bin
 LOWEST_PYTHON ?= 3.11
 NEWEST_PYTHON ?= 3.15
 
-.PHONY: demo test smoke smoke-lowest smoke-newest lint docs wasm clean
+# Without bytecode, each process that a test starts would compile its libraries' source again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test smoke smoke-lowest smoke-newest lint docs manual kernels wasm clean
 .PRECIOUS: $(VENV)/.installed-%
 
 demo: $(VENV)/.installed-demo
 	$(BIN)/seenit demo $(ARGS)
 
 test: $(VENV)/.installed-test
+	$(BIN)/seenit warm
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
 
 smoke: smoke-lowest smoke-newest
 
-# This one runs the checkout itself, and so leaves `make test` its compiled kernels.
+# This one runs the checkout itself, and so shares its compiled kernels with `make test`.
 smoke-lowest: $(VENV)/.installed-test
 	.ci/smoke $(VENV) $(LOWEST_PYTHON) lowest-direct --editable
 
@@ -34,12 +38,20 @@ docs: $(VENV)/.installed-demo
 	$(BIN)/python -m docs.cli_reference
 	$(BIN)/python -m docs.api_reference
 
+# The manual as a searchable site, in manual/. To read it: python -m http.server --directory manual
+manual: $(VENV)/.installed-docs
+	$(BIN)/zensical build --strict --clean
+
+# The list that `seenit warm` follows, from the calls that the tests make. Run it after changing a kernel's types.
+kernels: $(VENV)/.installed-test
+	$(BIN)/python -m pytest -q -n auto -p tools.kernel_list $(ARGS)
+
 # The scanner's module. It needs LLVM's wasm-ld, and takes a few minutes.
 wasm: $(VENV)/.installed-demo
 	$(BIN)/python -m tools.wasm
 
 clean:
-	rm -rf .venv seenit-demo dist
+	rm -rf .venv seenit-demo dist manual
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("seenit needs Python 3.11 or later: try `make PYTHON=python3.12`.")'

@@ -42,4 +42,6 @@ from .tracks.records import TrackQuery as TrackQuery
 from .tracks.tucker import Tucker as Tucker
 from .tracks.tucker import hosvd as hosvd
 from .video.report_records import Presence as Presence
+from .warming import WarmReport as WarmReport
+from .warming import warm as warm
 from .wire.queries import encode as encode

@@ -4,9 +4,12 @@ import importlib
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numba
 import pytest
+
+from seenit.jit import cache_files
 
 SCRIPT = """
 from seenit.jit.kernels import kernel
@@ -48,11 +51,10 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_file_is_written_again(load, tmp_path, suffix, damage):
+def test_a_damaged_file_is_written_again(load, tmp_path, damage):
     assert load()(2) == 4
-    (file,) = tmp_path.rglob(f"*.{suffix}")
+    (file,) = tmp_path.rglob("*.kernel")
     file.write_bytes(DAMAGE[damage](file.read_bytes()))
     for hits in (0, 1):
         double = load()
@@ -61,10 +63,33 @@ def test_a_damaged_file_is_written_again(load, tmp_path, suffix, damage):
 
 def test_a_kernel_runs_though_it_cannot_be_saved(load, tmp_path):
     load()(2)
-    (file,) = tmp_path.rglob("*.nbc")
+    (file,) = tmp_path.rglob("*.kernel")
     file.unlink()
     file.mkdir()
     assert load()(3) == 6
+
+
+def test_kernels_are_read_from_a_folder_that_cannot_be_written(load, tmp_path, monkeypatch):
+    load()(2)
+    monkeypatch.setattr(cache_files, "_writable", lambda *folders: None)
+    double = load()
+    assert (double(2), len(double.dispatcher.stats.cache_hits), double(0.5)) == (4, 1, 1)
+
+
+def test_a_kernel_that_another_is_compiling_is_waited_for(load):
+    first = load()
+    first(2)
+    file = first.dispatcher.file_of((numba.int64,))
+    compiled = file.read()
+    (file.folder / file.name).unlink()
+    with ThreadPoolExecutor() as pool:
+        with file.claim():
+            assert file.is_claimed()
+            answer = pool.submit(second := load(), 2)
+            assert wait([answer], timeout=0.2).not_done
+            file.write(compiled)
+        assert (answer.result(), len(second.dispatcher.stats.cache_hits)) == (4, 1)
+    assert not file.is_claimed()
 
 
 def test_other_peoples_functions_made_by_exec_compile(load):
@@ -72,6 +97,7 @@ def test_other_peoples_functions_made_by_exec_compile(load):
     names = {}
     exec("def triple(number): return 3 * number", names)
     assert numba.njit(names["triple"])(2) == 6
+    assert numba.cfunc("int64(int64)")(names["triple"]).ctypes(3) == 9
 
 
 @pytest.fixture

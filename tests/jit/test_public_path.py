@@ -7,14 +7,14 @@ import sys
 PROGRAM = """
 import sys
 
-import numba.core.caching
+import numba.core.codegen
 import numpy as np
 
 from seenit.jit.kernels import kernel, popcount
 from seenit.jit.lanes import add_up, gather_pairs, greater, load, near_bits, prefetch, signs, splat, store
 
 if sys.argv[1:]:
-    del numba.core.caching.CompileResultCacheImpl
+    del numba.core.codegen.JITCodeLibrary
 
 
 @kernel(inline=True, borrows=True)

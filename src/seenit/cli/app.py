@@ -24,16 +24,18 @@ COMMAND_MODULES = {
     "search": ["search", "compare"],
     "watch": ["watch"],
     "items": ["list", "edit", "remove", "merge", "facets"],
+    "removals": ["discard", "restore", "erase"],
     "pictures": ["pictures"],
-    "groups": ["groups"],
+    "groups": ["groups", "align"],
     "pack": ["pack"],
     "shots": ["shots"],
     "appearances": ["appearances"],
-    "upkeep": ["info", "check", "backup"],
+    "upkeep": ["info", "check", "backup", "reread"],
     "evaluate": ["eval"],
     "train": ["train"],
-    "serve": ["serve"],
+    "serve": ["serve", "keys"],
     "demo": ["demo"],
+    "warm": ["warm"],
 } | {name: [name] for name in CAPABILITIES}
 
 _READER_LEFT = 141  # as a shell reports a program that SIGPIPE ended
@@ -96,6 +98,7 @@ def main() -> None:
     # seenit gives each core a photo of its own, and the libraries' own thread pools would get in the way.
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a damaged file gets one sentence of ours instead
     warnings.filterwarnings("ignore", module="PIL")  # about damaged tags, which do no harm
     sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 (it is None if it was closed)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -2,11 +2,7 @@
 
 import functools
 import logging
-import os
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -14,6 +10,7 @@ from numba.core import event
 from numba.extending import typeof_impl
 
 from seenit.jit import intrinsics
+from seenit.jit.cache_files import CacheFile
 from seenit.jit.kernels import Intrinsic, Kernel
 
 try:
@@ -23,24 +20,33 @@ except (ImportError, AttributeError):
 
 
 def dispatcher_of(function: Callable[..., Any], options: dict[str, Any], borrows: bool) -> Any:
-    def make(cache: bool) -> Any:
-        if internals:
-            with suppress(AttributeError):  # some private names exist only on instances
-                return internals.dispatcher_of(function, options, borrows, cache)
-        return numba.njit(**options, cache=cache)(function)
+    if internals:
+        return internals.Entry(function, options, borrows, on_miss=functools.partial(_on_miss, function))
+    try:
+        return numba.njit(**options, cache=True)(function)
+    except RuntimeError:  # no folder can hold the cache
+        return numba.njit(**options)(function)
 
-    with suppress(RuntimeError):  # if neither the install nor the user's cache folder is writable
-        return make(cache=True)
-    with suppress(RuntimeError, OSError):
-        numba.config.CACHE_DIR = _private_temporary_folder()  # type: ignore[attr-defined]
-        return make(cache=True)
-    _CompileNotice.outlook = "To keep them for next time, name a writable folder in NUMBA_CACHE_DIR."
-    return make(cache=False)
+
+def _on_miss(function: Callable[..., Any], file: CacheFile) -> None:
+    from seenit.jit.warming import share_compiling
+
+    if function.__module__.startswith("seenit."):
+        notice.give(kept=file.folder is not None)
+        share_compiling(function, file)
 
 
 @typeof_impl.register(Kernel)
 def _type_of_kernel(kernel: Kernel, context: Any) -> Any:
-    return numba.typeof(kernel.dispatcher)
+    if not internals:
+        return numba.typeof(kernel.dispatcher)
+    options, borrows = kernel._settings
+    return numba.typeof(_callee(kernel, borrows or (options["forceinline"] and internals.caller_borrows())))
+
+
+@functools.cache
+def _callee(kernel: Kernel, borrows: bool) -> Any:
+    return internals.Callee(kernel.function, kernel._settings[0], borrows)
 
 
 @typeof_impl.register(Intrinsic)
@@ -55,32 +61,29 @@ def _wrapped(intrinsic: Any) -> Any:
     return numba.njit(forceinline=True)(lambda *arguments: intrinsic(*arguments))
 
 
-def _private_temporary_folder() -> str:
-    """A cache holds code, so one that another user made, or could write to, is refused."""
-    user = os.getuid() if os.name == "posix" else 0  # on Windows, each user has a temporary folder
-    folder = Path(tempfile.gettempdir(), f"seenit-kernels-{user}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    status = folder.lstat()
-    if os.name == "posix" and (status.st_uid != user or status.st_mode & 0o077):
-        raise PermissionError(folder)
-    return str(folder)
-
-
 class _CompileNotice(event.Listener):
     """Explains the pause, once a process, when a kernel of ours is not in the cache."""
 
-    announced = False
-    outlook = "They are kept for next time."
+    given = False
+
+    def give(self, kept: bool = True) -> None:
+        if not self.given:
+            self.given = True
+            logging.getLogger("seenit").warning(
+                "Compiling the kernels that this job needs. %s",
+                "They are kept for next time."
+                if kept
+                else "To keep them for next time, name a writable folder in NUMBA_CACHE_DIR.",
+            )
 
     def on_start(self, compiling: event.Event) -> None:
         # This hears of everyone's functions, and one that `exec` made has no module.
-        module = getattr(compiling.data["dispatcher"].py_func, "__module__", None) or ""
-        if not self.announced and module.startswith("seenit."):
-            self.announced = True
-            logging.getLogger("seenit").warning("Compiling the kernels that this job needs. %s", self.outlook)
+        if (getattr(compiling.data["dispatcher"].py_func, "__module__", None) or "").startswith("seenit."):
+            self.give()
 
     def on_end(self, compiling: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+notice = _CompileNotice()
+event.register("numba:compile", notice)

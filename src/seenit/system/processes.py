@@ -11,7 +11,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from seenit.errors import RemoteError
 
@@ -21,17 +21,21 @@ _PIPE_BYTES = 2**20
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 
+def start_module(module: str, *arguments: str, **streams: Any) -> "subprocess.Popen[bytes]":
+    """Run `python -m MODULE` with this process's import path."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        process_group=0,  # so that Ctrl+C reaches only its parent, which then finishes in good order
+        **streams,
+    )
+
+
 class Worker:
     """A process whose module calls `serve`. It is for one thread at a time."""
 
     def __init__(self, module: str) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            process_group=0,  # so that Ctrl+C reaches only its parent, which then finishes in good order
-        )
+        self.process = start_module(module, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._jobs, self._replies = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
         for pipe in (self._jobs, self._replies):
             _widen(pipe)
