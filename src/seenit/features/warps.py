@@ -14,8 +14,8 @@ def random_view(grey: U8, rng: np.random.Generator) -> tuple[U8, F64]:
     height, width = grey.shape
     corners = corners_of((0, 0, width, height)).astype(np.float32)
     turn, tilt = rng.uniform(-0.5, 0.5), rng.uniform(0, np.pi)
-    squeeze = _rotation(tilt) @ np.diag([1, rng.uniform(0.6, 1)]) @ _rotation(-tilt)
-    linear = _rotation(turn) @ squeeze * np.exp2(rng.uniform(-0.6, 0.5))
+    squeeze = rotation(tilt) @ np.diag([1, rng.uniform(0.6, 1)]) @ rotation(-tilt)
+    linear = rotation(turn) @ squeeze * np.exp2(rng.uniform(-0.6, 0.5))
     centre = corners.mean(0)
     moved = (corners - centre + rng.normal(0, 0.04, (4, 2)) * (width, height)) @ linear.T + centre
     view_from_picture = np.asarray(cv2.getPerspectiveTransform(corners, moved.astype(np.float32)), np.float64)
@@ -24,7 +24,7 @@ def random_view(grey: U8, rng: np.random.Generator) -> tuple[U8, F64]:
     return _rephotograph(np.asarray(view, np.float32), rng), view_from_picture
 
 
-def _rotation(angle: float) -> F64:
+def rotation(angle: float) -> F64:
     return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
 

@@ -18,7 +18,7 @@ from seenit.live.glances import Glance, glance_at
 from seenit.live.spots import MAX_POINTS, Spotting
 from seenit.live.windows import WINDOW_SIDE, FramePixels, Gaze, Window, head_on, is_hard, nearness
 from seenit.search.decide import decide
-from seenit.search.finding import is_plausible
+from seenit.search.finding import is_promising
 from seenit.search.sightings import thing_corners, whole_placement
 from seenit.verify.judge import judge_of
 from seenit.verify.match import Match
@@ -112,7 +112,7 @@ class Spotter:
             m for m in attempts if _lies_as_followed(m, glance, followed) and m.odds > _STILL_THERE
         ]
         if widely:
-            known = _beside(glance, still_there + [match for match in attempts if is_plausible(match)])
+            known = _beside(glance, still_there + [match for match in attempts if is_promising(match)])
             rest, strangers = glance.query[np.flatnonzero(~(known | glance.explained))[:_VOTERS]], 0
             for view in self.suggested:
                 attempts += _verify_once(verifier, view, tried, source)
@@ -121,7 +121,7 @@ class Spotter:
                     found = _verify_once(verifier, candidate.view_id, tried, source)
                     attempts += found
                     strangers += 0 if any(match.is_related for match in found) else 1
-            if any(is_plausible(match) for match in attempts):
+            if any(is_promising(match) for match in attempts):
                 for each in shown:
                     if len(each.xy) and each.covers(glance.xy).any():
                         attempts += _verify_once(verifier, each.view, tried, source)

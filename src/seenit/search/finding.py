@@ -40,10 +40,10 @@ class Findings:
 
     @property
     def plausible(self) -> list[Match]:
-        return [match for match in self.attempts if is_plausible(match)]
+        return [match for match in self.attempts if is_promising(match)]
 
 
-def is_plausible(match: Match) -> bool:
+def is_promising(match: Match) -> bool:
     return match.odds > _PLAUSIBLE
 
 
@@ -107,7 +107,7 @@ def verify_candidates(
         found = verifier.verify(reference)
         attempts += found
         failures += 1
-        if any(is_plausible(match) for match in found):
+        if any(is_promising(match) for match in found):
             matched.append(view)
             n_items += len(siblings) == 0
         elif not any(match.is_related for match in found) or len(placed) - len(matched) >= _RELATIVES:
@@ -166,7 +166,7 @@ def _look_past_crowds(found: Findings, snapshot: IndexSnapshot, wanted: int) -> 
             else latest[:0]
         )
         found.attempts.extend(more)
-        latest = [match for match in more if is_plausible(match)]
+        latest = [match for match in more if is_promising(match)]
 
 
 def _outstanding(
@@ -192,7 +192,7 @@ def _from_closer(first: Findings, snapshot: IndexSnapshot, wanted: int) -> Findi
     unexplained = np.ones(len(plain.keypoints), np.bool_)
     views: list[int] = []
     for match in matches + first.attempts:
-        if (match.is_related or is_plausible(match)) and match.reference.view.id not in views:
+        if (match.is_related or is_promising(match)) and match.reference.view.id not in views:
             views.append(match.reference.view.id)
     known = [CandidateView(view, 1) for view in views]
     _try_once(found, query, unexplained, snapshot, known, wanted, len(known))
@@ -221,7 +221,7 @@ def _try_once(
     rows = np.flatnonzero(unexplained)
     for match in verify_candidates(query[rows], snapshot, fresh, wanted, patience):
         found.attempts.append(replace(match, query_rows=rows[match.query_rows]))
-        if is_plausible(match):
+        if is_promising(match):
             unexplained &= ~lie_on(
                 found.query.keypoints.xy, match.query_from_item, match.reference.codes.size
             )

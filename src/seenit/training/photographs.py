@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from seenit.features.warps import rotation
 from seenit.jit.arrays import F32, F64, I64, U8
 from seenit.training import artwork
 from seenit.training.artwork import Brush, any_colour, colour_of, crop_of
@@ -126,8 +127,8 @@ def _places(thing: Thing, size: tuple[int, int], fill: float, daring: float, rng
     points = (np.dstack([x, y]) - centre) / (fill * max(size))
     turn = rng.normal(0, 0.15 * daring**2) if rng.random() > 0.2 * daring**4 else rng.uniform(0, 2 * np.pi)
     tilt = rng.uniform(0, np.pi)
-    stretch = _rotation(tilt) @ np.diag([1, 1 + daring * abs(rng.normal(0, 0.3))]) @ _rotation(-tilt)
-    points = points @ (_rotation(turn) @ stretch).T
+    stretch = rotation(tilt) @ np.diag([1, 1 + daring * abs(rng.normal(0, 0.3))]) @ rotation(-tilt)
+    points = points @ (rotation(turn) @ stretch).T
     points /= np.maximum(1 + points @ rng.normal(0, 0.22 * daring, 2), 0.05)[..., None]
     if not thing.deep and thing.side is None and rng.random() < 0.25:  # round a bottle
         radius = design[0] / max(design) * rng.uniform(0.3, 0.9)
@@ -145,10 +146,6 @@ def _places(thing: Thing, size: tuple[int, int], fill: float, daring: float, rng
     return (points * max(design) + np.divide(design, 2)).astype(np.float32)
 
 
-def _rotation(angle: float) -> np.ndarray:
-    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-
-
 def _backdrop(size: tuple[int, int], photos: Sequence[U8], rng: Generator) -> U8:
     if rng.random() < 0.3:
         return np.full((size[1], size[0], 3), any_colour(rng), np.uint8)
@@ -158,7 +155,7 @@ def _backdrop(size: tuple[int, int], photos: Sequence[U8], rng: Generator) -> U8
 def _hand(scene: U8, at: F64, centre: F64, side: float, photos: Sequence[U8], rng: Generator) -> None:
     skin = np.array(colour_of(rng.uniform(0.02, 0.09), rng.uniform(0.25, 0.6), rng.uniform(0.35, 0.95)))
     outwards = np.arctan2(*(at - centre)[::-1]) + rng.normal(0, 0.4)
-    along, width = _rotation(outwards).T, side * rng.uniform(0.08, 0.22)
+    along, width = rotation(outwards).T, side * rng.uniform(0.08, 0.22)
     for finger in range(rng.choice([1, 1, 2, 3, 4])):
         tip = at + along[1] * finger * width + along[0] * rng.normal(0, 0.3 * width)
         ends = tip.astype(int).tolist(), (tip + along[0] * side).astype(int).tolist()

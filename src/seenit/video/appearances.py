@@ -17,7 +17,7 @@ from seenit.records.options import Filter, SearchOptions
 from seenit.records.results import Result
 from seenit.search.decide import BAR
 from seenit.search.engine import conclude
-from seenit.search.finding import Findings, find, is_plausible, turned_like, verify_candidates
+from seenit.search.finding import Findings, find, is_promising, turned_like, verify_candidates
 from seenit.store.snapshots import StoredSnapshot
 from seenit.verify.match import Match
 from seenit.verify.verifier import Verifier
@@ -75,7 +75,7 @@ def with_appearances(found: Findings, snapshot: StoredSnapshot, wanted: int) -> 
     )
     search = _AppearanceSearch(query, snapshot, wanted)
     candidates = found.candidates if query is found.query else search.shortlist(len(found.candidates))
-    matches = [match for match in stills if is_plausible(match)]
+    matches = [match for match in stills if is_promising(match)]
     n_matched = sum(len(match.query_rows) for match in matches)
     if search.is_full(candidates) and (len(matches) > wanted or n_matched > _DROWNING * len(query.keypoints)):
         candidates = search.past_photos(matches, len(candidates))
