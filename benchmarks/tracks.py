@@ -7,6 +7,7 @@ import itertools
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ import numpy as np
 from dtaidistance import dtw_ndim
 
 import seenit
-from benchmarks.common import arguments, print_table, timed
+from benchmarks.common import arguments, cpu_timed, print_table, timed
 from benchmarks.track_queries import (
     SAME_PEOPLE,
     Planted,
@@ -28,10 +29,10 @@ from benchmarks.track_verdicts import verdicts
 from seenit import Selection, Track, TrackQuery
 from seenit.evaluation.scores import average_precision
 from seenit.tracks.local import Tracks
-from seenit.tracks.records import TrackOptions
-from seenit.tracks.search import rank
+from seenit.tracks.records import TrackResult
 
 FRONT_CAMERA_LAG_S = 77 / 25
+_TURN = 25  # queries
 
 
 def new_tracks(scratch: Path) -> Tracks:
@@ -49,46 +50,59 @@ def paths_of(tracks: Sequence[Track]) -> list[np.ndarray]:
 
 
 def vehicles(data: Path, scratch: Path, quick: bool) -> None:
-    """Rank all other vehicles for each one. Times are means over the queries that both systems answer."""
+    """Rank all other vehicles for each one. The systems take turns, and times are means of CPU time."""
     store = new_tracks(scratch)
     store.add(data / "vehicles.csv", independent=True)
-    store.warm()
-    tracks, parts = store.read(Selection(1)), store.indexer.parts()
-    paths, everything = paths_of(tracks), TrackOptions(top=len(tracks))
-    classes = dict(np.loadtxt(data / "vehicles-classes.csv", str, delimiter=",", skiprows=1))
+    tracks = store.read(Selection(1))
+    paths, classes = (
+        paths_of(tracks),
+        dict(np.loadtxt(data / "vehicles-classes.csv", str, delimiter=",", skiprows=1)),
+    )
 
     def precision(track: Track, ranked: list[str]) -> float:
         relevant = [classes[name] == classes[track.object] for name in ranked if name != track.object]
         return average_precision(relevant, list(classes.values()).count(classes[track.object]) - 1)
 
-    ours, theirs, times, counts = [], [], [], []
-    for number, track in enumerate(tracks):
-        query = TrackQuery([track])
-        result = store.search(query, top=len(tracks), unverified=True)
-        ours.append(precision(track, [hit.pairs[0].object for hit in result.hits]))
-        counts.append(len(result.hits))
-        if number % (15 if quick else 1) == 0:
-            rank_ms = timed(lambda: rank(parts, query, everything))[1]  # noqa: B023
-            top_ms = store.search(query).ms
-            distances, dtw_ms = timed(lambda: exact_dtw(track, paths))  # noqa: B023
-            theirs.append(precision(track, [tracks[other].object for other in distances.argsort()]))
-            times.append((dtw_ms, top_ms, rank_ms, result.ms))
-    names = (
-        "dtaidistance, all distances",
-        "seenit, top 10",
-        "seenit, all ranked, as arrays",
-        "seenit, all as hits",
-    )
-    scores, means = (np.mean(theirs), None, np.mean(ours), np.mean(ours)), np.mean(times, axis=0)
-    rows = zip(names, scores, means, strict=True)
+    def ranked(track: Track) -> TrackResult:
+        return store.search(TrackQuery([track]), top=len(tracks), unverified=True)
+
+    def ids(track: Track) -> list[str]:
+        return [hit.objects[track.object] for hit in ranked(track).hits]
+
+    peer = "dtaidistance, all distances"
+    ways = {
+        peer: lambda track: exact_dtw(track, paths).argsort(),
+        "seenit, top 10": lambda track: len(store.search(TrackQuery([track])).hits),
+        "seenit, all as hits": lambda track: len(ranked(track).hits),
+        "The same, and each hit's id read": ids,
+    }
+    ranked(tracks[0])
+    times, scores, counts = defaultdict(list), defaultdict(list), []
+    for turn in (tracks[first : first + _TURN] for first in range(0, len(tracks), _TURN)):
+        for name, way in ways.items():
+            asked = turn[:2] if quick and name == peer else turn
+            answers, ms = cpu_timed(list, map(way, asked))
+            times[name].append(ms / len(asked))
+            for track, answer in zip(asked, answers, strict=True):
+                if name == peer:
+                    scores[name].append(precision(track, [tracks[other].object for other in answer]))
+                elif way is ids:
+                    scores[name].append(precision(track, answer))
+                    counts.append(len(answer))
+    means = {name: np.mean(each) for name, each in times.items()}
     print_table(
         ["`vehicles`", "mAP", "ms a query", "Times as fast"],
         (
-            (name, f"{score:.3f}" if score else "", f"{ms:.2f}", f"{means[0] / ms:.0f}")
-            for name, score, ms in rows
+            (
+                name,
+                f"{np.mean(scores[name]):.3f}" if scores[name] else "",
+                f"{ms:.2f}",
+                f"{means[peer] / ms:.0f}",
+            )
+            for name, ms in means.items()
         ),
     )
-    print(f"Hits a query: {np.mean(counts):.0f}. Median ms as hits: {np.median(times, axis=0)[3]:.2f}.\n")
+    print(f"Hits a query: {np.mean(counts):.0f}.\n")
 
 
 def many_vehicles(data: Path, scratch: Path, quick: bool) -> None:

@@ -124,3 +124,30 @@ def test_routes_have_even_steps_whatever_the_pauses():
     _, route = by_distance(samples, np.array([0, 5]), 2.0)
     np.testing.assert_allclose(np.hypot(*np.diff(route[:-1, 1:], axis=0).T), 2.0)
     assert route[[0, -1]].tolist() == samples[[0, -1]].tolist()
+
+
+@pytest.mark.parametrize("once", [True, False])
+@pytest.mark.parametrize("room", [2, 200])
+def test_skipping_opposed_routes_and_dear_cells_changes_no_pass(once, room):
+    rng = np.random.default_rng(6)
+
+    def journey(length):
+        turns = rng.uniform(0, 7) + rng.normal(0, 0.08, length).cumsum()
+        steps = np.column_stack([np.cos(turns), np.sin(turns)])
+        return np.column_stack([np.arange(length), rng.normal(0, 9, 2) + steps.cumsum(axis=0)])
+
+    walks = [journey(length) for length in rng.integers(2, 150, 60)]
+    routes = index_routes(np.concatenate(walks), bounds_of([len(walk) for walk in walks]), 2.0)
+    for path in (trace_path(journey(length), 2.0, True, False) for length in (3, 20, 40, 70)):
+        assert not (routes.headings & path.headings).all()
+        every_way = path._replace(headings=-1) if once else path
+        pruned, whole = (
+            nearest_passes(
+                each, routes, np.ones(60, bool), once, prune, Passes.empty(room, path.points.shape[1], np.inf)
+            )
+            for each, prune in ((path, True), (every_way, False))
+        )
+        assert len(whole.costs)
+        assert sorted(zip(pruned.costs, pruned.routes, strict=True)) == sorted(
+            zip(whole.costs, whole.routes, strict=True)
+        )

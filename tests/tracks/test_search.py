@@ -1,4 +1,5 @@
-from dataclasses import replace
+import copy
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -222,3 +223,16 @@ def test_queries_past_the_limits_are_refused(tracks):
     assert tracks.search(TrackQuery(cameras))
     with pytest.raises(seenit.LimitError, match="unnamed cameras"):
         tracks.search(TrackQuery(cameras), any_camera=True)
+
+
+def test_a_hit_is_whole_however_it_is_first_read(stored, cut):
+    def hit():
+        return stored.search(moved(cut([5, 2], "ab", 11.3, 16))).hits[0]
+
+    fields = asdict(hit())
+    assert fields["cameras"] == {"a": "a", "b": "b"}
+    assert {(pair["query_object"], pair["object"]) for pair in fields["pairs"]} == {("q5", "5"), ("q2", "2")}
+    assert asdict(copy.deepcopy(hit())) == asdict(replace(hit())) == fields
+    edited = hit()
+    edited.pairs.clear()
+    assert edited.pairs == [] and edited != hit()

@@ -1,5 +1,6 @@
 """Matches a query with one part of the index, by time or by route."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,8 +50,8 @@ class Matches(NamedTuple):
     def joined(cls, several: "list[Matches]") -> "Matches":
         return several[0] if len(several) == 1 else cls(*map(np.concatenate, zip(*several, strict=True)))
 
-    def take(self, rows: I64 | Bool) -> "Matches":
-        return Matches._make(column[rows] for column in self)
+    def take(self, rows: I64) -> "Matches":
+        return Matches._make([column.take(rows, 0) for column in self])
 
 
 def match_by_time(probe: Probe, part: Part, count: int, ceiling: float = np.inf) -> Matches:
@@ -60,27 +61,29 @@ def match_by_time(probe: Probe, part: Part, count: int, ceiling: float = np.inf)
         raise LimitError(
             f"The query's tracks break into {len(runs) - 1:,} stretches, and the limit is {MAX_PIECES:,}."
         )
-    duration_s = probe.samples[:, 0].max()
-    longest_s = (probe.samples[runs[1:] - 1, 0] - probe.samples[runs[:-1], 0]).max()
+    times, ends = probe.samples[:, 0], runs.tolist()
+    duration_s = max(times.item(end - 1) for end in ends[1:])
+    longest_s = max(times.item(end - 1) - times.item(start) for start, end in pairwise(ends))
     if MIN_OVERLAP * longest_s / step_s > part.runs.longest + 2 or duration_s / step_s > 4 * MAX_TICKS:
         return Matches.none(len(probe.objects))
     pieces = cut_pieces(probe.samples, runs, step_s, part.runs.basis, probe.shiftable)
     firsts = runs.searchsorted(probe.bounds)  # each track's first piece
     tracks = np.arange(len(probe.objects)).repeat(firsts[1:] - firsts[:-1])
-    weights = pieces.means[:, :, 0].sum(axis=1, dtype=np.float64)
+    weights = np.add.reduce(pieces.means[:, :, 0], 1, np.float64)
+    weight = sum(weights.tolist())
     sizes = int(probe.objects.max()) + 1, len(probe.allowed)
     grouping = Grouping(
         probe.objects[tracks], probe.cameras[tracks], weights, probe.allowed, *sizes, probe.shiftable
     )
     scenes = part.by_object if grouping.n_objects == 1 else part.by_recording
     cell = 2**60 if part.layout.independent else round(duration_s / step_s) + 1
-    found = timed.Found.empty(count, len(tracks), ceiling**2 * weights.sum())
+    found = timed.Found.empty(count, len(tracks), ceiling**2 * weight)
     timed.scan(pieces, grouping, part.runs, scenes, cell, probe.prune, found)
     timed.refine(pieces, grouping, part.runs, found)
-    used = found.runs[:, 0] >= 0
-    matched = found.runs[used][:, firsts[:-1]]
+    used = (found.runs[:, 0] >= 0).nonzero()[0]
+    matched = found.runs.take(used, 0).take(firsts[:-1], 1)
     starts_s = part.zero_s[matched[:, 0]] + found.ticks[used] * step_s
-    distances = np.sqrt(found.costs[used] / weights.sum())
+    distances = np.sqrt(found.costs[used] / weight)
     return Matches(
         distances, starts_s, starts_s + duration_s, part.run_tracks[matched], np.zeros(len(matched), bool)
     )
@@ -99,6 +102,10 @@ def match_by_route(probe: Probe, part: Part, count: int, ceiling: float, paced: 
         allowed = probe.allowed[camera][part.route_cameras]
         passes = Passes.empty(n_passes, path.points.shape[1], ceiling)
         found.append(nearest_passes(path, part.routes, allowed, part.layout.independent, probe.prune, passes))
+    if len(found) == 1:
+        costs, routes, spans, _, n_points = found[0]
+        tracks = part.route_tracks[routes][:, None]
+        return Matches(np.sqrt(costs / n_points), *spans.T.copy(), tracks, np.ones(len(costs), bool))
     costs, rows = _combine(probe, part, found, max(count, COMBINATIONS))
     chosen = [(passes, rows[:, track]) for track, passes in enumerate(found)]
     tracks = np.array([part.route_tracks[passes.routes[row]] for passes, row in chosen]).T

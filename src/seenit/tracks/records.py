@@ -1,7 +1,7 @@
 """What goes into and comes out of the track search. Field names are those of `--json` and of HTTP."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
@@ -211,8 +211,16 @@ class Pairing:
     source: str
 
 
+class _Ranked:
+    """What a search gives a hit in place of its cameras and pairs, which would be most of its cost."""
+
+    __slots__ = ("_ranking", "_row")
+    _ranking: list[tuple[str, str, list[TrackName]]]  # each query track's object and camera, and its matches
+    _row: int
+
+
 @dataclass(slots=True)
-class TrackHit:
+class TrackHit(_Ranked):
     """One time when stored objects moved like the query."""
 
     recording: int
@@ -230,6 +238,25 @@ class TrackHit:
         """Name what matched, to read it or to search by it."""
         objects, cameras = tuple(self.objects.values()), tuple(self.cameras.values())
         return Selection(self.recording, objects, cameras, self.start_s, self.end_s)
+
+
+def _made_when_read(name: str, make: Callable[[list[Pairing]], object]) -> None:
+    """Let a field of a hit stay unset until it is read, and then fill it from the hit's ranking."""
+    slot = vars(TrackHit)[name]
+
+    def read(hit: TrackHit) -> object:
+        try:
+            return slot.__get__(hit)
+        except AttributeError:
+            pairs = [Pairing(who, where, *names[hit._row][2:]) for who, where, names in hit._ranking]
+            slot.__set__(hit, value := make(pairs))
+            return value
+
+    setattr(TrackHit, name, property(read, slot.__set__))
+
+
+_made_when_read("pairs", list)
+_made_when_read("cameras", lambda pairs: {pair.query_camera: pair.camera for pair in pairs})
 
 
 @dataclass(frozen=True)

@@ -115,18 +115,25 @@ def by_time(samples: F64, runs: I64, zero_s: F64, step_s: float) -> tuple[I64, I
     Returns each run's first tick, (R,); the runs' bounds, (R + 1,); x and y, (2, P); and a weight, (P,), that
     is 0 past a run's ends and inside gaps of more than three usual intervals, and 1 elsewhere.
     """
-    starts = np.rint((samples[runs[:-1], 0] - zero_s) / step_s).astype(np.int64)
-    ends = np.rint((samples[runs[1:] - 1, 0] - zero_s) / step_s).astype(np.int64) + 1
-    bounds = bounds_of(ends - starts)
+    starts, bounds = np.empty(len(runs) - 1, np.int64), np.zeros(len(runs), np.int64)
+    _count_ticks(samples, runs, zero_s, step_s, starts, bounds)
     points, weights = np.empty((2, bounds[-1]), np.float32), np.empty(bounds[-1], np.float32)
     _interpolate(samples, runs, zero_s + starts * step_s, step_s, bounds, points, weights)
     return starts, bounds, points, weights
 
 
+@kernel(borrows=True)
+def _count_ticks(samples: F64, runs: I64, zero_s: F64, step_s: float, starts: I64, bounds: I64) -> None:
+    for run in range(len(starts)):
+        starts[run] = np.rint((samples[runs[run], 0] - zero_s[run]) / step_s)
+        last = np.int64(np.rint((samples[runs[run + 1] - 1, 0] - zero_s[run]) / step_s))
+        bounds[run + 1] = bounds[run] + last + 1 - starts[run]
+
+
 def bounds_of(lengths: I64 | list[int]) -> I64:
     bounds = np.zeros(len(lengths) + 1, np.int64)
-    bounds[1:] = np.add.accumulate(lengths)
-    return bounds
+    bounds[1:] = lengths
+    return np.add.accumulate(bounds, out=bounds)
 
 
 @kernel

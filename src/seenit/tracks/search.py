@@ -11,18 +11,11 @@ from seenit.errors import LimitError
 from seenit.jit.arrays import F64, I64, Bool
 from seenit.jit.kernels import kernel
 from seenit.tracks.globe import metres_a_unit, on_plane
+from seenit.tracks.hits import hits_of
 from seenit.tracks.index import Part
 from seenit.tracks.matching import Matches, Probe, match_by_route, match_by_time
 from seenit.tracks.pruning import SLACK
-from seenit.tracks.records import (
-    Pairing,
-    TrackHit,
-    TrackName,
-    TrackOptions,
-    TrackQuery,
-    TrackResult,
-    qualified,
-)
+from seenit.tracks.records import TrackOptions, TrackQuery, TrackResult, qualified
 from seenit.tracks.sampling import bounds_of
 from seenit.tracks.verdict import RIVAL_RANK, MotionEvidence, MotionJudge
 
@@ -36,6 +29,7 @@ class Ranking(NamedTuple):
 
     matches: Matches
     parts: I64  # (H,) whose tracks each one numbers
+    probes: dict[int, tuple[Probe, float]]  # for each part that was searched, see `_probe`
 
 
 def search(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> TrackResult:
@@ -43,17 +37,15 @@ def search(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> T
     if not len(ranking.parts):
         return TrackResult((), query.name)
     judge, seen = MotionJudge(), evidence_of(parts, query, options, ranking)
-    limit = float(judge.tolerance(seen) if options.max_distance is None else options.max_distance)
+    tolerance = float(judge.tolerance(seen))
+    limit = tolerance if options.max_distance is None else float(options.max_distance)
     n_verified = int(ranking.matches.distances.searchsorted(limit, "right"))
-    listed = np.arange(min(len(ranking.parts) if options.unverified else n_verified, options.top))
-    hits = _hits(parts, query, ranking.matches.take(listed), ranking.parts[listed])
-    for hit in hits[n_verified:]:
-        hit.verified = False
+    count = min(len(ranking.parts) if options.unverified else n_verified, options.top)
     return TrackResult(
-        hits,
+        hits_of(parts, query, ranking.matches, ranking.parts, n_verified, count),
         query.name,
         verdict="match" if n_verified else "none",
-        confidence=judge.confidence(seen),
+        confidence=judge.confidence(seen, tolerance),
         max_distance=limit,
         nearest=seen.distance,
     )
@@ -65,64 +57,44 @@ def evidence_of(
     """Measure the query against the recording of its nearest match."""
     part = parts[ranking.parts[0]]
     scale = part.scales[part.recordings[ranking.matches.tracks[0, 0]]]
-    probe, unit = _probe(part, query, options)
+    probe, unit = ranking.probes[int(ranking.parts[0])]
     by_route = bool(ranking.matches.warped[0])
     if by_route and _by_time(part, query, options):
         unit *= WARP_FACTOR  # which only ranks it, and must not hide a journey with a stop
     return MotionEvidence.of(ranking.matches.distances, probe, scale, unit, by_route)
 
 
-def _hits(parts: Sequence[Part], query: TrackQuery, matches: Matches, owners: I64) -> tuple[TrackHit, ...]:
-    """Each hit is made whole for the query's first track, which is most often its only one."""
-    firsts, *others = _names_of(parts, owners, matches.tracks)
-    numbers = matches.starts_s.round(6), matches.ends_s.round(6), matches.distances, matches.warped
-    who, where = query.tracks[0].object, query.tracks[0].camera
-    hits = []
-    for first, start_s, end_s, distance, warped in zip(firsts, *map(np.ndarray.tolist, numbers), strict=True):
-        recording, _, name, camera, source = first
-        objects, cameras, pairs = {who: name}, {where: camera}, [Pairing(who, where, name, camera, source)]
-        hits.append(TrackHit(recording, source, objects, cameras, start_s, end_s, distance, warped, pairs))
-    for ours, names in zip(query.tracks[1:], others, strict=True):
-        for hit, (_, _, name, camera, source) in zip(hits, names, strict=True):
-            hit.objects[ours.object], hit.cameras[ours.camera] = name, camera
-            hit.pairs.append(Pairing(ours.object, ours.camera, name, camera, source))
-    return tuple(hits)
-
-
-def _names_of(parts: Sequence[Part], owners: I64, tracks: I64) -> list[list[TrackName]]:
-    """Look up (H, T) stored tracks, and return a list for each of the query's T."""
-    names = np.empty(tracks.shape, object)
-    for owner in set(owners.tolist()):
-        names[owners == owner] = parts[owner].names[tracks[owners == owner]]
-    return names.T.tolist()
-
-
 def rank(parts: Sequence[Part], query: TrackQuery, options: TrackOptions) -> Ranking:
-    found, nearest = [], np.empty(0)
-    for part in parts:
-        found.append(_match_part(part, query, options, nearest))
-        nearest = np.sort(np.concatenate([nearest, found[-1].distances]))
+    found, probes, nearest = [], {}, np.empty(0)
+    for number, part in enumerate(parts):
+        if _is_comparable(part, query):
+            probes[number] = _probe(part, query, options)
+            found.append(_match_part(part, query, options, *probes[number], nearest))
+            if number + 1 < len(parts):
+                nearest = np.sort(np.concatenate([nearest, found[-1].distances]))
     matches = Matches.joined(found or [Matches.none(len(query.tracks))])
     best = matches.distances.argsort(kind="stable")[: options.top]
-    owners = np.arange(len(found)).repeat([len(each.distances) for each in found])
-    return Ranking(matches.take(best), owners[best])
+    owners = np.array(list(probes), np.int64).repeat([len(each.distances) for each in found])
+    return Ranking(matches.take(best), owners[best], probes)
 
 
-def _match_part(part: Part, query: TrackQuery, options: TrackOptions, nearest: F64) -> Matches:
+def _is_comparable(part: Part, query: TrackQuery) -> bool:
+    together = query.n_objects == 1 or not part.layout.independent
+    return together and part.layout.space.geographic == query.space.geographic
+
+
+def _match_part(
+    part: Part, query: TrackQuery, options: TrackOptions, probe: Probe, unit: float, nearest: F64
+) -> Matches:
     """`nearest` has the distances that earlier parts gave, in order, which this one's have to beat."""
-    several_objects = query.n_objects > 1
-    if part.layout.space.geographic != query.space.geographic or (
-        several_objects and part.layout.independent
-    ):
-        return Matches.none(len(query.tracks))
-    probe, unit = _probe(part, query, options)
     probes = [probe, _backwards(probe)] if options.ignore_direction else [probe]
     by_time = _by_time(part, query, options)
     matches = Matches.joined([_match(each, part, by_time, options.top, nearest / unit) for each in probes])
     if query.stored_in is not None:
-        matches = matches.take(~_is_query_itself(matches, part, query))
-    matches = _without_repeats(matches, part, several_objects)
-    return matches._replace(distances=matches.distances * unit)
+        matches = matches.take(np.flatnonzero(~_is_query_itself(matches, part, query)))
+    matches = _without_repeats(matches, part, query.n_objects > 1)
+    matches.distances[:] *= unit
+    return matches
 
 
 def _by_time(part: Part, query: TrackQuery, options: TrackOptions) -> bool:

@@ -71,9 +71,8 @@ class MotionJudge(NamedTuple):
         jitter = margin * np.minimum(seen.jitter, _MOST_JITTER * seen.scene)
         return (straying**2 + jitter**2 + (_ROUNDING * seen.scene) ** 2) ** 0.5
 
-    def confidence(self, seen: MotionEvidence) -> float:
+    def confidence(self, seen: MotionEvidence, tolerance: float) -> float:
         """Return the probability that the motion happened, if one in four of those asked for did."""
-        tolerance = self.tolerance(seen)
         log_odds = self.steepness * math.log(tolerance / max(seen.distance, _ROUNDING * tolerance))
         return min((1 + math.tanh(log_odds / 2)) / 2, _SUREST)
 
