@@ -1,12 +1,11 @@
 """Results of a search, for people and for spreadsheets."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from seenit.cli import output
 from seenit.draw.wording import cost_of, details_of, in_query_order, likeness_of, metadata_text, name_of
-from seenit.errors import InputError
 from seenit.landmarks.records import LandmarkResult
+from seenit.media.virtual import AnyPath
 from seenit.records.results import Result
 
 _VERDICTS = {
@@ -44,11 +43,9 @@ CSV_HEADER = [
 ]
 
 
-def print_result(
-    query: Path, result: Result | InputError, as_json: bool = False, similar: bool = False
-) -> None:
-    if isinstance(result, InputError):
-        output.print_failure(query, str(result), as_json)
+def print_result(query: AnyPath, result: Result, as_json: bool = False, similar: bool = False) -> None:
+    if result.error:
+        output.print_failure(query, result.error, as_json)
     elif as_json:
         output.print_json(result)
     else:
@@ -76,10 +73,10 @@ def print_result(
             output.say((f"  {cost_of(result)}{stale}", "dim"))
 
 
-def csv_rows(query: Path, result: Result | InputError) -> Iterator[list[object]]:
+def csv_rows(query: AnyPath, result: Result) -> Iterator[list[object]]:
     """Yield a row for each hit, or one for a query that has none."""
-    if isinstance(result, InputError):
-        yield [str(query), None, None, str(result), *[None] * (len(CSV_HEADER) - 4)]
+    if result.error:
+        yield [str(query), None, None, result.error, *[None] * (len(CSV_HEADER) - 4)]
         return
     start: list[object] = [str(query), result.verdict, round(result.confidence, 4), None]
     for hit in result.hits:

@@ -5,7 +5,6 @@ import io
 import math
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import BinaryIO, cast
 
 import cv2
@@ -18,10 +17,12 @@ from seenit.media import exif, pixels
 from seenit.media.files import UNNAMED, path_text, unreadable
 from seenit.media.formats import HEAD_BYTES, MIN_SIDE, check_missing, decoded, identify, opened
 from seenit.media.heif import missing_share
+from seenit.media.locating import content_of, is_file_object
 from seenit.media.moments import Moment
 from seenit.media.pages import Pages, pdf_pages, tiff_pages
 from seenit.media.pictures import Decoded, Jpeg, StoredPicture, from_decoder
 from seenit.media.pixels import Box, Size
+from seenit.media.virtual import VirtualPath, open_file
 
 __all__ = ["Box", "Photo", "PhotoSource", "open_pages", "read_photo", "thumbnail"]
 
@@ -126,15 +127,17 @@ def open_pages(source: PhotoSource) -> Iterator[Pages]:
     with contextlib.ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
             name = os.fspath(source)
-            if moment := Moment.named(name):
+            if not isinstance(source, VirtualPath) and (moment := Moment.named(name)):
                 pages = _one_page(Decoded(frame_pixels(moment), name))
             else:
                 try:
-                    pages = _pages(stack.enter_context(Path(name).open("rb")), name, stack)
+                    pages = _pages(stack.enter_context(open_file(source)), name, stack)
                 except OSError as error:
                     raise unreadable(name, error) from error
         elif isinstance(source, bytes | bytearray | memoryview):
             pages = _pages(io.BytesIO(source), UNNAMED, stack)
+        elif is_file_object(source) and isinstance(content := content_of(source), bytes):
+            pages = _pages(io.BytesIO(content), UNNAMED, stack)
         elif isinstance(source, Image.Image | np.ndarray):
             orientation = exif.orientation(source) if isinstance(source, Image.Image) else 1
             pages = _one_page(Decoded(source, UNNAMED, orientation))
@@ -148,7 +151,7 @@ def frame_pixels(moment: Moment) -> U8:
     """Return the (h, w, 3) frame of a video file at its full size."""
     from seenit.media.video import Video
 
-    with Video(str(moment.video)) as video:
+    with Video(moment.video if isinstance(moment.video, os.PathLike) else str(moment.video)) as video:
         frame = video.frame_at(moment.time_s)
         return frame.photo(max(frame.size)).rgb
 
