@@ -25,6 +25,7 @@ from .media.cutouts import suggest_outline as suggest_outline
 from .media.moments import Moment as Moment
 from .opening import open as open
 from .places.records import Location as Location
+from .records.dataframes import to_dataframe as to_dataframe
 from .records.forecasts import Forecast as Forecast
 from .records.groups import ItemGroup as ItemGroup
 from .records.items import AddReport as AddReport
