@@ -36,7 +36,7 @@ CHURNED = 40  # photos that come and go during the soak
 
 @contextmanager
 def serving(folder: Path) -> Iterator[tuple[str, psutil.Process]]:
-    command = [sys.executable, "-m", "seenit", "serve", str(folder), "--port", "0", "--json"]
+    command = [sys.executable, "-m", "seenit", "serve", str(folder), "--port", "0", "--json", "--log", "off"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             yield json.loads(server.stdout.readline())["url"], psutil.Process(server.pid)

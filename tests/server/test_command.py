@@ -130,11 +130,13 @@ def test_behind_a_proxy_there_are_keys_plain_http_and_the_proxys_address(tmp_pat
     assert rights == [{"search", "positions"}, {"search", "footage"}]
 
 
-def test_mistakes_are_explained(tmp_path, capsys):
+def test_mistakes_are_explained(tmp_path, capsys, monkeypatch):
     (tmp_path / "wrong.pem").write_text("words")
     with running.listen("127.0.0.1", 0) as taken:
+        monkeypatch.setattr(running, "DEFAULT_PORT", taken.getsockname()[1])
         for options, explanation in [
             (["--port", str(taken.getsockname()[1])], "is in use"),
+            (["--behind-proxy", "https://shop.example"], "is in use"),  # the proxy knows no other port
             (["--port", "0", "--certificate", str(tmp_path / "wrong.pem")], "certificate cannot be used"),
             (["--port", "0", "--certificate", str(tmp_path / "absent.pem")], "absent.pem"),
             (["--allow-origin", "*"], "takes one site"),

@@ -1,5 +1,6 @@
 """Who gets in, and how much they may send."""
 
+import errno
 import http.client
 import socket
 import threading
@@ -10,6 +11,7 @@ import httpx
 import pytest
 from fastapi import FastAPI, WebSocket
 from fastapi.testclient import TestClient
+from starlette.datastructures import UploadFile
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -191,6 +193,16 @@ def test_a_large_upload_is_refused_before_it_is_sent(serve, http_client):
     connection.close()
     unannounced = (b" " * 1_000_000 for _ in range(17))
     assert http_client.post(url.join("/v1/lookup"), content=unannounced).status_code == 413
+
+
+def test_a_full_disk_is_not_blamed_on_the_upload(serve, http_client, monkeypatch):
+    async def write(file, content):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(UploadFile, "write", write)
+    reply = http_client.post(f"{serve()}/v1/items", files={"photo": b"any"})
+
+    assert (reply.status_code, reply.json()["kind"]) == (503, "CollectionError")
 
 
 def test_a_stalled_upload_gives_up_its_place(serve, monkeypatch):

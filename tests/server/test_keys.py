@@ -73,7 +73,10 @@ def test_sessions_streams_and_uploads_end_with_their_key(local, serve, cli):
         ):
             head = f"POST /v1/lookup HTTP/1.1\r\nHost: a\r\nAuthorization: {bearer}\r\nContent-Length: 2\r\n"
             upload.sendall(head.encode() + b"\r\n{")
-            assert client.get("session", params=session).status_code == 200
+            assert (
+                client.get("session", params=session).raise_for_status().headers["Cache-Control"]
+                == "no-store"
+            )
 
             new = json.loads(cli("keys", folder, "--replace", "search", "--json").out)
 
@@ -81,7 +84,7 @@ def test_sessions_streams_and_uploads_end_with_their_key(local, serve, cli):
             assert client.get("session", params=session).status_code == 401
             upload.sendall(b"}")
             assert upload.recv(12) == b"HTTP/1.1 401"
-            assert "withdrawn" in json.loads(stream.recv(30))["error"]
+            assert json.loads(stream.recv(30))["status"] == 401
             with pytest.raises(ConnectionClosed, match="1008"):
                 stream.recv(30)
 

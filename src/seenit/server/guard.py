@@ -9,11 +9,12 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException
+from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from seenit.errors import InputError, RemoteError, SeenitError
+from seenit.errors import InputError, SeenitError
 from seenit.server.addresses import ReverseProxy
 from seenit.server.keys import KeyFile, Keys, Role
 from seenit.server.problems import refusal
@@ -91,12 +92,14 @@ class Guard:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
 
-        is_scanner = _route_path(scope).startswith(f"{SCANNER_PREFIX}/")
-        headers = self._scanner_headers if is_scanner else self._headers
+        path = _route_path(scope)
+        headers = self._scanner_headers if path.startswith(f"{SCANNER_PREFIX}/") else self._headers
 
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), *headers]
+                if path.startswith(API_PREFIX):  # a cache in front would hand it out without asking for a key
+                    MutableHeaders(scope=message).setdefault("cache-control", "no-store")
             elif message["type"] == "websocket.accept" and _SUBPROTOCOL in scope.get("subprotocols", ()):
                 message["subprotocol"] = _SUBPROTOCOL
             await send(message)
@@ -126,9 +129,9 @@ class Guard:
             role = self._keys and self._keys.current().role_of(connection.state.key)
             if role in ("manage", connection.state.role):
                 return
-        message = "That key has been withdrawn: ask the server's owner for the new one."
-        is_stream = connection.scope["type"] == "websocket"
-        raise RemoteError(message) if is_stream else HTTPException(401, message, _CHALLENGE)
+        raise HTTPException(
+            401, "That key has been withdrawn: ask the server's owner for the new one.", _CHALLENGE
+        )
 
     def _refusal(self, connection: HTTPConnection) -> Response | None:
         if self._keys is None and not _is_local(connection):

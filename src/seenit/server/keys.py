@@ -83,7 +83,13 @@ class KeyFile:
         """Keys in the environment come first. The others are made if the folder has none."""
         file = cls(collection)
         file._given = {role: key for role in ROLES if (key := os.environ.get(variable_of(role)))}
-        file.current()
+        try:
+            file.current()
+        except OSError as error:
+            raise InputError(
+                f"The keys cannot be kept in {file.path} ({error.strerror}): "
+                "set SEENIT_SEARCH_KEY and SEENIT_MANAGE_KEY."
+            ) from None
         with suppress(OSError, NotFoundError, InputError):  # it may be read-only, or not needed at all
             if file._load().get("overridden", []) != [*file._given]:
                 with file._editing() as stored:
@@ -177,14 +183,16 @@ def write_secret(path: Path, content: bytes) -> None:
     """Write a file whole or not at all, which only the owner of its folder can read."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft, folder = Path(scratch, path.name), path.parent.stat()
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    descriptor, draft = tempfile.mkstemp(dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
-        if os.name == "posix" and os.geteuid() == 0:  # or `sudo seenit keys` would lock the service out
-            with suppress(PermissionError):
-                os.chown(draft, folder.st_uid, folder.st_gid)
-        draft.replace(path)
+            if os.name == "posix" and os.geteuid() == 0:  # or `sudo seenit keys` would lock the service out
+                with suppress(PermissionError):
+                    os.fchown(descriptor, path.parent.stat().st_uid, -1)
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
     sync_folder(path.parent)

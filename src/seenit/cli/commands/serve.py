@@ -29,7 +29,12 @@ if TYPE_CHECKING:
 
 Port = Annotated[
     int | None,
-    typer.Option(min=0, max=65535, metavar="P", help="By default the first free one from 8000; 0 takes any."),
+    typer.Option(
+        min=0,
+        max=65535,
+        metavar="P",
+        help="By default the first free one from 8000, or behind a proxy 8000; 0 takes any.",
+    ),
 ]
 
 commands = Commands()
@@ -149,6 +154,8 @@ def serve(
         hosts = running.reachable_hosts(host)
         handler = stack.enter_context(logs.logging_as(log or ("off" if sys.stderr.isatty() else "text")))
         shutdown.before_forced_exit(handler.close)
+        if proxy and port is None:  # or the proxy would send visitors and their keys to whoever has that port
+            port = running.DEFAULT_PORT
         listener = stack.enter_context(running.listen(host, port))
         with output.progress("Opening") as advance:
             count: Any = shards or ("auto" if cluster else None)

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from fastapi import Request, WebSocket, WebSocketDisconnect
+from fastapi import HTTPException, Request, WebSocket, WebSocketDisconnect
 
-from seenit.errors import InputError, SeenitError
+from seenit.errors import InputError, RemoteError, SeenitError
 from seenit.records.results import Result
 from seenit.server.parameters import Filtered, Searching
 from seenit.server.problems import Problem
@@ -44,6 +44,10 @@ async def stream(socket: WebSocket, service: Served, filter: Filtered) -> None:
             await _converse(socket, service, await service.compute(service.collection.link, filter))
         except SeenitError as error:
             await socket.send_json(asdict(Problem.of(service.access.told(error))))
+            await socket.close(_REFUSED)
+        except HTTPException as refusal:  # its key has been withdrawn
+            problem = Problem.of(RemoteError(refusal.detail))
+            await socket.send_json(asdict(problem) | {"status": refusal.status_code})
             await socket.close(_REFUSED)
 
 

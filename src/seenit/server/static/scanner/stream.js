@@ -76,7 +76,10 @@ export class StreamLooker {
   #receive(data) {
     let received;
     try {
-      if (typeof data === "string") return this.#refuse(new SeenitError(JSON.parse(data).error, 400));
+      if (typeof data === "string") {
+        const { error, status = 400 } = JSON.parse(data);
+        return this.#refuse(new SeenitError(error, status));
+      }
       received = this.#device.engine.receive(this.#scout, new Uint8Array(data));
       for (const { view, record } of received.records) this.records.set(view, parsed(record));
     } catch {
