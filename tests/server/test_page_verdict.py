@@ -1,10 +1,13 @@
 """How the page words and marks a verdict, in headless Chromium."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from seenit.records.results import Result
 from seenit.server.keys import Keys
 from tests.search.test_verdict import FLAVOUR, carton, form, printed
 from tests.server.test_page import choose
@@ -50,6 +53,20 @@ def test_a_visitor_on_a_phone_sees_what_an_absent_relative_is_like(page, local, 
 
     expect(page.locator(".verdict")).to_contain_text("The part that tells them apart cannot be seen.")
     expect_above_the_tabs(page, page.locator(".hit h3").first)
+
+
+def test_things_with_one_label_keep_their_cards_and_an_incomplete_search_says_so(
+    page, local, serve, tmp_path
+):
+    for seed in range(2):
+        local.add(carton(seed), label="juice", uid=f"J-{seed}")
+    page.goto(serve())
+    choose(page, "Choose a photo", saved(tmp_path / "top.png", np.ascontiguousarray(carton(1)[:280])))
+    expect(page.locator(".hit")).to_have_count(2)
+
+    page.route("**/v1/search*", lambda route: route.fulfill(json=asdict(Result("none", 0.0, complete=False))))
+    choose(page, "New photo", tmp_path / "top.png")
+    expect(page.locator(".no-match")).to_contain_text("could not be searched")
 
 
 def test_the_importer_tells_duplicates_from_lookalikes(page, local, serve, tmp_path):

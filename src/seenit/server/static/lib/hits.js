@@ -10,8 +10,8 @@ import { Stage } from "./stage.js";
 export const RELATED_COLOUR = "#aab4b0"; // grey, since colours are for matches
 const DIFFERENCE_COLOUR = "#ff5454";
 
-/** What a hit is a picture of: items with one label show one thing. */
-export const thingOf = (hit) => hit.label ?? hit.id;
+/** What a hit is a picture of: items with one label show one thing, unless they have uids. */
+export const thingOf = (hit) => (hit.uid ? hit.id : (hit.label ?? hit.id));
 
 function holdsMiddle(outline, other) {
   return [0, 1].every((axis) => {

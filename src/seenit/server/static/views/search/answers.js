@@ -51,7 +51,7 @@ export class AnswerPanel {
     else if (related.length) {
       this.#present(related, [relatedHeading(result, asked), packet], { ...asked, related: true });
       this.element.append(h("div", { class: "row" }, steps));
-    } else this.#present([], noMatch(asked, steps));
+    } else this.#present([], noMatch({ ...asked, complete: result.complete }, steps));
   }
 
   #colourOf(index) {
@@ -97,8 +97,9 @@ export class AnswerPanel {
   }
 }
 
-function noMatch({ filtered, budget, box }, steps) {
+function noMatch({ filtered, budget, box, complete }, steps) {
   const advice = [
+    !complete && "Part of the collection could not be searched, so it may be there. Try again later.",
     filtered && "Nothing that passes the filter is in this photo.",
     budget && "So few bytes show nothing that is in the collection. Try a larger budget.",
     box && "Nothing in this region is in the collection. Widen the region, or clear it.",
