@@ -59,7 +59,7 @@ class HammingIndex:
     def ids(self) -> I64:
         """A copy of the (N,) ids, in the order they were added."""
         table = self._table
-        return table.ids[: table.count].copy()
+        return table.read_only_ids[: table.count].copy()
 
     def add(self, codes: ArrayLike, ids: ArrayLike | None = None) -> I64:
         """Add (N, bits / 8) uint8 codes and return their ids, which by default count on from the largest."""
@@ -74,7 +74,7 @@ class HammingIndex:
         """Remove the codes with these ids, and return how many there were."""
         with self._writing:
             table = self._table
-            kept = np.flatnonzero(np.isin(table.ids[: table.count], checked_ids(ids), invert=True))
+            kept = np.flatnonzero(np.isin(table.read_only_ids[: table.count], checked_ids(ids), invert=True))
             if len(kept) < table.count:
                 self._table = table.only(kept)
         return table.count - len(kept)
@@ -82,7 +82,7 @@ class HammingIndex:
     def get(self, ids: ArrayLike) -> U8:
         """Return the (N, bits / 8) codes with these ids."""
         table, wanted = self._table, checked_ids(ids)
-        positions = np.flatnonzero(np.isin(table.ids[: table.count], wanted))
+        positions = np.flatnonzero(np.isin(table.read_only_ids[: table.count], wanted))
         present = table.ids[positions]
         if len(missing := np.setdiff1d(wanted, present)):
             raise NotFoundError(f"The index has no code with the id {missing[0]}.")

@@ -44,17 +44,23 @@ class CodeTable:
 
     @functools.cached_property
     def read_only_blocks(self) -> U64:
-        """Blocks in memory look like mapped ones, so that the scan is compiled once.
-
-        A loaded table is verified here, when it is first read, so that it opens at once.
-        """
-        if self.stored and self.stored[1] != _checksum(self.blocks, self.ids[: self.count]):
-            raise _damaged(self.stored[0])
-        return read_only(self.blocks)
+        return self._verified[0]
 
     @functools.cached_property
     def read_only_ids(self) -> I64:
-        return read_only(self.ids)
+        return self._verified[1]
+
+    @functools.cached_property
+    def _verified(self) -> tuple[U64, I64]:
+        """Arrays in memory look like mapped ones, so that the scan is compiled once.
+
+        A loaded table is verified here, when it is first read, so that it opens at once.
+        """
+        if self.stored:
+            (path, checksum), ids = self.stored, self.ids[: self.count]
+            if checksum != _checksum(self.blocks, ids) or ids.max(initial=-1) > self.largest_id:
+                raise _damaged(path)
+        return read_only(self.blocks), read_only(self.ids)
 
     def ids_for(self, count: int, given: I64 | None) -> I64:
         """Return the ids of `count` new codes: the `given` ones if they are free, or else the next ones."""
@@ -66,7 +72,7 @@ class CodeTable:
         if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
             raise InputError(f"The id {repeated[0]} is given twice.")
         if len(ordered) and ordered[0] <= self.largest_id:
-            present = self.ids[: self.count]
+            present = self.read_only_ids[: self.count]
             if len(taken := present[np.isin(present, ordered)]):
                 raise InputError(f"The id {taken[0]} is already in the index: remove it first.")
         if len(given) != count:

@@ -122,12 +122,14 @@ class ITQ:
         try:
             version, mean, projection = int(saved["itq_version"]), saved["mean"], saved["projection"]
             encoder = cls(**{name: int(saved[name]) for name in cls().get_params()})
-        except (KeyError, ValueError, TypeError) as error:
+        except (KeyError, ValueError, TypeError, OverflowError) as error:
             raise InputError(f"{path} is damaged, or is not a file that ITQ.save wrote.") from error
         if version > _VERSION:
             raise InputError(f"{path} was saved by a newer seenit: upgrade to read it.")
-        if projection.shape != (*mean.shape, encoder.bits):
+        if mean.ndim != 1 or projection.shape != (*mean.shape, encoder.bits):
             raise InputError(f"{path} is damaged: its mean and its projection do not fit together.")
+        if not all(each.dtype.kind == "f" and np.isfinite(each).all() for each in (mean, projection)):
+            raise InputError(f"{path} is damaged: it holds something other than finite numbers.")
         encoder.mean_, encoder.projection_ = mean, projection
         return encoder
 

@@ -33,6 +33,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             scratch.unlink(missing_ok=True)
 
 
+def read_array(path: Path, name: str | None = None) -> np.ndarray:
+    """Map a .npy file, so that it may be larger than memory. One that needs pickle is refused."""
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise unreadable(name or path, error) from error
+    except Exception as error:  # a damaged header raises errors of many kinds
+        raise InputError(
+            f"{name or path} is not a whole .npy file of a plain array, as numpy.save writes."
+        ) from error
+
+
 def read_arrays(file: Path | io.BytesIO, what: str, max_bytes: float = math.inf) -> dict[str, np.ndarray]:
     """Read an .npz file that should be `what`, testing each array's checksum before it is parsed."""
     name = file if isinstance(file, Path) else "The file"

@@ -14,7 +14,7 @@ import numpy as np
 
 from seenit.codes.concepts import SIGNATURE_BITS
 from seenit.jit.arrays import I64, U8
-from seenit.media.saving import replacing
+from seenit.media.saving import read_array, replacing
 from seenit.places import storage
 from seenit.places.extending import Pictures, can_extend, extended
 from seenit.places.familiarity import Familiarity
@@ -25,7 +25,7 @@ from seenit.places.layout import Layouts
 from seenit.places.records import Settings, Tuning
 
 FOLDER_NAME = "places"
-_VERSION = 4  # of these files; others are rebuilt
+_VERSION = 5  # of these files; others are rebuilt
 _OWN = "ids", "places", "routes", "signatures", "readout_places", "readout_table", "familiar_places"
 
 
@@ -111,16 +111,19 @@ class IndexFiles:
         for name, array in arrays.items():
             with replacing(self._path(name)) as file:
                 np.save(file, np.ascontiguousarray(array), allow_pickle=False)
-        checksums = {name: zlib.crc32(np.ascontiguousarray(array).data) for name, array in arrays.items()}
+        checksums = {name: _checksum(np.ascontiguousarray(array)) for name, array in arrays.items()}
         summary = {"names": index.names, "method": index.method, "scale": asdict(index.scale)}
+        summary |= {"tuning": asdict(tuning), "checksums": checksums}
         with replacing(self._summary) as file:
-            file.write(json.dumps(summary | {"tuning": asdict(tuning), "checksums": checksums}).encode())
+            file.write(json.dumps([zlib.crc32(json.dumps(summary).encode()), summary]).encode())
         delete(self._folder.parent, keep=self)
 
     def load(self) -> tuple[PlaceIndex, Tuning] | None:
         """Map the files, or return None if any is missing or damaged."""
         try:
-            summary = json.loads(self._summary.read_bytes())
+            checksum, summary = json.loads(self._summary.read_bytes())
+            if zlib.crc32(json.dumps(summary).encode()) != checksum:
+                return None
             arrays = dict(self._mapped(summary["checksums"]))
             layouts = Layouts(arrays.pop("codes"), arrays.pop("table"))
             parts: dict[str, Any] = {name: arrays.pop(name) for name in _OWN}
@@ -134,15 +137,24 @@ class IndexFiles:
             }
             index = PlaceIndex(summary["names"], method=summary["method"], **parts)
             return index, Tuning(**summary["tuning"])
-        except (OSError, ValueError, EOFError, KeyError, TypeError):
+        except (OSError, ValueError, KeyError, TypeError):
             return None
 
     def _mapped(self, checksums: dict[str, int]) -> Iterator[tuple[str, np.ndarray]]:
         for name, checksum in checksums.items():
-            array = np.asarray(np.load(self._path(name), mmap_mode="r", allow_pickle=False))
-            if zlib.crc32(array.data) != checksum:
+            array = np.asarray(read_array(self._path(name)))
+            if _checksum(array) != checksum:
                 raise ValueError(name)
             yield name, array
+
+
+def _checksum(array: np.ndarray) -> int:
+    """It covers what the file's header says too."""
+    return (
+        zlib.crc32(array.data, zlib.crc32(f"{array.dtype.str} {array.shape}".encode()))
+        if array.flags.c_contiguous
+        else -1
+    )
 
 
 def delete(collection: Path, keep: IndexFiles | None = None, unfinished: bool = False) -> None:

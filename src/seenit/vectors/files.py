@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from seenit.errors import InputError
 from seenit.hashing.vector_checks import as_array, finite_chunks
-from seenit.media.files import unreadable
+from seenit.media.saving import read_array
 
 ArraySource: TypeAlias = ArrayLike | str | os.PathLike[str]
 
@@ -23,18 +23,6 @@ def array_of(source: ArraySource, what: str) -> np.ndarray:
     if array.dtype.kind in "OV":
         raise InputError(f"{what} must be a plain array, without objects, records or numbers beyond 64 bits.")
     return array
-
-
-def read_array(path: Path, name: str | None = None) -> np.ndarray:
-    """Map a .npy file, so that it may be larger than memory. One that needs pickle is refused."""
-    try:
-        return np.lib.format.open_memmap(path, mode="r")
-    except OSError as error:
-        raise unreadable(name or path, error) from error
-    except Exception as error:  # a damaged header raises errors of many kinds
-        raise InputError(
-            f"{name or path} is not a whole .npy file of a plain array, as numpy.save writes."
-        ) from error
 
 
 def digest_of(rows: np.ndarray) -> bytes:

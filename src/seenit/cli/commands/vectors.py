@@ -39,7 +39,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add vectors. The first file creates the set, and its codes are learned from it."""
-    from seenit.vectors.files import read_array
+    from seenit.media.saving import read_array
 
     rows = read_array(file)  # before opening, so that a mistyped name creates no collection
     with open_collection(db, create=True) as collection:

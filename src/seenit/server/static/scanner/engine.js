@@ -1,5 +1,7 @@
 // Calls the entry points of engine.wasm, by the schemas that it carries. See tools/wasm/exports.py.
 
+import { SeenitError } from "./errors.js";
+
 const ARRAYS = {
   uint8: Uint8Array,
   uint16: Uint16Array,
@@ -80,9 +82,14 @@ export async function startEngine(module) {
       return copy.address;
     });
     const slot = view(returned, Float64Array).byteOffset;
-    const failed = exports[`seenit_${name}`](slot, slot + 8, ...numbers);
+    let failed = true;
+    try {
+      failed = exports[`seenit_${name}`](slot, slot + 8, ...numbers);
+    } catch (error) {
+      if (!(error instanceof WebAssembly.RuntimeError)) throw error;
+    }
     for (const copy of copies) copy.release();
-    if (failed) throw new Error(`The scanner was given damaged data (in ${name}).`);
+    if (failed) throw new SeenitError(`The scanner was given damaged data (in ${name}).`);
     const result = take(view(returned, Float64Array)[0], Float64Array).values();
     return read(schemas[name].result, () => result.next().value);
   }

@@ -12,6 +12,18 @@ const LOOK_WAIT_MS = { following: 500, idle: 3000 }; // for details. What is fol
 const RETRY_MS = 2000;
 
 const pathOf = (digest) => `seenit-data/${digest}.bin`;
+const damaged = () => new SeenitError("The pack is damaged: pack the collection anew.");
+
+/** Returns the files that are needed before the first scan. */
+function digestsIn({ engine, model, chunks, details }) {
+  if (!Array.isArray(chunks) || details?.constructor !== Object) throw damaged();
+  const first = [engine, model, ...chunks];
+  const isDigest = (digest) => typeof digest === "string" && /^[\da-f]{16}$/.test(digest);
+  // Without its chunks, a pack would answer "no match" to everything.
+  const isIndexed = chunks.length > 0 || Object.keys(details).length === 0;
+  if (!isIndexed || !first.every(isDigest) || !Object.values(details).every(isDigest)) throw damaged();
+  return first;
+}
 
 export class Packed {
   kind = "packed";
@@ -39,7 +51,7 @@ export class Packed {
   }
 
   async #load(manifest, onProgress) {
-    const digests = [manifest.engine, manifest.model, ...manifest.chunks];
+    const digests = digestsIn(manifest);
     const reads = [];
     const next = async (at) => {
       for (const digest of digests.slice(reads.length, at + AT_ONCE)) {
@@ -51,7 +63,9 @@ export class Packed {
       onProgress?.((at + 1) / digests.length);
       return content;
     };
-    const module = await WebAssembly.compile(await next(0));
+    const module = await WebAssembly.compile(await next(0)).catch(() => {
+      throw new SeenitError("The scanner's engine cannot run here, or the pack is damaged.");
+    });
     if (!this.#engine) {
       this.#engine = await startEngine((this.module = module));
       this.#model = this.#engine.open_model(await next(1));
@@ -92,9 +106,12 @@ export class Packed {
   async #addDetail(view) {
     try {
       const [record, tall, , detail] = sectionsOf(await this.#read(this.#manifest.details[view]));
+      const [fields, tallness] = [parsed(record), parsed(tall)]; // first, as the engine names what it has
+      const id = new DataView(detail.buffer, detail.byteOffset).getFloat64(8, true); // its first number
+      if (!Array.isArray(fields) || id !== view) throw damaged();
       this.#engine.add_detail(this.#snapshot, detail);
-      this.#records.set(view, parsed(record));
-      this.#talls.set(view, parsed(tall));
+      this.#records.set(view, fields);
+      this.#talls.set(view, tallness);
     } finally {
       this.#fetching.delete(view);
     }
