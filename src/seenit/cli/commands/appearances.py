@@ -9,7 +9,6 @@ from seenit.cli import output
 from seenit.cli.arguments import Commands, Db, Filters, Json, open_collection
 from seenit.cli.commands.footage import ClipsTo, SaveTo, save_hits
 from seenit.draw.wording import clock
-from seenit.errors import InputError
 from seenit.footage.records import Excerpt
 from seenit.records.items import display_name
 from seenit.records.options import Kind, PageRequest
@@ -31,11 +30,12 @@ _MOST_LISTED = 4  # intervals in a row of the table
 def appearances(
     db: Db,
     items: Annotated[
-        list[str] | None, typer.Option("--item", metavar="ITEM", help="Look only for this id, label or file.")
+        list[str] | None,
+        typer.Option("--item", metavar="ITEM", help="Look only for this id, uid, label or file."),
     ] = None,
     videos: Annotated[
         list[str] | None,
-        typer.Option("--video", metavar="VIDEO", help="Look only in this id, label or file."),
+        typer.Option("--video", metavar="VIDEO", help="Look only in this id, uid, label or file."),
     ] = None,
     *,
     wanted: Filters,
@@ -45,8 +45,7 @@ def appearances(
     as_json: Json = False,
 ) -> None:
     """Report when each photo item is seen in each video, and for how long in all."""
-    if as_csv and as_json:
-        raise InputError("Choose one of --csv and --json.")
+    output.check_one_format(as_csv, as_json)
     with open_collection(db) as collection:
         things, films = (
             [item for name in names or () for item in collection.resolve(name)] for names in (items, videos)

@@ -11,6 +11,7 @@ import typer
 
 from seenit.cli import output
 from seenit.cli.arguments import Commands, Db, Json, open_collection
+from seenit.cli.commands.items import one_item
 from seenit.errors import InputError
 from seenit.footage.base import export_format
 from seenit.footage.records import Excerpt
@@ -31,7 +32,7 @@ def _checked(path: Path | None) -> Path | None:
     return path
 
 
-Named = Annotated[str, typer.Argument(metavar="VIDEO", help="A video's id, label or file.")]
+Named = Annotated[str, typer.Argument(metavar="VIDEO", help="A video's id, uid, label or file.")]
 SaveTo = Annotated[
     Path | None,
     typer.Option(
@@ -61,7 +62,7 @@ def save_hits(
 def about(db: Db, video: Named, as_json: Json = False) -> None:
     """Show a video's file name, size, length, frame rate and first timecode."""
     with open_collection(db) as collection:
-        found = collection.footage.about(_id_of(collection, video))
+        found = collection.footage.about(one_item(collection, video).id)
     if as_json:
         output.print_json(found)
         return
@@ -87,7 +88,7 @@ def clip(
     """Save a part of a video, exact to the frame and with its sound."""
     times = seconds_in(start), seconds_in(end)
     with open_collection(db) as collection:
-        collection.footage.save_clip(Excerpt(_id_of(collection, video), *times), path)
+        collection.footage.save_clip(Excerpt(one_item(collection, video).id, *times), path)
     output.print_outcome({"files": [path]}, as_json, f"Saved {path}.")
 
 
@@ -123,10 +124,3 @@ def _excerpts_in(path: Path) -> Iterator[Excerpt]:
         raise
     except (ValueError, AttributeError, TypeError) as error:
         raise InputError(f"{path} is not what `seenit search --json` prints.") from error
-
-
-def _id_of(collection: "BaseCollection", typed: str) -> int:
-    first, *others = collection.resolve(typed)
-    if others:
-        raise InputError(f"{len(others) + 1} items have the label {typed!r}: name one by its id.")
-    return first.id

@@ -1,7 +1,8 @@
-"""`seenit groups`."""
+"""`seenit groups` and `align`."""
 
 from seenit.cli import output
 from seenit.cli.arguments import Commands, Db, Filters, Json, open_collection
+from seenit.cli.commands.items import OneItem, one_item
 
 commands = Commands()
 
@@ -32,3 +33,14 @@ def groups(db: Db, *, wanted: Filters, as_json: Json = False) -> None:
     output.say(
         f"{output.count(len(found), 'group')}, with {count}." if found else "No items belong together."
     )
+
+
+@commands.add("align", "archive 24 48 --json")
+def align(db: Db, first: OneItem, second: OneItem, as_json: Json = False) -> None:
+    """Say where one item's picture lies in another's, and where they differ. No file is needed."""
+    with open_collection(db) as collection:
+        found = collection.align(one_item(collection, first).id, one_item(collection, second).id)
+    corners = " ".join(f"({x:.0f}, {y:.0f})" for x, y in found.outline)
+    boxes = "".join(" {:.0f},{:.0f},{:.0f},{:.0f}".format(*box) for box in found.differences)
+    differences = f"They differ in{boxes}." if boxes else "They have no plain difference."
+    output.print_outcome(found, as_json, f"{first} lies in {second} at {corners}. {differences}")

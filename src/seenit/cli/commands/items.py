@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from seenit.collection.base import BaseCollection
 
 _TARGET_HELP = "An item's id, its uid, its file, or a label, which means every item that has it."
+OneItem = Annotated[str, typer.Argument(metavar="ITEM", help="An item's id, uid, label or file.")]
+Targets = Annotated[list[str], typer.Argument(metavar="ID_OR_LABEL", help=_TARGET_HELP)]
 
 commands = Commands()
 
@@ -32,8 +34,7 @@ def list_items(
     as_json: Json = False,
 ) -> None:
     """List a collection's items."""
-    if as_csv and as_json:
-        raise InputError("Choose one of --csv and --json.")
+    output.check_one_format(as_csv, as_json)
     with open_collection(db) as collection:
         if as_csv:
             if left_out := collection.export(output.csv_stream(), **wanted):
@@ -74,15 +75,11 @@ def edit(
 
 
 @commands.add("remove", "shop 12 dune covers/old.jpg")
-def remove(
-    db: Db,
-    targets: Annotated[list[str], typer.Argument(metavar="ID_OR_LABEL", help=_TARGET_HELP)],
-    as_json: Json = False,
-) -> None:
+def remove(db: Db, targets: Targets, as_json: Json = False) -> None:
     """Remove items from a collection.
 
     Each goes with all its pictures, whose files are left alone.
-    If any item is unknown, nothing is removed.
+    If any item is unknown, nothing is removed. This cannot be undone, unlike `discard`.
     """
     with open_collection(db) as collection:
         removed = collection.remove(*(item for target in targets for item in collection.resolve(target)))
@@ -125,14 +122,23 @@ def one_item(collection: "BaseCollection", typed: str) -> Item:
 def facets(
     db: Db,
     key: Annotated[str | None, typer.Argument(metavar="[KEY]", help="Only this key.")] = None,
+    text: Annotated[
+        str | None, typer.Option("--text", metavar="TEXT", help="Only values that hold this.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most values of a key.")] = 10,
     as_json: Json = False,
 ) -> None:
     """List the keys and values that --where can name."""
     with open_collection(db) as collection:
-        found = collection.facets(key, limit=limit)
+        found = collection.facets(key, text, limit)
     if not output.print_records(found, as_json, ["key", "values (items)"], _facet_row):
-        output.note("No item has that key." if key else "No item has a label or metadata.")
+        output.note(
+            "No value holds that text."
+            if text
+            else "No item has that key."
+            if key
+            else "No item has a label or metadata."
+        )
 
 
 def _facet_row(facet: Facet) -> list[object]:

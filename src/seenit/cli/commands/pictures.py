@@ -1,31 +1,29 @@
 """`seenit pictures`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from seenit.cli import output
 from seenit.cli.arguments import Commands, Db, Json, open_collection
-from seenit.cli.commands.items import one_item, print_items
+from seenit.cli.commands.items import OneItem, one_item, print_items
 from seenit.errors import NotFoundError
-from seenit.media.crops import crop_cells
+from seenit.media.crops import crop_cells, typed_outline
 from seenit.media.files import source_of
 from seenit.records.items import Picture
+from seenit.records.options import numbers
 
 if TYPE_CHECKING:
     from seenit.collection.base import BaseCollection
 
 Pictures = Annotated[list[str], typer.Argument(metavar="PICTURE", help="A picture's id, or its file.")]
 
-commands = Commands("pictures", "List, move and remove the pictures of items.")
+commands = Commands("pictures", "List, move, replace and remove the pictures of items.")
 
 
 @commands.add("list", "museum W-12")
-def list_pictures(
-    db: Db,
-    target: Annotated[str, typer.Argument(metavar="ITEM", help="An item's id, uid, label or file.")],
-    as_json: Json = False,
-) -> None:
+def list_pictures(db: Db, target: OneItem, as_json: Json = False) -> None:
     """List an item's pictures."""
     with open_collection(db) as collection:
         _print_pictures(list(one_item(collection, target).pictures), as_json)
@@ -47,6 +45,38 @@ def move(
     with open_collection(db) as collection:
         target = None if to is None else one_item(collection, to).id
         print_items([collection.move_pictures(_ids(collection, pictures), target)], as_json)
+
+
+@commands.add(
+    "replace", "museum W-12 better.jpg", "museum W-12 on-desk.jpg --picture 31 --box 210,80,640,900"
+)
+def replace(
+    db: Db,
+    target: OneItem,
+    photo: Annotated[Path, typer.Argument(metavar="PHOTO", help="The new picture's file.")],
+    picture: Annotated[
+        str | None,
+        typer.Option(
+            "--picture", metavar="PICTURE", help="The id or file of the old one; by default the first."
+        ),
+    ] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="Learn only this part, in pixels.")
+    ] = None,
+    outline: Annotated[
+        str | None, typer.Option(metavar='"X,Y X,Y X,Y..."', help="Learn only what lies inside these points.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Put a photo in the place of one of an item's pictures.
+
+    The item keeps its id, label and metadata. A later `add` does not undo it.
+    """
+    region, points = numbers(box, "--box", "X,Y,W,H"), typed_outline(outline)
+    with open_collection(db) as collection:
+        item, old = one_item(collection, target), None if picture is None else _ids(collection, [picture])[0]
+        outcome = collection.replace(item.id, photo, picture=old, box=region, outline=points)
+    output.print_outcome(outcome, as_json, f"Picture {outcome.picture} of item {item.id} is now {photo}.")
 
 
 @commands.add("remove", "museum works/blurred.jpg 31")

@@ -9,6 +9,7 @@ import typer
 
 from seenit.cli import output
 from seenit.cli.arguments import Commands, Db, Json, open_collection, pairs
+from seenit.cli.commands.items import one_item
 from seenit.errors import InputError
 from seenit.records.options import numbers
 
@@ -112,17 +113,17 @@ def save_photo(
     output.print_outcome({"scan": scan, "file": target}, as_json, f"Wrote {target}.")
 
 
-@commands.add("assign", "shop 17 18 --to Dune", "shop 21 --label Emma --meta price=9")
+@commands.add("assign", "shop 17 18 --to Dune", "shop 21 --label Emma --set price=9")
 def assign(
     db: Db,
     scans: ScanIds,
-    to: Annotated[str | None, typer.Option(metavar="ITEM", help="An id, a uid or a label.")] = None,
+    to: Annotated[str | None, typer.Option(metavar="ITEM", help="An item's id, uid, label or file.")] = None,
     label: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Make a new item with this label.")
     ] = None,
     uid: Annotated[str | None, typer.Option(metavar="TEXT", help="Make a new item with this uid.")] = None,
-    meta: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A new item's metadata.")
+    metadata: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A new item's metadata.")
     ] = None,
     box: Annotated[
         str | None,
@@ -135,17 +136,14 @@ def assign(
     if not (to or label or uid):
         raise InputError("Name the item with --to, or give a new one a --label or a --uid.")
     with open_collection(db) as collection:
-        items = collection.resolve(to) if to else []
-        if len(items) > 1:
-            raise InputError(f"{len(items):,} items are called {to!r}: name one by its id.")
         done = collection.scans.assign(
             scans,
-            *items,
+            one_item(collection, to) if to else None,
             box=numbers(box, "--box", "X,Y,W,H"),
             learn=learn,
             label=label,
             uid=uid,
-            metadata=dict(pairs(meta, "--meta")),
+            metadata=dict(pairs(metadata, "--set")),
         )
     said = f"Assigned {output.count(len(done.scans), 'scan')} to item {done.item.id}, {done.item.name}"
     gain = ", which is new." if done.created else ", which gained a picture." if done.picture else "."

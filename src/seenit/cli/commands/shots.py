@@ -14,7 +14,7 @@ commands = Commands()
 @commands.add("shots", "archive footage/news.mp4", "archive 12 --json")
 def shots(
     db: Db,
-    video: Annotated[str, typer.Argument(metavar="VIDEO", help="A video's id, label or file.")],
+    video: Annotated[str, typer.Argument(metavar="VIDEO", help="A video's id, uid, label or file.")],
     as_json: Json = False,
 ) -> None:
     """List the shots that were found in a video, with their keyframes."""
