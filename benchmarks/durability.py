@@ -1,6 +1,6 @@
-"""Kill `add`, `remove` and an upgrade at random moments, fill the disk, and see whether anything is lost.
+"""Kill adds, merges, removals and upgrades at random moments, fill the disk, and see what is lost.
 
-    python -m benchmarks.durability DATA_FOLDER [--kills 50] [--small-disk FOLDER]
+    python -m benchmarks.durability DATA_FOLDER [--kills 1000] [--small-disk FOLDER]
 
 `--small-disk` names a folder on a file system of about 50 MB, which is then really filled. Without it, a
 limit on the size of files stands in for one.
@@ -19,8 +19,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from PIL import Image, ImageOps
 
 from benchmarks import common
 from seenit.collection.local import Collection
@@ -32,69 +35,95 @@ Tell = Callable[[str, Any], None]
 FORMAT_1 = Path(__file__).parents[1] / "tests" / "formats" / "format-1.tar.xz"  # has every kind of content
 
 
+State = dict[str, int]  # each picture's file -> its item
+WORK = "add", "merge", "remove"
+
+
 @dataclass
 class Ledger:
     """What the writers have reported, and so what the collection must hold."""
 
-    present: dict[int, str] = field(default_factory=dict)  # id -> file
-    removed: set[int] = field(default_factory=set)
+    present: State = field(default_factory=dict)
+    intended: State | None = None  # after a change that was begun but not reported: it is whole or absent
+    adding: list[str] = field(default_factory=list)  # files, any of which may be there before it is reported
     doing: str = "opening"
     error: str | None = None
 
     def note(self, event: str, value: Any) -> None:
         if event == "added":
-            self.present |= dict(value)
-        elif event == "removing":  # until it is reported, a removal may or may not have happened
-            self.present = {key: file for key, file in self.present.items() if key not in value}
-        elif event == "removed":
-            self.removed |= set(value)
+            self.present |= value
+        elif event == "done":
+            self.present = self.present if self.intended is None else self.intended
+            self.intended, self.adding = None, []
         else:
             setattr(self, event, value)
 
     def faults(self, folder: Path) -> list[str]:
+        """Compare the collection with what was reported, and go on from what it holds."""
         with Collection(folder, create=False) as collection:
-            items = {item.id: item for item in collection}
-            faults = [f"lost {key}" for key, file in self.present.items() if key not in items]
-            faults += [
-                f"{key} names another file"
-                for key in items
-                if self.present.get(key) not in (None, items[key].source)
-            ]
-            faults += [f"{key} came back" for key in self.removed & items.keys()]
+            held, faults = state_of(collection), []
+            unreported = {file: held[file] for file in self.adding if file in held}
+            if held not in (unreported | self.present, self.intended):
+                faults.append(
+                    f"a kill during {self.doing} changed {sorted(held.items() ^ self.present.items())}"
+                )
+            views = [picture.view for item in collection for picture in item.pictures]
             with collection.snapshot() as snapshot:
                 searched = [
                     view for part in snapshot.segments for view in part.postings.view_ids[part.allowed]
                 ]
-            if sorted(searched) != sorted(item.view or 0 for item in items.values()):
+            if sorted(searched) != sorted(views):
                 faults.append("the index and the items differ")
             report = collection.check()
+        self.present, self.intended, self.adding = held, None, []
         return [*faults, *report.problems, *report.repairs]
+
+
+def state_of(collection: Collection) -> State:
+    return {picture.source: item.id for item in collection for picture in item.pictures}
 
 
 def add(collection: Collection, photos: Sequence[Path], tell: Tell, jobs: int = 2) -> None:
     def report(progress: Progress) -> None:
-        tell("added", [(each.id, each.source) for each in progress.outcomes if each.id])
+        tell("added", {each.source: each.id for each in progress.outcomes if each.id})
 
     tell("doing", "add")
-    collection.add(photos, jobs=jobs, progress=report)
+    tell("adding", [str(photo) for photo in photos])
+    collection.add(photos, label_from="name", jobs=jobs, progress=report)
+    tell("done", None)
 
 
-def churn(folder: Path, photos: Sequence[Path], rng: random.Random, removing: bool, tell: Tell) -> None:
-    """Add and remove for ever, in runs of all lengths, so that a kill always meets work."""
-    collection = Collection(folder, create=True)
+def change(tell: Tell, doing: str, intended: State, work: Callable[[], Any]) -> Any:
+    tell("doing", doing)
+    tell("intended", intended)
+    result = work()
+    tell("done", None)
+    return result
+
+
+def churn(folder: Path, photos: Sequence[Path], rng: random.Random, work: str, tell: Tell) -> None:
+    """Do one kind of work for ever, and others only to prepare for it. Tell when it first begins."""
+    collection = Collection(folder)
     while True:
-        if removing:
-            tell("doing", "remove")
-            ids = [item.id for item in collection]
-            rng.shuffle(ids)
-            while chosen := ids[: rng.randint(1, 4)]:
-                del ids[: len(chosen)]
-                tell("removing", chosen)
-                collection.remove(*chosen)
-                tell("removed", chosen)
-        for _ in range(20):
-            add(collection, rng.sample(photos, min(len(photos), rng.choice([1, 3, 40, 100]))), tell)
-        removing = True
+        state = state_of(collection)
+        ids, absent = sorted(set(state.values())), [photo for photo in photos if str(photo) not in state]
+        is_stocked = len(ids) >= max(3, len(photos) // 3)
+        has_room = len(absent) > len(photos) // 4
+        if has_room if work == "add" else (absent and not is_stocked):
+            tell("begun", work == "add")
+            add(collection, rng.sample(absent, min(len(absent), rng.choice([1, 3, 10, 40]))), tell)
+            continue
+        tell("begun", work == "remove" or (work == "merge" and is_stocked))
+        chosen = rng.sample(ids, min(len(ids), rng.randint(2, 3) if work == "merge" else rng.randint(1, 4)))
+        rest = {file: item for file, item in state.items() if item not in chosen}
+        if work == "merge" and is_stocked:
+            merged = dict.fromkeys(state, chosen[0]) | rest
+            change(tell, "merge", merged, partial(collection.merge, *chosen))
+        elif rng.random() < 0.6:
+            change(tell, "remove", rest, partial(collection.remove, *chosen))
+        else:
+            removal = change(tell, "discard", rest, partial(collection.discard, chosen))
+            change(tell, "restore", state, partial(collection.restore, removal.id))
 
 
 def fill(folder: Path, photos: Sequence[Path], limit_bytes: int | None, tell: Tell) -> None:
@@ -109,19 +138,22 @@ def fill(folder: Path, photos: Sequence[Path], limit_bytes: int | None, tell: Te
 
 
 def watch(ledger: Ledger, work: Callable[[Tell], None], kill_after_s: float | None = None) -> None:
-    """Run `work` in a fork of this warm process and note its reports. Time runs from the first."""
+    """Run `work` in a fork of this warm process and note its reports. Time runs from "begun"."""
     context = multiprocessing.get_context("fork")
     reader, writer = context.Pipe(duplex=False)
     child = context.Process(target=work, args=[lambda *event: writer.send_bytes(json.dumps(event).encode())])
     child.start()
     writer.close()
-    reader.poll(None)
-    deadline = None if kill_after_s is None else time.monotonic() + kill_after_s
+    deadline = None
     try:
         while True:
             if deadline is not None and not reader.poll(max(0, deadline - time.monotonic())):
                 child.kill()
-            ledger.note(*json.loads(reader.recv_bytes()))
+            event, value = json.loads(reader.recv_bytes())
+            if event != "begun":
+                ledger.note(event, value)
+            elif value and deadline is None and kill_after_s is not None:
+                deadline = time.monotonic() + kill_after_s
             if deadline is not None and time.monotonic() > deadline:
                 child.kill()
     except (EOFError, OSError):
@@ -134,11 +166,12 @@ def run_kills(
     folder: Path, photos: Sequence[Path], kills: int, longest_s: float
 ) -> tuple[list[str], Ledger, Counter[str]]:
     """Return the faults found, all that was reported, and what the kills interrupted."""
+    Collection(folder, create=True).close()
     ledger, rng, faults, interrupted = Ledger(), random.Random(0), [], Counter[str]()
     for kill in range(kills):
-        removing, seeded = kill % 3 == 2, random.Random(kill)
-        delay_s = rng.uniform(0, longest_s / 10 if removing else longest_s)
-        watch(ledger, lambda tell: churn(folder, photos, seeded, removing, tell), delay_s)  # noqa: B023
+        work = WORK[kill % len(WORK)]
+        delay_s = rng.uniform(0, longest_s if work == "add" else longest_s / 5)
+        watch(ledger, partial(churn, folder, photos, random.Random(kill), work), delay_s)
         interrupted[ledger.doing] += 1
         faults += ledger.faults(folder)
     return faults, ledger, interrupted
@@ -154,7 +187,9 @@ def run_full_disk(folder: Path, photos: Sequence[Path], limit_bytes: int | None)
     faults = ledger.faults(folder) + ([] if ledger.error else ["the disk never filled"])
     ballast.unlink()
     with Collection(folder) as collection:
-        if collection.add(photos[: len(ledger.present) + 1]).counts["added"] != 1:
+        before = len(ledger.present)
+        add(collection, photos[: before + 1], ledger.note)
+        if len(ledger.present) != before + 1:
             faults.append("a second run did not carry on")
     return faults + ledger.faults(folder), ledger
 
@@ -174,7 +209,7 @@ def run_upgrade_kills(scratch: Path, kills: int) -> tuple[list[str], Counter[int
     original, folder = scratch / "collection", scratch / "killed"
 
     def upgrade(tell: Tell) -> None:
-        tell("doing", "upgrade")
+        tell("begun", True)
         with closing(Database(folder)):
             time.sleep(60)
 
@@ -185,7 +220,7 @@ def run_upgrade_kills(scratch: Path, kills: int) -> tuple[list[str], Counter[int
     rng, faults, left = random.Random(0), [], Counter[int]()
     for kill in range(kills):
         shutil.copytree(original, folder)
-        watch(Ledger(), upgrade, rng.uniform(0, upgrade_ms / 1000))
+        watch(Ledger(), upgrade, rng.uniform(0, 1.5 * upgrade_ms / 1000))
         found = stored(shutil.copytree(folder, scratch / "seen"))  # a copy: reading would recover the log
         left[found[0]] += 1
         Database(folder).close()
@@ -201,20 +236,24 @@ def run_upgrade_kills(scratch: Path, kills: int) -> tuple[list[str], Counter[int
 
 def main() -> None:
     parser = common.arguments(__doc__)
-    parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--kills", type=int, default=1000, help="in all; a fifth fall in upgrades")
     parser.add_argument("--small-disk", type=Path)
     arguments = parser.parse_args()
     photos = [photo.path for photo in common.distractors(arguments.data)]
+    upgrades = arguments.kills // 5
     with tempfile.TemporaryDirectory() as scratch:
+        small = [Path(scratch, photo.name) for photo in photos[:80]]  # so that storing is most of an add
+        for photo, copy in zip(photos, small, strict=False):
+            ImageOps.contain(Image.open(photo), (160, 160)).save(copy)
         with Collection(Path(scratch, "warm"), create=True) as warm:
-            warm.warm()
-            _, add_ms = common.timed(lambda: warm.add(photos[:100]))  # kills fall within this much work
+            warm.add(small[40:])
+            warm.merge(1, 2)
+            warm.check()
+            _, add_ms = common.timed(lambda: warm.add(small[:40]))  # kills fall within this much work
         faults, ledger, interrupted = run_kills(
-            Path(scratch, "killed"), photos, arguments.kills, add_ms / 1000
+            Path(scratch, "killed"), small, arguments.kills - upgrades, add_ms / 1000
         )
-    print(
-        f"Kills during {dict(interrupted)}: {len(ledger.removed)} items removed, {len(ledger.present)} left"
-    )
+    print(f"Kills within {add_ms:.0f} ms, during {dict(interrupted)}: {len(ledger.present)} pictures left")
     print(f"Faults: {faults or 'none'}")
     with tempfile.TemporaryDirectory(dir=arguments.small_disk) as scratch:
         full_faults, ledger = run_full_disk(
@@ -222,7 +261,7 @@ def main() -> None:
         )
     print(f"Full disk after {len(ledger.present)} adds: {ledger.error}\nFaults: {full_faults or 'none'}")
     with tempfile.TemporaryDirectory() as scratch:
-        upgrade_faults, left = run_upgrade_kills(Path(scratch), arguments.kills)
+        upgrade_faults, left = run_upgrade_kills(Path(scratch), upgrades)
     print(f"Kills during an upgrade, by the format left: {dict(left)}\nFaults: {upgrade_faults or 'none'}")
     raise SystemExit(bool(faults or full_faults or upgrade_faults))
 
