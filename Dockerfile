@@ -8,23 +8,20 @@ COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src
 RUN python -m venv /opt/seenit \
     && /opt/seenit/bin/pip install --no-cache-dir "/source${EXTRAS:+[$EXTRAS]}"
-# The entry point copies these to the volume. `build-id` tells it when an image is new.
-RUN NUMBA_CACHE_DIR=/opt/seenit/kernels /opt/seenit/bin/seenit warm \
-    && cat /proc/sys/kernel/random/uuid > /opt/seenit/kernels/build-id \
-    && chmod -R a+rX /opt/seenit/kernels
+# These kernels are for the builder's kind of CPU. Another kind compiles its own, once, into /data/cache.
+RUN /opt/seenit/bin/seenit warm
 
 FROM ${BASE}
 RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home seenit \
     && install -d -o seenit -g seenit -m 750 /data
 COPY --from=build /opt/seenit /opt/seenit
-COPY --chmod=755 deploy/entrypoint.sh deploy/healthcheck.py /opt/seenit/bin/
+COPY --chmod=755 deploy/healthcheck.py /opt/seenit/bin/
 
 # All that is written goes to the volume, so the root can be read-only. Uploads of videos pass through TMPDIR.
 ENV PATH=/opt/seenit/bin:$PATH \
     HOME=/data \
     XDG_CACHE_HOME=/data/cache \
-    NUMBA_CACHE_DIR=/data/cache/kernels \
-    TMPDIR=/data/tmp \
+    TMPDIR=/data \
     SEENIT_MACHINE=container \
     SEENIT_SERVE_DB=/data/collection \
     SEENIT_SERVE_HOST=0.0.0.0 \
@@ -35,5 +32,5 @@ VOLUME /data
 EXPOSE 8000
 # On another kind of CPU, the first start compiles.
 HEALTHCHECK --interval=30s --timeout=10s --start-period=10m CMD ["healthcheck.py"]
-ENTRYPOINT ["entrypoint.sh"]
+ENTRYPOINT ["seenit"]
 CMD ["serve"]

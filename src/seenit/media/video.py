@@ -12,7 +12,6 @@ import math
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import BinaryIO, Self
 
 import av
@@ -25,6 +24,7 @@ from seenit.media.exif import recorded_position
 from seenit.media.files import unreadable
 from seenit.media.formats import check_size
 from seenit.media.frames import Frame
+from seenit.media.virtual import open_file
 from seenit.system.cancelling import check_cancelled
 from seenit.system.threads import usable_cores
 
@@ -59,7 +59,7 @@ class Video:
         self._threads = threads
         with contextlib.ExitStack() as stack:
             try:
-                self._file: BinaryIO = stack.enter_context(Path(source).open("rb")) if named else source  # type: ignore
+                self._file: BinaryIO = stack.enter_context(open_file(source)) if named else source  # type: ignore
             except OSError as error:
                 raise unreadable(self.name, error) from error
             self._webp = WebpAnimation(self._file, self.name) if is_webp(self._file) else None

@@ -25,6 +25,7 @@ from starlette.datastructures import UploadFile
 from starlette.requests import HTTPConnection
 
 from seenit.errors import InputError, SeenitError
+from seenit.records.items import upload_name as upload_name
 from seenit.server.access import Access
 from seenit.server.limits import MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from seenit.server.problems import Problem
@@ -114,14 +115,6 @@ class Routes:
         failure: dict[int | str, Any] = {"4XX": {"model": Problem, "description": "Why it was refused"}}
         self.search = APIRouter(tags=[tag], route_class=_SearchRoute, responses=failure)
         self.manage = APIRouter(tags=[tag], route_class=_ManageRoute, responses=failure)
-
-
-def upload_name(digest: str, filename: str | None) -> str:
-    """Name a file whose sender gave no `source`.
-
-    Phones call many photos "image.jpg", and trackers many files "gt.txt": one must not replace another.
-    """
-    return f"uploads/{digest[:12]}/{filename}"
 
 
 def json_object(text: str, name: str) -> dict[str, Any]:

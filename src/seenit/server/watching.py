@@ -25,7 +25,7 @@ class Indexing:
 
     def watch(self, share: float) -> None:
         if self.stopped:
-            raise InputError("Adding the video was stopped: send it again to carry on.")
+            raise InputError("The work on that file was stopped: send it again to carry on.")
         self.share = share
 
 
