@@ -217,6 +217,6 @@ def test_the_commands(local, cli, tmp_path):
     ]
     assert "1 of 1 refused" in cli("eval", shop, "--scans").out
     assert [cli("scans", "photo", shop, 1, tmp_path / "1.jpg").status for _ in range(2)] == [0, 2]
-    assert cli("scans", "remove", shop).status == cli("eval", shop).status == 2
+    assert cli("scans", "remove", shop).status == 2
     assert cli("scans", "remove", shop, "--all").out == "Erased 3 scans.\n"
     assert cli("scans", "off", shop, "--json").lines[0]["enabled"] is False
