@@ -1,5 +1,6 @@
 """A segment on disk: named arrays laid end to end, each aligned, in a file that never changes."""
 
+import functools
 import json
 import math
 import mmap
@@ -16,6 +17,7 @@ from numpy.typing import DTypeLike
 
 from seenit.index.checksums import BLOCK_BYTES, BlockChecksums, block_checksums
 from seenit.store.sql import AMONG, as_list
+from seenit.system.paging import request_pages
 
 FOLDER_NAME = "segments"
 SMALL_BYTES = (
@@ -106,7 +108,9 @@ def _laid_out(mapping: mmap.mmap, layout: str) -> Iterator[tuple[str, np.ndarray
 
 
 def checksums_of(arrays: Mapping[str, np.ndarray]) -> BlockChecksums | None:
-    return BlockChecksums(arrays[_WORDS], arrays[_SUMS]) if _SUMS in arrays else None
+    if _SUMS not in arrays:
+        return None
+    return BlockChecksums(arrays[_WORDS], arrays[_SUMS], functools.partial(request_pages, arrays[_WORDS]))
 
 
 class SegmentWriter:
