@@ -32,9 +32,11 @@ def scan(
     if checksums is not None:
         checksums.verify(postings.starts, spans[:, 1], spans[:, 2], extra=1)
     n_read = _look_up(spans, postings.starts, len(postings.entries))
+    if checksums is not None:
+        checksums.expect(postings.residuals, spans[:, 1], spans[:, 2])
     close = _close(spans, postings.residuals, plan)
     if checksums is not None:
-        checksums.verify(postings.residuals, spans[:, 1], spans[:, 2])
+        checksums.verify(postings.residuals, spans[:, 1], spans[:, 2], expected=True)
         checksums.verify(postings.entries, close["posting"], close["posting"], extra=1)
     allowed = read_only(np.asarray(allowed, np.bool_))
     return *_vote(close, plan.features, plan.poses, postings.entries, allowed), n_read
