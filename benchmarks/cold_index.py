@@ -1,6 +1,6 @@
 """The shortlist of a query with none of the index in memory, with and without requesting its pages at once.
 
-The index is of random postings, in one segment, so it is quick to make: 9 GB for a million photos. Linux only.
+The index is of random postings, in one segment: 9 GB for a million photos. It runs only on Linux.
 """
 
 import os

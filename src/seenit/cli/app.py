@@ -26,6 +26,7 @@ COMMAND_MODULES = {
     "items": ["list", "edit", "remove", "merge", "facets"],
     "removals": ["discard", "restore", "erase"],
     "pictures": ["pictures"],
+    "outline": ["outline"],
     "groups": ["groups", "align"],
     "pack": ["pack"],
     "shots": ["shots"],
