@@ -19,20 +19,8 @@ def forget(collection):
         stamps = [(item.stamp and re.sub(r"~\d+(@\w+)?", "", item.stamp), item.id) for item in collection]
         with collection.database.write() as connection:
             connection.executemany("UPDATE pictures SET stamp = ? WHERE item = ?", stamps)
-            connection.execute("ALTER TABLE items DROP COLUMN history")
-            for column in (read := ["source", "kind", "digest", "uploaded"]):  # format 1 had them here
-                connection.execute(f"ALTER TABLE items ADD COLUMN {column}")
-                connection.execute(
-                    f"UPDATE items SET {column} = p.{column} FROM pictures p WHERE item = items.id"
-                )
-            importlib.import_module("seenit.store.migrations.format_2.10_item_history").upgrade(connection)
-            connection.execute("DROP INDEX items_by_replaced_digest")
-            for column in (written := ["replaced_source", "replaced_digest"]):
-                connection.execute(
-                    f"UPDATE pictures SET {column} = i.{column} FROM items i WHERE item = i.id"
-                )
-            for column in read + written:
-                connection.execute(f"ALTER TABLE items DROP COLUMN {column}")
+            connection.execute("UPDATE pictures SET replaced_source = NULL, replaced_digest = NULL")
+            importlib.import_module("seenit.store.migrations.format_2.7_history").upgrade(connection)
 
     return call
 

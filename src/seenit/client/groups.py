@@ -3,27 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from seenit.client.transport import Transport, error_in
-from seenit.errors import RemoteError
+from seenit.client.lines import stream_records
+from seenit.client.transport import Transport
 from seenit.records.groups import GroupingEnd, GroupingProgress, ItemGroup
-
-_LINE: TypeAdapter[GroupingProgress | ItemGroup | GroupingEnd] = TypeAdapter(
-    GroupingProgress | ItemGroup | GroupingEnd
-)
 
 
 def stream_groups(transport: Transport, params: Mapping[str, Any]) -> Iterator[GroupingProgress | ItemGroup]:
-    with transport.stream("GET", "groups", params=params) as reply:
-        for line in reply.iter_lines():
-            try:
-                record = _LINE.validate_json(line)
-            except ValidationError:
-                raise error_in(line) or RemoteError(
-                    f"{transport.url} does not answer as seenit does."
-                ) from None
-            if isinstance(record, GroupingEnd):
-                return
-            yield record
-    raise RemoteError(f"{transport.url} stopped before it had found all groups.")
+    records = stream_records(
+        transport, "GET", "groups", GroupingProgress | ItemGroup, GroupingEnd, params=params
+    )
+    return (record for record in records if not isinstance(record, GroupingEnd))

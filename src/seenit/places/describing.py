@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from seenit.codes.concepts import CONCEPTS, Concepts, Grids
+from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.neural import NeuralConcepts
 from seenit.codes.query import Query
 from seenit.jit.arrays import U8, U16, U64
-from seenit.media.photos import Photo
+from seenit.media.photos import Photo, thumbnail
 from seenit.places.graph import Graph
+from seenit.places.storage import Codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,22 @@ class Describer:
             words = self._model.vocabulary.nearest_words(local.vectors)[:, 0]
             grids |= self._keypoint_grids(local, words, grids["edges"].shape)
         return Description(grids, Graph.of(grids), layout, negative, signature, local)
+
+    def codes_of(self, photo: Photo) -> Codes:
+        """Return what is stored of a photo."""
+        description = self.describe(photo)
+        assert description.local is not None
+        local = LocalCodes.of(
+            photo.size, description.local.keypoints, description.local.vectors, self._model.vocabulary
+        )
+        return Codes(
+            len(description.layout),
+            b"" if description.signature is None else description.signature.tobytes(),
+            description.graph.to_bytes(),
+            description.layout.tobytes(),
+            local.to_bytes(),
+            thumbnail(photo),
+        )
 
     def _keypoint_grids(self, local: Query, words: U16, shape: tuple[int, ...]) -> Grids:
         """Put each keypoint's word in the cell under it. The strongest come first, and are written last."""

@@ -16,7 +16,7 @@ from seenit.codes.query import Query
 from seenit.errors import InputError, NotFoundError
 from seenit.index.snapshot import Reference
 from seenit.media.files import printable
-from seenit.media.photos import PhotoSource, read_photo, thumbnail
+from seenit.media.photos import PhotoSource, read_photo
 from seenit.places import index_files, locating, storage
 from seenit.places.background import background_of
 from seenit.places.base import BasePlaces
@@ -120,23 +120,10 @@ class Places(BasePlaces):
             return example, None
         try:
             photo = read_photo(example.photo)
-            description = describer.describe(photo)
+            codes = describer.codes_of(photo)
         except InputError as error:
             return example, error
-        assert description.local is not None
-        local = LocalCodes.of(
-            photo.size, description.local.keypoints, description.local.vectors, self._model().vocabulary
-        )
-        signature = b"" if description.signature is None else description.signature.tobytes()
-        blobs = (
-            signature,
-            description.graph.to_bytes(),
-            description.layout.tobytes(),
-            local.to_bytes(),
-            thumbnail(photo),
-        )
-        positioned = replace(example, position=example.position or photo.position)
-        return positioned, storage.Codes(len(description.layout), *blobs)
+        return replace(example, position=example.position or photo.position), codes
 
     def _current(self) -> tuple[PlaceIndex, Tuning, Waypoints, Settings]:
         with self._lock, self._database.read() as connection:

@@ -151,11 +151,16 @@ class Scans(BaseScans):
         return ScanGroup(tuple(scans), tuple(suggestions), matches and bool(suggestions))
 
     def _sound_content(self, scan: Scan) -> bytes | None:
-        """One picture that is damaged, or has just expired, must not stop a review."""
+        """One that is damaged, has just expired or is a packet of an earlier model must not stop a review."""
+        from seenit.wire.queries import decode_query
+
         try:
-            return self.run_content(scan.id)
-        except (CollectionError, NotFoundError):
+            content = self.run_content(scan.id)
+            if scan.kind == "packet":
+                decode_query(content, self._collection.model)
+        except (CollectionError, InputError, NotFoundError):
             return None
+        return content
 
     def _items(self, ids: Sequence[int]) -> builtins.list[Item]:
         found = {item.id: item for item in self._collection.lookup(ids=ids)}

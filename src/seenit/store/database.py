@@ -15,6 +15,7 @@ from seenit.store.connecting import BUSY_TIMEOUT_S, checkpoint, connect, require
 from seenit.store.formats import format_of, make_tables, require_unused
 from seenit.store.locks import FolderLock
 from seenit.store.migrations import FORMAT_VERSION, upgrade
+from seenit.store.sql import scalar
 from seenit.system.folders import DATABASE_FILE, sync_folder
 
 WRITER_TIMEOUT_S = 600.0
@@ -45,6 +46,7 @@ class Database:
         self._log = self.folder / f"{DATABASE_FILE}-wal"
         self._idle: list[tuple[sqlite3.Connection, object]] = []  # each with the `_state` that it saw
         self._process = os.getpid()
+        self._model_checksum: int | None = None
         self._opened = self._closed = self._erased = False
         self._opening, self._on_create = threading.Lock(), on_create
         self._writer = FolderLock(self.folder / "writer.lock")
@@ -85,6 +87,25 @@ class Database:
             self._erased |= erased
             with self._tidying():
                 erasing.flush(connection, self.folder, _READERS_END_S if erased else 0)
+
+    @contextmanager
+    def alone(self) -> Iterator[sqlite3.Connection | None]:
+        """Lend a transaction while nobody else has the file open, or None if somebody has."""
+        self._require_open()
+        with self._turn():
+            while self._idle:
+                self._idle.pop()[0].close()
+            try:
+                with closing(self._connect(_OTHERS_CLOSE_S)) as connection:
+                    if not _shut_others_out(connection):
+                        yield None
+                        return
+                    connection.execute("BEGIN IMMEDIATE")
+                    yield connection
+                    connection.execute("COMMIT")
+                    self._erased = True
+            finally:
+                self._connect_if_current()
 
     def give_back_space(self) -> None:
         """Shrink the file by the pages that deletions have freed."""
@@ -159,12 +180,25 @@ class Database:
             state = self._state()
             connection = self._reused(state) or self._connect()
             try:
+                if self.read_only and self._model_checksum is not None:
+                    self._require_same_model(connection)
                 yield connection
             finally:
                 connection.rollback()
                 self._idle.append((connection, state))
                 if self._closed:
                     self.close()
+
+    def hold_to_model(self, checksum: int) -> None:
+        """Note the model that has been read, so that the codes of another are never taken for its own."""
+        self._model_checksum = checksum
+
+    def _require_same_model(self, connection: sqlite3.Connection) -> None:
+        """A reader that cannot write may hold no lock, and so does not keep the model from being replaced."""
+        if scalar(connection, "SELECT checksum FROM model") != self._model_checksum:
+            raise CollectionError(
+                f"The collection {self.folder} has been given another model: open it again."
+            )
 
     def _state(self) -> object:
         """Return what changes when the owner of a read-only folder writes, which `immutable` would miss."""
@@ -244,17 +278,24 @@ class Database:
             if format_of(connection, self.folder) == FORMAT_VERSION:
                 return
             # An older seenit tests the format only as it opens, and would go on writing the old way.
-            try:
-                connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE; COMMIT;")
-            except sqlite3.OperationalError as error:
-                if troubles.code_of(error) != sqlite3.SQLITE_BUSY:
-                    raise
+            if not _shut_others_out(connection):
                 raise CollectionError(
                     f"{older}, and cannot be upgraded while another program has it open: stop that one first."
-                ) from error
+                )
             erasing.delete_idle_shards(self.folder)
             upgrade(connection)
         self.upgraded = True
+
+
+def _shut_others_out(connection: sqlite3.Connection) -> bool:
+    """Keep the file to this connection until it closes. That fails while any other is open, even idle."""
+    try:
+        connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE; COMMIT;")
+    except sqlite3.OperationalError as error:
+        if troubles.code_of(error) != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True
 
 
 def _writable(path: Path) -> bool:

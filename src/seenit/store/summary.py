@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 def write_model(connection: Connection, model: "Model") -> None:
     data = model.to_bytes()
+    connection.execute("DELETE FROM model")
     connection.execute("INSERT INTO model VALUES (?, ?)", (zlib.crc32(data), data))
 
 
@@ -27,6 +28,7 @@ def read_model(database: Database) -> "Model":
         checksum, data = connection.execute("SELECT checksum, data FROM model").fetchone()
     if zlib.crc32(data) != checksum:
         raise CollectionError(f"The model in {database.folder} is damaged: restore it from a backup.")
+    database.hold_to_model(checksum)
     return Model.from_bytes(data)
 
 

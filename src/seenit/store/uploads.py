@@ -8,7 +8,7 @@ from typing import Any
 
 from seenit.codes.model import Model
 from seenit.codes.views import View
-from seenit.errors import InputError, NotFoundError
+from seenit.errors import CollectionError, InputError, NotFoundError
 from seenit.media.files import is_older_stamp
 from seenit.records.items import Item, Outcome, Picture, Polygon, Position, Upload, file_name, is_upload_name
 from seenit.records.merging import FILE, fingerprint
@@ -38,11 +38,14 @@ class Described:
     pages: int | None = None
     corners: Polygon | None = None  # of the thing, in what was cut out along the upload's outline
     note: str | None = None
+    model: Model | None = None  # that made the views, if the collection's may have been replaced since
 
 
 def store_upload(connection: Connection, described: Described, model: Model) -> Outcome:
     """Write one upload. If it is refused with an `InputError` or `NotFoundError`, nothing was written."""
     upload = described.upload
+    if described.model and described.model.digests != model.digests:
+        raise CollectionError("The collection was given another model meanwhile: add the rest again.")
     old = target_of(connection, upload)
     if described.views is not None and not (old and with_content_of(old, upload)):
         return _store_content(connection, old, described, described.views, model)

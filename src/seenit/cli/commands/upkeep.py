@@ -1,4 +1,4 @@
-"""`seenit info`, `check` and `backup`."""
+"""`seenit info`, `check`, `backup` and `reread`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from seenit.cli import output
-from seenit.cli.arguments import Commands, Db, Json, open_collection
+from seenit.cli.arguments import Commands, Db, Jobs, Json, open_collection
 from seenit.errors import CollectionError
+
+_MOST_UNREAD = 20
 
 commands = Commands()
 
@@ -21,6 +23,8 @@ def info(db: Db, as_json: Json = False) -> None:
         output.print_json(about)
         return
     from rich.filesize import decimal
+
+    from seenit.codes.editions import is_outdated
 
     rows = [
         ("Items", f"{about.items:,}, of which {about.positioned:,} have a position"),
@@ -36,6 +40,8 @@ def info(db: Db, as_json: Json = False) -> None:
         ("Format", f"version {about.format_version}{', read-only' * about.read_only}"),
     ]
     output.print_table(["", ""], rows)
+    if is_outdated(about.model):
+        output.note("This seenit comes with a newer model: `seenit reread` brings the collection up to it.")
 
 
 @commands.add("check", "shop")
@@ -69,6 +75,52 @@ def backup(
     with open_collection(db) as collection:
         collection.backup(destination)
     output.print_outcome({"backup": destination}, as_json, f"Copied {db} to {destination}.")
+
+
+@commands.add("reread", "shop", "shop --look-in /mnt/photos", "shop --model own.npz --from-thumbnails")
+def reread(
+    db: Db,
+    look_in: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="Also look here for files that have moved, or were uploaded."),
+    ] = None,
+    from_thumbnails: Annotated[
+        bool,
+        typer.Option(
+            "--from-thumbnails", help="For a new model, make do with the thumbnail where a file is missing."
+        ),
+    ] = False,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH", help='Change to this model from `seenit train`, or to the "shipped" one.'
+        ),
+    ] = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Describe a collection's pictures anew from their files, as this version of seenit would.
+
+    Ids, labels, metadata and all else stay, and it may be stopped at any time. An older shipped model gives
+    way to the newest; one that you trained stays.
+    """
+    with open_collection(db) as collection, output.progress("Reading") as advance:
+        report = collection.reread(
+            model=model, look_in=look_in or (), from_thumbnails=from_thumbnails, jobs=jobs, progress=advance
+        )
+    if as_json:
+        output.print_json(report)
+    else:
+        rows = [
+            (each.id or "place", output.short(each.source) or each.name, each.cause) for each in report.unread
+        ]
+        output.print_table(["item", "not read", "why"], rows[:_MOST_UNREAD])
+        if len(rows) > _MOST_UNREAD:
+            output.say(f"and {len(rows) - _MOST_UNREAD:,} more, which --json lists")
+        if report:
+            output.say(report.summary)
+    if not report:
+        raise CollectionError(report.summary)
 
 
 def _coverage(having: int, views: int) -> str:

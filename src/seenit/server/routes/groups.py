@@ -1,32 +1,26 @@
 """What belongs together, and how two pictures differ."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import asdict
-from itertools import chain
 from typing import Annotated, Literal
 
 from fastapi import File, Response
-from fastapi.responses import StreamingResponse
 from pydantic import TypeAdapter
 
 from seenit.draw.differences import jpeg_of, overlay
-from seenit.errors import SeenitError
 from seenit.records.groups import GroupingEnd, GroupingProgress, ItemAlignment, ItemGroup
 from seenit.records.results import Result
 from seenit.search.comparing import compare
+from seenit.server.lines import LINES, streamed
 from seenit.server.parameters import Filtered
-from seenit.server.problems import Problem
 from seenit.server.routing import Routes, Served, body_limit, sends
 
 routes = Routes("groups")
 
-_LINES = "application/x-ndjson"
 _RESULT = TypeAdapter(Result)
 Form = Literal["json", "html", "jpeg"]
 
 
-@routes.manage.get("/groups", **sends(_LINES))
+@routes.manage.get("/groups", **sends(LINES))
 def find_groups(service: Served, filter: Filtered) -> Response:
     """Find the items that belong together, and answer with one JSON object a line.
 
@@ -34,28 +28,17 @@ def find_groups(service: Served, filter: Filtered) -> Response:
     and last `{"groups"}`, their number. A failure on the way ends the answer with `{"error", "kind"}`.
     Closing the connection stops the work.
     """
-    records = service.collection.run_groups(filter)
-    started = chain([next(records)], records)  # so that a failure to start gets its status
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}  # or nginx would hold the lines back
-    return StreamingResponse(_lines(started), headers=headers, media_type=_LINES)
+    return streamed(_in_pieces(service.collection.run_groups(filter)))
 
 
-def _lines(records: Iterator[GroupingProgress | ItemGroup]) -> Iterator[str]:
-    """Groups go in one piece, since each piece costs a change of threads."""
+def _in_pieces(records: Iterator[GroupingProgress | ItemGroup]) -> Iterator[object]:
     groups = []
-    try:
-        for record in records:
-            if isinstance(record, ItemGroup):
-                groups.append(record)
-            else:
-                yield _line(record)
-        yield "".join(map(_line, groups)) + _line(GroupingEnd(len(groups)))
-    except SeenitError as error:
-        yield _line(Problem.of(error))
-
-
-def _line(record: GroupingProgress | ItemGroup | GroupingEnd | Problem) -> str:
-    return json.dumps(asdict(record)) + "\n"
+    for record in records:
+        if isinstance(record, ItemGroup):
+            groups.append(record)
+        else:
+            yield record
+    yield [*groups, GroupingEnd(len(groups))]
 
 
 @routes.manage.get("/alignment")

@@ -6,7 +6,10 @@ from fastapi import Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from seenit.records.items import CheckReport, Info
+from seenit.records.rereading import RereadRequest
 from seenit.server.footage import attachment
+from seenit.server.lines import LINES, streamed
+from seenit.server.parameters import Filtered
 from seenit.server.routing import Routes, Served, sends
 from seenit.store.backup import exported
 from seenit.system.folders import DATABASE_FILE
@@ -42,6 +45,32 @@ def metrics(service: Served) -> Response:
 def check(service: Served) -> CheckReport:
     """Read everything, rebuild damaged segments and name any damage to the database."""
     return service.collection.check()
+
+
+@routes.manage.get("/forecast", **sends(LINES))
+def forecast(service: Served, filter: Filtered) -> Response:
+    """Say which things are weak or will be confused, and why, with one JSON object a line.
+
+    `{"done", "total"}` comes about once a second, and last `{"things", "flagged", "concerns", "summary"}`.
+    A failure on the way ends the answer with `{"error", "kind"}`. Closing the connection stops the work.
+    """
+    return streamed(service.collection.run_forecast(filter, _half_of(service.jobs)))
+
+
+@routes.manage.post("/reread", **sends(LINES))
+def reread(service: Served) -> Response:
+    """Describe the items anew, from kept videos and from the files that were added on the server's machine.
+
+    No path that a client has sent is opened, so uploads and places stay as they are. The codes for a newer
+    model are made ready, and `seenit reread` puts them to use once the server has stopped.
+    The lines are those of `/forecast`, but the last is the report.
+    """
+    return streamed(service.collection.run_reread(RereadRequest(jobs=_half_of(service.jobs), served=True)))
+
+
+def _half_of(cores: int) -> int:
+    """Leave the others to searches."""
+    return max(1, cores // 2)
 
 
 @routes.manage.get("/backup", **sends("application/vnd.sqlite3"))

@@ -1,10 +1,11 @@
 // What belongs together: each group, its best copy, and ways to merge it or to keep only that copy.
 
-import { ApiError, api, latestOnly, request } from "../lib/api.js";
+import { api, latestOnly } from "../lib/api.js";
 import { ICONS, button, taskButton } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import { filterInput } from "../lib/filter.js";
 import { count } from "../lib/format.js";
+import { progressCard } from "../lib/progress.js";
 import { removeItems } from "../lib/removing.js";
 import { session } from "../lib/session.js";
 import { emptyState, errorState } from "../lib/states.js";
@@ -17,28 +18,6 @@ export const symbol = "M8 8h12v12H8zM16 8V4H4v12h4";
 export const mount = (root) => new GroupsView(root);
 
 const PAGE = 20;
-
-/** Yield the objects of an answer that has one a line. */
-async function* linesOf(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
-    const lines = (rest + piece.value).split("\n");
-    rest = lines.pop();
-    yield* lines.map((line) => JSON.parse(line));
-  }
-}
-
-async function findGroups(query, signal, onProgress) {
-  const groups = [];
-  for await (const line of linesOf(await request("GET", "groups", { query, signal }))) {
-    if (line.error) throw new ApiError(line.error, 500);
-    if (line.ids) groups.push(line);
-    else if ("groups" in line) return groups;
-    else onProgress(line);
-  }
-  throw new ApiError("The server stopped before it had found all groups.", 0);
-}
 
 class GroupsView {
   groups = null; // until a run has ended
@@ -71,16 +50,10 @@ class GroupsView {
       this.showMore(null);
       put(this.summary);
       if (stop) return put(this.list, emptyState(symbol, "Stopped", "Nothing has been changed."));
-      const bar = h("progress", { "aria-label": "Looking for groups" });
-      const text = h("span", { class: "muted" }, "Starting");
-      const stopper = button("Stop", () => this.find(true), { kind: "end" });
-      const heading = h("div", { class: "row" }, h("h2", null, "Looking for groups"), text, stopper);
-      put(this.list, h("div", { class: "card stack" }, heading, bar));
+      const card = progressCard("Looking for groups", () => this.find(true));
+      put(this.list, card);
       const began = Date.now();
-      this.groups = await findGroups(this.filter.query, signal, ({ done, total }) => {
-        Object.assign(bar, { max: total || 1, value: done });
-        text.textContent = `${done.toLocaleString("en")} of ${total.toLocaleString("en")}`;
-      });
+      this.groups = (await card.follow("GET", "groups", "groups", { query: this.filter.query, signal })).slice(0, -1);
       this.wasQuick = Date.now() - began < 3000;
       return this.show();
     },

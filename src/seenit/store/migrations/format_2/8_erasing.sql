@@ -31,8 +31,8 @@ CREATE TRIGGER landmark_region_erased AFTER DELETE ON landmark_regions BEGIN
     UPDATE landmark_state SET revision = revision + 1;
 END;
 
-CREATE TRIGGER item_text_erased AFTER UPDATE OF label, source, metadata ON items
-WHEN (old.label, old.source, old.metadata) IS NOT (new.label, new.source, new.metadata)
+CREATE TRIGGER item_text_erased AFTER UPDATE OF uid, label, metadata ON items
+WHEN (old.uid, old.label, old.metadata) IS NOT (new.uid, new.label, new.metadata)
 BEGIN
     UPDATE erasures SET made = made + 1;
 END;

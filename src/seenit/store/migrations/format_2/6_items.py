@@ -1,6 +1,6 @@
 """Each item gives its file to one picture, which has its id.
 
-SQLite cannot drop a unique column, so `items` is made anew. It runs last, to keep other steps' triggers.
+SQLite cannot drop a unique column, so `items` is made anew.
 """
 
 import json
@@ -28,7 +28,6 @@ CREATE TABLE items (
 """
 _CHANGED = {
     "items_by_digest": "",
-    "items_by_replaced_digest": "",
     "items_by_uid": "CREATE UNIQUE INDEX items_by_uid ON items (uid) WHERE uid IS NOT NULL",
     "item_edited": """
 CREATE TRIGGER item_edited AFTER UPDATE OF uid, label, metadata, latitude, longitude ON items
@@ -39,15 +38,8 @@ BEGIN
     UPDATE items SET edited = (SELECT edits FROM state) WHERE id = new.id;
 END;
 """,
-    "item_text_erased": """
-CREATE TRIGGER item_text_erased AFTER UPDATE OF uid, label, metadata ON items
-WHEN (old.uid, old.label, old.metadata) IS NOT (new.uid, new.label, new.metadata)
-BEGIN
-    UPDATE erasures SET made = made + 1;
-END;
-""",
 }
-_FILE = "source, kind, rating, rating_reason, digest, stamp, uploaded, replaced_source, replaced_digest"
+_FILE = "source, kind, rating, rating_reason, digest, stamp, uploaded"
 _SOUND = "checksum = checksum_of(latitude, longitude, rating)"  # a new checksum must not hide damage
 
 
@@ -63,7 +55,7 @@ def upgrade(connection: Connection) -> None:
         f" SELECT id, id, 0, checksum_of(rating), {_FILE} FROM items",
         "UPDATE views SET picture = item",
         "CREATE TABLE old_items AS SELECT id, NULL, label, metadata, latitude, longitude, added,"
-        f" iif({_SOUND}, checksum_of(latitude, longitude), -1), edited, history FROM items",
+        f" iif({_SOUND}, checksum_of(latitude, longitude), -1), edited, '{{}}' FROM items",
         "DROP TABLE items",
         _ITEMS,
         "INSERT INTO items SELECT * FROM old_items",

@@ -1,0 +1,1 @@
+"""Describing a collection's pictures anew, with its own model or with another."""

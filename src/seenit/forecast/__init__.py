@@ -1,0 +1,1 @@
+"""Telling how a collection will do, from what it stores alone."""
