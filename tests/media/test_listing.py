@@ -96,9 +96,9 @@ def test_a_row_without_a_file_is_skipped_with_its_line(tmp_path):
     assert "line 2: the row names no file" in skipped.cause
 
 
-def test_a_workbook_is_refused_with_the_cure():
-    with pytest.raises(InputError, match="CSV UTF-8"):
-        list(expand([Path("stock.xlsx")]))
+def test_a_file_of_numbers_is_refused_with_the_cure():
+    with pytest.raises(InputError, match="export it as Excel"):
+        list(expand([Path("stock.numbers")]))
 
 
 def test_a_written_list_is_read_back(tmp_path):

@@ -1,7 +1,7 @@
 """What the commands that search by photo share: ask, print, draw, map and set the exit status."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -10,30 +10,31 @@ import typer
 
 from seenit.cli import hits, output
 from seenit.errors import InputError
+from seenit.media.virtual import AnyPath
 from seenit.records.results import Result
 
 if TYPE_CHECKING:
     from seenit.jit.arrays import U8
     from seenit.media.listing import Entry, Skipped
 
-Answer = tuple[Path, Result | InputError]
+Answer = tuple[AnyPath, Result]
 Picture = Callable[..., "U8"]  # of a query and its result, with a `side` in pixels
 
 _MOST_ON_A_SHEET = 48
 
 
-def queries_in(paths: list[Path]) -> "list[Entry | Skipped]":
+def queries_in(paths: list[str], root: str | None = None) -> "list[Entry | Skipped]":
+    from seenit.media.given import located_root
     from seenit.media.listing import expand
 
-    if not (queries := list(expand(paths))):
+    if not (queries := list(expand(paths, root=located_root(root)))):
         raise InputError(f"{paths[0]} holds no photos.")
     return queries
 
 
 def report(
-    search: Callable[[Path], Result],
+    results: Generator[Result, None, None],
     queries: "list[Entry | Skipped]",
-    jobs: int | None,
     picture_of: Picture,
     draw: Path | None,
     geojson: Path | None,
@@ -42,11 +43,10 @@ def report(
     similar: bool = False,
     top: int = 0,
 ) -> NoReturn:
-    from seenit.evaluation.queries import search_all
     from seenit.media.tables import write_table
 
     total, tally = len(queries), Counter[str]()
-    with closing(search_all(search, queries, jobs)) as results:
+    with closing(results):
         answers: Iterable[Answer] = zip((query.path for query in queries), results, strict=True)
         if draw:
             answers = _drawn(answers, total, picture_of, draw)
@@ -68,7 +68,7 @@ def _counted(answers: Iterable[Answer], tally: Counter[str], similar: bool, top:
     """Pass the answers on, count their outcomes, and note those that `top` may have cut short."""
     for query, result in answers:
         yield query, result
-        if isinstance(result, InputError):
+        if result.error:
             tally["unreadable"] += 1
             continue
         tally["matched" if result or (similar and result.hits) else "without a match"] += 1
@@ -84,7 +84,7 @@ def _mapped(answers: Iterable[Answer], target: Path) -> Iterator[Answer]:
     results = []
     for query, result in answers:
         yield query, result
-        results += [result] if isinstance(result, Result) else []
+        results += [] if result.error else [result]
     write_geojson(results, target)
     output.note(f"Wrote {target}.")
 
@@ -101,7 +101,7 @@ def _drawn(answers: Iterable[Answer], total: int, picture_of: Picture, target: P
     pictures, seen = [], Counter[str]()
     for query, result in answers:
         yield query, result
-        if isinstance(result, Result):
+        if not result.error:
             picture = picture_of(query, result, side=800 if to_folder or total == 1 else 560)
             seen[query.stem] += 1
             if to_folder:

@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-from seenit.client.photos import naming, open_photo, renamed
+from seenit.client.photos import open_photo
 from seenit.client.transport import Transport
 from seenit.errors import InputError
 from seenit.ingest.preparing import chunks
 from seenit.ingest.sources import checked
-from seenit.media.files import path_text, printable
+from seenit.media.files import naming, path_text, printable, renamed
 from seenit.records.items import Outcome, Upload
 
 BATCH_BYTES = 8_000_000  # a larger photo travels alone

@@ -9,10 +9,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from seenit.client.photos import naming, open_photo
+from seenit.client.photos import open_photo
 from seenit.client.transport import SLOW_ANSWER, Transport
-from seenit.collection.base import BaseCollection, Clip, construct
-from seenit.media.files import path_text
+from seenit.collection.base import BaseCollection, construct
+from seenit.collection.searching import Clip, OnClipShare
+from seenit.media.files import naming, path_text
+from seenit.records.forecasts import Forecast
 from seenit.records.groups import GroupingProgress, ItemAlignment, ItemGroup
 from seenit.records.items import Changes, CheckReport, Info, Item, Outcome, Page, Upload
 from seenit.records.keeping import Facet, MergeReport, Removal
@@ -27,7 +29,9 @@ from seenit.records.options import (
     checked_lookup,
 )
 from seenit.records.packs import OnPacked
+from seenit.records.rereading import RereadReport, RereadRequest
 from seenit.records.results import Result
+from seenit.records.steps import Steps
 from seenit.system.folders import DATABASE_FILE, drafted
 from seenit.system.kept_files import copy_kept
 from seenit.video.records import Timeline
@@ -97,10 +101,16 @@ class RemoteCollection(BaseCollection):
         params = search_parameters(request) | {"time_s": time_s}
         return self.transport.ask(Result, f"{_item_path(item_id)}/search", params=params)
 
-    def run_clip(self, video: Clip, request: SearchRequest, longest_s: float | None = None) -> Result:
+    def run_clip(
+        self,
+        video: Clip,
+        request: SearchRequest,
+        longest_s: float | None = None,
+        progress: OnClipShare | None = None,
+    ) -> Result:
         from seenit.client.clips import send_clip
 
-        return send_clip(self.transport, video, request, longest_s)
+        return send_clip(self.transport, video, request, longest_s, progress)
 
     def run_report(self, request: ReportRequest) -> ReportPage:
         from seenit.client.clips import ask_for_report
@@ -111,6 +121,16 @@ class RemoteCollection(BaseCollection):
         from seenit.client.groups import stream_groups
 
         return stream_groups(self.transport, filter_parameters(wanted))
+
+    def run_forecast(self, wanted: Filter, jobs: int | None = None) -> Iterator[Steps | Forecast]:
+        from seenit.client.upkeep import stream_forecast
+
+        return stream_forecast(self.transport, filter_parameters(wanted))
+
+    def run_reread(self, request: RereadRequest) -> Iterator[Steps | RereadReport]:
+        from seenit.client.upkeep import stream_reread
+
+        return stream_reread(self.transport, request)
 
     def run_pack(self, wanted: Filter, name: str | None, progress: OnPacked | None) -> Iterator["PackedFile"]:
         from seenit.packing.writing import read_zip

@@ -4,53 +4,42 @@ import builtins
 import importlib
 import inspect
 import os
-import time
 from abc import abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from seenit.collection.catalogue import BaseCatalogue, Target
-from seenit.errors import InputError, NotFoundError
-from seenit.media.files import path_text, source_of
-from seenit.media.moments import Moment
+from seenit.collection.adding import BaseAdding
+from seenit.collection.catalogue import Target
+from seenit.collection.searching import BaseSearching, Clip
+from seenit.errors import InputError
+from seenit.records.forecasts import Forecast
 from seenit.records.groups import GroupingProgress, ItemAlignment, ItemGroup
 from seenit.records.items import (
-    AddReport,
     CheckReport,
     Info,
-    Origin,
-    Outcome,
-    Progress,
-    Upload,
 )
 from seenit.records.options import (
     DEFAULT_FOV,
     Coding,
     Filter,
-    SearchKeywords,
-    SearchRequest,
     Where,
     check_flags,
     checked_fov,
     checked_id,
-    checked_uid,
 )
-from seenit.records.outlines import checked_outline
 from seenit.records.packs import OnPacked, PackReport
-from seenit.records.results import Result
+from seenit.records.rereading import RereadReport, RereadRequest
+from seenit.records.steps import OnSteps, Steps, followed
 from seenit.video.report_records import Presence, ReportPage, ReportRequest
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
     from seenit.footage.base import BaseFootage
-    from seenit.ingest.preparing import Preparer
     from seenit.landmarks.base import BaseLandmarks
     from seenit.live.device import Watched
     from seenit.live.links import Link
     from seenit.live.sources import LiveSource
-    from seenit.media.photos import Box, PhotoSource
     from seenit.packing.layout import PackedFile
     from seenit.places.base import BasePlaces
     from seenit.scans.base import BaseScans
@@ -58,8 +47,8 @@ if TYPE_CHECKING:
     from seenit.vectors.base import BaseVectors
     from seenit.video.records import Timeline
 
-Sources: TypeAlias = "PhotoSource | Iterable[PhotoSource]"
-Clip = str | os.PathLike[str] | bytes | BinaryIO
+__all__ = ["CAPABILITIES", "BaseCollection", "Clip", "construct"]
+
 Api = TypeVar("Api")
 
 
@@ -73,7 +62,7 @@ def construct(module: str, class_name: str, /, **offered: Any) -> Any:
     return kind(**{name: offered[name] for name in inspect.signature(kind).parameters})
 
 
-class BaseCollection(BaseCatalogue):
+class BaseCollection(BaseAdding, BaseSearching):
     """Items that can be recognised in photos. Any number of threads may share one."""
 
     @Capability
@@ -105,167 +94,6 @@ class BaseCollection(BaseCatalogue):
     def vectors(self) -> "BaseVectors":
         """Its sets of your own vectors."""
         return self._open_capability("vectors")
-
-    def add(
-        self,
-        sources: Sources,
-        *,
-        label: str | None = None,
-        metadata: Mapping[str, Any] | None = None,
-        position: Sequence[float] | None = None,
-        label_from: Literal["name", "folder"] | None = None,
-        uid: str | int | None = None,
-        uid_from: str | None = None,
-        item: int | None = None,
-        box: Sequence[float] | None = None,
-        outline: Sequence[Sequence[float]] | None = None,
-        detail: int | None = None,
-        prune: bool = False,
-        moved: bool = False,
-        overwrite: bool = False,
-        jobs: int | None = None,
-        progress: Callable[[Progress], None] | None = None,
-    ) -> AddReport:
-        """Add a file, a folder, a CSV list, bytes, a PIL image, an array, or a list of any of these.
-
-        Files already added are skipped, changed ones replaced and moved ones followed. A file in a folder
-        or list that cannot be read is reported as skipped; a photo given alone raises `InputError`.
-        `label`, `metadata` and `position` go to every photo for which a list gives none. A rerun
-        applies only what differs from the last time, so edits stay, unless you `overwrite` them. `prune` then
-        removes the items whose files have gone from the given folders. `moved` also follows files from
-        another machine, or from a disk that is not mounted. `jobs` is the number of cores to use, by default
-        all. `progress` is called for each batch once it is safe on disk, and as each video advances.
-        A video that was interrupted is carried on.
-
-        Files with one `uid` are pictures of one item, which they join if it exists. `uid_from` is "name",
-        "folder" or a column of a list. `item` is the id of an item that they join. Only what lies in a
-        `box` (x, y, width, height) or an `outline` (points) is learned. Parts of a large picture as small as
-        `detail` pixels will be found.
-        """
-        from seenit.ingest.batches import add_all
-        from seenit.ingest.sources import gather
-
-        check_flags(prune=prune, moved=moved, overwrite=overwrite)
-        origin = Origin(overwrite=bool(overwrite))
-        defaults = Upload(None, None, label, metadata, position, origin=origin)  # type: ignore[arg-type]
-        into = None if item is None else self.get(checked_id(item)).id
-        cut = checked_outline(outline, box)
-        defaults = replace(defaults, uid=checked_uid(uid), into=into, outline=cut, detail=detail)
-        gathered = gather(sources, defaults, label_from, self.source_prefix, uid_from)
-        self._begin_adding()
-        return add_all(self, gathered, prune, moved, jobs, progress)
-
-    def replace(
-        self,
-        item_id: int,
-        photo: "PhotoSource",
-        *,
-        picture: int | None = None,
-        box: Sequence[float] | None = None,
-        outline: Sequence[Sequence[float]] | None = None,
-        name: str | None = None,
-    ) -> Outcome:
-        """Put a photo in the place of an item's `picture`, by default its first. `add` will not undo it.
-
-        The item keeps its id, label and metadata. `name` becomes the source of a photo that is no file.
-        """
-        from seenit.ingest.disks import Disks
-        from seenit.ingest.sources import with_digest
-
-        # An upload without a photo would keep the old picture, so None is refused as an empty file.
-        upload = Upload(
-            b"" if photo is None else photo, name, item=checked_id(item_id), uploaded=name is not None
-        )
-        upload = replace(upload, picture=picture, outline=checked_outline(outline, box))
-        if picture is not None and all(each.id != picture for each in self.get(item_id).pictures):
-            raise NotFoundError(f"Item {item_id} has no picture {picture!r:.80}.")
-        if isinstance(photo, str | os.PathLike):
-            source, stamp = self.source_prefix + source_of(photo), Disks(self).stamp(photo)
-            upload = with_digest(replace(upload, source=source, stamp=stamp, uploaded=False))
-        return self.put(upload)
-
-    def put(self, upload: Upload) -> Outcome:
-        """Store one upload, or raise the reason why not."""
-        prepared = self.prepare(upload)
-        return prepared if isinstance(prepared, Outcome) else self.commit([prepared])[0]
-
-    def preparer(self, jobs: int, expected: int = 0) -> "Preparer":
-        """Return what prepares uploads for `jobs` threads, of which about `expected` are to come."""
-        from seenit.ingest.preparing import Preparer
-
-        return Preparer(self)
-
-    def warm(self, similar: bool = False) -> None:
-        """Load now whatever the first search would have to, or only what one with `similar` would."""
-
-    def _begin_adding(self) -> None:
-        """Make the collection, if there is none yet."""
-
-    def settle(self) -> None:
-        """Write the latest commits into index segments."""
-
-    def search(
-        self,
-        photo: "PhotoSource | Moment",
-        *,
-        box: "Box | None" = None,
-        where: Where | None = None,
-        near: Sequence[float] | None = None,
-        radius: float | None = None,
-        text: str | None = None,
-        budget: int | None = None,
-        **options: Unpack[SearchKeywords],
-    ) -> Result:
-        """Find the items that a photo shows, or that its `box` (x, y, width, height) shows.
-
-        `options` are the fields of `SearchOptions`, such as `top`. Only items with the metadata in `where`,
-        with `text` in their uid, label or metadata, and within `radius` metres (1,000 by default) of `near`
-        (latitude, longitude), take part. With a `budget`,
-        the photo is described here and no more than that many bytes are sent.
-
-        A video gives a hit for each appearance. A frame can be the photo: `"clip.mp4@12.5"` for a file, or
-        `Moment(item_id, 12.5)` for a video in this collection, whose file need no longer exist.
-        A video as the query gives a hit for each stretch that it shares with a stored video.
-        """
-        request = SearchRequest(box=box, filter=Filter.of(where, near, radius, text), **options)
-        if request.similar and budget is not None:
-            raise InputError("A search by overall look needs the photo itself, so it cannot have a budget.")
-        if isinstance(photo, Moment):
-            if not isinstance(photo.video, str | os.PathLike):
-                if budget is not None:
-                    raise InputError(
-                        "A frame of a stored video is not sent anywhere, so it cannot have a budget."
-                    )
-                return self.run_moment(checked_id(photo.video), photo.time_s, request)
-            photo = str(photo)
-        if _is_clip(photo):
-            if budget is not None:
-                raise InputError("A video is searched where the collection is, so it cannot have a budget.")
-            return self.run_clip(photo, request)  # type: ignore[arg-type]
-        return self.run_search(photo, request) if budget is None else self.run_within(budget, photo, request)
-
-    def run_within(self, budget: int, photo: "PhotoSource", request: SearchRequest) -> Result:
-        """`search` with a `budget`, and its other options in one value."""
-        from seenit.wire.queries import encode
-
-        model, started = self.model, time.perf_counter()
-        packet = encode(photo, budget, box=request.box, model=model)
-        result = self.run_packet(packet, replace(request, box=None))
-        return replace(result, query=path_text(photo), ms=1000 * (time.perf_counter() - started))
-
-    def search_packet(
-        self,
-        packet: bytes,
-        *,
-        where: Where | None = None,
-        near: Sequence[float] | None = None,
-        radius: float | None = None,
-        text: str | None = None,
-        **options: Unpack[SearchKeywords],
-    ) -> Result:
-        """`search`, for the bytes that `seenit.encode` made."""
-        request = SearchRequest(box=None, filter=Filter.of(where, near, radius, text), **options)
-        return self.run_packet(packet, request)
 
     def watch(
         self,
@@ -342,6 +170,38 @@ class BaseCollection(BaseCatalogue):
                 progress(record)
         return found
 
+    def forecast(
+        self, *, jobs: int | None = None, progress: OnSteps | None = None, **filters: Any
+    ) -> Forecast:
+        """Say which things are weak or will be confused, and why. It needs no queries and no files.
+
+        Only the items that pass the `filters` (`where`, `text`, `near` and `radius`) take part. `progress`
+        is told how many things have been tried, and of how many, and may raise to stop. Nothing is changed.
+        """
+        from seenit.records.options import checked_count
+
+        threads = None if jobs is None else checked_count(jobs, "`jobs`")
+        return followed(self.run_forecast(Filter.of(**filters), threads), progress)
+
+    def reread(
+        self,
+        *,
+        look_in: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
+        from_thumbnails: bool = False,
+        model: "Model | str | os.PathLike[str] | None" = None,
+        jobs: int | None = None,
+        progress: OnSteps | None = None,
+    ) -> RereadReport:
+        """Describe all pictures anew from their files, as this version would. All else about them stays.
+
+        An older shipped model gives way to the newest, and one that you trained only to the `model` that
+        you name, which may be "shipped". Files that have moved are sought, by content, in the folders
+        `look_in`. A picture without a file keeps its codes. For a new model it cannot, so the old one stays,
+        unless `from_thumbnails` accepts the loss of detail. The report is false if the old model has stayed.
+        """
+        request = RereadRequest.of(model, look_in, from_thumbnails, jobs)
+        return followed(self.run_reread(request), progress)
+
     def pack(
         self,
         folder: str | os.PathLike[str],
@@ -369,37 +229,9 @@ class BaseCollection(BaseCatalogue):
 
     # What a folder and a server each provide.
 
-    @property
-    @abstractmethod
-    def model(self) -> "Model":
-        """The collection's own copy of the model that made its codes."""
-
     @abstractmethod
     def _open_capability(self, name: str) -> Any:
         """Import and construct this kind of collection's class for a capability."""
-
-    @abstractmethod
-    def prepare(self, upload: Upload) -> Any:
-        """Do the slow part of storing an upload. `add` calls this from several threads.
-
-        A video is stored as it is read, so for one this returns an `Outcome`, which is not to be committed.
-        """
-
-    @abstractmethod
-    def commit(self, prepared: Sequence[Any]) -> builtins.list[Outcome]:
-        """Make what `prepare` returned durable and searchable, with one outcome each, in order."""
-
-    @abstractmethod
-    def run_search(self, photo: "PhotoSource", request: SearchRequest) -> Result:
-        """`search`, with its options in one value."""
-
-    @abstractmethod
-    def run_moment(self, item_id: int, time_s: float, request: SearchRequest) -> Result:
-        """Search with a frame of a stored video or, where its file is gone, with the keyframe for it."""
-
-    @abstractmethod
-    def run_clip(self, video: Clip, request: SearchRequest, longest_s: float | None = None) -> Result:
-        """`search` with a video, which is refused if it lasts longer than `longest_s`."""
 
     @abstractmethod
     def run_report(self, request: ReportRequest) -> ReportPage:
@@ -408,6 +240,14 @@ class BaseCollection(BaseCatalogue):
     @abstractmethod
     def run_groups(self, wanted: Filter) -> Iterator[GroupingProgress | ItemGroup]:
         """`groups`, as its progress and then each group."""
+
+    @abstractmethod
+    def run_forecast(self, wanted: Filter, jobs: int | None = None) -> Iterator[Steps | Forecast]:
+        """`forecast`, as its progress and then its answer."""
+
+    @abstractmethod
+    def run_reread(self, request: RereadRequest) -> Iterator[Steps | RereadReport]:
+        """`reread`, as its progress and then its report."""
 
     @abstractmethod
     def run_pack(self, wanted: Filter, name: str | None, progress: OnPacked | None) -> Iterator["PackedFile"]:
@@ -420,10 +260,6 @@ class BaseCollection(BaseCatalogue):
     @abstractmethod
     def timeline(self, item_id: int) -> "Timeline":
         """Return a video's shots and keyframes."""
-
-    @abstractmethod
-    def run_packet(self, packet: bytes, request: SearchRequest) -> Result:
-        """`search_packet`, with its options in one value."""
 
     @abstractmethod
     def link(self, wanted: Filter) -> "Link":
@@ -451,12 +287,6 @@ class BaseCollection(BaseCatalogue):
     @abstractmethod
     def close(self) -> None:
         """Release files and connections."""
-
-
-def _is_clip(query: "PhotoSource") -> bool:
-    from seenit.ingest.sources import holds_video
-
-    return holds_video(Upload(query))
 
 
 CAPABILITIES = [name for name, member in vars(BaseCollection).items() if isinstance(member, Capability)]

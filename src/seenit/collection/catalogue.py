@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, TextIO, Unpack
 
 from seenit.errors import InputError, NotFoundError
-from seenit.media.files import printable, source_of
+from seenit.media.files import printable, source_after
 from seenit.records.items import (
     Changes,
     Item,
@@ -116,7 +116,7 @@ class BaseCatalogue(ABC):
             choices = " or ".join(f"{name}:{digits if name == 'id' else typed}" for name in found)
             raise InputError(f"{typed} is {'both ' * (len(found) == 2)}{kinds}: write {choices}.")
         if items := next(iter(found.values()), None) or self.lookup(
-            sources=[self.source_prefix + source_of(typed)]
+            sources=[source_after(self.source_prefix, typed)]
         ):
             return items
         raise NotFoundError(f"No item has the id, label or file {typed!r}, nor that uid.")

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from seenit.ingest.sources import holds_video
 from seenit.media.files import stamped_size
+from seenit.media.virtual import VirtualPath
 from seenit.records.items import Upload
 
 _PHOTO_MS, _PHOTO_MS_A_MEGABYTE = 5.0, 10.0
@@ -22,6 +23,8 @@ def _effort(upload: Upload) -> float:
     megabytes = (stamped_size(upload.stamp) or 0) / 1e6
     if not (isinstance(upload.photo, os.PathLike) and holds_video(upload)):
         return _PHOTO_MS + _PHOTO_MS_A_MEGABYTE * megabytes
+    if isinstance(upload.photo, VirtualPath):  # it would have to be fetched
+        return _VIDEO_MS_A_MEGABYTE * megabytes
     from seenit.media.video import Video
 
     with suppress(Exception), Video(upload.photo, threads=1) as video:

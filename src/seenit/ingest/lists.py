@@ -10,6 +10,8 @@ from typing import Any, Generic, TypeVar
 from seenit.ingest.destination import Destination
 from seenit.ingest.sources import with_rows_joined
 from seenit.media.listing import Entry, ListColumn, read_uploaded_list
+from seenit.media.locating import as_written
+from seenit.media.virtual import AnyPath
 from seenit.records.items import Item, Polygon, Position, is_upload_name
 from seenit.records.options import checked_uid
 
@@ -39,6 +41,8 @@ class ListPreview:
     entries: tuple[ListedPhoto, ...]
     problems: tuple[str, ...]  # why each other row is left out
     unlisted: tuple[str, ...]  # the photos that no row names
+    sheets: tuple[str, ...] = ()  # of a workbook: those that hold a list
+    sheet: str | None = None  # the one that was read
 
 
 def match_list(
@@ -49,7 +53,8 @@ def match_list(
     headings: Mapping[str, str | None],
 ) -> ListPreview:
     """Match a list's rows to the `names` of photos, or else to what the collection holds."""
-    columns, rows = read_uploaded_list(content, name, headings)
+    uploaded = read_uploaded_list(content, name, headings)
+    rows = uploaded.rows
     given = _ByName(dict.fromkeys(names), str)
     matches = {row.path: given.find(str(row.path)) for row in rows if isinstance(row, Entry)}
     # Two spellings of one photo's name are rows of one file.
@@ -59,7 +64,7 @@ def match_list(
         else row
         for row in rows
     ]
-    taken = {Path(found[0]): found[0] for found in matches.values() if len(found) == 1}
+    taken: dict[AnyPath, str] = {Path(found[0]): found[0] for found in matches.values() if len(found) == 1}
     entries: dict[object, ListedPhoto] = {}
     problems, waiting = [], []
     for row in with_rows_joined(named):
@@ -80,7 +85,8 @@ def match_list(
             entries[entry.picture or entry.uid] = entry
     used = {each for found in matches.values() for each in found}
     unlisted = tuple(each for each in dict.fromkeys(names) if each not in used)
-    return ListPreview(len(rows), columns, tuple(entries.values()), tuple(problems), unlisted)
+    matched = tuple(entries.values()), tuple(problems), unlisted
+    return ListPreview(len(rows), uploaded.columns, *matched, uploaded.sheets, uploaded.sheet)
 
 
 def _listed(row: Entry, name: str | None) -> ListedPhoto:
@@ -149,7 +155,7 @@ def entries_of(items: Iterable[Item], prefix: str) -> list[Entry]:
         uid = item.uid or (f"item-{item.id}" if len(item.pictures) > 1 else None)
         entries += (
             Entry(
-                Path(_file_of(each).removeprefix(prefix)),
+                as_written(_file_of(each).removeprefix(prefix)),
                 item.label,
                 item.position,
                 item.metadata,

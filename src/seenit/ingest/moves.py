@@ -8,10 +8,11 @@ import os
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from seenit.errors import InputError
 from seenit.ingest.destination import Destination, pictures_in
-from seenit.ingest.disks import Disks, left_of, name_on_disk, own_file
+from seenit.ingest.disks import Disks, name_on_disk
 from seenit.ingest.preparing import attempt
 from seenit.ingest.sources import with_digest
 from seenit.records.items import Item, Outcome, Upload, file_name, is_upload_name
@@ -65,7 +66,7 @@ class Moves:
         return [task if isinstance(task, Outcome) else self._lightened(*task, twins) for task in tasks]
 
     def _lightened(self, upload: Upload, item: Item | None, twins: dict[str | None, list[Item]]) -> Upload:
-        if upload.digest is None or upload.source is None:
+        if upload.digest is None or upload.source is None or upload.uploaded:  # which has no path to follow
             return upload
         if item is not None:
             known = upload.digest == item.digest if upload.origin.overwrite else item.holds(upload.digest)
@@ -101,19 +102,18 @@ class Moves:
 
     def _has_left(self, item: Item, upload: Upload) -> bool:
         """Tell whether an item's content is known to be at its path no longer."""
-        prefix = self._collection.source_prefix
         if item.source == name_on_disk(upload.source or "", item.stamp):
             return True  # the same file at the same path, on a copy of its disk
         if is_upload_name(item.source, item.digest) and file_name(item.source) == file_name(upload.source):
             return True  # it came from the page, which is told no paths
-        if (path := own_file(item, prefix)) is None:
+        if (path := self._disks.file_of(item)) is None:
             return self._trusting
         if not (self._trusting or self._disks.has(item)):
             return False
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists can raise)
-            return self._trusting or left_of(item, prefix) is not None
+        if (stamp := self._disks.stamp(path)) is None:
+            return self._trusting or self._disks.lacks(item)
         if item.source not in self._digests:
-            if not os.path.isfile(path) or self._disks.stamp(path) == item.stamp:  # noqa: PTH113
+            if stamp == item.stamp or (isinstance(path, Path) and not os.path.isfile(path)):  # noqa: PTH113
                 return False
             hashed = attempt(with_digest, Upload(path))
             self._digests[item.source] = hashed.digest if isinstance(hashed, Upload) else None

@@ -11,7 +11,10 @@ from seenit.ingest.moves import AT_ONCE, Moves, Task, continuing
 from seenit.ingest.preparing import attempt
 from seenit.ingest.sources import with_digest
 from seenit.media.files import is_older_stamp
+from seenit.media.virtual import VirtualPath
 from seenit.records.items import Item, Outcome, Upload
+
+_REQUESTS = 8  # to a host, at once
 
 
 class Planner:
@@ -23,7 +26,7 @@ class Planner:
         plan: list[Task | Outcome] = []
         for start in range(0, len(entries), AT_ONCE):
             # Stamps are taken before a file is read, so that a change meanwhile is seen by the next run.
-            chunk = [self._stamped(entry) for entry in entries[start : start + AT_ONCE]]
+            chunk = self._all_stamped(entries[start : start + AT_ONCE])
             known = self._holders([each for each in chunk if isinstance(each, Upload) and each.stamp])
             plan += (
                 each if isinstance(each, Outcome) else _task(each, known.get(each.source)) for each in chunk
@@ -33,6 +36,16 @@ class Planner:
             for row, task in zip(rows, self._untangled(list(rows.values())), strict=True):
                 plan[row] = task
         return plan
+
+    def _all_stamped(self, entries: Sequence[Upload | Outcome]) -> list[Upload | Outcome]:
+        files = (each.photo for each in entries if isinstance(each, Upload))
+        if not any(isinstance(each, VirtualPath) and each.store.is_remote for each in files):
+            return list(map(self._stamped, entries))
+        pool = ThreadPoolExecutor(_REQUESTS, "seenit-add")
+        try:
+            return list(pool.map(self._stamped, entries))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _stamped(self, entry: Upload | Outcome) -> Upload | Outcome:
         if isinstance(entry, Upload) and isinstance(entry.photo, os.PathLike):

@@ -3,10 +3,10 @@
 import hashlib
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +15,24 @@ from PIL import Image
 
 from seenit.errors import InputError
 from seenit.media.animations import is_animation
-from seenit.media.files import printable, source_of, unreadable
-from seenit.media.formats import photo_format, starts_video
+from seenit.media.dataframes import DATAFRAME, is_dataframe
+from seenit.media.files import printable, source_after, source_of, unreadable
+from seenit.media.formats import starts_picture, starts_video
+from seenit.media.given import given_in, is_one, located_root
 from seenit.media.listing import (
     Entry,
     LabelFrom,
     Skipped,
     check_label_from,
     expand,
+    is_archive,
     is_list,
     is_video,
     labelled,
     name_from,
 )
+from seenit.media.virtual import AnyPath, VirtualPath
+from seenit.media.walking import is_photo_name
 from seenit.records.items import Outcome, Upload
 from seenit.records.options import (
     checked_id,
@@ -48,17 +53,20 @@ class Gathered:
 
     entries: list[Upload | Outcome]
     later: Iterator[Upload | Outcome] | None  # the rest of a stream of pictures, too large to hold at once
-    origins: list[tuple[Path, range]]  # the numbers of the entries from each folder or list
+    origins: list[tuple[AnyPath, range]]  # the numbers of the entries from each folder, archive or list
     alone: bool  # one photo was given, so its error is raised, not reported
 
 
 def gather(
-    sources: Any, defaults: Upload, label_from: LabelFrom | None, prefix: str, uid_from: str | None = None
+    sources: Any,
+    defaults: Upload,
+    label_from: LabelFrom | None,
+    prefix: str,
+    uid_from: str | None = None,
+    root: str | os.PathLike[str] | None = None,
 ) -> Gathered:
     """List the files first, so that a list with a bad row fails before any photo is added."""
-    single = str | bytes | bytearray | memoryview | np.ndarray | io.IOBase
-    several = isinstance(sources, Iterable) and not isinstance(sources, single)
-    origins: list[tuple[Path, range]] = []
+    several, origins = not is_one(sources), list[tuple[AnyPath, range]]()
     defaults = checked(defaults)
     check_label_from(label_from)
     if label_from and defaults.label:
@@ -67,64 +75,96 @@ def gather(
         raise InputError("Uids come from 'name', 'folder' or a column of a list: say which.")
     if sum(each is not None for each in (defaults.uid, uid_from, defaults.into)) > 1:
         raise InputError("Give one uid for all, or say where uids come from, or name an item, but only one.")
-    if isinstance(sources, Mapping):
-        raise InputError("Give the photos as a list: of a mapping, only the keys would be read.")
-    listed = partial(_listed, defaults=defaults, label_from=label_from, uid_from=uid_from, prefix=prefix)
-    stream = _entries(sources if several else [sources], defaults, listed, origins)
+    folder = located_root(root)
+    listed = partial(_listed, defaults, label_from, uid_from, prefix, folder)
+    stream = _entries(given_in(sources), defaults, listed, origins, folder or Path())
     entries = []
-    if label_from and not several and not isinstance(sources, str | os.PathLike):
-        raise InputError("A picture that comes from no file has no name to be labelled after: give `label`.")
     for entry in stream:
+        if label_from and not several and entry.source is None:
+            raise InputError(
+                "A picture that comes from no file has no name to be labelled after: give `label`."
+            )
         if uid_from and entry.source is None:
             raise InputError("A picture that comes from no file has nothing to take a uid from: give `uid`.")
         entries.append(entry)
-        if several and not isinstance(sources, Sized) and entry.source is None:
+        if several and not isinstance(sources, Sized) and (entry.source is None or is_passing(entry)):
             return Gathered(entries, stream, origins, alone=False)
     return Gathered(entries, None, origins, alone=not several and not origins)
+
+
+def is_passing(entry: Upload | Outcome) -> bool:
+    """Tell whether an entry's file came without a path by which to find it again."""
+    return (
+        isinstance(entry, Upload)
+        and isinstance(entry.photo, VirtualPath)
+        and not entry.photo.store.is_lasting
+    )
 
 
 def _entries(
     sources: Iterable[Any],
     defaults: Upload,
-    listed: Callable[[Path], Iterable[Upload | Outcome]],
-    origins: list[tuple[Path, range]],
+    listed: Callable[[Any], Iterable[Upload | Outcome]],
+    origins: list[tuple[AnyPath, range]],
+    root: AnyPath,
 ) -> Iterator[Upload | Outcome]:
     count = 0
     for source in sources:
-        if isinstance(source, str | os.PathLike):
-            if not (name := os.fspath(source)) or "\0" in name:  # Path takes "" for the current folder
-                raise InputError(f"{name!r} is not a path.")
-            entries = list(listed(path := Path(source)))
-            if os.path.isdir(path) or is_list(path):  # noqa: PTH112 (Path.is_dir can raise)
-                origins.append((path, range(count, count + len(entries))))
+        if isinstance(source, InputError):
+            raise source
+        if isinstance(source, AnyPath) or is_dataframe(source):
+            entries = list(listed(source))
+            place = source if isinstance(source, AnyPath) else root / f"{DATAFRAME}.csv"
+            if _holds_files(place):
+                origins.append((place, range(count, count + len(entries))))
         else:  # None would mean "keep the content", so read_photo is given something that it refuses
             entries = [replace(defaults, photo=b"" if source is None else source)]
         count += len(entries)
         yield from entries
 
 
+def _holds_files(place: AnyPath) -> bool:
+    if isinstance(place, Path):
+        return os.path.isdir(place) or is_list(place)  # noqa: PTH112 (Path.is_dir can raise)
+    return not is_photo_name(place.name) and (place.is_dir() or is_list(place))
+
+
 def _listed(
-    path: Path, defaults: Upload, label_from: LabelFrom | None, uid_from: str | None, prefix: str
+    defaults: Upload,
+    label_from: LabelFrom | None,
+    uid_from: str | None,
+    prefix: str,
+    root: AnyPath | None,
+    given: Any,
 ) -> Iterator[Upload | Outcome]:
-    origin = replace(defaults.origin, listed_in=prefix + source_of(path) if is_list(path) else None)
     from_path = uid_from if uid_from in ("name", "folder") else None
     if uid_from == "label" and label_from:
         from_path = label_from
-    elif uid_from and not from_path and not is_list(path):
-        raise InputError(f"{path} is no list, so it has no column {uid_from!r} to take uids from.")
+    elif (
+        uid_from
+        and not from_path
+        and isinstance(given, AnyPath)
+        and not (is_list(given) or is_archive(given))
+    ):
+        raise InputError(f"{given} is no list, so it has no column {uid_from!r} to take uids from.")
     column = None if from_path else uid_from
+
+    def source_at(path: AnyPath) -> str:
+        is_lasting = isinstance(path, Path) or path.store.is_lasting
+        return source_after(prefix, path) if is_lasting else printable(str(path))
 
     def with_uid(entry: Entry) -> Entry:
         uid = entry.label if uid_from == "label" else entry.uid
         return replace(entry, uid=uid or (from_path and name_from(entry.path, from_path)) or defaults.uid)
 
-    rows = [with_uid(each) if isinstance(each, Entry) else each for each in expand([path], uid_column=column)]
+    rows = [with_uid(each) if isinstance(each, Entry) else each for each in expand(given, None, column, root)]
+    origin_of = cache(lambda path: replace(defaults.origin, listed_in=path and source_at(path)))
     for found in with_rows_joined(rows):
-        source = prefix + source_of(found.path)
+        source = source_at(found.path)
         if not isinstance(found, Entry):
             yield Outcome("skipped", source, cause=printable(found.cause))
             continue
-        label = labelled(found, label_from).label or defaults.label
+        label, origin = labelled(found, label_from).label or defaults.label, origin_of(found.listed_in)
         yield replace(
             defaults,
             photo=found.path,
@@ -160,7 +200,9 @@ def with_rows_joined(rows: Sequence[Entry | Skipped]) -> list[Entry | Skipped]:
         things[file.uid] = _laid_over(things.get(file.uid, file), file)
 
     def joined(row: Entry, file: Entry) -> Entry:
-        return replace(things.get(file.uid, file), path=row.path, outline=file.outline)
+        return replace(
+            things.get(file.uid, file), path=row.path, outline=file.outline, listed_in=file.listed_in
+        )
 
     return [
         joined(row, files[source]) if isinstance(row, Entry) else row
@@ -217,9 +259,10 @@ def with_digest(upload: Upload) -> Upload:
             return replace(upload, digest=hashlib.sha256(repr(kind).encode() + photo.tobytes()).hexdigest())
     if upload.digest is None and isinstance(photo, str | os.PathLike):
         try:
-            with open(photo, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more than a small file)
+            # A Path costs more than a small file.
+            with photo.copy(starts_picture) if isinstance(photo, VirtualPath) else io.FileIO(photo) as file:
                 # What is neither photo nor video will be refused, and may be huge.
-                if not (photo_format(head := file.read(_HEAD_BYTES)) or starts_video(head)):
+                if not starts_picture(head := file.read(_HEAD_BYTES)):
                     return upload
                 return replace(
                     upload, digest=hashlib.file_digest(file, lambda: hashlib.sha256(head)).hexdigest()

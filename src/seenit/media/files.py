@@ -7,14 +7,30 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seenit.errors import InputError
+from seenit.media.virtual import VirtualPath
 
 UNNAMED = "The picture"  # in messages, for one that came as bytes or pixels
+_NAMELESS = re.compile(f"{UNNAMED}|The upload|The video")
 _MARK_WITHIN = 4096  # bytes
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)  # one letter would be a Windows drive
 
 
 def source_of(path: str | os.PathLike[str]) -> str:
     """Return the name by which a collection knows a file: its absolute path, with links left as they are."""
+    if isinstance(path, VirtualPath):
+        return printable(path.store.source(path.key))
+    if isinstance(path, str) and is_url(path):
+        return printable(path)
     return printable(os.path.abspath(path))  # noqa: PTH100 (Path.absolute keeps "..")
+
+
+def source_after(prefix: str, path: str | os.PathLike[str]) -> str:
+    """Return a file's source after the `prefix` that names this machine. A URL is the same on all."""
+    return source if is_url(source := source_of(path)) else prefix + source
+
+
+def is_url(text: str) -> bool:
+    return _URL.match(text) is not None
 
 
 def path_of(source: str) -> Path:
@@ -29,6 +45,8 @@ def path_text(photo: object) -> str | None:
 
 def stamp_of(path: str | os.PathLike[str]) -> str | None:
     """Return what changes when a file does, or None if the file cannot be reached."""
+    if isinstance(path, VirtualPath):
+        return path.store.stamp(path.key)
     try:
         status = Path(path).stat()
     except (OSError, ValueError):
@@ -49,6 +67,19 @@ def stamped_size(stamp: str | None) -> int | None:
 def printable(text: str) -> str:
     """Escape the bytes of a file name that are not UTF-8, which neither SQLite nor JSON can hold."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def renamed(sentence: str, name: str | None) -> str:
+    """Put a file's name into what was said of its bytes."""
+    return sentence if name is None else _NAMELESS.sub(lambda _: name, sentence, 1)
+
+
+@contextlib.contextmanager
+def naming(name: str | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(renamed(str(error), name)) from None
 
 
 def unreadable(name: object, error: OSError) -> InputError:

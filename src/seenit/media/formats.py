@@ -52,6 +52,11 @@ def starts_video(head: bytes) -> bool:
     return photo_format(head[:HEAD_BYTES]) is None and _VIDEO.match(head) is not None
 
 
+def starts_picture(head: bytes) -> bool:
+    """Tell whether these bytes, 400 or more, are the start of a photo, a document or a video."""
+    return photo_format(head[:HEAD_BYTES]) is not None or starts_video(head)
+
+
 def identify(head: bytes, name: str) -> str:
     """Name the format of a file that must be a photo."""
     if not head:
@@ -61,6 +66,8 @@ def identify(head: bytes, name: str) -> str:
             f"{name} is a video: name one moment of it, such as clip.mp4@12.5 for 12.5 seconds in."
         )
     if (kind := photo_format(head)) is None:
+        if head.startswith(b"PK\x03\x04"):
+            raise InputError(f"{name} is a zip archive or an office file, not a photo.")
         raise InputError(f"{name} is not in a photo format that seenit reads.")
     return kind
 

@@ -1,14 +1,14 @@
-"""Turns the files, folders and CSV lists that a user names into one entry a file, and writes such lists."""
+"""Turns the files, folders, archives and lists that a user names into one entry a file, and writes lists."""
 
 import json
 import math
 import os
 import re
-import stat
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TextIO
@@ -16,10 +16,14 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO
 from seenit.errors import InputError
 from seenit.media.animations import is_animation
 from seenit.media.crops import Points, crop_cells, read_crop
-from seenit.media.files import path_of, printable, unreadable
+from seenit.media.dataframes import DATAFRAME, PictureCell, is_dataframe
+from seenit.media.files import printable
 from seenit.media.formats import starts_video
-from seenit.media.moments import Moment
-from seenit.system.folders import DATABASE_FILE
+from seenit.media.headers import HeaderError, heading_key
+from seenit.media.locating import as_written, locate, locate_row
+from seenit.media.virtual import AnyPath, HeldFile, VirtualPath
+from seenit.media.walking import Skipped, walk
+from seenit.media.workbooks import split_sheet
 
 if TYPE_CHECKING:  # tables bring numpy, which sending a photo to a server does not need
     from seenit.media.tables import RowBatch, Table
@@ -36,29 +40,40 @@ _COLUMNS = {
 _FURTHER_COLUMNS = ("uid", "box", "outline")  # which are written only where they are used
 _SAMPLES = 3
 _METADATA_PREFIX = "metadata."  # on a heading, keeps a key such as "label" apart from our own columns
-_LIST_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
-_SPREADSHEET_SUFFIXES = {".xlsx", ".xls", ".ods", ".numbers"}
-_PHOTO_SUFFIXES = {".jpg", ".jpeg", ".heic"}  # too common to be worth opening in `is_video`
-_LITTER = {
-    *("thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "recycler", "system volume information"),
-    *("__macosx", "icon\r", "network trash folder", "lost+found"),
-    *("@eadir", "#recycle", "#snapshot", "@sharesnap", "@tmp"),  # Synology
-    *("@recycle", "@recently-snapshot", "@__thumb", "@transcode"),  # QNAP
-    *("~snapshot", "~snapsht", "network recycle bin"),  # NetApp, and older NAS boxes
+_LIST_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".txt",
+    ".parquet",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+    ".numbers",
 }
-_SHADOW_COPY = re.compile(r"@GMT-\d{4}(\.\d\d){2}-\d\d(\.\d\d){2}")  # Windows' "previous versions"
+_VIDEO_SUFFIXES = re.compile(
+    r"\.(mp4|m4v|mov|3gp|mkv|webm|avi|flv|ogv|wmv|asf|mpe?g|vob|m?2?ts|mxf|y4m)", re.IGNORECASE
+)
+# What a spreadsheet saves for a formula that failed, and for a number with more digits than it shows.
+_FAILED = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!|NAME\?)")
+_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+[1-9]\d")
+_MOST_LISTS_TRIED = 20  # in an archive
+_PHOTO_SUFFIXES = {".jpg", ".jpeg", ".heic"}  # too common to be worth opening in `is_video`
 
 
 @dataclass(frozen=True)
 class Entry:
     """A file that should hold a photo or a video."""
 
-    path: Path  # as it was named, so perhaps relative
+    path: AnyPath  # as it was named, so perhaps relative
     label: str | None = None
     position: tuple[float, float] | None = None  # latitude and longitude, from a list
     metadata: dict[str, Any] = field(default_factory=dict)  # a list's other columns, without empty cells
     uid: str | None = None
     outline: Points | None = None  # round the thing, or its box's corners
+    listed_in: AnyPath | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -71,37 +86,85 @@ class ListColumn:
 
 
 @dataclass(frozen=True)
-class Skipped:
-    """Something that was named or found, but is no file to read."""
+class UploadedList:
+    """A list that came without its folder. Its rows have their files as written."""
 
-    path: Path
-    cause: str  # a sentence that starts with the path
+    columns: tuple[ListColumn, ...]
+    rows: list[Entry | Skipped]  # none, if no column names files
+    sheets: tuple[str, ...]  # of a workbook: those that hold a list
+    sheet: str | None
 
 
 def expand(
-    paths: Paths, label_from: LabelFrom | None = None, uid_column: str | None = None
+    paths: Paths,
+    label_from: LabelFrom | None = None,
+    uid_column: str | None = None,
+    root: AnyPath | None = None,
 ) -> Iterator[Entry | Skipped]:
     """Yield the files in the order given: a folder's by name, to any depth, and a list's by row.
 
     Hidden files, system litter, recycle bins and snapshots in folders are left out without a word.
     `label_from` labels the files that have no label after their own name or their folder's. A list that
-    cannot be read raises `InputError`.
+    cannot be read raises `InputError`. Its files are relative to `root`, or else to its own folder.
+    `paths` may also be a DataFrame.
     """
     check_label_from(label_from)
-    for path in paths_in(paths):
-        for named in read_list(path, uid_column) if is_list(path) else [Entry(path)]:
-            for found in _walk(named) if isinstance(named, Entry) else [named]:
-                yield labelled(found, label_from) if isinstance(found, Entry) else found
+    for source in [paths] if is_dataframe(paths) else paths_in(paths):
+        for found in _entries_at(source, uid_column, root):
+            yield labelled(found, label_from) if isinstance(found, Entry) else found
 
 
-def paths_in(paths: Paths) -> list[Path]:
-    """Take one path, or any number. Text is one path, never a run of one-letter ones."""
+def _entries_at(source: Any, uid_column: str | None, root: AnyPath | None) -> Iterable[Entry | Skipped]:
+    if not isinstance(source, AnyPath) or is_list(source):
+        return (found for row in read_list(source, uid_column, root) for found in _walked(row))
+    found = _walked(Entry(source))
+    return _with_own_list(source, list(found), uid_column) if is_archive(source) else found
+
+
+def _walked(row: Entry | Skipped) -> Iterator[Entry | Skipped]:
+    if isinstance(row, Skipped):
+        yield row
+        return
+    for found in walk(row.path):
+        yield found if isinstance(found, Skipped) else row if found is row.path else replace(row, path=found)
+
+
+def _with_own_list(
+    archive: AnyPath, found: list[Entry | Skipped], uid_column: str | None
+) -> list[Entry | Skipped]:
+    """Let the list that lies nearest to an archive's top describe its files. The others follow its rows."""
+    tables = [each.path for each in found if isinstance(each, Entry) and is_list(each.path)]
+    tables = sorted((each for each in tables if each.suffix.lower() != ".txt"), key=_depth)
+    lists: dict[AnyPath, list[Entry | Skipped]] = {}
+    for table in tables[:_MOST_LISTS_TRIED]:
+        if any(_depth(each) < _depth(table) for each in lists):
+            break
+        with suppress(HeaderError):
+            lists[table] = list(_entries_at(table, uid_column, None))
+    if len(lists) > 1:
+        first, second = (each.name for each in islice(lists, 2))
+        raise InputError(
+            f"{archive} holds several lists, such as {first} and {second}: name one, as {next(iter(lists))}."
+        )
+    if uid_column and not lists:
+        raise InputError(f"{archive} holds no list with the columns 'file' and {uid_column!r}.")
+    rows = [row for each in lists.values() for row in each]
+    named = {*lists, *(row.path for row in rows)}
+    return rows + [each for each in found if each.path not in named]
+
+
+def _depth(path: AnyPath) -> int:
+    return str(path).count("/")
+
+
+def paths_in(paths: Paths) -> list[AnyPath]:
+    """Take one path or URL, or any number. Text is one path, never a run of one-letter ones."""
     several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
     named: list[Any] = list(paths) if several else [paths]  # type: ignore[arg-type]
     for path in named:
         if not isinstance(path, str | os.PathLike) or not os.fspath(path):  # "" would be the current folder
             raise InputError(f"{path!r:.80} is not a path.")
-    return [Path(path) for path in named]
+    return [locate(path) for path in named]
 
 
 def check_label_from(label_from: object) -> None:
@@ -109,12 +172,23 @@ def check_label_from(label_from: object) -> None:
         raise InputError(f"Labels can be taken from 'name' or 'folder', not from {label_from!r}.")
 
 
-def is_list(path: Path) -> bool:
-    return path.suffix.lower() in _LIST_SUFFIXES | _SPREADSHEET_SUFFIXES and not path.is_dir()
+def is_list(path: AnyPath) -> bool:
+    suffix = os.path.splitext(split_sheet(path.name)[0])[1]  # noqa: PTH122 (a Path costs more)
+    return suffix.lower() in _LIST_SUFFIXES and not path.is_dir()
+
+
+def is_archive(path: AnyPath) -> bool:
+    """Tell whether a path is the top of an archive."""
+    return isinstance(path, VirtualPath) and not path.key and not path.store.is_remote and path.is_dir()
 
 
 def is_video(path: str | os.PathLike[str]) -> bool:
-    """Tell by its first bytes whether a file is a video. One that cannot be read is not."""
+    """Tell by its first bytes whether a file is a video. One that cannot be read is not.
+
+    One that would have to be fetched is judged by its name.
+    """
+    if isinstance(path, VirtualPath):
+        return _VIDEO_SUFFIXES.fullmatch(path.suffix) is not None
     path = Path(path)
     try:
         if path.suffix.lower() in _PHOTO_SUFFIXES or not path.is_file():
@@ -125,46 +199,45 @@ def is_video(path: str | os.PathLike[str]) -> bool:
         return False
 
 
-def read_list(path: Path, uid_column: str | None = None) -> Iterator[Entry | Skipped]:
-    """Yield the rows of a CSV list. Its files are relative to the list's own folder."""
+def read_list(
+    source: Any, uid_column: str | None = None, root: AnyPath | None = None
+) -> Iterator[Entry | Skipped]:
+    """Yield the rows of a list or a DataFrame. Its files are relative to `root`, or else to its folder."""
     from seenit.media.tables import open_table
 
-    _refuse_workbook(path)
+    path = source if isinstance(source, AnyPath) else HeldFile.of(DATAFRAME, b"")
+    _refuse_unread(path.name)
+    is_loose = isinstance(path, VirtualPath) and isinstance(path.store, HeldFile)
+    find = partial(locate_row, folder=root or (Path() if is_loose else path.parent))
     names = _column_names({"uid": uid_column})
-    with open_table(path, _sought(names), ["file", *filter(None, [uid_column])]) as table:
+    with open_table(source, _sought(names), ["file", *filter(None, [uid_column])]) as table:
         for batch in table:
-            for row in _entries(batch, names):
-                yield (
-                    replace(row, path=_located(str(row.path), path.parent)) if isinstance(row, Entry) else row
-                )
+            yield from _entries(batch, names, find, path)
 
 
-def read_uploaded_list(
-    content: bytes, name: str, headings: Mapping[str, str | None]
-) -> tuple[tuple[ListColumn, ...], list[Entry | Skipped]]:
-    """Return a list's columns, and its rows with their files as written. Without a column of files, no rows.
-
-    `headings` gives, by role, the columns that a person has chosen.
-    """
+def read_uploaded_list(content: bytes, name: str, headings: Mapping[str, str | None]) -> UploadedList:
+    """`headings` gives, by role, the columns that a person has chosen."""
     from seenit.media.tables import open_table
 
-    _refuse_workbook(Path(name))
+    _refuse_unread(name)
     names, chosen = _column_names(headings), list(filter(None, headings.values()))
+    opening = partial(open_table, content, name=name, any_sheet=True)
     with ExitStack() as stack:
         try:
-            table = stack.enter_context(open_table(content, _sought(names), chosen, name=name))
-        except InputError:
+            table = stack.enter_context(opening(_sought(names), chosen))
+        except HeaderError:
             if chosen:
                 raise
-            table = stack.enter_context(open_table(content, {}, name=name))  # no heading is one of ours
+            table = stack.enter_context(opening({}))  # no heading is one of ours
         batches = list(table)
-        rows = (row for batch in batches for row in _entries(batch, names))
-        return _columns(table, batches[:1], names), list(rows) if names["file"] in table.columns else []
+        rows = (row for batch in batches for row in _entries(batch, names, as_written))
+        named = list(rows) if names["file"] in table.columns else []
+        return UploadedList(_columns(table, batches[:1], names), named, table.sheets, table.sheet)
 
 
-def _refuse_workbook(path: Path) -> None:
-    if path.suffix.lower() in _SPREADSHEET_SUFFIXES:
-        raise InputError(f'{path} is a workbook: save its sheet as "CSV UTF-8" and give that file.')
+def _refuse_unread(name: str) -> None:
+    if name.lower().endswith(".numbers"):
+        raise HeaderError(f"{name} is in a format that only Numbers reads: export it as Excel or CSV.")
 
 
 def _column_names(headings: Mapping[str, str | None]) -> dict[str, str]:
@@ -190,16 +263,25 @@ def _columns(table: "Table", first: Sequence["RowBatch"], names: Mapping[str, st
     return tuple(columns)
 
 
-def _entries(batch: "RowBatch", names: Mapping[str, str]) -> Iterator[Entry | Skipped]:
+def _entries(
+    batch: "RowBatch",
+    names: Mapping[str, str],
+    find: Callable[[str], AnyPath],
+    listed_in: AnyPath | None = None,
+) -> Iterator[Entry | Skipped]:
     table = batch.table
     keys = [heading.removeprefix(_METADATA_PREFIX) for heading in table.others]
     own = (batch.texts(names[role]) for role in ("file", "label", *_FURTHER_COLUMNS))
-    for line, position, file, label, uid, box, polygon, *values in zip(
-        batch.lines, _positions(batch), *own, *map(batch.texts, table.others.values()), strict=True
+    columns = *own, *map(batch.texts, table.others.values())
+    for line, position, picture, *cells in zip(
+        batch.lines, _positions(batch), _pictures(batch), *columns, strict=True
     ):
-        if not file or "\0" in file:
-            yield Skipped(Path(table.name), str(table.error(line, "the row names no file")))
+        file, label, uid, box, polygon, *values = ("" if _FAILED.fullmatch(each) else each for each in cells)
+        if not picture and (not file or "\0" in file):
+            yield Skipped(as_written(table.name), str(table.error(line, "the row names no file")))
             continue
+        if _ROUNDED.fullmatch(uid):  # things whose numbers differ further on would become one item
+            raise table.error(line, f"the uid {uid} has lost digits: format its column as text")
         metadata = {key: _as_typed(value) for key, value in zip(keys, values, strict=True) if value}
         outline = None
         for role, cell in (("box", box), ("outline", polygon)):
@@ -210,12 +292,26 @@ def _entries(batch: "RowBatch", names: Mapping[str, str]) -> Iterator[Entry | Sk
             outline = crop or outline
             if cell and crop is None:
                 metadata[table.header[table.columns[role]]] = _as_typed(cell)
-        yield Entry(Path(file), _as_typed(label) or None, position, metadata, _as_typed(uid) or None, outline)
+        try:
+            path = picture or find(file)
+        except InputError as error:
+            yield Skipped(as_written(file), str(error))
+            continue
+        label, uid = _as_typed(label), _as_typed(uid)
+        yield Entry(path, label or None, position, metadata, uid or None, outline, listed_in)
+
+
+def _pictures(batch: "RowBatch") -> list[VirtualPath | None]:
+    """Return the picture that each row holds itself, under any heading that means its file."""
+    headings = ["file", *_COLUMNS["file"]]
+    columns = (batch.cells(at) for at, each in enumerate(batch.table.header) if heading_key(each) in headings)
+    rows = zip(batch.lines, *columns, strict=True)
+    return [next((cell.file for cell in row if isinstance(cell, PictureCell)), None) for row in rows]
 
 
 def write_list(target: str | os.PathLike[str] | TextIO, entries: Sequence[Entry]) -> None:
     """Write a list that `read_list` reads back. Metadata that is not text is written as JSON."""
-    from seenit.media.tables import heading_key, write_table
+    from seenit.media.tables import write_table
 
     def heading(key: str) -> str:
         is_ours = key in _COLUMNS or heading_key(key) in _FURTHER_COLUMNS
@@ -245,71 +341,16 @@ def _positions(batch: "RowBatch") -> Iterator[tuple[float, float] | None]:
         yield None if math.isnan(latitude) else (latitude, longitude)
 
 
-def _located(file: str, folder: Path) -> Path:
-    """Find a listed file, though the list was made on Windows, or on a Mac, which stores accents apart."""
-    forward = str(path_of(file)).replace("\\", "/") if "\\" in file else file
-    spellings = dict.fromkeys(
-        [file, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))]
-    )
-    paths = [folder / spelling for spelling in spellings]
-    return next(filter(os.path.exists, paths), paths[0]) if len(paths) > 1 else paths[0]
-
-
-def _walk(top: Entry) -> Iterator[Entry | Skipped]:
-    waiting, visited = [top], set[object]()
-    while waiting:
-        yield from _visit(waiting.pop(), waiting, visited)
-
-
-def _visit(entry: Entry, waiting: list[Entry], visited: set[object]) -> Iterator[Entry | Skipped]:
-    """Yield a file, or put a folder's contents on the stack `waiting`."""
-    path = entry.path
-    try:
-        status = path.stat()
-        names = [child.name for child in path.iterdir()] if stat.S_ISDIR(status.st_mode) else None
-    except OSError as error:
-        moment = Moment.named(path)
-        yield (
-            entry
-            if moment and Path(str(moment.video)).is_file()
-            else Skipped(path, str(unreadable(path, error)))
-        )
-        return
-    if names is None:
-        yield entry if stat.S_ISREG(status.st_mode) else Skipped(path, f"{path} is not an ordinary file.")
-    elif DATABASE_FILE in names:  # opening its files would drop the locks that SQLite holds on them
-        yield from [] if visited else [Skipped(path, f"{path} is a collection, not a folder of photos.")]
-    elif (identity := _identity(path, status)) in visited:
-        yield Skipped(path, f"{path} leads, through a link, to a folder that was already read.")
-    else:
-        visited.add(identity)
-        shown = (name for name in names if not _is_litter(name))
-        waiting += (replace(entry, path=path / name) for name in sorted(shown, key=_by_number, reverse=True))
-
-
-def _identity(folder: Path, status: os.stat_result) -> object:
-    """Some network and FUSE file systems give every folder the inode 0."""
-    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(folder)
-
-
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _LITTER or _SHADOW_COPY.fullmatch(name) is not None
-
-
-def _by_number(name: str) -> tuple[str, str]:
-    """Put frame9 before frame10, as file managers do: a folder's order may be that of a route."""
-    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name), name
-
-
 def labelled(entry: Entry, label_from: LabelFrom | None) -> Entry:
     if entry.label is not None or label_from is None:
         return entry
     return replace(entry, label=name_from(entry.path, label_from))
 
 
-def name_from(path: Path, part: str) -> str | None:
+def name_from(path: AnyPath, part: str) -> str | None:
     """Return a file's "name", without its suffix, or else that of its folder."""
-    return _as_typed(printable(path.stem if part == "name" else path.parent.resolve().name)) or None
+    folder = path.parent.resolve() if isinstance(path, Path) and part != "name" else path.parent
+    return _as_typed(printable(path.stem if part == "name" else folder.name)) or None
 
 
 def _as_typed(text: str) -> str:

@@ -16,8 +16,10 @@ from seenit.ingest.sources import gather
 from seenit.jit.arrays import F32, U8
 from seenit.media.files import path_of, printable, source_of, stamp_of
 from seenit.media.listing import Entry, is_list, is_video, labelled
+from seenit.media.locating import as_written
 from seenit.media.photos import read_photo
 from seenit.media.pixels import reduce
+from seenit.media.virtual import AnyPath
 from seenit.places.records import MAX_PICTURES, Copy, Example, Place
 from seenit.records.items import Outcome, Upload
 
@@ -100,7 +102,7 @@ class Gathering:
             if in_memory:
                 self._pictures += self._unnamed([each.photo for each in run if isinstance(each, Upload)])
             else:
-                first = Path((run[0].source or "").removeprefix(self._prefix))
+                first = as_written((run[0].source or "").removeprefix(self._prefix))
                 self._pictures += self._listed(run, "file", first)
 
     def _unnamed(self, photos: list[Any]) -> list[Example]:
@@ -115,15 +117,17 @@ class Gathering:
             raise InputError("A picture that is not a file needs the name of its `place`, or `route=True`.")
         return [Example(photo, self._place) for photo in photos]
 
-    def _listed(self, found: Sequence[Upload | Outcome], kind: str, top: Path) -> list[Example]:
+    def _listed(self, found: Sequence[Upload | Outcome], kind: str, top: AnyPath) -> list[Example]:
         """Return the pictures of the folder or list `top`, or of a run of files that starts with it."""
         entries: list[Entry] = []
         for upload in found:
             if isinstance(upload, Upload):
-                entry = Entry(cast(Path, upload.photo), upload.label or None, upload.position)
+                entry = Entry(cast(AnyPath, upload.photo), upload.label or None, upload.position)
                 entry = labelled(entry, "folder" if kind == "folder" else None)
                 (self._videos if is_video(entry.path) else entries).append(entry)
-        flat = kind == "folder" and all(entry.path.parent == top for entry in entries)
+        flat = kind == "folder" and all(
+            _folder_of(entry.path) == source_of(top).rstrip("/") for entry in entries
+        )
         on_route = self._is_route(entries, kind, flat) if self._route is None else self._route
         if on_route and flat and not self._place and self._alone:
             entries = [replace(entry, label=None) for entry in entries]
@@ -174,6 +178,10 @@ class Gathering:
                     name = printable(entry.label or f"{entry.path.name}@{time_s:.2f}s")
                     yield Example(frame.photo().rgb, name, source, time_s, stamp, route, step)
             self.skipped += [video.damage] if video.damage else []
+
+
+def _folder_of(path: AnyPath) -> str:
+    return source_of(path.parent).rstrip("/")
 
 
 def _fingerprint(photos: Sequence[Any]) -> str:

@@ -109,3 +109,27 @@ class Result:
 
     def __bool__(self) -> bool:
         return self.verdict != "none"
+
+    @property
+    def error(self) -> str | None:
+        """Why the query could not be read, if `search_many` has gone on past it."""
+        return None
+
+    def _repr_html_(self) -> str:
+        from seenit.records.notebook import html_of
+
+        return html_of(self)
+
+
+@dataclass(frozen=True)
+class FailedResult(Result):
+    """What `search_many` gives for a query that could not be read. Nothing was searched."""
+
+    verdict: Verdict = "none"
+    confidence: float = 0.0
+    complete: bool = False
+    cause: str = ""
+
+    @property
+    def error(self) -> str:
+        return self.cause

@@ -22,9 +22,11 @@ from seenit.cli.arguments import (
     open_collection,
     pairs,
 )
+from seenit.cli.roots import Root
 from seenit.errors import InputError
 from seenit.media.crops import typed_outline
 from seenit.media.files import check_replaceable
+from seenit.media.virtual import AnyPath
 from seenit.records.items import AddReport, Outcome, Progress
 from seenit.records.options import numbers
 
@@ -41,11 +43,19 @@ commands = Commands()
     "museum works/ --uid-from folder",
     "shop on-desk.jpg --uid LP-731 --box 210,80,640,900",
     "shop covers/ --prune",
+    "shop stock.xlsx --root covers.zip",
+    "shop s3://bucket/covers",
     "archive footage/",
 )
 def add(
     db: Db,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Files, folders or CSV lists.")],
+    paths: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="PATH",
+            help="Files, folders, zip or tar archives, lists (CSV, .xlsx, .ods, Parquet) or URLs.",
+        ),
+    ],
     label_from: LabelFrom = None,
     label: Annotated[str | None, typer.Option(metavar="TEXT", help="One label for them all.")] = None,
     metadata: Annotated[
@@ -78,6 +88,7 @@ def add(
         int | None,
         typer.Option(metavar="PX", help="Parts of a large picture as small as this must be found."),
     ] = None,
+    root: Root = None,
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove pictures whose files have left these folders.")
     ] = False,
@@ -104,11 +115,15 @@ def add(
     Run it again at any time: it skips what is done, replaces changed files and follows moved ones.
     It applies only what has changed in a list or an option since the last time, so your edits stay.
     """
+    from seenit.media.given import located_root
+    from seenit.media.listing import paths_in
+
     header = [field.name for field in dataclasses.fields(Outcome)]
     if report:
         check_replaceable(report, ",".join(header[:5]).encode())
+    sources, folder = paths_in(paths), located_root(root)  # once, since an archive may have to be fetched
     if not prune:
-        _check_something_is_named(paths)
+        _check_something_is_named(sources, folder)
     shared = {
         "label": label,
         "metadata": dict(pairs(metadata, "--set")),
@@ -125,7 +140,8 @@ def add(
         with output.progress("Adding") as advance:
             show = partial(_show, advance=advance, as_json=as_json)
             done = collection.add(
-                paths,
+                sources,
+                root=folder,
                 label_from=label_from,
                 prune=prune,
                 moved=moved,
@@ -137,7 +153,7 @@ def add(
         holding = f"{db} holds {output.count(len(collection), 'item')}"
     if not as_json:
         _summarise(done, holding, time.perf_counter() - started)
-        _note_missing_labels(done, paths)
+        _note_missing_labels(done, sources)
     if report:
         from seenit.media.tables import write_table
 
@@ -150,12 +166,12 @@ def _row(outcome: Outcome) -> list[object]:
     return ["|".join(each) if isinstance(each, tuple) else each for each in dataclasses.astuple(outcome)]
 
 
-def _check_something_is_named(paths: list[Path]) -> None:
+def _check_something_is_named(paths: list[AnyPath], root: AnyPath | None) -> None:
     """Fail before a mistyped command leaves an empty collection behind."""
     from seenit.media.listing import Skipped, expand
 
     cause = None
-    for found in expand(paths):
+    for found in expand(paths, root=root):
         if not isinstance(found, Skipped):
             return
         cause = cause or found.cause
@@ -222,7 +238,7 @@ def _summarise(report: AddReport, holding: str, seconds: float) -> None:
         output.say(f"{holding}.")
 
 
-def _note_missing_labels(report: AddReport, paths: list[Path]) -> None:
+def _note_missing_labels(report: AddReport, paths: list[AnyPath]) -> None:
     """A spreadsheet's names are usually under another heading, such as Title, and so became metadata."""
     from seenit.media.listing import is_list
 

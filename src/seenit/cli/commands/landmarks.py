@@ -45,7 +45,7 @@ def build(
 )
 def search(
     db: Db,
-    paths: Annotated[list[Path], typer.Argument(metavar="QUERY", help="Photos, folders or CSV lists.")],
+    paths: Annotated[list[str], typer.Argument(metavar="QUERY", help="Photos, folders or lists.")],
     near: Annotated[
         str | None,
         typer.Option(metavar="LAT,LON", help="Where it was taken; by default its list or EXIF says."),
@@ -71,6 +71,7 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Name the landmark in a photo. A short code goes up and, in doubt, features: by default no pixels."""
+    from seenit.collection.streaming import search_each
     from seenit.media.listing import Entry
 
     options = LandmarkOptions(
@@ -92,7 +93,7 @@ def search(
         def ask(path: Path) -> LandmarkResult:
             return device.search(path, position or listed[id(path)], options)
 
-        report(ask, queries, jobs, picture, draw, geojson, as_json)
+        report(search_each(ask, queries, jobs), queries, picture, draw, geojson, as_json)
 
 
 @commands.add("regions", "city --geojson regions.geojson")

@@ -1,5 +1,8 @@
 """`seenit search` and `compare`."""
 
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,11 +14,12 @@ from seenit.cli.answers import queries_in, report
 from seenit.cli.arguments import BoxText, Commands, Db, Draw, Filters, GeoJson, Jobs, Json, open_collection
 from seenit.cli.commands.footage import ClipsTo, SaveTo, save_hits
 from seenit.cli.groups import SearchFlags
+from seenit.cli.roots import Root
 from seenit.draw.wording import details_of, in_query_order, likeness_of
 from seenit.errors import InputError
-from seenit.media.moments import Moment
+from seenit.media.virtual import AnyPath
 from seenit.records.options import MIN_BUDGET, Filter, numbers
-from seenit.records.results import Result
+from seenit.records.results import Hit, Result
 
 if TYPE_CHECKING:
     from seenit.jit.arrays import U8
@@ -35,9 +39,9 @@ commands = Commands()
 def search(
     db: Db,
     paths: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(
-            metavar="QUERY", help="Photos, videos, moments (clip.mp4@12.5), folders or CSV lists."
+            metavar="QUERY", help="Photos, videos, moments (clip.mp4@12.5), folders, archives, lists or URLs."
         ),
     ],
     box: BoxText = None,
@@ -50,6 +54,7 @@ def search(
             min=MIN_BUDGET, metavar="BYTES", help="Describe each photo here, and send at most this much."
         ),
     ] = None,
+    root: Root = None,
     draw: Draw = None,
     geojson: GeoJson = None,
     save: SaveTo = None,
@@ -62,46 +67,45 @@ def search(
 
     A video as the query gives each stretch that it shares with a stored one, with the times in both.
     """
+    from seenit.media.listing import is_video
+
     if as_csv and as_json:
         raise InputError("Choose one of --csv and --json.")
     if (similar := options["similar"]) and budget:
         raise InputError("--similar needs the photo itself, so it cannot be used with --budget.")
     region = numbers(box, "--box", "X,Y,W,H")
     Filter.of(**wanted)  # report a bad filter once, not for each query
-    queries = queries_in(paths)
+    queries = queries_in(paths, root)
     with open_collection(db) as collection:
         collection.warm(similar)  # so that `ms` is the search's time, not the start-up's
-        found: dict[Path, Result] = {}  # to be saved
+        search_many = partial(
+            collection.search_many, box=region, budget=budget, jobs=jobs, **options, **wanted
+        )
+        found: list[Hit] = []  # to be saved
 
-        def ask(query: Path) -> Result:
-            result = collection.search(query, box=region, budget=budget, **options, **wanted)
-            if save or clips:
-                found[query] = result
-            return result
+        def results() -> Generator[Result, None, None]:
+            if len(queries) == 1 and is_video(queries[0].path):
+                with output.progress("Looking") as advance:
+                    (result,) = search_many(queries, progress=lambda share: advance(100 * share, 100))
+                found.extend(in_query_order(result.hits))
+                yield result
+                return
+            with closing(search_many(queries)) as streamed:
+                for result in streamed:
+                    found.extend(in_query_order(result.hits) if save or clips else ())
+                    yield result
 
-        def picture(query: Path, result: Result, side: int) -> "U8":
+        def picture(query: AnyPath, result: Result, side: int) -> "U8":
             from seenit.draw.results import draw_result
+            from seenit.records.notebook import still_of
 
-            return draw_result(_still_of(query, result), result, collection.thumbnail, region, side)
+            return draw_result(still_of(query, result), result, collection.thumbnail, region, side)
 
         try:
-            report(ask, queries, jobs, picture, draw, geojson, as_json, as_csv, similar, options["top"])
+            report(results(), queries, picture, draw, geojson, as_json, as_csv, similar, options["top"])
         except typer.Exit:
-            results = (found[query.path] for query in queries if query.path in found)
-            save_hits(
-                collection, (hit for result in results for hit in in_query_order(result.hits)), save, clips
-            )
+            save_hits(collection, found, save, clips)
             raise
-
-
-def _still_of(query: Path, result: Result) -> Path | str:
-    """Return what to draw as the query: of a video, a moment that matched."""
-    from seenit.media.listing import is_video
-
-    if not is_video(query):
-        return query
-    best = next(iter((*result.hits, *result.related)), None)
-    return str(Moment(query, ((best.query_start_s or 0) + (best.query_end_s or 0)) / 2 if best else 0))
 
 
 @commands.add(
@@ -129,7 +133,7 @@ def compare(
         but = "".join(f" It is like it, but {likeness_of(hit)}." for hit in result.related)
         output.say(f"{second} does not show {first}.{but}")
     for hit in result.hits if not as_json else ():
-        corners = " ".join(f"({x:.0f}, {y:.0f})" for x, y in hit.outline or ())
+        corners = " ".join(f"({x:z.0f}, {y:z.0f})" for x, y in hit.outline or ())
         but = f", but {likeness_of(hit)}" if hit.differences else ""
         output.say(
             f"{second} ", ("shows", "green"), f" {first}: {details_of(hit)}{but}", (f"  at {corners}", "dim")

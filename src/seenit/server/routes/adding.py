@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import File, Form, Query, UploadFile
 from pydantic import Json
@@ -12,13 +12,16 @@ from seenit.errors import InputError
 from seenit.ingest.batches import commit_batch
 from seenit.ingest.preparing import CHUNK_FILES, chunks
 from seenit.media.crops import typed_outline
-from seenit.records.items import Origin, Outcome, Polygon, Position, Upload
+from seenit.media.locating import archive_in
+from seenit.records.items import Origin, Outcome, Polygon, Position, Upload, upload_name
 from seenit.records.options import numbers
 from seenit.records.outlines import checked_outline
 from seenit.server.limits import MAX_JSON_BYTES
-from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object, upload_name
+from seenit.server.routing import RAW_BODY, PhotoBody, Routes, Served, body_limit, json_object
 
 routes = Routes("adding")
+
+MAX_ARCHIVE_BYTES = 100 * 10**9  # it passes through the system's temporary folder
 
 
 @dataclass(frozen=True)
@@ -153,3 +156,41 @@ def add_batch(
     outcomes = commit_batch(collection, list(chain.from_iterable(prepared)))
     service.settle_soon()
     return list(outcomes)
+
+
+@routes.manage.post("/archives", openapi_extra=body_limit(MAX_ARCHIVE_BYTES))
+def add_archive(
+    service: Served,
+    archive: UploadFile,
+    label_from: Annotated[
+        Literal["name", "folder"] | None, Form(description="For files without a label")
+    ] = None,
+    uid_from: Annotated[str | None, Form(description="`name`, `folder` or a column of its list")] = None,
+    detail: Annotated[
+        int | None, Form(description="Parts as small as this, in pixels, must be found")
+    ] = None,
+    overwrite: Annotated[bool, Form(description="Undo the edits of items that were sent before")] = False,
+    ticket: Annotated[
+        str | None,
+        Query(max_length=64, description="A random text, by which to follow or stop it, as a video"),
+    ] = None,
+) -> list[Outcome]:
+    """Add all that a zip or tar archive holds, as a list in it describes. Sending it again adds nothing.
+
+    Such a list can name only files of the archive.
+    """
+
+    def add() -> list[Outcome]:
+        report = service.collection.add(
+            archive_in(archive.file, archive.filename),
+            label_from=label_from,
+            uid_from=uid_from or None,
+            detail=detail,
+            overwrite=overwrite,
+            jobs=service.jobs,
+            progress=lambda progress: indexing.watch(progress.share),
+        )
+        return list(report.outcomes)
+
+    with service.watching.indexing(ticket) as indexing:
+        return service.adding.submit(add).result()

@@ -98,10 +98,15 @@ def preview_list(
     file_column: Heading = None,
     label_column: Heading = None,
     uid_column: Heading = None,
+    sheet: Annotated[str | None, Form(description="Of a workbook; by default the first with a list")] = None,
 ) -> ListPreview:
-    """Read a list and match its rows to photos by name. Nothing is stored: send its entries as a batch."""
+    """Read a list, in CSV, a workbook or Parquet, and match its rows to photos by name.
+
+    Nothing is stored: send its entries as a batch.
+    """
     headings = {"file": file_column, "label": label_column, "uid": uid_column}
-    return match_list(service.collection, list.file.read(), list.filename or "The list", names, headings)
+    name = (list.filename or "The list") + f"#{sheet}" * bool(sheet)
+    return match_list(service.collection, list.file.read(), name, names, headings)
 
 
 @routes.manage.get("/export", **sends("text/csv"))

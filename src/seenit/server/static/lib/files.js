@@ -7,10 +7,12 @@ export const PHOTO_TYPES = "image/*,.heic,.heif,.avif,.tif,.tiff";
 const VIDEO_SUFFIXES = "mkv mts m2ts mxf avi wmv asf flv mpg mpeg vob ts ogv 3gp mov m4v y4m".split(" ");
 export const VIDEO_TYPES = ["video/*", ...VIDEO_SUFFIXES].join(",.");
 export const DOCUMENT_TYPES = ".pdf,application/pdf";
-export const LIST_TYPES = ".csv,.tsv,.tab,.txt,.xlsx,.xls,.ods,.numbers";
+export const LIST_TYPES = ".csv,.tsv,.tab,.txt,.xlsx,.xlsm,.xlsb,.xls,.ods,.parquet,.numbers";
+export const ARCHIVE_TYPES = ".zip,.cbz,.tar,.tgz,.gz,.bz2,.xz";
 
 /** A text file in a folder is seldom a list, so it must be chosen as one. */
-export const isList = (file) => /\.(csv|tsv|tab|xlsx?|ods|numbers)$/i.test(file.name);
+export const isList = (file) => /\.(csv|tsv|tab|xls[xmb]?|ods|parquet|numbers)$/i.test(file.name);
+export const isArchive = (file) => /\.(zip|cbz|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$/i.test(file.name);
 export const isVideo = (file) =>
   file.type.startsWith("video/") || VIDEO_SUFFIXES.includes(file.name.split(".").pop().toLowerCase());
 

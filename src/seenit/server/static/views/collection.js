@@ -4,6 +4,7 @@ import { api, apiUrl, latestOnly } from "../lib/api.js";
 import { ICONS, button, icon, openDialog, taskButton, toast } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import {
+  ARCHIVE_TYPES,
   DOCUMENT_TYPES,
   LIST_TYPES,
   PHOTO_TYPES,
@@ -121,7 +122,10 @@ class CollectionView {
     return [
       button(
         "Add photos",
-        choose({ accept: [PHOTO_TYPES, DOCUMENT_TYPES, VIDEO_TYPES, LIST_TYPES].join(), multiple: true }),
+        choose({
+          accept: [PHOTO_TYPES, DOCUMENT_TYPES, VIDEO_TYPES, LIST_TYPES, ARCHIVE_TYPES].join(),
+          multiple: true,
+        }),
         {
           kind: "primary",
           symbol: ICONS.add,

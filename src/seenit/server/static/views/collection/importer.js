@@ -3,7 +3,7 @@
 import { api, pause, thumbnailUrl } from "../../lib/api.js";
 import { ICONS, button, toast } from "../../lib/controls.js";
 import { h, put } from "../../lib/dom.js";
-import { isList, isVideo } from "../../lib/files.js";
+import { isArchive, isList, isVideo } from "../../lib/files.js";
 import { count, fileName } from "../../lib/format.js";
 import { session } from "../../lib/session.js";
 import { VideoUploads } from "../../lib/upload.js";
@@ -15,7 +15,7 @@ const BATCH_FILES = 32;
 const BATCH_BYTES = 1_000_000; // a larger photo travels alone, as a video does
 const MOST_ROWS = 200; // of files that went well, and again of those with a remark; all skipped ones are listed
 const BUSY_PAUSE_MS = 1000;
-// Hidden files, system litter, recycle bins and snapshots, as in media/listing.py.
+// Hidden files, system litter, recycle bins and snapshots, as in media/walking.py.
 const LITTER_NAMES = new Set([
   ...["thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "recycler", "system volume information"],
   ...["__macosx", "icon\r", "network trash folder", "lost+found"],
@@ -26,6 +26,8 @@ const LITTER_NAMES = new Set([
 const HIDDEN = /^\.|^~\$|^@GMT-\d{4}(\.\d\d){2}-\d\d(\.\d\d){2}$/;
 const isLitter = (name) => HIDDEN.test(name) || LITTER_NAMES.has(name.toLowerCase());
 
+const travelsAlone = (file) => isVideo(file) || isArchive(file);
+
 /** Take the next request's jobs off the queue. An item's pictures wait for each other, to keep their order. */
 function takeBatch(jobs, busyUids) {
   const isFree = ({ entry }) => !busyUids.has(entry.uid);
@@ -34,15 +36,23 @@ function takeBatch(jobs, busyUids) {
   let bytes = 0;
   const head = jobs.slice(start, start + BATCH_FILES);
   const end = head.findIndex(
-    (job) => !isFree(job) || (job.file && (isVideo(job.file) || (bytes += job.file.size) > BATCH_BYTES)),
+    (job) => !isFree(job) || (job.file && (travelsAlone(job.file) || (bytes += job.file.size) > BATCH_BYTES)),
   );
   return jobs.splice(start, end < 0 ? head.length : Math.max(end, 1));
 }
 
-/** Resolve to an outcome for each job. */
+/** Resolve to an outcome for each job, or for each file of an archive. */
 async function send(batch, videos) {
   const [{ file, entry }] = batch;
   const body = new FormData();
+  if (file && isArchive(file)) {
+    body.append("archive", file, file.name);
+    for (const [name, value] of Object.entries({ ...batch[0].naming, detail: entry.detail }))
+      if (value) body.append(name, value);
+    body.append("overwrite", entry.origin.overwrite);
+    const outcomes = await videos.send(file.path, body, "archives");
+    return outcomes.length ? outcomes : [{ status: "skipped", cause: "It holds no files." }];
+  }
   if (file && isVideo(file)) {
     body.append("video", file, file.path);
     body.append("label", entry.label ?? "");
@@ -62,6 +72,7 @@ async function send(batch, videos) {
   return api("POST", "batches", { body });
 }
 
+const memberName = ({ source }) => source?.replace(/^uploads\/[0-9a-f]+\//, "");
 const fieldNames = (fields) => fields.map((name) => name.replace(/^metadata\./, "")).join(" and ");
 
 /** A browser's own lazy loading looks so far ahead that it would fetch a picture for every file added. */
@@ -98,7 +109,11 @@ export class Importer {
       .sort((a, b) => a.path.localeCompare(b.path));
     if (!all.length) return toast("There are no pictures in that folder. Choose another.");
     const lists = all.filter((file) => isList(file) || (all.length === 1 && /\.txt$/i.test(file.name)));
-    const files = all.filter((file) => !lists.includes(file));
+    // As on the command line, an archive is opened only if it was itself chosen, not for lying in a folder.
+    const files = all.filter((file) => !lists.includes(file) && !(isArchive(file) && file.path.includes("/")));
+    if (!files.length && !lists.length) return toast("That folder holds only archives. Choose those themselves.");
+    if (lists.length && files.some(isArchive))
+      return toast("Put the list inside the archive, or add the archive first and then the list.");
     return openOffer(files, lists, (jobs) => this.#enqueue(jobs));
   }
 
@@ -156,8 +171,11 @@ export class Importer {
       const uids = batch.map(({ entry }) => entry.uid).filter(Boolean);
       for (const uid of uids) this.#busyUids.add(uid);
       try {
-        (await send(batch, this.#videos)).forEach((outcome, index) =>
-          this.#report(batch[index].name, outcome),
+        const outcomes = await send(batch, this.#videos);
+        const unpacked = batch[0].file && isArchive(batch[0].file);
+        this.progress.max += outcomes.length - batch.length;
+        outcomes.forEach((outcome, index) =>
+          this.#report(unpacked ? memberName(outcome) || batch[0].name : batch[index].name, outcome),
         );
       } catch (error) {
         if ([400, 413].includes(error.status)) {

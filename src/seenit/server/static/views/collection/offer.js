@@ -3,7 +3,7 @@
 import { api, latestOnly } from "../../lib/api.js";
 import { ICONS, button, checkbox, field, openDialog } from "../../lib/controls.js";
 import { h, put } from "../../lib/dom.js";
-import { LIST_TYPES, chooseFiles } from "../../lib/files.js";
+import { LIST_TYPES, chooseFiles, isArchive } from "../../lib/files.js";
 import { count, fileName } from "../../lib/format.js";
 import { busyState } from "../../lib/states.js";
 
@@ -11,15 +11,14 @@ const MOST_LISTED = 50; // rows that are left out, and files that no row names
 const stemOf = (path) => fileName(path).replace(/\.[^.]+$/, "");
 const folderOf = (path) => path.split("/").at(-2) ?? "";
 
+// The options of `add` for each choice. The server applies them to the files of an archive.
 const NAMINGS = {
-  "No label: show the file's name": () => ({}),
-  "The file's name": (path) => ({ label: stemOf(path) }),
-  "The name of its folder": (path) => ({ label: folderOf(path) }),
-  "The name of its folder, and one item for each folder": (path) => ({
-    label: folderOf(path),
-    uid: folderOf(path) || null,
-  }),
+  "No label: show the file's name": {},
+  "The file's name": { label_from: "name" },
+  "The name of its folder": { label_from: "folder" },
+  "The name of its folder, and one item for each folder": { label_from: "folder", uid_from: "folder" },
 };
+const PARTS = { name: stemOf, folder: folderOf };
 const ROLES = { file: "File names", label: "Label", uid: "Your number (uid)" };
 // Headings that are proposed for a role which no column has. The user sees that before anything is added.
 const USUAL_HEADINGS = {
@@ -66,7 +65,8 @@ export function openOffer(files, lists, onJobs) {
         "div",
         { class: "row" },
         others.map((each) => button(`Use ${each.name}`, () => use(each), { symbol: ICONS.list })),
-        button(list ? "Another list…" : "Use a spreadsheet…", another, { symbol: ICONS.list }),
+        !files.some(isArchive) &&
+          button(list ? "Another list…" : "Use a spreadsheet…", another, { symbol: ICONS.list }),
         list && files.length > 0 && button("No list", () => use(null)),
       ),
       checkbox("Undo my edits to files that were added before", overwrite),
@@ -74,14 +74,20 @@ export function openOffer(files, lists, onJobs) {
     );
   };
   use(lists[0]);
-  const title = files.length ? `Add ${count(files.length, "file")}` : "Update from a list";
+  const noun = files.every(isArchive) ? "archive" : "file";
+  const title = files.length ? `Add ${count(files.length, noun)}` : "Update from a list";
   const dialog = openDialog(title, body, h("footer", null, add));
 }
 
-const plainJob = (file, named = {}) => ({
+const plainJob = (file, naming = {}) => ({
   file,
+  naming,
   name: file.path,
-  entry: { ...named, origin: { label_from_path: true } },
+  entry: {
+    label: PARTS[naming.label_from]?.(file.path),
+    uid: PARTS[naming.uid_from]?.(file.path) || undefined,
+    origin: { label_from_path: true },
+  },
 });
 
 function namingPlan(files) {
@@ -90,10 +96,13 @@ function namingPlan(files) {
     null,
     Object.keys(NAMINGS).map((name) => h("option", null, name)),
   );
-  const note = "A label is what a search answers. A spreadsheet can give labels, numbers and other facts.";
+  const giver = files.some(isArchive)
+    ? "A spreadsheet inside the archive, with the columns “file” and “label”, gives"
+    : "A spreadsheet can give";
+  const note = `A label is what a search answers. ${giver} labels, numbers and other facts.`;
   return {
     element: [field("Label", choice), h("p", { class: "muted small" }, note)],
-    jobs: () => files.map((file) => plainJob(file, NAMINGS[choice.value](file.path))),
+    jobs: () => files.map((file) => plainJob(file, NAMINGS[choice.value])),
   };
 }
 
@@ -103,6 +112,7 @@ class ListPlan {
   #chosen = {}; // role -> heading, where the user has overruled the guess
   #others = h("input", { type: "checkbox", checked: true });
   #preview = null;
+  #sheet = "";
 
   constructor(files, list, onReady) {
     Object.assign(this, { files, list, onReady });
@@ -128,9 +138,10 @@ class ListPlan {
       body.append("list", this.list, this.list.name);
       body.append("names", JSON.stringify(this.files.map((file) => file.path)));
       for (const [role, heading] of Object.entries(this.#chosen)) body.append(`${role}_column`, heading);
-      const isFirst = !this.#preview;
+      if (this.#sheet) body.append("sheet", this.#sheet);
+      const isFirst = !this.#preview || (this.#sheet && this.#sheet !== this.#preview.sheet);
       this.#preview = await api("POST", "lists", { body, signal });
-      if (isFirst && this.#propose()) return this.#read();
+      if (isFirst && this.#propose()) return this.#read(focused);
       this.#show();
       this.element.querySelector(`select[name="${focused}"]`)?.focus();
       return this.element.isConnected && this.onReady(this.#preview.entries.length > 0);
@@ -161,6 +172,7 @@ class ListPlan {
     put(
       this.element,
       h("p", { role: "status" }, h("strong", null, this.list.name), ": ", tally),
+      this.#preview.sheets.length > 1 && this.#sheetChoice(),
       h(
         "div",
         { class: "roles" },
@@ -174,6 +186,17 @@ class ListPlan {
           checkbox("Add those too, without facts", this.#others),
         ],
     );
+  }
+
+  #sheetChoice() {
+    const { sheets, sheet } = this.#preview;
+    const onchange = ({ target: { value } }) => {
+      this.#sheet = value;
+      this.#chosen = {};
+      this.#read("sheet");
+    };
+    const options = sheets.map((name) => h("option", { value: name, selected: name === sheet }, name));
+    return field("Sheet", h("select", { name: "sheet", onchange }, options));
   }
 
   #roleChoice(role) {

@@ -1,0 +1,109 @@
+"""The sheets of .xlsx, .xls, .xlsb and .ods files, as text.
+
+calamine holds a sheet as a full grid, so one cell in a far corner can take all memory and end the process. It
+therefore runs in a worker, with a limit.
+"""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from seenit.errors import InputError, LimitError, RemoteError
+
+_MAX_MEMORY_BYTES = 2 * 2**30
+_SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods))#([^/\\]+)", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    is_visible: bool
+    rows: list[tuple[int, list[str]]]  # those that hold anything, with their numbers
+    uncalculated: list[tuple[int, int]]  # the row's number and the column's index of formulas with no value
+
+
+def split_sheet(name: str) -> tuple[str, str | None]:
+    """Return the file and the sheet that `stock.xlsx#Books` names."""
+    return (found[1], found[2]) if (found := _SHEET.fullmatch(name)) else (name, None)
+
+
+def starts_workbook(head: bytes) -> bool:
+    return head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def read_sheets(content: bytes, name: str) -> list[Sheet]:
+    from seenit.system.processes import Worker
+
+    worker = Worker(__name__)
+    try:
+        answer = json.loads(worker.ask([content])[0])
+    except RemoteError:
+        raise LimitError(
+            f"{name} is too large a workbook, or has a cell far from the rest: save its list as CSV."
+        ) from None
+    finally:
+        worker.process.kill()
+        worker.close()
+    if isinstance(answer, str):
+        raise InputError(f"{name} {answer}.")
+    return [Sheet(*each) for each in answer]
+
+
+def _sheets(content: bytes) -> Iterator[list[Any]]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    from seenit.media.cells import column_texts
+    from seenit.media.sheet_markup import SheetMarks, marks_in
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    all_marks = marks_in(content)
+    for about in book.sheets_metadata:
+        if about.typ != SheetTypeEnum.WorkSheet:
+            continue
+        sheet, marks = book.get_sheet_by_name(about.name), all_marks.get(about.name, SheetMarks())
+        grid: list[list[Any]] = sheet.to_python(skip_empty_area=False)  # errors, such as #N/A, are empty
+        for (row, column), shown in marks.shown.items():
+            with suppress(IndexError):
+                grid[row][column] = shown(grid[row][column])
+        merged = sheet.merged_cell_ranges if marks.merged is None else marks.merged
+        for (top, column), (bottom, _) in merged:  # a cell that spans rows speaks for each of them
+            for cells in grid[top + 1 : bottom + 1] if column < len(grid[0] if grid else ()) else ():
+                cells[column] = grid[top][column]
+        filled = {number: cells for number, cells in enumerate(grid, 1) if any(each != "" for each in cells)}
+        columns = [column_texts(each, 15) for each in zip(*filled.values(), strict=True)]
+        rows = list(zip(filled, zip(*columns, strict=True), strict=True))
+        yield [about.name, about.visible == SheetVisibleEnum.Visible, rows, marks.uncalculated]
+
+
+def _answer(content: bytes) -> Any:
+    """Return the sheets, or what is wrong with the file."""
+    from python_calamine import PasswordError
+
+    from seenit.media.virtual import cause_of
+
+    try:
+        return list(_sheets(content))
+    except MemoryError:
+        raise SystemExit(1) from None
+    except BaseException as error:  # a panic of Rust's is no `Exception`
+        if isinstance(error, PasswordError) or "EncryptedPackage".encode("utf-16-le") in content:
+            return "is locked with a password: save a copy without one"
+        return f"is damaged, or no workbook that seenit reads ({cause_of(error)}): save it as .xlsx or CSV"
+
+
+if __name__ == "__main__":
+    import os
+
+    from seenit.system.processes import serve
+
+    with suppress(ImportError, ValueError):  # Windows has no such limit, and macOS may refuse it
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the parent says what went wrong
+    serve(lambda jobs: ([json.dumps(_answer(content)).encode()] for (content,) in jobs))
