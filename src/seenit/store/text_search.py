@@ -10,7 +10,7 @@ from seenit.store.tags import folded
 
 # What seenit itself puts round a path: an upload's folder, a machine's name, or why it was set aside.
 _OURS = re.compile(
-    r"^uploads/[0-9a-f]{12}/|^[\w.-]{2,}:(?=[/\\]|[A-Za-z]:)"
+    r"^uploads/[0-9a-f]{12}/|^[\w.-]{2,}:(?!//)(?=[/\\]|[A-Za-z]:)"
     r"| \((?:on disk [0-9a-z]+|formerly, item [\d.]+)\)$"
 )
 _SLASH = re.compile(r"[/\\]")
