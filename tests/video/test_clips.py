@@ -3,6 +3,7 @@
 import csv
 import io
 import sqlite3
+import threading
 
 import cv2
 import httpx
@@ -11,6 +12,7 @@ import pytest
 from PIL import Image
 
 import seenit
+from seenit.client import videos
 from seenit.server.keys import Keys
 from seenit.server.routes import clips as routes
 from seenit.system.folders import DATABASE_FILE
@@ -187,6 +189,24 @@ def test_every_way_in_gives_the_same_answer(copied, serve, filmed, cli, tmp_path
     assert "00:00:11:00" in (tmp_path / "cuts.edl").read_text()
     (row,) = csv.DictReader(io.StringIO(cli("search", url, clip, "--csv").out.removeprefix("\ufeff")))
     assert float(row["query_end_s"]) == hit.query_end_s
+
+
+def test_a_long_query_tells_of_its_progress(copied, serve, filmed, monkeypatch):
+    clip, shares = filmed(between(NEWS, 0, 7)), []
+    copied.search(clip, progress=shares.append)
+    assert len(shares) > 1 and shares == sorted(shares) and shares[0] < shares[-1] == 1
+
+    told = threading.Event()
+
+    def waiting(video, request, longest_s, progress):
+        progress(0.6)
+        assert told.wait(60)
+        return seenit.Result("none", 0.0, ())
+
+    monkeypatch.setattr(copied, "run_clip", waiting)
+    monkeypatch.setattr(videos, "_POLL_S", 0.01)
+    with seenit.open(serve()) as remote:  # sending is the first quarter
+        assert not remote.search(clip, progress=lambda share: share == pytest.approx(0.7) and told.set())
 
 
 def test_what_cannot_be_searched_is_refused(archive, filmed, monkeypatch, tmp_path):

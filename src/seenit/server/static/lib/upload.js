@@ -57,8 +57,8 @@ export class VideoUploads {
   element = h("div", { class: "stack" });
   #stops = new Set();
 
-  /** Send a form to POST videos, and resolve to its outcome. */
-  async send(name, body) {
+  /** POST a form with a video, or with an archive, and resolve to the answer. */
+  async send(name, body, path = "videos") {
     const [phase, bar] = [h("span", { class: "muted end" }), h("progress", { "aria-label": name })];
     const caption = h("div", { class: "row small" }, h("span", { class: "clipped" }, name), phase);
     const row = this.element.appendChild(h("div", { class: "stack uploading" }, caption, bar));
@@ -70,7 +70,7 @@ export class VideoUploads {
     const stop = () => ((phase.textContent = "Stopping"), stopping.abort());
     this.#stops.add(stop);
     try {
-      return await uploadVideo("videos", body, { signal: stopping.signal, show });
+      return await uploadVideo(path, body, { signal: stopping.signal, show });
     } finally {
       this.#stops.delete(stop);
       row.remove();

@@ -191,7 +191,7 @@ class VideoView {
       const more = () => this.search(path, query, body, top * MORE_HITS);
       if (!hits.length && result.hits.length >= top) return more(); // photos of it have filled the list
       const options = { onMore: result.hits.length >= top && more, complete: result.complete };
-      this.present(hits, hits.length ? appearanceList(hits, result.ms, this.host.play, options) : this.noMatch());
+      this.present(hits, hits.length ? appearanceList(hits, result.ms, this.host.play, options) : this.noMatch(result));
     } catch (error) {
       if (!signal.aborted) this.present([], errorState(error));
     }
@@ -230,8 +230,10 @@ class VideoView {
     return h("div", { class: "card" }, emptyState(ICONS.box, "When does it appear?", text));
   }
 
-  noMatch() {
-    const text = "It was not found in any video. Try a sharper frame, or a box with more detail in it.";
+  noMatch({ complete }) {
+    const text = complete
+      ? "It was not found in any video. Try a sharper frame, or a box with more detail in it."
+      : "It was not found so far, but not all footage could be searched: a video may be only partly indexed.";
     return h("div", { class: "card" }, emptyState(ICONS.search, "No appearance", text));
   }
 
