@@ -5,11 +5,12 @@ import inspect
 import pkgutil
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import seenit
+from seenit.collection.base import CAPABILITIES
 
 PAGE = Path(__file__).with_name("api.md")
 
@@ -18,22 +19,23 @@ _INTRODUCTION = """\
 
 <!-- Written by `make docs` from the source. -->
 
-A name that starts with `seenit.` needs only `import seenit`. The others are what those return, or hold the
-keyword options that a method takes. A photo (`PhotoSource`) is a path, bytes, a Pillow image or an array. A
-`Box` is x, y, width and height in pixels, and a `Position` a latitude and longitude. `F32`, `I64`, `U8`
-and the like are numpy arrays of that type.
+`db` is what `seenit.open` returns, for a folder or a server. A name that starts with `seenit.` needs only
+`import seenit`. The others are what those return, or hold the keyword options that a method takes.
+A photo (`PhotoSource`) is a path, bytes, a Pillow image or an array. A `Box` is x, y, width and height in
+pixels, and a `Position` a latitude and longitude. `F32`, `I64`, `U8` and the like
+are numpy arrays of that type.
 
-For HTTP, run `seenit serve` and open its OpenAPI page at `/docs`, or fetch `/openapi.json`;
-[server.md](server.md#the-http-api) has a summary. The commands are in [cli.md](cli.md).
+The [commands](cli.md) and the [HTTP API](server.md#the-http-api) have pages of their own.
 """
 
 # Each section lists exports by name, and what is reached through them as "module:name".
 SECTIONS = {
-    "Collections": """open BaseCollection collection.catalogue:BaseCatalogue Collection Item Picture
+    "Collections": """open BaseCollection Collection Item Picture
         records.keeping:MergeReport records.keeping:Removal records.keeping:Facet suggest_outline
         media.cutouts:SuggestedOutline AddReport Outcome records.items:Progress
-        records.items:Info records.items:CheckReport""",
-    "Searching": "records.options:SearchOptions Result Hit compare evaluate Model",
+        records.items:Info records.items:CheckReport RereadReport""",
+    "Searching": "records.options:SearchOptions Result Hit to_dataframe compare evaluate Forecast Model",
+    "Starting": "warm WarmReport",
     "The scan log": """scans.base:BaseScans scans.records:ScanSettings scans.records:Scan
         scans.records:ScanGroup scans.records:ScanSummary scans.records:ScanAssignment evaluate_scans""",
     "The scanner": "PackReport",
@@ -56,71 +58,104 @@ SECTIONS = {
     "Errors": "SeenitError InputError LimitError NotFoundError CollectionError RemoteError",
 }
 
-# Methods that only seenit's own layers call.
-_PLUMBING = re.compile(
+# What a user reaches through `db`, by the class that declares it.
+_REACHED_AS = {"BaseCollection": "db"} | {f"Base{name.title()}": f"db.{name}" for name in CAPABILITIES}
+
+# What only seenit's own layers call. The first were never offered; the second were, and keep working.
+_PRIVATE = re.compile(
     r"_.*|run_.*|link|snapshot|recognise|exchange|codebook|device|stamps|remove_names|delete"
     r"|items_passing|read_facets|merge_ids|showing|shown|shows_first"
     r"|edited|of|completed_for|vocabulary|recipe"
 )
+_PLUMBING = re.compile(
+    r"put(_.*)?|preparer?|settle|commit|page|edit_ids|remove_ids|source_prefix|append_views|start|note"
+    r"|kept_codebook|video_file|read_frame|cut|write_clip|exported|by_picture|holds|was_replaced|fields|named"
+    r"|history|replaced_source|replaced_digest|stamp|uploaded"
+)
 
 
 def page() -> str:
+    plumbing: list[str] = []
     parts = [
         _INTRODUCTION,
         " · ".join(f"[{title}](#{title.lower().replace(' ', '-')})" for title in SECTIONS) + "\n",
     ]
     for title, names in SECTIONS.items():
-        parts += [f"## {title}\n", *(f"{text}\n" for name in names.split() for text in _entry(name) if text)]
-    return "\n".join(parts)
+        entries = (text for name in names.split() for text in _entry(name, plumbing))
+        parts += [f"## {title}\n", *(f"{text}\n" for text in entries if text)]
+    about = "seenit's own layers use these. They keep working, but no ordinary program needs them:"
+    listed = textwrap.fill(", ".join(f"`{name}`" for name in plumbing) + ".", 110)
+    return "\n".join([*parts, "## Plumbing\n", f"{about}\n", f"{listed}\n"])
 
 
-def _entry(name: str) -> Iterator[str]:
+def _entry(name: str, plumbing: list[str]) -> Iterator[str]:
+    """Yield the paragraphs about one name, and add to `plumbing` the members that they leave out."""
     exported = ":" not in name
     thing = getattr(seenit, name) if exported else pkgutil.resolve_name(f"seenit.{name}")
     source = inspect.getsource(thing)
     node: Any = ast.parse(source).body[0]
-    yield f"### {'seenit.' * exported}{node.name}"
+    reached_as = _REACHED_AS.get(node.name)
+    yield f"### {reached_as or 'seenit.' * exported + node.name}"
     if isinstance(node, ast.FunctionDef):
         yield from (f"`{_signature(node, node.name)}`", _docstring(node))
         return
-    bases = [f"`{base.__name__}`" for base in thing.__bases__ if base.__name__ not in ("object", "ABC")]
-    functions = [each for each in node.body if isinstance(each, ast.FunctionDef)]
-    yield from (
-        f"`{_signature(each, node.name)}`" for each in functions if each.name == "__init__" and exported
-    )
-    yield _docstring(node)
-    yield f"Extends {' and '.join(bases)}." if bases else ""
-    yield _fields(node, source.splitlines())
-    inherited = {name for base in thing.__bases__ for name in dir(base)}
-    own = [each for each in functions if each.name not in inherited and not _PLUMBING.fullmatch(each.name)]
-    yield from map(_method, own)
+    if reached_as:  # its base classes only divide the source among files
+        yield f"{_docstring(node)} Its class is `{'seenit.' * exported}{node.name}`."
+        own = [each for each in thing.__mro__ if each.__module__.startswith("seenit.")]
+        ordered = [*own[1:], thing]
+        members = [member for each in ordered for member in ast.parse(inspect.getsource(each)).body[0].body]
+    else:
+        constructors = [each for each in node.body if _name_of(each) == "__init__" and exported]
+        yield from (f"`{_signature(each, node.name)}`" for each in constructors)
+        yield _docstring(node)
+        bases = [f"`{base.__name__}`" for base in thing.__bases__ if base.__name__ not in ("object", "ABC")]
+        yield f"Extends {' and '.join(bases)}." if bases else ""
+        inherited = {name for base in thing.__bases__ for name in dir(base)}
+        members = [each for each in node.body if not _is_method(each) or each.name not in inherited]
+    named = {_name_of(each): each for each in members if not _PRIVATE.fullmatch(_name_of(each) or "_")}
+    is_record = any(isinstance(each, ast.AnnAssign) for each in node.body) and node.name != "Item"
+    for each in [each for each in named if _PLUMBING.fullmatch(each)]:
+        if _is_method(named[each]) or not is_record:  # a hit's `page` is no plumbing
+            plumbing.append(f"{reached_as or node.name}.{each}")
+            del named[each]
+    yield _fields(named.values(), source.splitlines()) if not reached_as else ""
+    yield from (_method(each, reached_as) for each in named.values() if _is_method(each))
+
+
+def _is_method(node: ast.AST) -> bool:
+    return isinstance(node, ast.FunctionDef)
+
+
+def _name_of(node: Any) -> str | None:
+    return node.name if _is_method(node) else _code(node.target) if isinstance(node, ast.AnnAssign) else None
 
 
 def _docstring(node: Any) -> str:
     return ast.get_docstring(node) or ""
 
 
-def _fields(node: ast.ClassDef, lines: list[str]) -> str:
+def _fields(members: Iterable[ast.AST], lines: list[str]) -> str:
     rows = []
-    for field in node.body:
+    for field in members:
         if isinstance(field, ast.AnnAssign):
             default = re.sub(r"field\(.*", "", ast.unparse(field.value)) if field.value else ""
             comment = lines[(field.end_lineno or 0) - 1].partition("  # ")[2]
             kind: Any = field.annotation
             if ast.unparse(kind).startswith("Annotated["):  # with an `Option`, which holds the note
                 kind, comment = kind.slice.elts[0], kind.slice.elts[1].args[0].value
-            code = (_code(field.target), _code(kind), default)
-            cells = [*(f"`{text}`" if text else "" for text in code), comment]
-            rows.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
-    return "\n".join(["| Field | Type | Default | Note |", "|---|---|---|---|", *rows]) if rows else ""
+            declared = f"{_code(field.target)}: {_code(kind)}" + f" = {default}" * bool(default)
+            rows.append(declared + f"  # {comment}" * bool(comment))
+    return "\n".join(["```py", *rows, "```"]) if rows else ""
 
 
-def _method(node: ast.FunctionDef) -> str:
+def _method(node: ast.FunctionDef, reached_as: str | None) -> str:
     decorators = {ast.unparse(each) for each in node.decorator_list}
     is_property = decorators & {"property", "cached_property", "Capability"}
     heading = f"{node.name}: {_code(node.returns)}" if is_property else _signature(node, node.name)
     note = ", called on the class" if decorators & {"classmethod", "staticmethod"} else ""
-    return f"- `{heading}`{note}\n\n{textwrap.indent(_docstring(node), '  ')}".rstrip()
+    if reached_as and not is_property:  # a heading, so that the site's search and contents lead to it
+        return f"#### {reached_as}.{node.name}\n\n`{heading}`\n\n{_docstring(node)}".rstrip()
+    return f"- `{heading}`{note}\n\n{textwrap.indent(_docstring(node), '    ')}".rstrip()
 
 
 def _signature(node: ast.FunctionDef, name: str) -> str:

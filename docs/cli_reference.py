@@ -18,7 +18,7 @@ _INTRODUCTION = """\
 <!-- Written by `make docs` from the commands' help. -->
 
 `seenit` and `python -m seenit` are the same. `DB` is a collection's folder or a server's URL. Wherever
-photos are expected, give files, folders or [CSV lists](files.md#lists).
+photos are expected, give [files, folders or lists](files.md).
 
 | Exit status | Meaning |
 |---|---|

@@ -1,6 +1,10 @@
-"""The Python blocks of the README and of each page run as written, in a folder with the files they name."""
+"""The manual's examples run as written, in a folder with the files that they name.
+
+That is every Python block, and the commands of the README and the guides. Others have their spelling checked.
+"""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -9,6 +13,7 @@ from PIL import Image
 
 import seenit
 from benchmarks import archive_inputs, made_up_footage
+from docs import cli_reference
 from tests.landmarks.town import at, shot
 from tests.pictures import cover, picture, save, write_video
 from tests.places.inputs import scene, write_scenes
@@ -17,10 +22,25 @@ from tests.video import clips
 ROOT = Path(__file__).parents[2]
 EXAMPLE_SERVER = "http://127.0.0.1:8000"
 STOCKHOLM = (59.3293, 18.0686)
+MANUAL = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+UNENDING = ("serve", "demo")  # commands that have tests of their own
 
 
-def blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+def blocks(page, language="python"):
+    text = page.read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    """The words after `seenit` in each line of the shell blocks, up to a redirection."""
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [
+        shlex.split(re.split(" [>|] ", line)[0], True)[1:] for line in lines if line.startswith("seenit ")
+    ]
+
+
+def is_a_guide(page):
+    return page.name.startswith(("README", "guide-"))
 
 
 def covers():
@@ -72,6 +92,10 @@ def walkers():
 
     write("monday.csv", range(0, 2400, 6))
     write("meeting.csv", range(600, 900, 6))
+    entrance()
+
+
+def entrance():
     walker = made_up_footage.Figure([(0, 10, 60), (3, 150, 60)], (190, 30, 30))
     frames = made_up_footage.acted([walker], made_up_footage.ground((160, 96)), [n / 10 for n in range(30)])
     made_up_footage.write_video(Path("entrance.mp4"), frames)
@@ -87,12 +111,46 @@ def copies():
         save(Path("photos", f"{name}.jpg"), 0)
 
 
+def stock():
+    covers()
+    save(Path("covers/dune-back.jpg"), 3)
+    Path("stock.csv").write_text(blocks(ROOT / "docs/guide-catalogue.md", "csv")[0])
+
+
+def whole_archive():
+    archive()
+    save(Path("pictures/harbour.jpg"), 2)
+    Image.open("pictures/harbour.jpg").save("pictures/harbour-print.jpg", quality=50)
+    for name, folder in (("map.tif", "maps"), ("report.pdf", "reports"), ("detail.jpg", "inbox")):
+        Path(folder).mkdir()
+        shutil.copy(name, folder)
+
+
+def all_footage():
+    footage()
+    entrance()
+    Path("footage").mkdir()
+    shutil.move("news.mp4", "footage")
+
+
+def robot():
+    covers()
+    write_video("camera.mp4", [shot(0, 5)] * 8)
+    for seed in range(3):
+        save(Path("route", f"{seed}.jpg"), 10 + seed)
+    shutil.copytree("route", "later")
+
+
 # For each page: what makes its files, and a pattern for what its examples print.
 PAGES = {
-    "README.md": (covers, r"(?i)dune"),
-    "docs/searching.md": (shop, r"^match dune \(\("),
+    "README.md": (covers, r"(?s)photo\.jpg: match.*dune.*\nmatch \[\('dune'"),
+    "docs/guide-catalogue.md": (stock, r"(?s)holds 2 items.*match.*Dune .*uid B-1.*price=12\.50"),
+    "docs/guide-scanner.md": (covers, r"Packed 3 items"),
+    "docs/guide-archive.md": (whole_archive, r"(?s)map\.tif.*report\.pdf +page 2.*2 items, resaved"),
+    "docs/guide-footage.md": (all_footage, r"(?s)0:02\.0 to 0:04\.0.*of the query.*Poster.*entrance\.mp4"),
+    "docs/guide-robot.md": (robot, r'(?s)"place": "2\.jpg".*dune is 0\.\d+ m ahead'),
     "docs/collections.md": (covers, r"3 added.*\nmatch dune"),
-    "docs/catalogue.md": (shop, r"^None"),
+    "docs/scans.md": (shop, r"^None"),
     "docs/groups.md": (copies, r"^identical [ab]\.jpg 1"),
     "docs/server.md": (covers, r"label='dune'"),
     "docs/live.md": (shop, r"^match match\n(?s:.*)0\.7 \[\('dune'"),
@@ -109,20 +167,45 @@ PAGES = {
 
 
 def test_no_page_with_an_example_is_left_out():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    assert {page.relative_to(ROOT).as_posix() for page in pages if blocks(page)} == set(PAGES)
+    pages = [page for page in MANUAL if blocks(page) or is_a_guide(page)]
+    assert {page.relative_to(ROOT).as_posix() for page in pages} == set(PAGES)
+
+
+def test_every_page_is_in_the_sites_navigation():
+    listed = re.findall(r'"([\w-]+\.md)"', (ROOT / "zensical.toml").read_text(encoding="utf-8"))
+    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+
+
+def test_every_command_exists_with_its_options():
+    known = {
+        tuple(name.split()[1:]): {
+            option for each in command.params for option in each.opts + each.secondary_opts
+        }
+        for name, command in cli_reference.commands()
+    }
+    for page in MANUAL:
+        for words in commands(page):
+            options = known.get(tuple(words[:2])) or known[words[0],]
+            assert {word for word in words if re.fullmatch("--[a-z-]+", word)} <= options, (page.name, words)
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_the_examples_run(name, tmp_path, monkeypatch, capsys, request):
+def test_the_examples_run(name, tmp_path, monkeypatch, capsys, cli, request):
     make_files, printed = PAGES[name]
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SEENIT_SHARDS", str(tmp_path / "shards"))
     make_files()
+    output = ""
+    for words in commands(ROOT / name) if is_a_guide(ROOT / name) else ():
+        if words[0] not in UNENDING and "://" not in "".join(words):
+            ran = cli(*words)
+            assert ran.status == 0, (words, ran.out, ran.err)
+            output += ran.out + ran.err
     code = "\n".join(blocks(ROOT / name))
     assert "://" not in code.replace(EXAMPLE_SERVER, ""), "an example may reach only the test's own server"
     if EXAMPLE_SERVER in code:
         code = code.replace(EXAMPLE_SERVER, request.getfixturevalue("serve")())
 
     exec(compile(code, name, "exec"), {"__name__": "__main__"})
-    assert re.search(printed, output := capsys.readouterr().out), output
+    output += capsys.readouterr().out
+    assert re.search(printed, output), output
