@@ -124,9 +124,10 @@ def test_kmeans_recovers_planted_clusters():
     assert len(set(nearest[:50])) == len(set(nearest[50:])) == 1 != len(set(nearest))
 
 
-def test_training_is_reproducible_and_its_model_recognises():
+def test_training_is_reproducible_and_its_model_recognises(monkeypatch):
     from seenit import compare
 
+    monkeypatch.setattr("seenit.codes.vocabulary_training._SAMPLE", 5000)
     pictures = [cover(seed) for seed in range(14)]
 
     first, second = (train_part("local", pictures, Model({})) for _ in range(2))

@@ -162,7 +162,8 @@ def test_a_recipe_survives_a_file_and_an_unknown_one_is_refused():
         replace(recipe, detectors=("corners",))
 
 
-def test_the_preset_is_trained_on_footage_and_finds_appearances_and_photos(master, tmp_path):
+def test_the_preset_is_trained_on_footage_and_finds_appearances_and_photos(master, tmp_path, monkeypatch):
+    monkeypatch.setattr("seenit.codes.vocabulary_training._SAMPLE", 5000)
     path = tmp_path / "footage.model"
     assert run(["train", str(master), "--preset", "video-google", "-o", str(path)]) == 0
     model = seenit.Model.load(path)
