@@ -224,6 +224,10 @@ def checked(upload: Upload) -> Upload:
     """Refuse what cannot be stored, and tidy the rest."""
     for text, what in ((upload.source, "A path"), (upload.digest, "A digest"), (upload.stamp, "A stamp")):
         checked_text(text or "", what)
+    if upload.outline is not None and holds_video(upload):
+        raise InputError(
+            f"{upload.source or 'The upload'} is a video, which cannot have a box or an outline."
+        )
     return replace(
         upload,
         source=upload.source or None,

@@ -59,6 +59,7 @@ _VIDEO_SUFFIXES = re.compile(
 # What a spreadsheet saves for a formula that failed, and for a number with more digits than it shows.
 _FAILED = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!|NAME\?)")
 _ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+[1-9]\d")
+_WHOLE = re.compile(r"(0|[1-9]\d*)[.,]0")
 _MOST_LISTS_TRIED = 20  # in an archive
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".heic"}  # too common to be worth opening in `is_video`
 
@@ -271,8 +272,10 @@ def _entries(
 ) -> Iterator[Entry | Skipped]:
     table = batch.table
     keys = [heading.removeprefix(_METADATA_PREFIX) for heading in table.others]
-    own = (batch.texts(names[role]) for role in ("file", "label", *_FURTHER_COLUMNS))
-    columns = *own, *map(batch.texts, table.others.values())
+    own = {role: batch.texts(names[role]) for role in ("file", "label", *_FURTHER_COLUMNS)}
+    if all(map(_WHOLE.fullmatch, filter(None, own["uid"]))):  # as pandas writes numbers, if one is missing
+        own["uid"] = [each[:-2] for each in own["uid"]]
+    columns = *own.values(), *map(batch.texts, table.others.values())
     for line, position, picture, *cells in zip(
         batch.lines, _positions(batch), _pictures(batch), *columns, strict=True
     ):

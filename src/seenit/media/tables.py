@@ -87,7 +87,7 @@ class Table:
             if not "".join(cells).strip() or cells == header:
                 continue
             if len(cells) != width:
-                if cells[0].startswith("#"):
+                if cells[0].startswith(("#", "```")):  # a comment, or the fence of text pasted from a chat
                     continue
                 if "".join(cells[width:]).strip():
                     problem = f"there are {len(cells)} cells under {width} headings"

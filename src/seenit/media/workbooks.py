@@ -1,7 +1,7 @@
 """The sheets of .xlsx, .xls, .xlsb and .ods files, as text.
 
-calamine holds a sheet as a full grid, so one cell in a far corner can take all memory and end the process. It
-therefore runs in a worker, with a limit.
+calamine holds a sheet as a full grid, so one cell far from the rest can take gigabytes, and it ends the
+process if it cannot have them. It therefore runs in a worker, with a limit.
 """
 
 import io
@@ -87,9 +87,9 @@ def _answer(content: bytes) -> Any:
 
     try:
         return list(_sheets(content))
-    except MemoryError:
-        raise SystemExit(1) from None
     except BaseException as error:  # a panic of Rust's is no `Exception`
+        if isinstance(error, MemoryError) or "Cell limit" in str(error):
+            raise SystemExit(1) from None
         if isinstance(error, PasswordError) or "EncryptedPackage".encode("utf-16-le") in content:
             return "is locked with a password: save a copy without one"
         return f"is damaged, or no workbook that seenit reads ({cause_of(error)}): save it as .xlsx or CSV"

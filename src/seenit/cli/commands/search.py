@@ -69,8 +69,7 @@ def search(
     """
     from seenit.media.listing import is_video
 
-    if as_csv and as_json:
-        raise InputError("Choose one of --csv and --json.")
+    output.check_one_format(as_csv, as_json)
     if (similar := options["similar"]) and budget:
         raise InputError("--similar needs the photo itself, so it cannot be used with --budget.")
     region = numbers(box, "--box", "X,Y,W,H")
