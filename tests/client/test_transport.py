@@ -43,7 +43,7 @@ def test_only_what_is_safe_is_repeated(monkeypatch, failure, safe, tries, error)
             raise failure
         return failure
 
-    monkeypatch.setattr(httpx, "HTTPTransport", lambda proxy: httpx.MockTransport(fail_once))
+    monkeypatch.setattr(httpx, "HTTPTransport", lambda **options: httpx.MockTransport(fail_once))
     with seenit.open("http://localhost") as db:
         call = (lambda: db.lookup(ids=[1])) if safe else (lambda: db.remove(1))
         if error is None:

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import random
+import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -54,12 +55,14 @@ class Transport:
         self.url = str(address.copy_with(query=None, fragment=None)).rstrip("/")
         self.headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
         self.proxy = proxy_for(address)
+        # Loading the certificates is slow, and plain HTTP needs none. An empty context trusts nobody.
+        verify = address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._http = httpx.Client(
             base_url=f"{self.url}/v1",
             headers=self.headers,
             timeout=httpx.Timeout(ANSWER_S, connect=CONNECT_S),
             # Left to itself, httpx sets up every proxy variable, and fails on one that it would never use.
-            transport=httpx.HTTPTransport(proxy=self.proxy),
+            transport=httpx.HTTPTransport(proxy=self.proxy, verify=verify),
         )
 
     @functools.cached_property

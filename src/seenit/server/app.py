@@ -1,6 +1,7 @@
 """The ASGI application: the API below /v1, the page at / and the API's documentation at /docs."""
 
 import asyncio
+import functools
 import importlib
 import mimetypes
 from collections.abc import AsyncIterator
@@ -9,10 +10,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Response
+from fastapi import APIRouter, FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.routing import BaseRoute
 
 from seenit.collection.base import BaseCollection
 from seenit.packing.layout import PACK_FORMAT
@@ -50,6 +52,20 @@ class _PageFiles(StaticFiles):
         return response
 
 
+@functools.cache
+def _api() -> tuple[list[BaseRoute], list[str]]:
+    """Return the routes, and all that is served. Applications share the routes, which are slow to build."""
+    api = APIRouter(prefix=API_PREFIX, generate_unique_id_function=lambda route: route.name)
+    paths = [API_PREFIX, "/docs", "/openapi.json", "/static", "/swagger"]
+    paths += [file.name for file in _STATIC.rglob("*")]
+    for name in MODULES:
+        routes = importlib.import_module(f"seenit.server.routes.{name}").routes
+        api.include_router(routes.search)
+        api.include_router(routes.manage)
+        paths += [getattr(route, "path", "") for route in (*routes.search.routes, *routes.manage.routes)]
+    return api.routes, paths
+
+
 def create_app(
     collection: BaseCollection, settings: ServerSettings | None = None, run_search: RunSearch | None = None
 ) -> FastAPI:
@@ -79,12 +95,8 @@ def create_app(
     )
     app.state.service, app.state.visited = service, service.for_visitors()
     explain_errors(app)
-    paths = [f"{API_PREFIX}/docs/openapi.json/static/swagger", *(file.name for file in _STATIC.rglob("*"))]
-    for name in MODULES:
-        routes = importlib.import_module(f"seenit.server.routes.{name}").routes
-        app.include_router(routes.search, prefix=API_PREFIX)
-        app.include_router(routes.manage, prefix=API_PREFIX)
-        paths += [getattr(route, "path", "") for route in (*routes.search.routes, *routes.manage.routes)]
+    routes, paths = _api()
+    app.router.routes += routes
     _add_pages(app)
     image_origins = [tile_origin(settings.tiles)] if settings.tiles else []
     addresses = Addresses(settings.proxy)
