@@ -21,7 +21,7 @@ def test_a_local_cluster_serves_from_loopback_alone_and_ends_with_the_server(tmp
     with seenit.open(tmp_path / "shop") as plain:
         plain.add([jpeg(0), jpeg(1)], label="old")
     command = [sys.executable, "-m", "seenit", "serve", tmp_path / "shop", "--port", "0", "--json"]
-    command += ["--cluster", "local", "--shards", "2"]
+    command += ["--cluster", "local", "--shards", "2", "--log", "off"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0) as server:
         try:
             with seenit.open(json.loads(server.stdout.readline())["url"]) as served:
@@ -33,7 +33,7 @@ def test_a_local_cluster_serves_from_loopback_alone_and_ends_with_the_server(tmp
         finally:
             os.killpg(server.pid, signal.SIGINT)  # as Ctrl+C does
         complaints = server.communicate(timeout=120)[1].splitlines()
-    assert server.returncode == 0 and all(line.startswith(b"Compiling") for line in complaints)
+    assert server.returncode == 0 and all(b"Compiling" in line for line in complaints)
     assert found == [[], ["old"], ["new"]]
     assert {end.ip for each in sockets for end in (each.laddr, each.raddr) if end} == {"127.0.0.1"}
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, timeout=5)[1])

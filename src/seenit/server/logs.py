@@ -83,6 +83,8 @@ def logging_as(form: LogForm) -> Iterator[logging.Handler]:
     """Warnings and errors, the libraries' too, are written in every form."""
     handler, root, own = BackgroundHandler(_STDERR), logging.getLogger(), logging.getLogger("seenit")
     handler.setFormatter(LineFormatter(form == "json"))
+    # Some libraries lower their own loggers' levels, and what they then say has not been vetted for secrets.
+    handler.addFilter(lambda record: record.levelno >= logging.WARNING or record.name.startswith("seenit."))
     level = own.level
     own.setLevel(logging.WARNING if form == "off" else logging.INFO)
     root.addHandler(handler)
