@@ -47,7 +47,13 @@ def test_groups_are_compared_removed_restored_and_merged(page, serve, local, tmp
     expect(page.get_by_text("Removed c.jpg")).to_be_visible()
     assert len(local) == 4
     page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("button", name="Remove all 2 identical copies")).to_be_visible()
+    local.edit(4, label="d")
+    local.edit(5, metadata={"price": 9})
     page.get_by_role("button", name="Remove all 2 identical copies").click()
+    expect(page.get_by_text("Removed d")).to_be_visible()
+    assert [item.id for item in local] == [1, 2, 3, 5]
+    page.locator(".group", has_text="e.jpg").get_by_role("button", name="Remove the other").click()
     expect(page.locator(".group")).to_have_count(1)
 
     page.get_by_role("button", name="Merge").click()

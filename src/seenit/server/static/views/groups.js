@@ -1,10 +1,10 @@
 // What belongs together: each group, its best copy, and ways to merge it or to keep only that copy.
 
 import { api, latestOnly } from "../lib/api.js";
-import { ICONS, button, taskButton } from "../lib/controls.js";
+import { ICONS, button, taskButton, toast } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
 import { filterInput } from "../lib/filter.js";
-import { count } from "../lib/format.js";
+import { count, fileName } from "../lib/format.js";
 import { progressCard } from "../lib/progress.js";
 import { removeItems } from "../lib/removing.js";
 import { session } from "../lib/session.js";
@@ -18,6 +18,17 @@ export const symbol = "M8 8h12v12H8zM16 8V4H4v12h4";
 export const mount = (root) => new GroupsView(root);
 
 const PAGE = 20;
+
+/** A label that only repeats the file's name tells nothing of its own. */
+function addsNothing({ uid, label, source, metadata, position }, best) {
+  const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+  return (
+    uid === null &&
+    [null, best.label, fileName(source)?.replace(/\.[^.]*$/, "")].includes(label) &&
+    (position === null || same(position, best.position)) &&
+    Object.entries(metadata).every(([key, value]) => same(value, best.metadata[key]))
+  );
+}
 
 class GroupsView {
   groups = null; // until a run has ended
@@ -80,7 +91,7 @@ class GroupsView {
     const copies = open
       .filter(({ ids }) => !gone.has(ids[0]))
       .flatMap(({ ids, relations }) => ids.filter((id, at) => at && relations[at] === "identical" && !gone.has(id)));
-    const all = () => this.remove(copies.map((id) => ({ id })), () => this.show());
+    const all = () => this.removeCopies(copies);
     put(
       this.summary,
       open.length > 0 && [
@@ -95,6 +106,17 @@ class GroupsView {
     );
     const advice = "No item here is a copy or an edit of another, or shows the same thing.";
     if (!open.length) put(this.list, emptyState(symbol, "No groups", advice));
+  }
+
+  /** One file may stand for several things, and the best copy may have gone since the run: those stay. */
+  async removeCopies(ids) {
+    const bests = new Map(this.open.flatMap((group) => group.ids.map((id) => [id, group.ids[0]])));
+    const found = await api("POST", "lookup", { json: { ids: ids.flatMap((id) => [id, bests.get(id)]) } });
+    const items = new Map(found.map((item) => [item.id, item]));
+    const isSpare = (item) => items.has(bests.get(item.id)) && addsNothing(item, items.get(bests.get(item.id)));
+    const spare = ids.map((id) => items.get(id)).filter((item) => item && isSpare(item));
+    if (spare.length) await this.remove(spare, () => this.show());
+    else toast("Each of those has a uid, a label or a fact of its own: merge or remove it in its group.");
   }
 
   /** Add cards for so many groups. Null only cancels that. */
