@@ -21,7 +21,7 @@ from benchmarks.common import arguments, print_table, standard_collection, stand
 from seenit.cli.app import run
 from seenit.system.threads import usable_cores
 
-_TINY_SIDE, _TINY_ITEMS = 48, 8
+_TINY_SIDE, _TINY_ITEMS = 16, 8
 
 
 def rate(data: Path, folder: Path, n_queries: int | None, n_items: int | None, rounds: int) -> None:
@@ -65,8 +65,12 @@ def _seconds(work: Callable[[], None]) -> tuple[float, float]:
 
 
 def memory(data: Path, folder: Path, count: int) -> None:
-    """Search with tiny photos, so that many take little time. Each is new bytes, and every 100th is bad."""
-    photos = [_tiny(each.path) for each in standard_collection(data)[: 2 * _TINY_ITEMS]]
+    """Search with tiny photos, so that many take little time. Each is new bytes, and every 100th is bad.
+
+    A sixth are in the collection, a sixth are not, and the rest are too blurred to hold much.
+    """
+    paths = [each.path for each in standard_collection(data)[: 6 * _TINY_ITEMS]]
+    photos = [_tiny(path, _TINY_SIDE if at < 2 * _TINY_ITEMS else 2) for at, path in enumerate(paths)]
 
     def stream() -> Iterator[bytes]:
         for number, photo in zip(range(count), itertools.cycle(photos)):
@@ -84,9 +88,10 @@ def memory(data: Path, folder: Path, count: int) -> None:
     print_table(["Photos", "Matched", "Unreadable", "Resident MB"], rows)
 
 
-def _tiny(path: Path) -> bytes:
+def _tiny(path: Path, sharpness: int) -> bytes:
     with Image.open(path) as image:
-        image.convert("RGB").resize((_TINY_SIDE, _TINY_SIDE)).save(file := io.BytesIO(), "JPEG", quality=90)
+        small = image.convert("RGB").resize((sharpness, sharpness)).resize((_TINY_SIDE, _TINY_SIDE))
+    small.save(file := io.BytesIO(), "JPEG", quality=90)
     return file.getvalue()
 
 

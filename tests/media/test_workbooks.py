@@ -74,6 +74,8 @@ def test_of_several_sheets_one_must_be_named(tmp_path):
     with pytest.raises(InputError, match=r"Books, Films: name one, as .*s\.xlsx#Books"):
         list(expand(tmp_path / "s.xlsx"))
     assert [each.path for each in expand(tmp_path / "s.xlsx#Films")] == [tmp_path / "b"]
+    content = workbook(Books=[["file", "SKU"], ["a", 1]], Films=[["file"], ["b"]])
+    assert read_uploaded_list(content, "s.xlsx", {"uid": "SKU"}).sheets == ("Books", "Films")
 
 
 @pytest.mark.parametrize(

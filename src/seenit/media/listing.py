@@ -224,12 +224,16 @@ def read_uploaded_list(content: bytes, name: str, headings: Mapping[str, str | N
     names, chosen = _column_names(headings), list(filter(None, headings.values()))
     opening = partial(open_table, content, name=name, any_sheet=True)
     with ExitStack() as stack:
-        try:
-            table = stack.enter_context(opening(_sought(names), chosen))
-        except HeaderError:
-            if chosen:
-                raise
-            table = stack.enter_context(opening({}))  # no heading is one of ours
+        # The column of files alone says which sheets are lists. At worst, no heading is one of ours.
+        for columns, required in ((_sought(names), [names["file"]]), (_sought(names), chosen), ({}, [])):
+            try:
+                table = stack.enter_context(opening(columns, required))
+                break
+            except HeaderError:
+                if required == chosen != [] or not columns:
+                    raise
+        if missing := [each for each in chosen if each not in table.columns]:
+            raise InputError(f"{table.name} has no column {missing[0]!r}.")
         batches = list(table)
         rows = (row for batch in batches for row in _entries(batch, names, as_written))
         named = list(rows) if names["file"] in table.columns else []

@@ -18,7 +18,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-import chardet
 import numpy as np
 
 from seenit.errors import InputError
@@ -258,6 +257,8 @@ def _sheet_table(
 
 @contextlib.contextmanager
 def _decoded(binary: io.BufferedReader, name: str) -> Iterator[TextIO]:
+    import chardet
+
     refusal = InputError(f'{name} is not UTF-8, UTF-16 or Windows-1252 text: save it again as "CSV UTF-8".')
     encoding = chardet.detect(
         binary.peek(), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8"

@@ -5,8 +5,6 @@ Only `locating` makes these from what a user names. Text that merely looks like 
 
 import io
 import os
-import shutil
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
@@ -101,12 +99,12 @@ class VirtualPath:
     def copy(self, is_wanted: Callable[[bytes], bool] = lambda _: True) -> BinaryIO:
         """Fetch the file into a temporary one: all of it or, unless that `is_wanted`, its first bytes."""
         with ExitStack() as stack:
-            copy = stack.enter_context(temporary_file())
+            copy = stack.enter_context(_temporary_file())
             try:
                 with self.store.stream(self.key) as stream:
                     copy.write(head := stream.read(_HEAD_BYTES))
                     if is_wanted(head):
-                        shutil.copyfileobj(stream, copy, 2**20)
+                        copy.writelines(iter(lambda: stream.read(2**20), b""))
             except SeenitError:
                 raise
             except Exception as error:  # each decompressor and each store has errors of its own
@@ -159,7 +157,9 @@ def open_file(path: str | os.PathLike[str]) -> BinaryIO:
     return path.copy() if isinstance(path, VirtualPath) else Path(path).open("rb")
 
 
-def temporary_file() -> BinaryIO:
+def _temporary_file() -> BinaryIO:
+    import tempfile  # every command loads this module, and few need that one
+
     return cast(BinaryIO, tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))
 
 

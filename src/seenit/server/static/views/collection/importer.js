@@ -110,8 +110,10 @@ export class Importer {
     if (!all.length) return toast("There are no pictures in that folder. Choose another.");
     const lists = all.filter((file) => isList(file) || (all.length === 1 && /\.txt$/i.test(file.name)));
     // As on the command line, an archive is opened only if it was itself chosen, not for lying in a folder.
-    const files = all.filter((file) => !lists.includes(file) && !(isArchive(file) && file.path.includes("/")));
-    if (!files.length && !lists.length) return toast("That folder holds only archives. Choose those themselves.");
+    const shut = all.filter((file) => isArchive(file) && file.path.includes("/"));
+    const files = all.filter((file) => !lists.includes(file) && !shut.includes(file));
+    if (shut.length) toast(`Left out ${count(shut.length, "archive")}: to add one, choose it by itself.`);
+    if (!files.length && !lists.length) return null;
     if (lists.length && files.some(isArchive))
       return toast("Put the list inside the archive, or add the archive first and then the list.");
     return openOffer(files, lists, (jobs) => this.#enqueue(jobs));

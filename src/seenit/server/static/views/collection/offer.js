@@ -167,7 +167,7 @@ class ListPlan {
     const { rows, columns, entries, problems, unlisted } = this.#preview;
     const found = columns.some(({ role }) => role === "file") || entries.length > 0;
     const tally = found
-      ? `${count(rows, "row")}, which describe ${count(entries.length, "picture")}.`
+      ? `${count(rows, "row")}, for ${count(entries.length, "picture")}.`
       : "Choose the column that names each row's file.";
     put(
       this.element,
