@@ -33,6 +33,10 @@ _BUSY = 0.5  # and what a window must have more while something is shown, as it 
 _IDLE_THRIFT = 0.8  # while nothing is shown
 _THRIFT = 1.1  # what that rises by as the saved bits run out, so that some are left for a new object
 _CLOSE = 0.7  # merit that a window lacks: its features crowd, but are less often matched
+_RELENTING, _LEAST_CLOSE = (
+    0.3,
+    0.1,
+)  # what that loses with each report that shows nothing: the thing may be small
 _MARK, _MARK_RADIUS = 0.3, 0.087  # merit lost beside a feature already sent, and the radius of that, in sides
 _RISE, _MOST_RISE = 0.025, 1.3  # the threshold's rise for each sent feature in view, and its limit
 _CROWD, _CROWD_RADIUS = 25, 0.122  # neighbours; a feature with fewer loses 1 of merit for each e-fold
@@ -55,9 +59,11 @@ class NoveltyCoder:
     sent: Annotated[F32, 2]  # vectors, oldest first
     sent_s: F64
     paid_s: float  # when the bits sent so far will have been earned
+    in_vain: int  # reports since anything was last shown
 
     def __init__(self) -> None:
         self.sent, self.sent_s, self.paid_s = np.zeros((0, VECTOR_SIZE), np.float32), np.zeros(0), -np.inf
+        self.in_vain = 0
 
     def restart(self) -> None:
         self.sent, self.sent_s = self.sent[:0], self.sent_s[:0]
@@ -68,6 +74,7 @@ class NoveltyCoder:
     def choose(
         self, glances: list[Glance], time_s: float, is_idle: bool, vocabulary: Vocabulary
     ) -> Choice | None:
+        self.in_vain = self.in_vain if is_idle else 0
         self.paid_s = min(max(self.paid_s, time_s - _BURST / _RATE), time_s + _BURST / _RATE)
         affordable = min(int((time_s - self.paid_s) * _RATE / _FEATURE_BITS), _MOST)
         if affordable < _FEWEST:
@@ -77,18 +84,18 @@ class NoveltyCoder:
         least = _WORTH_ASKING + (_IDLE_THRIFT if is_idle else _THRIFT) * (
             1 - (time_s - self.paid_s) * _RATE / _BURST
         )
-        choices = [
-            self._newest(glance, affordable, least + _BUSY * (glance.is_close and not is_idle), vocabulary)
-            for glance in glances
-        ]
+        choices = [self._newest(glance, affordable, least, is_idle, vocabulary) for glance in glances]
         best = choices[np.argmax(np.array([choice.merit for choice in choices]))]
         if len(best.query.vectors) < _FEWEST:
             return None
+        self.in_vain += 1
         self.sent = np.concatenate((self.sent, best.query.vectors))
         self.sent_s = np.concatenate((self.sent_s, np.full(len(best.query.vectors), time_s)))
         return best
 
-    def _newest(self, glance: Glance, count: int, least: float, vocabulary: Vocabulary) -> Choice:
+    def _newest(
+        self, glance: Glance, count: int, least: float, is_idle: bool, vocabulary: Vocabulary
+    ) -> Choice:
         rows = np.flatnonzero(~glance.explained & (glance.contrasts > 0))
         pool = glance.query[rows]
         if len(rows) < _FEWEST:
@@ -103,13 +110,12 @@ class NoveltyCoder:
         merits += np.float32(_CONTRAST) * glance.contrasts[rows]
         merits += np.log(np.minimum(nearness(xy, xy, ones, _CROWD_RADIUS * side) / np.float32(_CROWD), 1))
         merits -= np.float32(_MARK) * nearness(xy, xy[marks], ones, _MARK_RADIUS * side)
-        merits -= np.float32(
-            min(_RISE * len(marks), _MOST_RISE) + _CLOSE * glance.is_close - glance.window.promise
-        )
+        handicap = max(_CLOSE - _RELENTING * self.in_vain, _LEAST_CLOSE) * glance.is_close
+        merits -= np.float32(min(_RISE * len(marks), _MOST_RISE) + handicap - glance.window.promise)
         merits -= np.float32(_COVERED) * glance.covered[rows].astype(np.float32)
         merits -= np.float32(_AIM) * glance.off_centre[rows]
         merits[marks] = -np.inf
-        worthy = np.flatnonzero(merits > least)
+        worthy = np.flatnonzero(merits > least + _BUSY * (glance.is_close and not is_idle))
         pool = pool[worthy]
         chosen = choose(merits[worthy], pool.keypoints, pool.vectors, pool.region, count)
         merit = float(merits[worthy[chosen]].mean()) if len(chosen) >= _FEWEST else -np.inf
