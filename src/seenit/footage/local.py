@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import PureWindowsPath
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -10,7 +9,7 @@ from seenit.errors import InputError, NotFoundError
 from seenit.footage.base import BaseFootage
 from seenit.footage.records import Excerpt, ExportFormat, FollowRequest, FrameOutline
 from seenit.media.playback import FootageFile, Playback, describe, timebase_of
-from seenit.records.items import CheckReport, Item
+from seenit.records.items import CheckReport, Item, file_name
 from seenit.records.options import checked_id
 from seenit.store import footage
 from seenit.store.database import Database
@@ -69,7 +68,7 @@ class Footage(BaseFootage):
             for digest, fault in found.items():
                 rows = connection.execute("SELECT item FROM video_files WHERE kept = ?", [digest]).fetchall()
                 items = require_items(connection, [item_id for (item_id,) in rows])
-                names = ", ".join(f"{_file_name(item) or item.name} (item {item.id})" for item in items)
+                names = ", ".join(f"{file_name(item.source) or item.name} (item {item.id})" for item in items)
                 problems.append(
                     f"The kept video {names or digest} {fault}: "
                     f"upload it again, or copy footage/{digest} from a backup."
@@ -83,7 +82,9 @@ class Footage(BaseFootage):
         record = read_video_record(connection, item.id)
         if record is None or (path := video_file(connection, self._database.folder, item)) is None:
             return None
-        return FootageFile(path, _file_name(item) or item.name, record.duration_s if item.digest else None)
+        return FootageFile(
+            path, file_name(item.source) or item.name, record.duration_s if item.digest else None
+        )
 
     def _reel(self, connection: Connection, item: Item, named: bool) -> "SourceVideo":
         from seenit.footage.exports import SourceVideo
@@ -96,9 +97,5 @@ class Footage(BaseFootage):
                 timebase = timebase_of(video, next(video.frames()).time_s)
         shown = item if named else replace(item, source=None)
         return SourceVideo(
-            _file_name(shown) or shown.name, item.label, shown.source, record.duration_s, timebase
+            file_name(shown.source) or shown.name, item.label, shown.source, record.duration_s, timebase
         )
-
-
-def _file_name(item: Item) -> str | None:
-    return PureWindowsPath(item.source).name if item.source else None

@@ -8,7 +8,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from seenit.codes.copies import decode, difference, same_shape
+from seenit.codes.copies import difference, same_shape
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.features.geometry import area_of, carry_points, corners_of
@@ -18,6 +18,7 @@ from seenit.groups.surrounds import surround_of
 from seenit.index.snapshot import Reference
 from seenit.jit.arrays import F64, U8
 from seenit.media.photos import read_photo
+from seenit.media.thumbnails import decode_thumbnail
 from seenit.verify.comparison import appearance_of
 from seenit.verify.judge import KINSHIP, judge_of
 from seenit.verify.match import Match
@@ -67,30 +68,30 @@ class ComparedView:
         return ViewFeatures.of(best, self.model.vocabulary)
 
     @cached_property
-    def bgr(self) -> U8 | None:
-        return decode(self.thumbnail) if self.thumbnail else None
+    def rgb(self) -> U8 | None:
+        return decode_thumbnail(self.thumbnail)
 
     @cached_property
     def grey(self) -> U8:
-        assert self.bgr is not None
-        return np.asarray(cv2.cvtColor(self.bgr, cv2.COLOR_BGR2GRAY), np.uint8)
+        assert self.rgb is not None
+        return np.asarray(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY), np.uint8)
 
     @cached_property
     def value(self) -> U8:
         """The brightest channel, which a change of hue leaves alone."""
-        assert self.bgr is not None
-        return np.maximum.reduce(cv2.split(self.bgr))
+        assert self.rgb is not None
+        return np.maximum.reduce(cv2.split(self.rgb))
 
     @cached_property
     def is_grey(self) -> bool:
-        assert self.bgr is not None
-        return bool(np.ptp(self.bgr[::8, ::8], axis=2).mean() < _GREY)
+        assert self.rgb is not None
+        return bool(np.ptp(self.rgb[::8, ::8], axis=2).mean() < _GREY)
 
     @cached_property
     def tint(self) -> F64:
         """The mean colour, less its grey."""
-        assert self.bgr is not None
-        mean = np.array(cv2.mean(self.bgr)[:3])
+        assert self.rgb is not None
+        mean = np.array(cv2.mean(self.rgb)[:3])
         return np.asarray(mean - mean.mean())
 
     def place(self, other: "ComparedView", mirrored: bool) -> Placement | None:
@@ -127,11 +128,11 @@ class Tie:
 
 def tie_of(first: ComparedView, second: ComparedView, mirrored: bool) -> Tie:
     """Say whether two pictures are versions of one, if the second is `mirrored` or if it is not."""
-    if first.bgr is None or second.bgr is None:
+    if first.rgb is None or second.rgb is None:
         return Tie("none")
     spot = False
     if not mirrored and _share_frame(first, second):
-        found = difference(first.bgr, second.bgr, resized=first.size != second.size)
+        found = difference(first.rgb, second.rgb, resized=first.size != second.size)
         if found.is_none:
             return Tie("resaved", math.log(first.size[0] / second.size[0]), whole=True)
         spot = found.faint or _SPOT[0] < found.print < _SPOT[1]

@@ -8,12 +8,12 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from seenit.codes.model import Model
 from seenit.features.pose import tallness
 from seenit.index.snapshot import IndexSnapshot, Reference
+from seenit.media.thumbnails import decode_thumbnail
 from seenit.packing.layout import MANIFEST, PACK_FORMAT, PAGES, PackedFile, digest_of_file
 from seenit.records.packs import OnPacked
 from seenit.scanner.details import detail_file
@@ -67,8 +67,7 @@ def _detail(reference: Reference, jpeg: bytes | None) -> PackedFile:
     """The record is a live stream's, less what a visitor may not read: the path and the position."""
     view, (width, height) = replace(reference.view, source=None, position=None), reference.picture_size
     tall = height / width if view.outline is None else tallness(np.array(view.outline, np.float64))
-    rgb = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB) if jpeg else None
-    record, codes = record_of(view, _RECORD_EDITION), detail_file(reference, rgb)  # type: ignore[arg-type]
+    record, codes = record_of(view, _RECORD_EDITION), detail_file(reference, decode_thumbnail(jpeg))
     return PackedFile.of_data(joined(record, f"{tall:.6f}".encode(), jpeg or b"", codes))
 
 

@@ -5,12 +5,13 @@ from sqlite3 import Connection
 
 import cv2
 
-from seenit.codes.copies import decode, difference, same_shape, sketch_of
+from seenit.codes.copies import difference, same_shape, sketch_of
 from seenit.codes.local import LOCAL
 from seenit.codes.perceptual_hash import share_layout
 from seenit.codes.views import View
 from seenit.errors import CollectionError
 from seenit.jit.arrays import U8
+from seenit.media.thumbnails import decode_thumbnail
 from seenit.records.items import Item, Outcome
 from seenit.store.items import find_pictures
 from seenit.store.sql import AMONG, as_list, scalar
@@ -74,7 +75,7 @@ def find_twin(
         return None
     if not (near := neighbours(connection, view.fingerprint)):
         return None
-    if (pixels := decode(view.thumbnail)) is None:
+    if (pixels := decode_thumbnail(view.thumbnail)) is None:
         return None
     twins = []
     for view_id in _closest(connection, near, pixels):
@@ -119,7 +120,6 @@ def _closest(connection: Connection, view_ids: list[int], pixels: U8) -> list[in
 
 def _pixels(connection: Connection, view_id: int) -> U8 | None:
     try:
-        thumbnail = read_thumbnail(connection, view_id)
+        return decode_thumbnail(read_thumbnail(connection, view_id))
     except CollectionError:  # another item's damage, which `check` reports, must not stop an add
         return None
-    return None if thumbnail is None else decode(thumbnail)

@@ -4,12 +4,10 @@ Until its last keyframes are in, the item has no digest and no stamp. The next `
 for a changed one, and finds here that it need only carry on.
 """
 
-import io
 import os
 from collections.abc import Callable
 from dataclasses import replace
 from sqlite3 import Connection
-from typing import Any
 
 from seenit.codes.model import Model
 from seenit.errors import NotFoundError
@@ -20,7 +18,7 @@ from seenit.store.items import require_items, update_item
 from seenit.store.uploads import Described, store_upload, target_of, with_content_of
 from seenit.store.views import insert_views
 from seenit.video.filmstrips import write_filmstrip
-from seenit.video.keeping import keeping
+from seenit.video.keeping import file_of, keeping
 from seenit.video.keyframes import KeyframeBatch, KeyframeReader
 from seenit.video.storage import VideoRecord, read_video_record, write_video_record
 
@@ -40,9 +38,7 @@ def add_video(
             outcome = store_upload(connection, Described(upload, None), model)
             keep(connection)  # which brings back a copy that was lost
             return outcome
-    source: Any = (
-        io.BytesIO(upload.photo) if isinstance(upload.photo, bytes) else upload.video or upload.photo
-    )
+    source = file_of(upload)
     name = None if isinstance(source, str | os.PathLike) else upload.source
     with keeping(database, upload) as keep, open_reader(source, name, upload.threads, model) as reader:
         writer = _VideoWriter(model, upload, reader, begun is not None)

@@ -16,12 +16,15 @@ from seenit.store.items import require_items
 from seenit.video.storage import original_of, write_video_file
 
 
+def file_of(upload: Upload) -> Any:
+    """Return a video's path, or its content as an open file."""
+    return io.BytesIO(upload.photo) if isinstance(upload.photo, bytes) else upload.video or upload.photo
+
+
 @contextmanager
 def keeping(database: Database, upload: Upload) -> Iterator[Callable[[Connection], None]]:
     """Yield what to call in a transaction, once that has written the video's record."""
-    source: Any = (
-        io.BytesIO(upload.photo) if isinstance(upload.photo, bytes) else upload.video or upload.photo
-    )
+    source = file_of(upload)
     has_path, done = isinstance(source, str | os.PathLike), False
     with Video(source, None if has_path else upload.source, threads=1) as video:
         timebase = timebase_of(video, next(video.frames()).time_s)
