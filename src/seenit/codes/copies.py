@@ -78,7 +78,7 @@ def _share(mask: np.ndarray) -> float:
 
 def _planes(pixels: U8, size: tuple[int, int]) -> tuple[F32, F32]:
     """Return the brightness at `size`, and the two planes of colour at half of it, as JPEG keeps them."""
-    planes = cv2.cvtColor(pixels, cv2.COLOR_BGR2YCrCb).astype(np.float32)
+    planes = cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb).astype(np.float32)
     half = (size[0] + 1) // 2, (size[1] + 1) // 2
     brightness = cv2.resize(planes[..., 0], size, interpolation=cv2.INTER_AREA)
     colour = cv2.resize(planes, half, interpolation=cv2.INTER_AREA)[..., 1:]

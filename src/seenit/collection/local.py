@@ -126,10 +126,6 @@ class Collection(BaseCollection):
         self.database.require_writable()
         upload = with_digest(checked(upload))
         if holds_video(upload):
-            if upload.outline is not None:
-                raise InputError(
-                    f"{upload.source or 'The upload'} is a video, which cannot have a box or an outline."
-                )
             from seenit.video.indexing import add_video
 
             outcome = add_video(

@@ -12,6 +12,7 @@ from seenit.index.snapshot import Reference
 from seenit.jit.arrays import F32, F64, I64, Bool
 from seenit.jit.kernels import kernel
 from seenit.media.photos import Box
+from seenit.media.thumbnails import decode_thumbnail
 from seenit.verify.cells import Appearance, CellGrid, compare_cells, smooth
 from seenit.verify.changes import CLASSES, detect_changes
 from seenit.verify.cues import CUES, N_CUES, cues_of
@@ -116,12 +117,11 @@ class PixelComparison:
 
 def appearance_of(reference: Reference, thumbnails: Thumbnails | None) -> Appearance | None:
     """Decode a view's thumbnail, if it has one that can be read."""
-    jpeg = thumbnails(reference.view.id) if thumbnails else None
-    rgb = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB) if jpeg else None
+    rgb = decode_thumbnail(thumbnails(reference.view.id)) if thumbnails else None
     if rgb is None:
         return None
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    return Appearance.of(np.asarray(grey, np.uint8), np.asarray(rgb, np.uint8), reference.codes.size)
+    return Appearance.of(np.asarray(grey, np.uint8), rgb, reference.codes.size)
 
 
 def align(placement: Placement, item: Appearance, seen: Appearance) -> Aligned | None:
