@@ -11,6 +11,7 @@ import httpx
 import pandas as pd
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 from seenit.errors import InputError, LimitError
 from seenit.media import archives
@@ -18,7 +19,12 @@ from seenit.media.listing import Entry, expand
 from seenit.media.urls import without_secrets
 from seenit.media.virtual import open_file
 from tests.pictures import picture, write_video
+from tests.server.test_page import choose
 from tests.stores import small, tarred, web_server, workbook, zipped
+
+
+# That also runs all that a folder does with the bytes.
+over_a_url = pytest.mark.parametrize("location", ["url"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -119,6 +125,7 @@ def test_a_mangled_archive_gives_files_or_a_sentence():
     assert 10 < read < 150
 
 
+@over_a_url
 def test_open_files(db):
     with Path(write("1.jpg", small(1))).open("rb") as file:
         assert db.add(file).ids == db.add("1.jpg").ids
@@ -144,6 +151,7 @@ def test_a_video_in_an_archive(local):
     assert local.info().kept_videos == 1  # so that it can be played
 
 
+@over_a_url
 def test_dataframes_and_parquet(db):
     write("covers.zip", zipped({"1.jpg": small(1), "2.jpg": small(2)}))
     frame = pd.DataFrame({"File": ["1.jpg", "2.jpg", None], "uid": [731, None, 3], "lat": [59.3, None, None]})
@@ -163,6 +171,7 @@ def test_dataframes_and_parquet(db):
     assert [each.label for each in db][2:] == ["c", "d", "e"]
 
 
+@over_a_url
 def test_a_store_in_memory(db, tmp_path):
     files, top = fsspec.filesystem("memory"), f"memory://{tmp_path.name}"
     files.pipe({f"{top}/a/{seed}.jpg": small(seed) for seed in (1, 2, 3)})
@@ -228,3 +237,29 @@ def test_a_server_takes_an_archive_and_opens_nothing_else(local, serve, tmp_path
         assert [each["status"] for each in outcomes] == [status, *["skipped"] * 4]
     assert [(each.label, each.uploaded) for each in local] == [("One", True)]
     assert post("list.csv", rows.encode()).status_code == 400
+
+
+def test_the_page_takes_an_archive_and_a_sheet_of_a_workbook(page, local, serve):
+    def add(name, content):
+        choose(page, "Add photos", write(name, content))
+        return page.locator("dialog[open]").get_by_role("button", name="Add", exact=True)
+
+    page.goto(f"{serve()}/#/collection")
+    add("a.zip", zipped({"1.jpg": small(1), "x.txt": "x"})).click()
+    expect(page.get_by_text("1 added, 1 skipped")).to_be_visible()
+    start = add("s.xlsx", workbook(A=[["file"], ["2.jpg"]], B=[["file", "label"], ["1.jpg", "Dune"]]))
+    page.get_by_label("Sheet").select_option("B")
+    start.click()
+    expect(page.get_by_text("New label.")).to_be_visible()
+    assert [each.label for each in local] == ["Dune"]
+
+
+def test_places_are_learned_from_an_archive(local):
+    write("rooms.zip", zipped({"hall/1.jpg": small(1), "shed/1.jpg": small(2)}))
+    local.places.learn("rooms.zip")
+    assert local.places.locate(io.BytesIO(small(2))).candidates[0].place == "shed"
+
+
+def test_a_file_whose_name_sounds_like_a_message_keeps_it(local):
+    (skipped,) = local.add([write("The pictures/1.jpg", b"no")]).skipped
+    assert skipped.cause == "The pictures/1.jpg is not in a photo format that seenit reads."

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias
 from seenit.collection.catalogue import BaseCatalogue
 from seenit.errors import NotFoundError
 from seenit.media.files import naming, source_after
-from seenit.media.virtual import VirtualPath
+from seenit.media.virtual import VirtualPath, is_lasting
 from seenit.records.items import AddReport, Origin, Outcome, Progress, Upload
 from seenit.records.options import check_flags, checked_id, checked_uid
 from seenit.records.outlines import checked_outline
@@ -109,7 +109,7 @@ class BaseAdding(BaseCatalogue):
         upload = replace(upload, picture=picture, outline=checked_outline(outline, box))
         if picture is not None and all(each.id != picture for each in self.get(item_id).pictures):
             raise NotFoundError(f"Item {item_id} has no picture {picture!r:.80}.")
-        if isinstance(given, Path) or (isinstance(given, VirtualPath) and given.store.is_lasting):
+        if is_lasting(given):
             source, stamp = source_after(self.source_prefix, given), Disks(self).stamp(given)
             upload = replace(upload, source=source, stamp=stamp, uploaded=False)
         with ExitStack() as held, naming(str(given) if isinstance(given, VirtualPath) else None):

@@ -31,7 +31,7 @@ from seenit.media.listing import (
     labelled,
     name_from,
 )
-from seenit.media.virtual import AnyPath, VirtualPath
+from seenit.media.virtual import AnyPath, VirtualPath, is_lasting
 from seenit.media.walking import is_photo_name
 from seenit.records.items import Outcome, Upload
 from seenit.records.options import (
@@ -87,18 +87,13 @@ def gather(
         if uid_from and entry.source is None:
             raise InputError("A picture that comes from no file has nothing to take a uid from: give `uid`.")
         entries.append(entry)
-        if several and not isinstance(sources, Sized) and (entry.source is None or is_passing(entry)):
+        if several and not isinstance(sources, Sized) and _is_in_memory(entry):
             return Gathered(entries, stream, origins, alone=False)
     return Gathered(entries, None, origins, alone=not several and not origins)
 
 
-def is_passing(entry: Upload | Outcome) -> bool:
-    """Tell whether an entry's file came without a path by which to find it again."""
-    return (
-        isinstance(entry, Upload)
-        and isinstance(entry.photo, VirtualPath)
-        and not entry.photo.store.is_lasting
-    )
+def _is_in_memory(entry: Upload | Outcome) -> bool:
+    return isinstance(entry, Upload) and not is_lasting(entry.photo)
 
 
 def _entries(
@@ -150,8 +145,7 @@ def _listed(
     column = None if from_path else uid_from
 
     def source_at(path: AnyPath) -> str:
-        is_lasting = isinstance(path, Path) or path.store.is_lasting
-        return source_after(prefix, path) if is_lasting else printable(str(path))
+        return source_after(prefix, path) if is_lasting(path) else printable(str(path))
 
     def with_uid(entry: Entry) -> Entry:
         uid = entry.label if uid_from == "label" else entry.uid

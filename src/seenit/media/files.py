@@ -71,7 +71,9 @@ def printable(text: str) -> str:
 
 def renamed(sentence: str, name: str | None) -> str:
     """Put a file's name into what was said of its bytes."""
-    return sentence if name is None else _NAMELESS.sub(lambda _: name, sentence, 1)
+    if name is None or (_NAMELESS.search(name) and re.split(r"[/\\]", name)[-1] in sentence):
+        return sentence  # those words are part of its name
+    return _NAMELESS.sub(lambda _: name, sentence, 1)
 
 
 @contextlib.contextmanager

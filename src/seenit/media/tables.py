@@ -29,7 +29,7 @@ from seenit.media.numbers import decimal_marks, readings
 from seenit.media.virtual import VirtualPath, open_file
 from seenit.media.workbooks import Sheet, read_sheets, split_sheet, starts_workbook
 
-__all__ = ["RowBatch", "Table", "heading_key", "open_table", "without_sheet", "write_table"]
+__all__ = ["RowBatch", "Table", "csv_of", "heading_key", "open_table", "without_sheet", "write_table"]
 
 _SEPARATORS = "\t,;|"  # a table of one column gets the first, which leaves its cells whole
 _HEADER_WITHIN_LINES = 100
@@ -302,6 +302,13 @@ def _text_table(
 
     table = Table(name, header, rows(), columns, separator)
     return table
+
+
+def csv_of(frame: Any) -> bytes:
+    """Return a DataFrame as a file that `open_table` reads as it would the DataFrame."""
+    header, rows = dataframe_rows(frame)
+    write_table(text := io.StringIO(), header, (cells for _, cells in rows))
+    return text.getvalue().encode("utf-8-sig")
 
 
 def write_table(

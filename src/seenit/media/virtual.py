@@ -102,7 +102,10 @@ class VirtualPath:
             copy = stack.enter_context(_temporary_file())
             try:
                 with self.store.stream(self.key) as stream:
-                    copy.write(head := stream.read(_HEAD_BYTES))
+                    head = b""
+                    while len(head) < _HEAD_BYTES and (more := stream.read(_HEAD_BYTES)):  # as it arrives
+                        head += more
+                    copy.write(head)
                     if is_wanted(head):
                         copy.writelines(iter(lambda: stream.read(2**20), b""))
             except SeenitError:
@@ -150,6 +153,11 @@ class UnopenedUrl(FileStore):
 
     def stream(self, key: str) -> AbstractContextManager[IO[bytes]]:
         raise InputError(f"{self._url} is on a host that you did not name.")
+
+
+def is_lasting(path: object) -> bool:
+    """Tell whether this is the path of a file that a later call could find again."""
+    return path.store.is_lasting if isinstance(path, VirtualPath) else isinstance(path, Path)
 
 
 def open_file(path: str | os.PathLike[str]) -> BinaryIO:

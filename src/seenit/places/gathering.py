@@ -19,7 +19,7 @@ from seenit.media.listing import Entry, is_list, is_video, labelled
 from seenit.media.locating import as_written
 from seenit.media.photos import read_photo
 from seenit.media.pixels import reduce
-from seenit.media.virtual import AnyPath
+from seenit.media.virtual import AnyPath, is_lasting
 from seenit.places.records import MAX_PICTURES, Copy, Example, Place
 from seenit.records.items import Outcome, Upload
 
@@ -67,9 +67,9 @@ class Gathering:
             return False  # it is another machine's, or only a name
         try:  # where letter case does not count, the old spelling still opens it
             return old.samefile(new) and str(old).casefold() == str(new).casefold()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError:
             return new.exists()
-        except OSError:
+        except OSError:  # such as that of a path into an archive
             return False
 
     def named_again(self, known: Sequence[Place]) -> list[Example]:
@@ -136,7 +136,7 @@ class Gathering:
             Example(
                 entry.path,
                 printable(name),
-                self._prefix + source_of(entry.path),
+                self._prefix + source_of(entry.path) if is_lasting(entry.path) else None,
                 None,
                 stamp_of(entry.path),
                 route,
