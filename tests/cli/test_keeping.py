@@ -1,9 +1,10 @@
-"""The commands for Undo, outlines, replacing a picture and aligning two items."""
+"""The commands for Undo, outlines, previews, replacing a picture and aligning two items."""
 
 import numpy as np
 from PIL import Image
 
-from tests.pictures import picture, save
+import seenit
+from tests.pictures import picture, save, write_video
 
 
 def test_a_discard_can_be_restored_until_it_is_erased(cli, local, location, tmp_path):
@@ -50,3 +51,27 @@ def test_a_picture_is_replaced_and_two_items_are_aligned(cli, local, tmp_path):
     assert ran.status == 0 and (local.get(2).label, local.get(2).size) == ("b", (280, 220))
     assert np.allclose(cli("align", shop, "b", "a", "--json").lines[0]["outline"][0], (20, 10), atol=2)
     assert "no plain difference" in cli("align", shop, "b", "a").out
+
+
+def test_a_preview_tells_what_add_then_does(cli, local, tmp_path):
+    front, back, spare = (save(tmp_path / "photos" / f"{name}.jpg", 0) for name in ("front", "back", "spare"))
+    (path := tmp_path / "stock.csv").write_text(
+        "File,SKU,price\nfront.jpg,B-1,9\nback.jpg,B-1,\nlost.jpg,B-2,4\n"
+    )
+    options = {"uid_from": "SKU", "root": front.parent}
+
+    found, added = seenit.preview_list(path, **options), local.add(path, **options)
+    assert [each.role for each in found.columns] == ["file", "uid", "metadata"]
+    assert [(each.name, each.uid, each.metadata) for each in found.entries] == [
+        (str(each), "B-1", {"price": "9"}) for each in (front, back)
+    ]
+    assert (found.problems, found.unlisted) == ((added.skipped[0].cause,), (str(spare),))
+    said = cli("preview", path, "--uid-from", "SKU", "--root", front.parent).out
+    assert "3 rows would give 2 files of 1 item." in said and "spare.jpg" in said
+    assert "is not a list" in cli("preview", front).err
+
+
+def test_a_box_for_a_video_is_refused_by_a_folder_and_a_server_alike(cli, local, location, tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", [picture(0)] * 2)
+    assert "cannot have a box" in cli("add", location, clip, "--box", "0,0,99,99").err
+    assert len(local) == 0
