@@ -18,6 +18,7 @@ from .evaluation.scores import evaluate as evaluate
 from .footage.records import Excerpt as Excerpt
 from .hashing.hamming_index import HammingIndex as HammingIndex
 from .hashing.itq_encoder import ITQ as ITQ
+from .ingest.previewing import preview_list as preview_list
 from .landmarks.geojson import to_geojson as to_geojson
 from .landmarks.records import LandmarkResult as LandmarkResult
 from .live.device import Watched as Watched
