@@ -123,8 +123,10 @@ def upright(pixels: np.ndarray, orientation: int) -> U8:
 
 def flatten(premultiplied: U8) -> tuple[U8, U8 | None]:
     """Lay (h, w, 4) premultiplied RGBA on white, or on black if that shows far more. Return RGB and alpha."""
-    on_black, alpha = (np.ascontiguousarray(premultiplied[..., part]) for part in (slice(3), 3))
+    on_black, alpha = cv2.cvtColor(premultiplied, cv2.COLOR_RGBA2RGB), cv2.extractChannel(premultiplied, 3)
     if alpha.min() == 255:
-        return on_black, None
-    on_white = np.minimum(on_black, alpha[..., None]) + (255 - alpha[..., None])
-    return on_black if on_black[::2, ::2].std() > 3 * on_white[::2, ::2].std() else on_white, alpha
+        return np.asarray(on_black), None
+    cover = cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB)
+    on_white = np.minimum(on_black, cover) + ~cover
+    black, white = (cv2.meanStdDev(each[::2, ::2].reshape(-1, 1))[1].item() for each in (on_black, on_white))
+    return np.asarray(on_black if black > 3 * white else on_white), np.asarray(alpha)
