@@ -21,6 +21,7 @@ from seenit.errors import SeenitError
 # imports the library inside its commands only, so that --help is instant.
 COMMAND_MODULES = {
     "add": ["add"],
+    "preview": ["preview"],
     "search": ["search", "compare"],
     "watch": ["watch"],
     "items": ["list", "edit", "remove", "merge", "facets"],

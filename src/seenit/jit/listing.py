@@ -12,8 +12,9 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import types
 from numba.np.numpy_support import as_dtype
+
+types: Any = numba.types  # its stubs leave out much of what is read here
 
 LIST = Path(__file__).with_name("listing.jsonl")
 

@@ -68,11 +68,11 @@ class _Dispatcher(registry.CPUDispatcher):
     def file_of(self, signature: Signature) -> CacheFile:
         return self._cache.file_of(signature)
 
-    def compile(self, signature: Signature) -> Any:
+    def compile(self, signature: Any) -> Any:
         # Files are claimed by one thread at a time, a caller's before its callees', so none can deadlock.
         with global_compiler_lock:
             if signature in self.overloads:
-                return self.overloads[signature].entry_point
+                return super().compile(signature)
             runtime.rtsys.initialize(_CONTEXT)
             with _our_libraries():
                 if (file := self.file_of(signature)).exists():
@@ -88,7 +88,7 @@ class Entry(_Dispatcher):
         super().__init__(*settings)
         self._on_miss = on_miss
 
-    def compile(self, signature: Signature) -> Any:
+    def compile(self, signature: Any) -> Any:
         if signature not in self.overloads and not (file := self.file_of(signature)).exists():
             self._on_miss(file)
         return super().compile(signature)
