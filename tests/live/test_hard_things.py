@@ -11,9 +11,11 @@ from seenit.codes.views import describe
 from seenit.errors import InputError
 from seenit.index.snapshot import MemorySnapshot
 from seenit.live.following import Follower
+from seenit.live.glances import glance_at
+from seenit.live.novelty import NoveltyCoder
 from seenit.live.spots import from_numbers, to_numbers
 from seenit.live.spotter import Spotter
-from seenit.live.windows import FramePixels
+from seenit.live.windows import FramePixels, Window
 from seenit.media.photos import read_photo
 from tests.live.scenes import PICTURES, frame, labels
 
@@ -76,3 +78,12 @@ def test_a_pose_is_given_if_asked_for(db, stocked, tmp_path, capsys):
     for ask in (db.search, db.watch):
         with pytest.raises(InputError, match="1 to 170 degrees"):
             ask(photo, pose=True, fov=0)
+
+
+def test_a_window_gains_merit_with_each_report_that_was_in_vain(local):
+    pixels, coder = FramePixels(PICTURES[0].copy(), None, 1.0), NoveltyCoder()
+    close, merits = glance_at(pixels, pixels.size, Window(np.eye(3), 2.0), 500, True, local.model), []
+    for number, is_idle in enumerate([True, True, True, True, False]):
+        coder.restart()  # or it would choose other features
+        merits.append(coder.choose([close], 10 * number, is_idle, local.model.vocabulary).merit)
+    assert np.subtract(merits, merits[0]) == pytest.approx([0, 0.3, 0.6, 0.6, 0], abs=0.01)
