@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -131,3 +132,13 @@ def test_indexing_is_followed_and_stopped_by_its_ticket(local, serve, videos, mo
         assert (share, answer.status_code) == (0.5, 200)
         assert "stopped" in sending.result().json()["error"]
         assert (client.get("videos/t").status_code, len(local), kept(local)) == (404, 0, [])
+
+
+def test_a_copy_of_a_video_plays_but_another_of_its_size_does_not(local, videos, tmp_path):
+    first, second = (video.ljust(max(map(len, videos)), b"\0") for video in videos)
+    (path := tmp_path / "camera.avi").write_bytes(first)
+    (item,) = local.add(path).ids
+    for date, content in enumerate([first, second]):
+        path.write_bytes(content)
+        os.utime(path, (date, date))
+        assert local.timeline(item).playable == (content == first)

@@ -1,8 +1,12 @@
 """Reading and writing what is stored of videos beside their items and views."""
 
+import functools
+import hashlib
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -135,7 +139,7 @@ def video_file(connection: Connection, folder: Path, item: Item) -> str | None:
 
 
 def original_of(item: Item) -> str | None:
-    """Return a video's own file, if it may be opened and seems to be what was indexed."""
+    """Return a video's own file, if it may be opened and is what was indexed."""
     if (
         item.kind != "video"
         or item.uploaded
@@ -143,5 +147,20 @@ def original_of(item: Item) -> str | None:
         or not is_video(path := path_of(item.source))
     ):
         return None
-    then, now = stamped_size(item.stamp), stamped_size(stamp_of(path))
-    return str(path) if then == now or item.digest is None else None  # a copy has the size, not the date
+    then, now = re.split("[~@]", item.stamp or "")[0], stamp_of(path)
+    if item.digest is None or then == now:
+        return str(path)
+    # A copy has only the size, and so has the next recording of a camera that writes files of one length.
+    return (
+        str(path)
+        if stamped_size(then) == stamped_size(now) and _digest_of(path, now) == item.digest
+        else None
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def _digest_of(path: Path, stamp: str | None) -> str | None:
+    """It is read once for each `stamp`."""
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
