@@ -19,6 +19,7 @@ from seenit.records.results import Result
 if TYPE_CHECKING:
     from seenit.codes.model import Model
     from seenit.collection.adding import Sources
+    from seenit.media.listing import Entry, Skipped
     from seenit.media.photos import Box, PhotoSource
 
 Clip = str | os.PathLike[str] | bytes | BinaryIO
@@ -64,7 +65,7 @@ class BaseSearching(ABC):
 
     def search_many(
         self,
-        photos: "Sources | Iterable[Moment]",
+        photos: "Sources | Iterable[Moment | Entry | Skipped]",
         *,
         box: "Box | None" = None,
         where: Where | None = None,

@@ -82,8 +82,8 @@ class Disks:
         if (path := own_file(item, self._collection.source_prefix)) is None:
             return None
         for archive in (each for each in path.parents if is_archive_name(each.name)):
-            if top := self._archive_at(archive):
-                return top / path.relative_to(archive).as_posix()
+            if inside := self._archive_at(archive):
+                return inside / path.relative_to(archive).as_posix()
         return path
 
     def lacks(self, item: Item) -> bool:

@@ -19,7 +19,7 @@ def with_content(upload: Upload, held: ExitStack) -> Upload:
     if isinstance(content, bytes):
         upload = replace(upload, photo=content, digest=hashlib.sha256(content).hexdigest())
     else:
-        digest = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+        digest = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
         content.seek(0)
         upload = replace(upload, photo=None, video=content, digest=digest)
     if path.store.is_lasting or (isinstance(content, bytes) and not starts_picture(content[:512])):

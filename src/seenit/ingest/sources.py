@@ -262,9 +262,8 @@ def with_digest(upload: Upload) -> Upload:
                 # What is neither photo nor video will be refused, and may be huge.
                 if not starts_picture(head := file.read(_HEAD_BYTES)):
                     return upload
-                return replace(
-                    upload, digest=hashlib.file_digest(file, lambda: hashlib.sha256(head)).hexdigest()
-                )
+                digest = hashlib.file_digest(file, lambda: hashlib.sha256(head))  # type: ignore[call-overload]
+                return replace(upload, digest=digest.hexdigest())
         except OSError as error:
             raise unreadable(photo, error) from None
     return upload

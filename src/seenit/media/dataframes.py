@@ -33,7 +33,7 @@ def is_dataframe(thing: object) -> bool:
         return False
     import narwhals
 
-    return isinstance(narwhals.from_native(thing, pass_through=True), narwhals.DataFrame | narwhals.LazyFrame)  # type: ignore[call-overload]
+    return isinstance(narwhals.from_native(thing, pass_through=True), narwhals.DataFrame | narwhals.LazyFrame)
 
 
 def dataframe_rows(native: Any) -> tuple[list[str], Rows]:

@@ -256,7 +256,7 @@ def _sheet_table(
 
 
 @contextlib.contextmanager
-def _decoded(binary: io.BufferedReader, name: str) -> Iterator[TextIO]:
+def _decoded(binary: "io.BufferedReader[Any]", name: str) -> Iterator[TextIO]:
     import chardet
 
     refusal = InputError(f'{name} is not UTF-8, UTF-16 or Windows-1252 text: save it again as "CSV UTF-8".')

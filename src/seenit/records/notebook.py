@@ -63,7 +63,11 @@ def still_of(query: Any, result: Result) -> Any:
 
 def _row(number: int, hit: Hit, colour: str, like: bool) -> str:
     name = display_name(hit.id, hit.label or hit.uid, hit.source)
-    facts = [f"id {hit.id}", hit.label and hit.uid and f"uid {hit.uid}", hit.page and f"page {hit.page}"]
+    facts: list[object] = [
+        f"id {hit.id}",
+        hit.label and hit.uid and f"uid {hit.uid}",
+        hit.page and f"page {hit.page}",
+    ]
     facts += [hit.start_s is not None and f"{hit.start_s:.1f} to {hit.end_s or 0:.1f} s"]
     facts += [bool(hit.differences) and "differs in the red boxes"]
     facts += [not hit.verified and "unverified", *(f"{key}={value}" for key, value in hit.metadata.items())]

@@ -1,6 +1,6 @@
 """`seenit search` and `compare`."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -77,7 +77,7 @@ def search(
     queries = queries_in(paths, root)
     with open_collection(db) as collection:
         collection.warm(similar)  # so that `ms` is the search's time, not the start-up's
-        search_many = partial(
+        search_many: Callable[..., Generator[Result, None, None]] = partial(
             collection.search_many, box=region, budget=budget, jobs=jobs, **options, **wanted
         )
         found: list[Hit] = []  # to be saved
