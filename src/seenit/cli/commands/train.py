@@ -9,6 +9,7 @@ import typer
 from seenit.cli import output
 from seenit.cli.arguments import Commands, Json
 from seenit.errors import InputError
+from seenit.media.virtual import AnyPath
 
 commands = Commands()
 
@@ -88,7 +89,7 @@ def train(
     output.print_outcome(about, as_json, said)
 
 
-def _readable(paths: list[Path], videos: bool) -> Iterator[Path]:
+def _readable(paths: list[Path], videos: bool) -> Iterator[AnyPath]:
     from seenit.media.listing import Skipped, expand, is_video
     from seenit.media.photos import read_photo
     from seenit.media.video import Video
