@@ -8,6 +8,7 @@ import typer
 from seenit.cli import output
 from seenit.cli.arguments import Commands, Db, Json, open_collection
 from seenit.cli.commands.items import OneItem, one_item, print_items
+from seenit.cli.cuts import CutBox, CutOutline
 from seenit.errors import NotFoundError
 from seenit.media.crops import crop_cells, typed_outline
 from seenit.media.files import source_of
@@ -60,12 +61,8 @@ def replace(
             "--picture", metavar="PICTURE", help="The id or file of the old one; by default the first."
         ),
     ] = None,
-    box: Annotated[
-        str | None, typer.Option(metavar="X,Y,W,H", help="Learn only this part, in pixels.")
-    ] = None,
-    outline: Annotated[
-        str | None, typer.Option(metavar='"X,Y X,Y X,Y..."', help="Learn only what lies inside these points.")
-    ] = None,
+    box: CutBox = None,
+    outline: CutOutline = None,
     as_json: Json = False,
 ) -> None:
     """Put a photo in the place of one of an item's pictures.
