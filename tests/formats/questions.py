@@ -20,8 +20,10 @@ def question(ask):
 
 
 def recorded_answers(unpacked):
-    """Return an archive's answers, with those corrected that were wrong when it was written."""
+    """Return an archive's answers. Those of format 1, which has no date, are corrected where wrong."""
     recorded = json.loads((unpacked / "answers.json").read_text())
+    if "written" in recorded:
+        return recorded
     placed = {item["id"] for item in recorded["listing"]["all"] if item["position"]}
     near = recorded["listing"]["filtered"][1]
     near[:] = [item for item in near if item in placed]  # format 1 also listed items without a position
@@ -152,3 +154,86 @@ def vector_sets(db, files):
         "found": [[list(map(int, near.ids)), list(map(int, near.distances))] for near in found],
         "listed": [_fields(each, "name codes bits dimensions") for each in db.vectors.list()],
     }
+
+
+# Since format 2.
+
+
+@question
+def written(db, files):
+    """When the newest item was added. The tests set the clock to that, since scans and removals expire."""
+    return max(item.added for item in db)
+
+
+@question
+def things(db, files):
+    names = "id source kind size rating digest stamp uploaded replaced_source replaced_digest pages outline"
+    return {
+        "all": [
+            _fields(item, "id uid history")
+            | {
+                "pictures": [
+                    _fields(each, f"{names} corners detail given_uid guest") for each in item.pictures
+                ]
+            }
+            for item in db
+        ],
+        "by_uid": [[item.id for item in db.lookup(uids=[uid])] for uid in ("LP-1", "LP-1 (old)", "nothing")],
+        "facets": [asdict(facet) for facet in db.facets("shelf")],
+        "info": _fields(db.info(), "pictures videos kept_videos kept_bytes vector_sets vector_codes"),
+    }
+
+
+@question
+def pictures_and_parts(db, files):
+    asked = "back", "merged", "boxed", "outlined", "replacement", "page", "detail"
+    return [_found(db.search(files / f"{name}.jpg"), "id uid picture page item_size") for name in asked]
+
+
+@question
+def groups(db, files):
+    return [[sorted(group.ids), group.relation] for group in db.groups(where={"shelf": "C"})]
+
+
+@question
+def footage(db, files):
+    (item,) = db.list(kind="video")
+    return {
+        "clip": _found(db.search(files / "clip.mp4"), "id start_s end_s query_start_s query_end_s"),
+        "about": asdict(db.footage.about(item.id)),
+    }
+
+
+@question
+def tracked_video(db, files):
+    recording = db.tracks.get("yard.mp4")
+    whole = seenit.Selection(recording.id)
+    return {
+        "listed": _fields(recording, "sources objects points") | {"videos": len(recording.videos)},
+        "samples": [track.samples[::10].tolist() for track in db.tracks.read(whole)],
+        "frame": db.tracks.read_frame(recording.id, 0, 1.0).shape,
+    }
+
+
+@question
+def place_positions(db, files):
+    return _fields(db.places.locate(files / "step.jpg"), "best route")
+
+
+@question
+def scans(db, files):
+    names = "id time kind verdict confidence items filtered state item learned size outline"
+    return {
+        "settings": asdict(db.scans.settings()),
+        "all": [_fields(scan, names) for scan in db.scans],
+        "contents": [sha256(db.scans.content(scan)).hexdigest() for scan in db.scans if scan.kept],
+        "review": [[scan.id for scan in group.scans] for group in db.scans.review()],
+    }
+
+
+@question
+def undone_removal(db, files):
+    """This changes the collection, so it comes last."""
+    before = db.search(files / "discarded.jpg").verdict
+    restored = [_fields(item, "id label metadata") for item in db.restore(1)]
+    return [before, restored, _found(db.search(files / "discarded.jpg"), "id"), bool(db.check())]

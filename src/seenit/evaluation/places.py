@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seenit.errors import InputError
+from seenit.media.dataframes import is_dataframe
 from seenit.media.listing import Entry, Paths, Skipped, expand, is_video, paths_in
 from seenit.places.base import BasePlaces
 from seenit.places.records import Location, Place
@@ -84,9 +85,11 @@ def evaluate_places(
     if sequence and group > 1:
         raise InputError("A sequence takes one frame at a time, not a group.")
     places.warm()
-    entries = [
-        each for path in paths_in(queries) for each in expand(path, "folder" if path.is_dir() else None)
-    ]
+    if is_dataframe(queries):
+        entries = list(expand(queries))
+    else:
+        paths = paths_in(queries)
+        entries = [each for path in paths for each in expand(path, "folder" if path.is_dir() else None)]
     if group > 1:
         answers = _locate_groups(partial(places.locate_group, **options), entries, group)
     else:

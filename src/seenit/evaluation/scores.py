@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from seenit.collection.base import BaseCollection
+from seenit.collection.streaming import search_each
 from seenit.errors import InputError
-from seenit.evaluation.queries import search_all
 from seenit.media.listing import Entry, LabelFrom, Paths, Skipped, expand
 from seenit.records.options import Filter, PageRequest, check_top
 from seenit.records.results import Result
@@ -72,9 +72,9 @@ def evaluate(
     search = partial(collection.search, top=top, unverified=True, unlogged=True)
     collection.warm()
     judgements = []
-    for entry, result in zip(entries, search_all(search, entries, jobs), strict=True):
-        if isinstance(result, InputError) or isinstance(entry, Skipped):
-            judgements.append(Judgement(str(entry.path), None, "unreadable", str(result)))
+    for entry, result in zip(entries, search_each(search, entries, jobs), strict=True):
+        if result.error or isinstance(entry, Skipped):
+            judgements.append(Judgement(str(entry.path), None, "unreadable", result.error))
         else:
             judgements.append(_judged(collection, entry, result, min(top, n_items(entry.label))))
         if progress:

@@ -17,8 +17,6 @@ CONFUSED = 0.35  # the confidence in a rival, with the thing itself hidden, from
 _SURE = 0.85  # in made-up photographs, below which a thing is weak
 _GOOD, _POOR = 0.7, 0.4  # ratings
 _SMALL_SIDE = 320
-_MIDDLE, _IN_MIDDLE = 0.25, 0.08  # a picture's middle reaches so far each way, and has so few of the matches
-_MOST_PLACES = 3
 _ADVICE = {
     "its picture is blank": "Replace the picture, or remove the item.",
     "its picture is plain": "Add a picture of a side with more print or pattern, large and head-on.",
@@ -87,25 +85,30 @@ def _confusion(mistake: Mistake, snapshot: StoredSnapshot) -> Concern | None:
         cause = "These are the same picture under two names, so a search cannot choose between them."
         advice = "Merge them if they are one thing, or else replace the picture that is wrong."
         return Concern("same-picture", subjects, severity, cause, advice)
-    if _is_around(mistake):
-        cause = "They match by what surrounds them, such as a shelf, a table or a template."
-        advice = "Cut each picture to the thing itself, with a box or an outline."
-        return Concern("background", subjects, severity, cause, advice, differences)
+    differences = differences or _in_picture(mistake)
     if differences:
         cause = f"They look alike, and differ {_whereabouts(differences, own.size)}."
-        advice = (
-            "Add a large, sharp picture of each that shows the difference, or merge them if they are one."
-        )
+        advice = "Add a large, sharp picture of each that shows the difference, or merge the two."
+    elif alignment is None:
+        cause = "They share little, but their pictures have too little else to tell them apart by."
+        advice = "Add a larger, sharper picture of each, of a side with more print or pattern."
     else:
         cause = "They look alike, and their stored pictures show no plain difference."
         advice = "Merge them if they are one thing, or else add a picture of each from a side that differs."
+    middle_x, middle_y = np.divide(own.size, 2)
+    if any(x < middle_x < x + across and y < middle_y < y + down for x, y, across, down in differences):
+        advice = (
+            "If they share only a shelf, a table or other background, cut each picture to the thing. "
+            "Otherwise add a large, sharp picture of each that shows the difference."
+        )
     return Concern("look-alike", subjects, severity, cause, advice, differences)
 
 
-def _is_around(mistake: Mistake) -> bool:
-    """Say whether the matched points leave out the middle of the picture."""
-    xy = np.reshape(mistake.hit.points, (-1, 4))[:, :2] / mistake.query_size - 0.5
-    return bool(len(xy)) and float((np.abs(xy) < _MIDDLE).all(1).mean()) < _IN_MIDDLE
+def _in_picture(mistake: Mistake) -> tuple[Box, ...]:
+    """Return the differences that the search saw in the thumbnail, in the pixels of its picture."""
+    zoom = mistake.view.size[0] / mistake.query_size[0]
+    boxes = np.round(zoom * np.array(mistake.hit.differences), 1).tolist()
+    return tuple((x, y, across, down) for x, y, across, down in boxes)
 
 
 def _whereabouts(boxes: Sequence[Box], size: tuple[int, int]) -> str:
@@ -114,10 +117,8 @@ def _whereabouts(boxes: Sequence[Box], size: tuple[int, int]) -> str:
         (min(int(3 * (y + down / 2) / size[1]), 2), min(int(3 * (x + across / 2) / size[0]), 2))
         for x, y, across, down in sorted(boxes, key=lambda box: -box[2] * box[3])
     )
-    *first, last = places = list(dict.fromkeys(_PLACES[row][column] for row, column in centres))
-    if len(places) > _MOST_PLACES:
-        return f"in several places, most {places[0]}"
-    return f"only {', '.join(first)} and {last}" if first else f"only {last}"
+    places = list(dict.fromkeys(_PLACES[row][column] for row, column in centres))
+    return f"only {' and '.join(places)}" if len(places) <= 2 else f"in a few places, most {places[0]}"
 
 
 def _subject(view: StoredView) -> Subject:

@@ -1,5 +1,6 @@
 """The steps: each thing sits its trials, and then the concerns are put in order."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
@@ -16,6 +17,7 @@ from seenit.store.snapshots import StoredSnapshot
 from seenit.system.threads import usable_cores
 
 _TURN = 4  # things for which one snapshot is held
+_MOST_PICTURES = 24  # of a thing that are tried
 
 
 def forecast(
@@ -46,7 +48,7 @@ def forecast(
 def _pictures(snapshot: StoredSnapshot, view_ids: Sequence[int]) -> list[tuple[StoredView, bytes]]:
     """Leave out a view that has been removed meanwhile, or is damaged, which `check` reports."""
     pictures = []
-    for view_id in view_ids:
+    for view_id in view_ids[:: math.ceil(len(view_ids) / _MOST_PICTURES)]:
         with suppress(CollectionError):
             if thumbnail := snapshot.thumbnail(view_id):
                 pictures.append((snapshot.references([view_id])[0].view, thumbnail))

@@ -23,7 +23,7 @@ from seenit.training.photographs import Thing, photograph
 
 PHOTOGRAPHS = 4  # of each thing. Each number has one pose and light, so that all things sit the same test
 _SEVERAL = 3  # pictures; two are often a front and a back
-_OPTIONS = SearchOptions(quick=True, points=True)
+_OPTIONS = SearchOptions(quick=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from typing import Literal
 
 from seenit.records.results import Box
 
-ConcernKind = Literal["same-picture", "look-alike", "background", "weak", "few-views"]
-"""The first three are of two things, and the others of one."""
+ConcernKind = Literal["same-picture", "look-alike", "weak", "few-views"]
+"""The first two are of two things, and the others of one."""
 
 
 @dataclass(frozen=True)

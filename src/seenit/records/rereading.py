@@ -2,19 +2,19 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from seenit.records.options import check_flags, checked_count
 
 if TYPE_CHECKING:
     from seenit.codes.model import Model
+    from seenit.media.virtual import AnyPath
 
 
 @dataclass(frozen=True)
 class RereadRequest:
     model: "Model | str | os.PathLike[str] | None" = None
-    look_in: tuple[Path, ...] = ()
+    look_in: "tuple[AnyPath, ...]" = ()
     from_thumbnails: bool = False
     jobs: int | None = None
     served: bool = False  # so no path that a client may have sent is opened, and the model stays
@@ -26,7 +26,7 @@ class RereadRequest:
 
         check_flags(from_thumbnails=from_thumbnails)
         jobs = None if jobs is None else checked_count(jobs, "`jobs`")
-        return cls(model, tuple(path.expanduser() for path in paths_in(look_in)), bool(from_thumbnails), jobs)
+        return cls(model, tuple(paths_in(look_in)), bool(from_thumbnails), jobs)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def check(
 def _check_items(database: Database, upkeep: Upkeep) -> CheckReport:
     items, problems, faults = 0, list[str](), dict[SegmentRecord, str | None]()
     with database.read() as connection:
-        connection.create_function("crc32", 1, zlib.crc32, deterministic=True)
+        connection.create_function("crc32", -1, zlib.crc32, deterministic=True)
         for problems_of in (_structure_problems, _item_problems, _track_problems):
             with _noting(problems):
                 problems.extend(problems_of(connection))
@@ -116,7 +116,7 @@ def _track_problems(connection: Connection) -> Iterator[str]:
     query = """
         SELECT DISTINCT recording, name FROM track_samples CROSS JOIN tracks ON tracks.id = track
         CROSS JOIN track_files ON track_files.id = file CROSS JOIN recordings ON recordings.id = recording
-        WHERE crc32(data) != checksum
+        WHERE crc32(ifnull(boxes, x''), crc32(data)) != checksum
     """
     for recording, name in connection.execute(query).fetchall():
         yield damage_text(f"Recording {recording} ({name})", "tracks")

@@ -22,7 +22,8 @@ class FolderLock:
             if held := self._among_threads.acquire(timeout=timeout_s):
                 stack.callback(self._among_threads.release)
                 try:
-                    stack.enter_context(filelock.FileLock(self._path).acquire(timeout_s, poll_interval=0.002))
+                    lock = filelock.FileLock(self._path, thread_local=False)  # a generator may change threads
+                    stack.enter_context(lock.acquire(timeout_s, poll_interval=0.002))
                 except filelock.Timeout:
                     held = False
             yield held

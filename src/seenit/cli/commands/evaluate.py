@@ -1,7 +1,6 @@
 """`seenit eval`."""
 
 from itertools import groupby
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -19,7 +18,6 @@ _MOST_MISTAKES = 20
 _HEADINGS = {
     "same-picture": "The same picture twice",
     "look-alike": "Look-alikes",
-    "background": "A shared background",
     "weak": "Hard to recognise",
     "few-views": "Too few views",
 }
@@ -31,7 +29,7 @@ commands = Commands()
 def evaluate(
     db: Db,
     queries: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Argument(
             metavar="[QUERIES]...", help="CSV lists with `file` and `label` or `uid`, or folders."
         ),

@@ -81,8 +81,10 @@ def backup(
 def reread(
     db: Db,
     look_in: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FOLDER", help="Also look here for files that have moved, or were uploaded."),
+        list[str] | None,
+        typer.Option(
+            metavar="FOLDER", help="A folder or archive with files that have moved, or were uploaded."
+        ),
     ] = None,
     from_thumbnails: Annotated[
         bool,

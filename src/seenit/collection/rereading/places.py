@@ -2,15 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from seenit.codes.copies import decode, difference
+from seenit.codes.copies import difference
 from seenit.codes.local import LocalCodes
 from seenit.collection.rereading.originals import CHANGED, Originals, absence_of
 from seenit.collection.rereading.readings import enlarged
 from seenit.errors import InputError
 from seenit.media.photos import Photo, read_photo, thumbnail
+from seenit.media.thumbnails import decode_thumbnail
 from seenit.media.video import Video
+from seenit.media.virtual import AnyPath
 from seenit.places.describing import Describer
 from seenit.places.storage import Codes
 
@@ -33,7 +34,7 @@ def read_place_thumbnail(stored: Codes, describer: Describer) -> Codes:
     return replace(describer.codes_of(photo), thumbnail=stored.thumbnail)
 
 
-def _photo_in(path: Path, time_s: float | None) -> Photo:
+def _photo_in(path: AnyPath, time_s: float | None) -> Photo:
     if time_s is None:
         return read_photo(path)
     with Video(path, threads=1) as video:
@@ -43,5 +44,5 @@ def _photo_in(path: Path, time_s: float | None) -> Photo:
 def _shows(photo: Photo, stored: bytes) -> bool:
     if (made := thumbnail(photo)) == stored:
         return True
-    new, old = decode(made), decode(stored)  # another version of a codec rounds in another way
+    new, old = decode_thumbnail(made), decode_thumbnail(stored)  # another version of a codec rounds otherwise
     return new is not None and old is not None and difference(new, old, new.shape != old.shape).is_none

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from seenit.codes.model import Model
@@ -14,6 +13,7 @@ from seenit.media import pixels
 from seenit.media.files import UNNAMED
 from seenit.media.photos import MAX_SIDE, Photo, read_photo
 from seenit.media.pictures import Decoded, Reduced
+from seenit.media.virtual import AnyPath
 from seenit.records.items import Picture
 from seenit.records.steps import Steps
 from seenit.video.filmstrips import FilmstripChunk
@@ -31,14 +31,14 @@ class Reading:
     filmstrip: Sequence[FilmstripChunk] = ()
 
 
-def read_still(path: Path, picture: Picture, model: Model) -> Reading:
+def read_still(path: AnyPath, picture: Picture, model: Model) -> Reading:
     """Describe a file as `add` would, with the outline and the detail that it was added with."""
     seen = describe_photo(model, path, picture.outline, picture.detail)
     columns = {"kind": seen.kind, "pages": seen.pages, "corners": seen.corners}
     return Reading(seen.views, columns | _rated(seen.views))
 
 
-def read_video(path: Path, model: Model, threads: int, steps: Steps) -> Generator[Steps, None, Reading]:
+def read_video(path: AnyPath, model: Model, threads: int, steps: Steps) -> Generator[Steps, None, Reading]:
     """Choose and describe a video's keyframes again. The `steps` are repeated as a sign of life."""
     views, cuts, filmstrip = SpooledViews(()), list[float](), list[FilmstripChunk]()
     overlays: Sequence[pixels.Box] = ()

@@ -19,7 +19,6 @@ const PAGE = 20;
 const KINDS = {
   "same-picture": "The same picture twice",
   "look-alike": "Look-alikes",
-  background: "A shared background",
   weak: "Hard to recognise",
   "few-views": "Too few views",
 };
