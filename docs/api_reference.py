@@ -32,7 +32,8 @@ The [commands](cli.md) and the [HTTP API](server.md#the-http-api) have pages of 
 SECTIONS = {
     "Collections": """open BaseCollection Collection Item Picture
         records.keeping:MergeReport records.keeping:Removal records.keeping:Facet suggest_outline
-        media.cutouts:SuggestedOutline AddReport Outcome records.items:Progress
+        media.cutouts:SuggestedOutline preview_list ingest.lists:ListPreview
+        AddReport Outcome records.items:Progress
         records.items:Info records.items:CheckReport RereadReport""",
     "Searching": "records.options:SearchOptions Result Hit to_dataframe compare evaluate Forecast Model",
     "Starting": "warm WarmReport",

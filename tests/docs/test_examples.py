@@ -151,6 +151,10 @@ PAGES = {
     "docs/guide-robot.md": (robot, r'(?s)"place": "2\.jpg".*dune is 0\.\d+ m ahead'),
     "docs/collections.md": (covers, r"3 added.*\nmatch dune"),
     "docs/scans.md": (shop, r"^None"),
+    "docs/python.md": (
+        covers,
+        r"(?s)2 added.*photo\.jpg +match +731 +12\.5.*does not exist.*dune\.jpg match",
+    ),
     "docs/groups.md": (copies, r"^identical [ab]\.jpg 1"),
     "docs/server.md": (covers, r"label='dune'"),
     "docs/live.md": (shop, r"^match match\n(?s:.*)0\.7 \[\('dune'"),
