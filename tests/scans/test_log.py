@@ -86,7 +86,8 @@ def test_a_search_neither_waits_for_the_log_nor_fails_with_it(local, serve, monk
     assert "The disk is full." in caplog.text
 
 
-def test_like_misses_are_grouped_and_assigning_learns_the_object_without_its_desk(local, db):
+def test_like_misses_are_grouped_and_assigning_learns_the_object_without_its_desk(local, db, monkeypatch):
+    monkeypatch.setattr("seenit.scans.grouping._BATCH", 2)  # so that groups span batches
     db.add(jpeg(0), label="Dune")
     db.scans.configure(enabled=True, pictures=True)
     scan(local, on_desk(1), on_desk(2), on_desk(1, 20), on_desk(3), on_desk(0))

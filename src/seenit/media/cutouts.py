@@ -38,10 +38,10 @@ class SuggestedOutline:
     found: bool  # if not, both are the whole photo
 
 
-def cut_out(source: PhotoSource, outline: Sequence[tuple[float, float]]) -> Cutout:
+def cut_out(source: PhotoSource, outline: Sequence[tuple[float, float]], max_side: int = _MAX_SIDE) -> Cutout:
     points = np.array(outline)
     (left, top), (width, height) = points.min(0).tolist(), np.ptp(points, axis=0).tolist()
-    photo = read_photo(source, _MAX_SIDE, (left, top, width, height))
+    photo = read_photo(source, max_side, (left, top, width, height))
     rgb, alpha, corners = photo.rgb, photo.alpha, None
     if cv2.contourArea(points.astype(np.float32)) < 0.999 * width * height:
         inside = (points - photo.region[:2]) * rgb.shape[1] / photo.region[2]
@@ -52,7 +52,7 @@ def cut_out(source: PhotoSource, outline: Sequence[tuple[float, float]]) -> Cuto
             )
         alpha = np.asarray(mask if alpha is None else np.minimum(alpha, mask), np.uint8)
         corners = _corners(inside)
-    return Cutout(rgb if alpha is None else np.dstack([rgb, alpha]), corners, photo.position)
+    return Cutout(rgb if alpha is None else np.asarray(cv2.merge([rgb, alpha])), corners, photo.position)
 
 
 def _corners(points: np.ndarray) -> Points:
@@ -87,12 +87,27 @@ def _foreground(rgb: U8) -> np.ndarray | None:
     height, width = rgb.shape[:2]
     if min(height, width) < MIN_SIDE or rgb.std((0, 1)).max() < 2:  # GrabCut is slow on a blank
         return None
-    labels, models = np.full((height, width), cv2.GC_BGD, np.uint8), np.zeros((2, 1, 65))
-    for share, label in ((_MARGIN, cv2.GC_PR_FGD), (_CORE, cv2.GC_FGD)):
-        x, y = max(1, int(share * width)), max(1, int(share * height))
-        labels[y:-y, x:-x] = label
+    coarse, models = _first_labels(height // 2, width // 2), np.zeros((2, 1, 65))
     cv2.setRNGSeed(0)  # of this thread, for the k-means inside
-    cv2.grabCut(rgb, labels, (0, 0, 0, 0), models[0], models[1], 3, cv2.GC_INIT_WITH_MASK)
+    half = cv2.resize(rgb, coarse.shape[::-1], interpolation=cv2.INTER_AREA)
+    cv2.grabCut(half, coarse, (0, 0, 0, 0), models[0], models[1], 3, cv2.GC_INIT_WITH_MASK)
+    # The colours are learned at half the size. At the whole, only a band round the edge is cut again.
+    inside, square = (
+        (cv2.resize((coarse & 1) * 255, (width, height)) > 127).view(np.uint8),
+        np.ones((7, 7), np.uint8),
+    )
+    band = cv2.morphologyEx(inside, cv2.MORPH_GRADIENT, square)
+    labels = _first_labels(height, width)
+    labels = np.where(labels == cv2.GC_PR_FGD, inside + 2 * band, labels).astype(np.uint8)
+    cv2.grabCut(rgb, labels, (0, 0, 0, 0), models[0], models[1], 1, cv2.GC_EVAL_FREEZE_MODEL)
     mask = cv2.morphologyEx(labels & 1, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return cv2.convexHull(max(contours, key=cv2.contourArea)) if contours else None
+
+
+def _first_labels(height: int, width: int) -> U8:
+    labels = np.full((height, width), cv2.GC_BGD, np.uint8)
+    for share, label in ((_MARGIN, cv2.GC_PR_FGD), (_CORE, cv2.GC_FGD)):
+        x, y = max(1, int(share * width)), max(1, int(share * height))
+        labels[y:-y, x:-x] = label
+    return labels
