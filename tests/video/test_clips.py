@@ -16,7 +16,7 @@ from seenit.client import videos
 from seenit.server.keys import Keys
 from seenit.server.routes import clips as routes
 from seenit.system.folders import DATABASE_FILE
-from seenit.video.clips import leads, searching
+from seenit.video.clips import leads, searching, windows
 from tests.pictures import picture
 from tests.video.clips import POSTER, RATE, pan, with_poster, write
 from tests.video.takes import (
@@ -120,6 +120,14 @@ def test_a_scene_or_a_logo_is_not_the_footage(archive, filmed, frames, is_relate
 
     assert (result.verdict, result.hits) == ("none", ())
     assert [hit.label for hit in result.related] == ["news"] * is_related
+
+
+def test_a_fixed_camera_at_another_time_is_not_asked_about_frame_by_frame(archive, filmed, monkeypatch):
+    asked, ask = [], windows.WindowSearch._ask
+    monkeypatch.setattr(windows.WindowSearch, "_ask", lambda *both: (asked.append(both[1]), ask(*both)))
+
+    assert not archive.search(filmed(with_logo(studio(7, 3))))
+    assert 2 <= len(asked) <= 3  # of six
 
 
 def test_one_cut_places_still_slides(local, filmed, tmp_path):

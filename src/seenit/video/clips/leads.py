@@ -44,8 +44,12 @@ class Lead:
         return reel.between_bars @ np.diag([-1.0 if self.query.mirrored else 1.0, 1, 1])
 
 
-def leads_of(probe: ProbeFrame, query: Query, snapshot: StoredSnapshot, count: int) -> list[Lead]:
-    scores = {each.view_id: each.score for each in candidates_for(query, snapshot, count)}
+def leads_of(
+    probe: ProbeFrame, query: Query, snapshot: StoredSnapshot, count: int, least: float = -np.inf
+) -> list[Lead]:
+    scores = {
+        each.view_id: each.score for each in candidates_for(query, snapshot, count) if each.score > least
+    }
     rows = snapshot.connection.execute(
         f"SELECT item, id, time_s, start_s, end_s FROM views WHERE id {AMONG}", [as_list(scores)]
     )

@@ -40,6 +40,7 @@ _HISTORY_S = 60.0  # how far back a stretch can be followed from where something
 _BLACK = 24  # the brightest that a letterbox gets
 _MARKED = 0.1  # of a plain frame's area
 _BEYOND = 0.05  # of a frame's sides
+_ONE_VIEW = 0.6  # the similarity of two frames between which only people have moved
 _FINER = 1.5  # pixels of the query to one of a filmstrip, so that interpolation blurs little
 
 
@@ -55,6 +56,14 @@ class ProbeFrame:
     @cached_property
     def query(self) -> Query:
         return Query.from_photo(self.photo, self.model, _FEATURES)
+
+    @cached_property
+    def _texture(self) -> F32:
+        return texture_of(shrunk(self.photo.grey))
+
+    def resembles(self, other: "ProbeFrame") -> bool:
+        """Say whether both show one scene from one place."""
+        return register(self._texture, other._texture, np.eye(3), reach=4).similarity >= _ONE_VIEW
 
 
 @dataclass(frozen=True, eq=False)

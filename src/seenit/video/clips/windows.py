@@ -25,6 +25,7 @@ _SAME_SCENE = 0.15  # and from which it is worth a scan
 _PATIENCE = 2  # leads of one frame that come to nothing
 _MOST_FAILURES, _MOST_SCANS = 8, 6  # lines that prove nothing in one window, and scans
 _APART_S, _EXPLAINED_S = 1.2, 1.8  # between the first frames that are asked, and between explained ones
+_NEARLY = 0.95  # the similarity of a trace that proves nothing, but may only lie a little wrong
 _SHAKY = 0.25  # pixels of a filmstrip
 
 
@@ -50,17 +51,35 @@ class WindowSearch:
             self._carry_on(last)
         reel = self._reel
         probes = sorted(reel.probes, key=lambda probe: abs(probe.time_s - (reel.start_s + reel.end_s) / 2))
-        asked: list[float] = []
+        asked: list[ProbeFrame] = []
         for spacing_s in (_APART_S, 0.0):  # one frame mostly explains all, so first a few that lie apart
             for probe in probes:
-                gap_s = min((abs(probe.time_s - each) for each in asked), default=np.inf)
-                if gap_s > (_EXPLAINED_S if self._covering(probe.time_s) else spacing_s):
-                    asked.append(probe.time_s)
+                gap_s = min((abs(probe.time_s - each.time_s) for each in asked), default=np.inf)
+                is_due = gap_s > (_EXPLAINED_S if self._covering(probe.time_s) else spacing_s)
+                if is_due and not self._is_asked_in_vain(probe, asked):
+                    asked.append(probe)
                     self._ask(probe)
         self._pool_votes()
 
     def _covering(self, time_s: float) -> list[Trace]:
         return [each for each in self.proven if each.covers(time_s)]
+
+    def _comes_close(self, time_s: float) -> bool:
+        nearly = (each for each in self.unproven if each.similarity >= _NEARLY)
+        return any(each.covers(time_s) for each in (*self.proven, *nearly))
+
+    def _is_asked_in_vain(self, probe: ProbeFrame, asked: Sequence[ProbeFrame]) -> bool:
+        """Say whether a frame just beside this one has the same view, and so has tried its leads.
+
+        Once a part of the window is proven, the rest may well be cut from the same scene.
+        """
+        near = (each for each in asked if abs(each.time_s - probe.time_s) < _APART_S)
+        return not (self.proven or self._comes_close(probe.time_s)) and any(map(probe.resembles, near))
+
+    def _is_scanned_in_vain(self, lead: Lead) -> bool:
+        """A scan tries every time of a fixed camera, so its other keyframes could only repeat some."""
+        scanned = any(each.probe is lead.probe and each.item_id == lead.item_id for each in self._scans)
+        return scanned and not self._comes_close(lead.probe.time_s)
 
     def _carry_on(self, last: Trace) -> None:
         """A line that has been proven holds for as long as nothing speaks against it."""
@@ -84,13 +103,16 @@ class WindowSearch:
             has_enough = len(self._covering(probe.time_s)) >= self._wanted
             if misses >= _PATIENCE or lead.score < _RIVAL * leads[0].score or has_enough:
                 return
-            if not self._is_known(lead):
+            if self._is_scanned_in_vain(lead):
+                misses += 1
+            elif not self._is_known(lead):
                 misses += not self._try(lead, lead.placed(self._reel, self._snapshot))
 
     def _pool_votes(self) -> None:
         """Try what no frame could place by itself, but several point to."""
         tried: set[Keyframe] = set()
-        for lead in by_agreement([lead for lead in self._leads if not self._covering(lead.probe.time_s)]):
+        open_leads = [lead for lead in self._leads if not self._covering(lead.probe.time_s)]
+        for lead in by_agreement([lead for lead in open_leads if not self._is_scanned_in_vain(lead)]):
             if len(tried) > _PATIENCE:
                 return
             if not (lead.keyframe in tried or self._covering(lead.probe.time_s) or self._is_known(lead)):
@@ -181,8 +203,10 @@ class WindowSearch:
         """Yield the filmstrip wherever the lead's video shows its scene, as far as the limit allows."""
         spans = sorted(
             (each.keyframe.start_s - 1, each.keyframe.end_s + 1)
-            for each in leads_of(lead.probe, lead.query, self._snapshot, _WHOLE_SCENE)
-            if each.item_id == lead.item_id and each.score > _SAME_SCENE * lead.score
+            for each in leads_of(
+                lead.probe, lead.query, self._snapshot, _WHOLE_SCENE, _SAME_SCENE * lead.score
+            )
+            if each.item_id == lead.item_id
         )
         reached_s = -np.inf
         for start_s, end_s in spans:
