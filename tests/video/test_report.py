@@ -49,6 +49,27 @@ def test_the_report_agrees_with_single_searches_and_needs_no_file(db, clip, tmp_
         db.appearances(999)
 
 
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_only_photos_that_may_appear_are_searched_for(local, clip, monkeypatch, mirrored):
+    local.add(clip)
+    local.add([picture(98), picture(97)])
+    (poster,) = local.add(POSTER[:, ::-1] if mirrored else POSTER).ids
+    searched, stored_photo = [], report.stored_photo
+    monkeypatch.setattr(
+        report, "stored_photo", lambda *both: (searched.append(both[0].view.item_id), stored_photo(*both))[1]
+    )
+
+    assert [each.id for each in local.appearances()] == searched == [poster]
+
+
+def test_a_thing_that_fills_the_shortlist_appears(local, tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "_SHORTLIST", 2)
+    local.add(write(tmp_path / "always.mp4", with_poster(pan(1, 12) + pan(2, 12) + pan(3, 12))))
+    local.add(POSTER)
+
+    assert [each.total_s for each in local.appearances()] == [pytest.approx(3, abs=0.1)]
+
+
 def test_the_command_line(local, clip, cli):
     folder = local.database.folder
     local.add(clip, label="news")

@@ -8,6 +8,7 @@ from itertools import groupby
 from seenit.codes.query import Query
 from seenit.errors import InputError, NotFoundError
 from seenit.features.keypoints import Keypoints
+from seenit.index.scoring import candidates_for
 from seenit.index.snapshot import Reference
 from seenit.media.photos import read_photo
 from seenit.records.items import Item, Page
@@ -16,6 +17,7 @@ from seenit.records.results import Hit
 from seenit.store.snapshots import StoredSnapshot
 from seenit.store.sql import integers
 from seenit.store.views import owner
+from seenit.verify.verifier import Verifier
 from seenit.video.appearances import recognise_stored
 from seenit.video.kinds import keyframe_ids, narrowed
 from seenit.video.report_records import Interval, Presence, ReportPage, ReportRequest
@@ -23,6 +25,9 @@ from seenit.video.storage import unfinished_videos
 
 _PAGE_ITEMS, _PAGE_S = 200, 2.0  # a page ends with whichever comes first
 _LEAST_SCORE = 3.0  # a thousand searches add up the chances of a doubtful hit, and no one looks at each
+_VOTERS, _MIRRORED_VOTERS = 500, 250  # the features of a photo that ask whether it may appear at all
+_SHORTLIST, _TRIES = 30, 4  # keyframes; the last of a full shortlist shows what chance scores
+_STANDS_OUT, _MIRRORED_STANDS_OUT = 1.6, 2.5  # times that
 _EVERY_HIT = SearchOptions(top=10**6)
 
 
@@ -80,10 +85,9 @@ def _presences_of(thing: Item, keyframes: StoredSnapshot) -> Iterator[Presence]:
     views = integers(connection, "SELECT id FROM views WHERE item = ? AND region_x IS NULL", [thing.id])
     hits = [
         hit
-        for view in views.tolist()
-        for hit in recognise_stored(
-            stored_photo(keyframes.references([view])[0], keyframes), keyframes, _EVERY_HIT, Filter()
-        ).hits
+        for reference in (keyframes.references([view])[0] for view in views.tolist())
+        if _may_appear(reference, keyframes)
+        for hit in recognise_stored(stored_photo(reference, keyframes), keyframes, _EVERY_HIT, Filter()).hits
         if hit.verified and hit.score >= _LEAST_SCORE
     ]
     hits.sort(key=lambda hit: (hit.id, hit.start_s))
@@ -93,6 +97,33 @@ def _presences_of(thing: Item, keyframes: StoredSnapshot) -> Iterator[Presence]:
         complete = all(owner(connection, view) != video for view in unfinished_videos(connection) if view)
         about = thing.id, thing.uid, thing.label, thing.source, video, some[0].label, some[0].source
         yield Presence(*about, total_s, intervals, complete)
+
+
+def _may_appear(reference: Reference, keyframes: StoredSnapshot) -> bool:
+    """Most photos are in no video, which their best features show at a fraction of a search's cost.
+
+    A hit's score is at most its evidence, and that needs no pixels.
+    """
+    query = Query.from_codes(reference.codes, keyframes.model.vocabulary)
+    # What is in view for long fills the whole shortlist, so the first is tried even if it does not stand out.
+    if _is_placed(query, _leads(query.best(_VOTERS), keyframes, _STANDS_OUT, 1), keyframes):
+        return True
+    mirrored = query.best(_MIRRORED_VOTERS).in_mirror(keyframes.model)
+    return _is_placed(mirrored, _leads(mirrored, keyframes, _MIRRORED_STANDS_OUT, 0), keyframes)
+
+
+def _leads(query: Query, keyframes: StoredSnapshot, stands_out: float, least: int) -> list[int]:
+    candidates = candidates_for(query, keyframes, _SHORTLIST)
+    count = sum(each.score > stands_out * candidates[-1].score for each in candidates[:_TRIES])
+    return [each.view_id for each in candidates[: max(count, least + (len(candidates) < _SHORTLIST))]]
+
+
+def _is_placed(query: Query, leads: list[int], keyframes: StoredSnapshot) -> bool:
+    if not leads:
+        return False
+    verifier = Verifier(query, keyframes.model)
+    placed = (verifier.verify(keyframes.references([lead])[0], closely=False) for lead in leads)
+    return any(match.evidence >= _LEAST_SCORE for matches in placed for match in matches)
 
 
 def stored_photo(reference: Reference, snapshot: StoredSnapshot) -> Query:
