@@ -1,6 +1,7 @@
 """Track files, the options for reading them, and the rows that every format's reader yields."""
 
 import configparser
+import hashlib
 import io
 import math
 import os
@@ -13,12 +14,16 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from seenit.errors import InputError
 from seenit.jit.arrays import F64
+from seenit.media.dataframes import is_dataframe
 from seenit.media.files import source_of, unreadable
+from seenit.media.tables import csv_of, without_sheet
+from seenit.media.virtual import open_file
+from seenit.records.items import upload_name
 from seenit.records.options import check_flags, checked_list, is_several
 from seenit.tracks.records import MAX_MAGNITUDE, FrameSize, Space
 
 DEFAULT_FPS = 25.0
-SUFFIXES = (".csv", ".tsv", ".txt", ".xml", ".gpx")
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".ods", ".parquet", ".xml", ".gpx")
 
 
 class TrackFile(NamedTuple):
@@ -27,7 +32,11 @@ class TrackFile(NamedTuple):
 
     def open(self) -> BinaryIO:
         try:
-            return self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
+            return (
+                open_file(without_sheet(self.content))
+                if isinstance(self.content, Path)
+                else io.BytesIO(self.content)
+            )
         except OSError as error:
             raise unreadable(self.source, error) from error
 
@@ -99,11 +108,16 @@ class Rows(NamedTuple):
 def track_files(files: Files) -> list[TrackFile]:
     """List the files that are meant. A folder stands for the track files below it, or else its videos."""
     found = []
-    alone = isinstance(files, TrackFile) or not is_several(files)
+    alone = isinstance(files, TrackFile) or is_dataframe(files) or not is_several(files)
     given: Iterable[Any] = [files] if alone else files  # type: ignore[assignment]
     for file in given:
         if isinstance(file, TrackFile):
             found.append(file)
+        elif is_dataframe(file):
+            content = csv_of(file)
+            found.append(
+                TrackFile(upload_name(hashlib.sha256(content).hexdigest(), "DataFrame.csv"), content)
+            )
         elif not isinstance(file, str | os.PathLike) or not os.fspath(file) or "\0" in os.fspath(file):
             raise InputError(f"{file!r:.80} is not the path of a track file.")
         else:
@@ -118,7 +132,7 @@ def _below(folder: Path) -> list[Path]:
     paths = [
         path
         for path in sorted(folder.rglob("*"))
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.is_file() and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
     ]
     tables = [path for path in paths if path.suffix.lower() in SUFFIXES]
     if not (paths := tables or [path for path in paths if TrackFile(str(path), path).is_video()]):

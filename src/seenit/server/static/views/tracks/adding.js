@@ -8,7 +8,7 @@ import { count } from "../../lib/format.js";
 import { errorState } from "../../lib/states.js";
 import { upload } from "../../lib/upload.js";
 
-export const TRACK_TYPES = `.csv,.tsv,.txt,.xml,.gpx,${VIDEO_TYPES}`;
+export const TRACK_TYPES = `.csv,.tsv,.txt,.xlsx,.ods,.parquet,.xml,.gpx,${VIDEO_TYPES}`;
 const ASK_EVERY_MS = 500;
 
 /** The form that the server takes: the files of one recording or query, and how to read them. */
