@@ -1,19 +1,17 @@
 """What `reread` is asked, and what it answers. The report's fields are those of `--json` and of HTTP."""
 
-import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from seenit.records.options import check_flags, checked_count
 
 if TYPE_CHECKING:
-    from seenit.codes.model import Model
     from seenit.media.virtual import AnyPath
 
 
 @dataclass(frozen=True)
 class RereadRequest:
-    model: "Model | str | os.PathLike[str] | None" = None
+    model: Any = None  # a `Model`, its path or "shipped"
     look_in: "tuple[AnyPath, ...]" = ()
     from_thumbnails: bool = False
     jobs: int | None = None

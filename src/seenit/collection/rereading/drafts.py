@@ -85,13 +85,15 @@ def take_over(connection: Connection, model: Model) -> None:
         if view is None:
             write_codes(connection, place_picture, Codes(**about))
         else:
-            filmstrip = [FilmstripChunk(**each) for each in about["filmstrip"]]
-            views = (View(**each | {"rating": Rating(**each["rating"])}) for each in parts)
-            replace_views(
-                connection, view, Reading(**about | {"views": views, "filmstrip": filmstrip}), model
-            )
+            about["filmstrip"] = [FilmstripChunk(**each) for each in about["filmstrip"]]
+            about["views"] = map(_view, parts)
+            replace_views(connection, view, Reading(**about), model)
     connection.execute("DELETE FROM drafts")
     connection.execute("DELETE FROM channels WHERE NOT views")
+
+
+def _view(fields: dict[str, Any]) -> View:
+    return View(rating=Rating(**fields.pop("rating")), **fields)
 
 
 def _parts(connection: Connection, draft: int) -> Iterator[dict[str, Any]]:
