@@ -22,7 +22,6 @@ from tests.pictures import picture, write_video
 from tests.server.test_page import choose
 from tests.stores import small, tarred, web_server, workbook, zipped
 
-
 # That also runs all that a folder does with the bytes.
 over_a_url = pytest.mark.parametrize("location", ["url"], indirect=True)
 

@@ -127,6 +127,6 @@ def flatten(premultiplied: U8) -> tuple[U8, U8 | None]:
     if alpha.min() == 255:
         return np.asarray(on_black), None
     cover = cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB)
-    on_white = np.minimum(on_black, cover) + ~cover
+    on_white = np.minimum(on_black, cover) + np.invert(cover)
     black, white = (cv2.meanStdDev(each[::2, ::2].reshape(-1, 1))[1].item() for each in (on_black, on_white))
     return np.asarray(on_black if black > 3 * white else on_white), np.asarray(alpha)

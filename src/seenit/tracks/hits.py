@@ -24,7 +24,7 @@ def hits_of(
         hit.recording, hit.source, hit.objects = name.recording, name.source, {first: name.object}
         hit.start_s, hit.end_s, hit.distance = start_s, end_s, distance
         hit.warped, hit.verified = warped, row < n_verified
-        hit._ranking, hit._row = ranking, row
+        hit._ranking, hit._row = ranking, row  # type: ignore[misc]  # mypy misses the slots of the base
         hits.append(hit)
     for who, _, some in ranking[1:]:
         for hit, name in zip(hits, some, strict=True):

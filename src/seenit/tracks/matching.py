@@ -105,7 +105,8 @@ def match_by_route(probe: Probe, part: Part, count: int, ceiling: float, paced: 
     if len(found) == 1:
         costs, routes, spans, _, n_points = found[0]
         tracks = part.route_tracks[routes][:, None]
-        return Matches(np.sqrt(costs / n_points), *spans.T.copy(), tracks, np.ones(len(costs), bool))
+        starts_s, ends_s = spans.T.copy()
+        return Matches(np.sqrt(costs / n_points), starts_s, ends_s, tracks, np.ones(len(costs), bool))
     costs, rows = _combine(probe, part, found, max(count, COMBINATIONS))
     chosen = [(passes, rows[:, track]) for track, passes in enumerate(found)]
     tracks = np.array([part.route_tracks[passes.routes[row]] for passes, row in chosen]).T
