@@ -58,10 +58,24 @@ def test_a_session_outlasts_a_restart_but_not_a_sign_out_a_new_key_or_its_time(s
 
     assert "Max-Age=0" in ask(url, *ended, "DELETE").headers["set-cookie"]
     assert [ask(url, *each).status_code for each in (ended, kept)] == [401, 200]
-    assert ask(serve(keys=KEYS), *kept).status_code == 200
+    for restarted in (serve(keys=KEYS), serve(keys=KEYS)):
+        assert [ask(restarted, *each).status_code for each in (ended, kept)] == [401, 200]
     assert ask(serve(keys=Keys(KEYS.search, "n" * 16)), *kept).status_code == 401
     monkeypatch.setattr(sessions, "LIFE_S", 0)
     assert ask(url, *sign_in(url, KEYS.manage)[:2]).status_code == 401
+
+
+def test_a_restart_ends_all_sessions_where_sign_outs_cannot_be_kept(local, serve):
+    url = serve(keys=KEYS)
+    ended = sign_in(url, KEYS.manage)[:2]
+    (file := local.database.folder / "server/signed-out").unlink()
+    assert ask(url, *ended, "DELETE").status_code == 204
+    assert ask(serve(keys=KEYS), *ended).status_code == 401
+
+    file.unlink()
+    file.mkdir()  # even root cannot write that
+    session = sign_in(url := serve(keys=KEYS), KEYS.manage)[:2]
+    assert [ask(each, *session).status_code for each in (url, serve(keys=KEYS))] == [200, 401]
 
 
 def enter(page, key):

@@ -9,6 +9,7 @@ from functools import partial
 from typing import ParamSpec, Self, TypeVar, cast
 
 from seenit.collection.base import BaseCollection
+from seenit.collection.local import Collection
 from seenit.ingest.disks import machine_name
 from seenit.records.options import SearchRequest
 from seenit.records.results import Result
@@ -16,6 +17,7 @@ from seenit.scans.records import ScanKind
 from seenit.server.access import Access
 from seenit.server.addresses import ReverseProxy
 from seenit.server.answers import Answered, RunSearch
+from seenit.server.health import Health
 from seenit.server.keys import KeyFile, Keys, Role
 from seenit.server.limits import MAX_WAITING, Admission
 from seenit.server.metrics import Metrics
@@ -55,7 +57,10 @@ class Service:
         self.collection = collection
         self.run_search: RunSearch = run_search or partial(Answered.by, collection.run_search)
         self.settings = settings
-        self.sessions = Sessions(settings.keys) if settings.keys else None
+        database = collection.database if isinstance(collection, Collection) else None
+        folder = database.folder if database and database.exists else None
+        self.sessions = Sessions(settings.keys, folder) if settings.keys else None
+        self.health = Health(database.probe if database else collection.__len__)
         self.access = self.access_of("manage")
         self.machine = machine_name()
         self.admission = Admission(settings.max_waiting)

@@ -107,6 +107,16 @@ class Database:
             finally:
                 self._connect_if_current()
 
+    def probe(self) -> None:
+        """Raise unless the file is still there and can be read. An open connection would go on without it."""
+        self._require_open()
+        with self.explained():
+            if not (os.path.samestat(self.path.stat(), self._file) or self.read_only):  # which follows it
+                raise CollectionError(f"The collection {self.folder} has been replaced: open it again.")
+            with closing(self._connect()) as connection:
+                format_of(connection, self.folder)
+                scalar(connection, "SELECT max(id) FROM items")
+
     def give_back_space(self) -> None:
         """Shrink the file by the pages that deletions have freed."""
         with self._locked() as connection:
@@ -251,6 +261,7 @@ class Database:
                     if not format_of(connection, self.folder):
                         make_tables(connection, self._on_create)
                 sync_folder(self.folder.parent)
+        self._file = self.path.stat()
         return True
 
     def _connect_if_current(self) -> int:

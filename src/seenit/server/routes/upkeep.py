@@ -5,6 +5,7 @@ from functools import partial
 from fastapi import Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from seenit.errors import CollectionError
 from seenit.records.items import CheckReport, Info
 from seenit.records.rereading import RereadRequest
 from seenit.server.footage import attachment
@@ -18,8 +19,10 @@ routes = Routes("upkeep")
 
 
 @routes.search.get("/health", openapi_extra={"security": []})
-async def health() -> dict[str, str]:
-    """Answer once the kernels are warm. It needs no key."""
+async def health(service: Served) -> dict[str, str]:
+    """Answer once the kernels are warm, with status 503 if the database cannot be read. It needs no key."""
+    if not await service.health.is_sound():
+        raise CollectionError("The server cannot read its collection: its log tells the owner why.")
     return {"status": "ok"}
 
 
