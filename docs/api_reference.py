@@ -21,8 +21,8 @@ _INTRODUCTION = """\
 
 `db` is what `seenit.open` returns, for a folder or a server. A name that starts with `seenit.` needs only
 `import seenit`. The others are what those return, or hold the keyword options that a method takes.
-A photo (`PhotoSource`) is a path, bytes, a Pillow image or an array. A `Box` is x, y, width and height in
-pixels, and a `Position` a latitude and longitude. `F32`, `I64`, `U8` and the like
+A photo (`PhotoSource`) is a path, an open file, bytes, a Pillow image or an array. A `Box` is x, y, width and
+height in pixels, and a `Position` a latitude and longitude. `F32`, `I64`, `U8` and the like
 are numpy arrays of that type.
 
 The [commands](cli.md) and the [HTTP API](server.md#the-http-api) have pages of their own.

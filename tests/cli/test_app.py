@@ -29,6 +29,12 @@ def test_help_loads_no_heavy_library():
     assert not imported & {"numpy", "numba", "cv2", "PIL", "fastapi", "httpx", "rich"}
 
 
+def test_help_gives_each_command_a_section_and_a_whole_sentence(cli):
+    listing = cli("--help").out.partition("Commands:")[2]
+    assert all(f"\n    {name.split()[1]} " in listing for name in COMMANDS)
+    assert "Others:" not in listing and "..." not in listing
+
+
 def test_no_command_shows_the_help_and_version_the_version(cli):
     assert "Commands:" in cli().out
     assert cli("--version").out.startswith("seenit 0.")

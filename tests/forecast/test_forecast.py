@@ -62,6 +62,8 @@ def test_each_kind_of_trouble_is_named_once(forecast):
         ("few-views", ["box"]),
     ]
     assert (forecast.things, forecast.flagged) == (9, 8)
+    rows = seenit.to_dataframe(forecast, "pyarrow").to_pylist()
+    assert [(row["kind"], sorted(filter(None, [row["name"], row["other_name"]]))) for row in rows] == named
     alike = concern_of(forecast, "oat")
     assert "cut each picture" in concern_of(forecast, "left").advice and "cut" not in alike.advice
     assert "differ only at the bottom right" in alike.cause

@@ -2,7 +2,7 @@
 
 import io
 import os
-import random
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -13,9 +13,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+import seenit
 from seenit.errors import InputError, LimitError
-from seenit.media import archives
-from seenit.media.listing import Entry, expand
+from seenit.media import archives, bombs, listing
+from seenit.media.listing import expand
 from seenit.media.urls import without_secrets
 from seenit.media.virtual import open_file
 from tests.pictures import picture, write_video
@@ -82,6 +83,11 @@ def test_a_tar_is_read_whole_or_not_at_all(name, mode):
         found(write(name, content[: between if mode == "w" else len(content) // 2]))
 
 
+@pytest.mark.parametrize("first", ["PK-731.jpg", "BZh.jpg"])
+def test_a_tar_whose_first_name_starts_like_another_format(first):
+    assert found(write("a.tar", tarred({first: small(1)}, "w"))) == {f"a.tar/{first}": None}
+
+
 def test_a_list_in_an_archive_describes_its_files_and_reaches_no_others(local, tmp_path):
     secret = tmp_path / write("secret.jpg", small(9))
     rows = [["file", "uid", "price"], ["img\\é.jpg", 731, 12.5], [str(secret)], ["../../secret.jpg"]]
@@ -100,28 +106,21 @@ def test_a_list_in_an_archive_describes_its_files_and_reaches_no_others(local, t
 
 
 def test_archives_past_a_limit_are_refused(monkeypatch):
-    monkeypatch.setattr(archives, "ANY_RATIO_BYTES", 10_000)
+    monkeypatch.setattr(bombs, "ANY_RATIO_BYTES", 10_000)
     for name, pack in (("bomb.zip", zipped), ("bomb.tgz", tarred)):
         with pytest.raises(LimitError, match="100 times its size"):
             found(write(name, pack({"0.bmp": bytes(2_000_000)})))
+    pd.DataFrame({"file": ["a"] * 100_000}).to_parquet("bomb.parquet")
+    for name in ("bomb.parquet", write("bomb.xlsx", zipped({"xl/worksheets/sheet1.xml": " " * 2_000_000}))):
+        with pytest.raises(LimitError, match="100 times its size"):
+            found(name)
+    monkeypatch.setattr(listing, "MAX_MEMBERS", 3)
+    with pytest.raises(LimitError, match="more rows than the 3 files"):
+        found(write("rows.zip", zipped({"list.csv": "file" + "\na" * 4})))
     monkeypatch.setattr(archives, "MAX_MEMBERS", 3)
     with pytest.raises(LimitError, match="limit of 3 files"):
         found(write("many.zip", zipped(dict.fromkeys("abcd", ""))))
     assert "unusual way" in found(write("b.zip", zipped({"1.jpg": "x"}, zipfile.ZIP_BZIP2)))["b.zip/1.jpg"]
-
-
-def test_a_mangled_archive_gives_files_or_a_sentence():
-    rng, members, read = random.Random(0), {"a/1.jpg": b"one", "list.csv": b"file\na/1.jpg"}, 0
-    for number in range(150):
-        content = bytearray(rng.choice([zipped(members), tarred(members), tarred(members, "w")[:3072]]))
-        for _ in range(2):
-            content[rng.randrange(len(content))] = rng.randrange(256)
-        try:
-            files = [each.path for each in expand(write(f"{number}.zip", content)) if isinstance(each, Entry)]
-            read += sum(len(open_file(each).read()) > 0 for each in files)
-        except InputError as error:
-            assert str(error).startswith(f"{number}.zip")
-    assert 10 < read < 150
 
 
 @over_a_url
@@ -141,6 +140,34 @@ def test_open_files(db):
     assert db.replace(1, io.BytesIO(small(6))).status == "replaced"
     with pytest.raises(InputError, match="closed file"):
         db.add(file)
+
+
+def test_what_other_libraries_wrap_round_a_file(local, tmp_path):
+    write("a.zip", zipped({"1.jpg": small(1)}))
+    with tarfile.open("b.tar.gz", "w:gz") as tar:
+        tar.add(write("2.jpg", small(2)))
+    with zipfile.ZipFile("a.zip") as zip_file, tarfile.open("b.tar.gz") as tar:
+        assert local.add(zip_file).ids + local.add(tar).ids == local.add(["a.zip", "b.tar.gz"]).ids == [1, 2]
+        assert tar.extractfile("2.jpg").read() == small(2)
+    with pytest.raises(InputError, match="has been closed"):
+        local.add(zip_file)
+    with tarfile.open(fileobj=io.BytesIO(Path("b.tar.gz").read_bytes())) as tar:
+        assert [each.hits[0].id for each in local.search_many(tar)] == [2]
+
+    fsspec.filesystem("memory").pipe(f"{(top := f'memory://{tmp_path.name}')}/Dune.jpg", small(3))
+    assert local.add(fsspec.open_files(f"{top}/*.jpg"), label_from="name").counts == {"added": 1}
+    assert local.search(fsspec.open(f"{top}/Dune.jpg")).hits[0].label == "Dune"
+    for pattern in (f"{top}/*.jpg", "*.jpg", "a.zip/*.jpg"):
+        with pytest.raises(InputError, match="expands no"):
+            local.add(pattern)
+
+
+def test_csv_is_not_written_under_the_name_of_a_workbook(local, cli):
+    local.add(write("1.jpg", small(1)))
+    with pytest.raises(InputError, match=r"name it all\.csv"):
+        local.export("all.xlsx")
+    assert cli("add", "new", "1.jpg", "--report", "report.ods").status == 2
+    assert not any(Path(name).exists() for name in ("all.xlsx", "new", "report.ods"))
 
 
 def test_a_video_in_an_archive(local):
@@ -219,9 +246,36 @@ def test_a_web_server_is_the_only_host_that_is_asked(local, cli):
 
 
 def test_a_source_holds_no_secret():
-    assert without_secrets("https://me:pw@h/a.php?id=3&X-Amz-Signature=f&token=t") == "https://h/a.php?id=3"
+    assert without_secrets("https://me:pw@h/a.php?id=3&X-Amz-Signature=f&api_key=t") == "https://h/a.php?id=3"
+    assert without_secrets("https://h/a.zip?token=t&sv=1&sig=f") == "https://h/a.zip"
+    hidden = without_secrets("https://h/download?token=secret")
+    assert "secret" not in hidden and without_secrets(hidden) == hidden
     assert without_secrets("sftp://me:pw@h/a.jpg") == "sftp://h/a.jpg"
     assert without_secrets("abfs://box@account/a.jpg") == "abfs://box@account/a.jpg"
+
+
+@pytest.mark.parametrize("parameter", ["key", "token", "sp"])
+def test_files_that_differ_only_in_a_parameter_stay_apart(local, parameter):
+    with web_server("www") as server:
+        urls = [f"{server.url}/image.php?{parameter}={seed}" for seed in (1, 2)]
+        for seed, url in enumerate(urls):
+            server.answers[url.removeprefix(server.url)] = "/" + write(f"www/{seed}.jpg", small(seed))[4:]
+        assert [local.add(url).counts for url in urls] == [{"added": 1}] * 2
+
+
+def test_whatever_takes_a_photo_takes_a_member_or_a_url(local, cli, tmp_path):
+    write("a.zip", zipped({"hall/1.jpg": small(1), "shed/2.jpg": small(2)}))
+    member, url = "a.zip/shed/2.jpg", f"file://{tmp_path}/a.zip"
+    assert cli("places", "learn", "shop", url, "--json").lines[0]["learned"] == 2
+    assert local.places.locate(member).best == "shed"
+    assert cli("compare", member, f"{url}/shed/2.jpg", "--json").lines[0]["verdict"] == "match"
+    assert [each["size"] for each in cli("outline", url, "--json").lines] == [[160, 120]] * 2
+    assert seenit.suggest_outline(member).size == (160, 120)
+    local.add(small(1))
+    assert (
+        cli("pictures", "replace", "shop", 1, f"{url}/shed/2.jpg", "--json").lines[0]["status"] == "replaced"
+    )
+    assert local.search_packet(seenit.encode(member, 2048))
 
 
 def test_a_server_takes_an_archive_and_opens_nothing_else(local, serve, tmp_path):

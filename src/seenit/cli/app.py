@@ -9,15 +9,16 @@ import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from seenit.cli.output import complain
 from seenit.collection.base import CAPABILITIES
 from seenit.errors import SeenitError
 
-# Modules of seenit.cli.commands, in the order of --help, and their commands. Each has its `commands`, and
+# Modules of seenit.cli.commands, and their commands. Each has its `commands`, and
 # imports the library inside its commands only, so that --help is instant.
 COMMAND_MODULES = {
     "add": ["add"],
@@ -40,6 +41,15 @@ COMMAND_MODULES = {
     "warm": ["warm"],
 } | {name: [name] for name in CAPABILITIES}
 
+_HELP_SECTIONS = {
+    "To begin with": "demo add search serve pack",
+    "Items": "list edit merge pictures remove discard restore erase facets preview outline",
+    "Copies and differences": "groups compare align",
+    "Cameras and video": "watch appearances shots footage tracks",
+    "Places and vectors": "landmarks places vectors",
+    "Accuracy": "eval scans train",
+    "Upkeep": "info check backup reread keys warm",
+}
 _READER_LEFT = 141  # as a shell reports a program that SIGPIPE ended
 _HELP = """Visual search on a plain CPU: what is this, where is it, and when does it appear?
 
@@ -52,10 +62,24 @@ _EPILOG = (
 )
 
 
+class _CommandsByTask(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Typer would give one long list, and cut its sentences short."""
+        left, width = dict(self.commands), max(map(len, self.commands))
+        sections = {title: names.split() for title, names in _HELP_SECTIONS.items()} | {"Others": list(left)}
+        with formatter.section("Commands"):
+            for title, names in sections.items():
+                listed = [(name, left.pop(name).get_short_help_str(200)) for name in names if name in left]
+                if listed:
+                    with formatter.section(title):
+                        formatter.write_dl([(name.ljust(width), about) for name, about in listed])
+
+
 def build_app(command: str | None = None) -> typer.Typer:
     """If `command` is one of ours, the modules of the others are left out."""
     app = typer.Typer(
         name="seenit",
+        cls=_CommandsByTask,
         help=_HELP,
         epilog=_EPILOG,
         rich_markup_mode=None,  # Rich's help screens take twice as long to appear

@@ -20,12 +20,10 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from seenit.errors import InputError, LimitError, SeenitError
-from seenit.media.files import printable, source_of, unreadable
+from seenit.media.bombs import MAX_MEMBERS, check_ratio
+from seenit.media.files import missing, printable, source_of, unreadable
 from seenit.media.virtual import AnyPath, FileStore, VirtualPath, cause_of, open_file
 
-MAX_MEMBERS = 1_000_000
-# Photos and videos hardly shrink, but a few blank scans shrink a thousandfold.
-MAX_RATIO, ANY_RATIO_BYTES = 100, 10**9
 _MAX_NAME = 1024
 
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
@@ -52,10 +50,12 @@ class _Archive:
         self.members: dict[str, _Member] = {}
         self.folders: dict[str, dict[str, None]] = {"": {}}
         try:
-            self._allowance = max(ANY_RATIO_BYTES, MAX_RATIO * file.seek(0, os.SEEK_END))
+            self._size = file.seek(0, os.SEEK_END)
             file.seek(0)
-            head = file.read(8)
+            head = file.read(tarfile.BLOCKSIZE)
             file.seek(0)
+            if _starts_tar(head):
+                head = b""  # a plain tar starts with a member's name, which may look like any other mark
             self._list(self._zipped(file) if head.startswith(b"PK") else self._tarred(file, head, version))
         except SeenitError:
             raise
@@ -96,11 +96,7 @@ class _Archive:
     def _check(self, count: int, unpacked: int) -> None:
         if count > MAX_MEMBERS:
             raise LimitError(f"{self._name} holds more than the limit of {MAX_MEMBERS:,} files: split it.")
-        if unpacked > self._allowance:
-            raise LimitError(
-                f"{self._name} would unpack to over {MAX_RATIO} times its size, which photos do not: "
-                "if you trust it, unpack it yourself."
-            )
+        check_ratio(self._name, self._size, unpacked, "unpack it yourself")
 
     def _zipped(self, file: IO[bytes]) -> Iterator[tuple[str, _Member | None]]:
         self._zip = zipfile.ZipFile(file)
@@ -149,6 +145,14 @@ class _Archive:
 
     def _damaged(self, cause: str) -> InputError:
         return InputError(f"{self._name} is damaged, cut off or no zip or tar archive ({cause}).")
+
+
+def _starts_tar(head: bytes) -> bool:
+    try:
+        tarfile.TarInfo.frombuf(head, "utf-8", "replace")  # which tests its checksum
+    except tarfile.HeaderError:
+        return False
+    return True
 
 
 def _key_of(name: str) -> str:
@@ -231,7 +235,7 @@ class ArchiveStore(FileStore):
         if self.is_dir(key):
             raise InputError(f"{self.shown(key)} {'is a folder' if key else 'is an archive'}, not a photo.")
         if (member := self._archive.members.get(key)) is None:
-            raise InputError(f"{self.shown(key)} does not exist.")
+            raise missing(self.shown(key))
         if member.refusal:
             raise InputError(f"{self.shown(key)} {member.refusal}.")
         return member

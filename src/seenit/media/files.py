@@ -84,9 +84,14 @@ def naming(name: str | None) -> Iterator[None]:
         raise type(error)(renamed(str(error), name)) from None
 
 
+def missing(name: object) -> InputError:
+    hint = ", and seenit expands no `*`: name the folder" if "*" in str(name) else ""
+    return InputError(f"{name} does not exist{hint}.")
+
+
 def unreadable(name: object, error: OSError) -> InputError:
     if isinstance(error, FileNotFoundError):
-        return InputError(f"{name} does not exist.")
+        return missing(name)
     if isinstance(error, IsADirectoryError):
         return InputError(f"{name} is a folder, not a file.")
     return InputError(f"{name} cannot be read: {_cause(error)}.")
@@ -113,6 +118,12 @@ def check_replaceable(target: str | os.PathLike[str], mark: bytes) -> None:
                 raise InputError(
                     f"{path} is not an earlier output of this kind, so it is kept: choose another name."
                 )
+
+
+def check_named_as_text(target: str | os.PathLike[str]) -> None:
+    """Refuse to write CSV under a name by which other programs would fail to open it."""
+    if (path := Path(target)).suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".ods", ".numbers", ".parquet"):
+        raise InputError(f"{path} would hold CSV, so name it {path.with_suffix('.csv').name}.")
 
 
 def _cause(error: OSError) -> str:

@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 import stat
+import sys
 import unicodedata
 from contextlib import suppress
 from pathlib import Path, PurePath, PureWindowsPath
@@ -26,7 +27,30 @@ def is_archive_name(name: str) -> bool:
 
 
 def is_file_object(thing: object) -> bool:
-    return hasattr(thing, "read") and not isinstance(thing, str | os.PathLike)
+    """Tell whether it is an open file, or what `zipfile`, `tarfile` or `fsspec.open` wrap round one."""
+    is_read = hasattr(thing, "read") or _is_a(thing, "tarfile", "TarFile") or _opens_later(thing)
+    return is_read and not isinstance(thing, str | os.PathLike)
+
+
+def _is_a(thing: object, module: str, kind: str) -> bool:
+    """Whoever has made one has imported its module, which is slow to do here."""
+    return isinstance(thing, getattr(sys.modules.get(module), kind, ()))
+
+
+def _opens_later(thing: object) -> bool:
+    return _is_a(thing, "fsspec.core", "OpenFile")
+
+
+def _unwrapped(file: Any) -> Any:
+    """Return the open file that a `ZipFile` or a `TarFile` reads, and any other as it is."""
+    if _is_a(file, "zipfile", "ZipFile"):
+        if file.fp is None:
+            raise InputError(f"{file.filename or 'The archive'} has been closed.")
+        return file.fp
+    if _is_a(file, "tarfile", "TarFile"):
+        gzipped = getattr(file.fileobj, "fileobj", None)
+        return gzipped if _path_behind(gzipped) else file.fileobj
+    return file
 
 
 def locate(named: str | os.PathLike[str]) -> AnyPath:
@@ -113,6 +137,7 @@ def locate_open(file: Any, lent: bool = False) -> AnyPath | bytes:
 
     It is read now, unless it is an archive that is `lent` for as long as its members are needed.
     """
+    file = _unwrapped(file)
     if path := _path_behind(file):
         return _entered(path)
     given = getattr(file, "name", None) or getattr(file, "path", None)
@@ -143,12 +168,16 @@ def holds_many(content: bytes) -> bool:
 
 def content_of(file: Any) -> Any:
     """Read an open file from its start, where it can go back there."""
+    file = _unwrapped(file)
     try:
+        if _opens_later(file):
+            with file as opened:
+                return opened.read()
         if _can_seek(file):
             file.seek(0)
         return file.read()
-    except (OSError, ValueError) as error:
-        name = getattr(file, "name", None)
+    except (OSError, ValueError, TypeError) as error:  # a tar that is a stream cannot be read whole
+        name = getattr(file, "name", None) or getattr(file, "path", None)
         raise InputError(f"{name or UNNAMED} cannot be read ({cause_of(error)}).") from error
 
 

@@ -143,7 +143,9 @@ def open_pages(source: PhotoSource) -> Iterator[Pages]:
             pages = _one_page(Decoded(source, UNNAMED, orientation))
         else:
             kind = type(source).__name__
-            raise InputError(f"A photo is a path, bytes, a Pillow image or an array, not {kind}.")
+            raise InputError(
+                f"A photo is a path, an open file, bytes, a Pillow image or an array, not {kind}."
+            )
         yield pages
 
 

@@ -23,7 +23,7 @@ import numpy as np
 from seenit.errors import InputError
 from seenit.jit.arrays import F64
 from seenit.media.dataframes import DATAFRAME, Rows, dataframe_rows, parquet_rows
-from seenit.media.files import unreadable, writing
+from seenit.media.files import check_named_as_text, unreadable, writing
 from seenit.media.headers import Columns, HeaderError, Split, find_header, heading_key, recognised
 from seenit.media.numbers import decimal_marks, readings
 from seenit.media.virtual import VirtualPath, open_file
@@ -316,6 +316,7 @@ def write_table(
 ) -> None:
     """Write CSV in which text stays text: =1+1 is saved as '=1+1, and `open_table` reads it as =1+1."""
     if isinstance(target, str | os.PathLike):
+        check_named_as_text(target)
         with (
             writing(target) as path,
             path.open("w", encoding="utf-8-sig", newline="") as file,

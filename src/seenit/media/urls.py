@@ -1,6 +1,8 @@
 """Files at a URL, read through fsspec. One store reaches one host, which the user has named."""
 
 import functools
+import hashlib
+import mimetypes
 import re
 import time
 import zlib
@@ -10,17 +12,23 @@ from typing import IO, Any
 from urllib.parse import quote, unquote, urlsplit
 
 from seenit.errors import InputError, SeenitError
+from seenit.media.files import missing
+from seenit.media.locating import is_archive_name
 from seenit.media.virtual import FileStore, VirtualPath, cause_of
+from seenit.media.walking import is_photo_name
 
 _PARTS = re.compile(r"([^:]+)://([^/?#]*)/?(.*)", re.DOTALL)
 # What each store calls the things that change with a file. HTTP's ETag is read first, as it is most exact.
 _VERSIONS = ("ETag", "etag", "md5Hash", "generation", "sha", "blob_id")
 _TIMES = ("Last-Modified", "LastModified", "last_modified", "updated", "mtime", "modify", "created")
-_SECRET = re.compile(
-    r"x-(amz|goog)-.*|expires|policy|s[eprstv]|.*(sig|signature|token|secret|password|key_?id|key-pair-id)"
-    r"|(api|access)?[_-]?key|auth",
+_SIGNING = re.compile(
+    r"x-(amz|goog)-.*|expires|policy|.*(sig|signature|secret|password|key_?id|key-pair-id)"
+    r"|(api|access|auth)[_-]?(key|token)|auth",
     re.IGNORECASE,
 )
+_OF_AZURE = re.compile(r"s[eprstv]|spr|sk[a-z]+")  # which sign only beside `sig`
+_DOUBTFUL = re.compile(r"[_-]?key|.*token", re.IGNORECASE)  # these may be secret, or say which file is meant
+_DIGEST = re.compile(r"~[0-9a-f]{16}")
 _WAIT_S = 60
 
 
@@ -32,14 +40,41 @@ def at_url(url: str) -> VirtualPath:
 
 
 def without_secrets(url: str) -> str:
-    """Leave out of a URL its password, and the parameters that sign it."""
+    """Leave out of a URL its password, and the parameters that sign it. Two files never get one name."""
     scheme, host, rest = _split(url)
     is_web = scheme in ("http", "https")
     if is_web or ":" in host.rpartition("@")[0]:  # elsewhere, what stands before @ may name a container
         host = host.rpartition("@")[2]
     path, _, query = rest.partition("?") if is_web else (rest, "", "")
-    kept = "&".join(each for each in query.split("&") if not _SECRET.fullmatch(each.partition("=")[0]))
+    kept = "&".join(_unsigned(query.split("&"), _names_a_file(path)))
     return f"{scheme}://{host}" + f"/{path}" * bool(path or kept) + f"?{kept}" * bool(kept)
+
+
+def _names_a_file(path: str) -> bool:
+    """Tell the path of a picture from that of a script, whose parameters say which picture it sends."""
+    kind = mimetypes.guess_type(path)[0] or ""
+    return (
+        is_photo_name(path)
+        or is_archive_name(path)
+        or kind.startswith(("image/", "video/", "application/pdf"))
+    )
+
+
+def _unsigned(parameters: list[str], names_a_file: bool) -> Iterator[str]:
+    is_azure = any(each.startswith("sig=") for each in parameters)
+    for parameter in parameters:
+        name, _, value = parameter.partition("=")
+        if _SIGNING.fullmatch(name) or (is_azure and _OF_AZURE.fullmatch(name)):
+            continue
+        if not _DOUBTFUL.fullmatch(name) or _DIGEST.fullmatch(value):
+            yield parameter
+        elif not names_a_file:
+            yield f"{name}=~{hashlib.sha256(value.encode(errors='replace')).hexdigest()[:16]}"
+
+
+def _cause_without_secrets(error: BaseException) -> str:
+    """A library may quote the URL that it was given."""
+    return re.sub(r"\w+://\S+", lambda url: without_secrets(url[0]), cause_of(error))
 
 
 def _split(url: str) -> tuple[str, str, str]:
@@ -64,7 +99,9 @@ class UrlStore(FileStore):
             needs = "pip install 'seenit[urls]'" if error.name in ("fsspec", "aiohttp") else cause_of(error)
             raise InputError(f"Reading {scheme}:// needs another package: {needs}.") from error
         except Exception as error:
-            raise InputError(f"{without_secrets(url)} cannot be opened ({cause_of(error)}).") from error
+            raise InputError(
+                f"{without_secrets(url)} cannot be opened ({_cause_without_secrets(error)})."
+            ) from error
 
     def _connect(self, url: str) -> tuple[Any, str]:
         """Return the file system, and what its paths have before a key."""
@@ -103,7 +140,7 @@ class UrlStore(FileStore):
 
     def _is_folder(self, key: str) -> bool:
         if (info := self._info(key)) is None:
-            raise InputError(f"{self.shown(key)} does not exist.")
+            raise missing(self.shown(key))
         return info["type"] == "directory"
 
     def lacks(self, key: str) -> bool:
@@ -150,9 +187,9 @@ class UrlStore(FileStore):
             raise
         except Exception as error:  # each store has errors of its own
             if isinstance(error, FileNotFoundError) and self._means_gone(error):
-                raise InputError(f"{self.shown(key)} does not exist.") from None
+                raise missing(self.shown(key)) from None
             cause: Any = error.__cause__ if isinstance(error, FileNotFoundError) else error
-            said = f"status {cause.status}" if hasattr(cause, "status") else cause_of(cause)
+            said = f"status {cause.status}" if hasattr(cause, "status") else _cause_without_secrets(cause)
             raise InputError(f"{self.shown(key)} cannot be read ({said}).") from None
 
 
@@ -193,6 +230,10 @@ class WebStore(UrlStore):
         keys = (self.key_of(link.replace("/./", "/")) for link in links if not re.search("[?#]", link))
         below = re.compile(re.escape(key) + "[^/:]+/?")
         return list({each for each in keys if each and below.fullmatch(each)})
+
+    def lacks(self, key: str) -> bool:
+        """The host knows no file by a source that has a digest in place of a parameter."""
+        return not _DIGEST.search(key) and super().lacks(key)
 
     def _is_folder(self, key: str) -> bool:
         return "?" not in key and (not key or key.endswith("/"))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from seenit.errors import InputError
+from seenit.records.forecasts import Concern, Forecast
 from seenit.records.items import AddReport, Item
 from seenit.records.merging import METADATA
 from seenit.records.results import Hit, Result
@@ -17,7 +18,7 @@ _LEFT_OUT = {"view", "region_view", "stamp"}  # these mean something only to see
 
 
 def to_dataframe(records: Any, backend: Literal["pandas", "polars", "pyarrow"] = "pandas") -> Any:
-    """Make a table of results, of items or a collection, of what `add` returned, or of any other records.
+    """Make a table of results, of items or a collection, of what `add` or `forecast` returned, and so on.
 
     A result has a row for each hit, or one row if it has none. `query_index` counts the results from 0, and
     `rank` their hits from 1. A position becomes `lat` and `lon`, and each key of the metadata a column such
@@ -33,6 +34,8 @@ def to_dataframe(records: Any, backend: Literal["pandas", "polars", "pyarrow"] =
         raise InputError(f"A DataFrame of {backend} needs that package: pip install {backend}.") from None
     if isinstance(records, AddReport):
         records = records.outcomes
+    elif isinstance(records, Forecast):
+        records = records.concerns
     columns: dict[str, list[Any]] = {}
     for count, row in enumerate(_rows(records if isinstance(records, Iterable) else [records])):
         columns |= {name: [None] * count for name in row if name not in columns}
@@ -60,12 +63,21 @@ def _rows(records: Iterable[Any]) -> Iterator[Row]:
             yield from (start | hit for hit in hits or [{"rank": None} | no_hit])
         elif isinstance(record, Item):
             yield _flat(record, [*_OF_AN_ITEM, "added", "digest", "metadata"], pictures=len(record.pictures))
+        elif isinstance(record, Concern):
+            yield _concern_row(record)
         elif dataclasses.is_dataclass(record):
             yield _flat(record)
         else:
             raise InputError(
                 f"A DataFrame is made of results, items or other records, not of {record!r:.80}."
             )
+
+
+def _concern_row(concern: Concern) -> Row:
+    row: Row = {"kind": concern.kind}
+    for prefix, subject in zip(("", "other_"), (*concern.subjects, None), strict=False):
+        row |= {prefix + name: getattr(subject, name, None) for name in ("id", "name", "page")}
+    return row | _flat(concern, ["severity", "cause", "advice", "differences"])
 
 
 def _flat(record: Any, names: Iterable[str] = (), **more: Any) -> Row:

@@ -25,7 +25,7 @@ from seenit.cli.arguments import (
 from seenit.cli.roots import Root
 from seenit.errors import InputError
 from seenit.media.crops import typed_outline
-from seenit.media.files import check_replaceable
+from seenit.media.files import check_named_as_text, check_replaceable
 from seenit.media.virtual import AnyPath
 from seenit.records.items import AddReport, Outcome, Progress
 from seenit.records.options import numbers
@@ -120,6 +120,7 @@ def add(
 
     header = [field.name for field in dataclasses.fields(Outcome)]
     if report:
+        check_named_as_text(report)
         check_replaceable(report, ",".join(header[:5]).encode())
     sources, folder = paths_in(paths), located_root(root)  # once, since an archive may have to be fetched
     if not prune:
