@@ -44,6 +44,27 @@ def workbook(finish=lambda book: None, **sheets):
     return file.getvalue()
 
 
+def ods_cell(text, value=None, more=""):
+    kind = 'value-type="string"' if value is None else f'value-type="float" office:value="{value}"'
+    return f"<table:table-cell office:{kind} {more}><text:p>{text}</text:p></table:table-cell>"
+
+
+def ods(rows):
+    """Return one sheet, with the empty rows that LibreOffice writes below it."""
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    body += '<table:table-row table:number-rows-repeated="1048000"><table:table-cell/></table:table-row>'
+    spaces = " ".join(
+        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"'
+        for each in ("office", "table", "text")
+    )
+    markup = (
+        f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="A">'
+        f"{body}</table:table></office:spreadsheet></office:body></office:document-content>"
+    )
+    parts = {"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "META-INF/manifest.xml": "<m/>"}
+    return zipped(parts | {"content.xml": markup}, zipfile.ZIP_STORED)
+
+
 @contextlib.contextmanager
 def web_server(folder):
     """Serve a folder on loopback. Its `asked` lists the requests, and `answers` overrules some paths."""

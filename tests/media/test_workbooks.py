@@ -11,7 +11,7 @@ from seenit.errors import InputError, LimitError
 from seenit.media.listing import Entry, expand, read_uploaded_list
 from seenit.tracks.files import TrackFile
 from seenit.tracks.tables import read_table
-from tests.stores import workbook, zipped
+from tests.stores import ods, ods_cell, workbook, zipped
 
 
 def rows_of(content, name="stock.xlsx"):
@@ -44,28 +44,9 @@ def test_cells_of_an_xlsx():
 
 
 def test_cells_of_an_ods():
-    def cell(text, value=None, more=""):
-        kind = (
-            'office:value-type="string"'
-            if value is None
-            else f'office:value-type="float" office:value="{value}"'
-        )
-        return f"<table:table-cell {kind} {more}><text:p>{text}</text:p></table:table-cell>"
-
+    cell = ods_cell
     rows = [cell("file") + cell("uid"), cell("a") + cell("731", 731), "<table:table-cell/>"]
-    rows += [cell("b") + cell("00732", 732, 'table:number-rows-spanned="2"'), cell("c")]
-    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
-    body += '<table:table-row table:number-rows-repeated="1048000"><table:table-cell/></table:table-row>'
-    spaces = " ".join(
-        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"'
-        for each in ("office", "table", "text")
-    )
-    markup = (
-        f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="A">'
-        f"{body}</table:table></office:spreadsheet></office:body></office:document-content>"
-    )
-    parts = {"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "META-INF/manifest.xml": "<m/>"}
-    content = zipped(parts | {"content.xml": markup}, zipfile.ZIP_STORED)
+    content = ods([*rows, cell("b") + cell("00732", 732, 'table:number-rows-spanned="2"'), cell("c")])
     assert rows_of(content, "stock.ods") == [("a", "731", {}), ("b", "00732", {}), ("c", "00732", {})]
 
 

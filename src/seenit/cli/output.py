@@ -172,6 +172,6 @@ def _styled(part: object, err: bool) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
+    if dataclasses.is_dataclass(value) and not isinstance(value, os.PathLike):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return value.tolist() if hasattr(value, "tolist") else os.fspath(value)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import IO, TYPE_CHECKING, Any, BinaryIO, Unpack
 
 from seenit.errors import InputError
-from seenit.media.files import is_url, naming, path_text
+from seenit.media.files import naming, path_text
 from seenit.media.moments import Moment
 from seenit.media.virtual import VirtualPath
 from seenit.records.options import Filter, SearchKeywords, SearchRequest, Where, checked_id
@@ -54,14 +54,13 @@ class BaseSearching(ABC):
         A video as the query gives a hit for each stretch that it shares with a stored video, and calls
         `progress` with the share of it that is done.
         """
-        from seenit.media.given import located
+        from seenit.media.given import located, located_name
 
         request = _checked(
             SearchRequest(box=box, filter=Filter.of(where, near, radius, text), **options), budget
         )
-        found = located(photo)
-        is_plain = isinstance(photo, str) and not (is_url(photo) or isinstance(found, VirtualPath))
-        return self._search(request, budget, progress, photo if is_plain else found)  # named as it was given
+        found = located_name(photo) if isinstance(photo, str) else located(photo)
+        return self._search(request, budget, progress, found)
 
     def search_many(
         self,

@@ -15,6 +15,7 @@ from seenit.errors import InputError
 from seenit.features.geometry import corners_of, for_opencv
 from seenit.jit.arrays import U8
 from seenit.media.files import check_replaceable, printable, writing
+from seenit.media.given import located_name
 from seenit.media.photos import Photo, PhotoSource, read_photo
 from seenit.records.results import Hit, Result
 from seenit.search.comparing import compare, homography_of
@@ -107,6 +108,7 @@ def overlay(first: PhotoSource, second: PhotoSource, result: Result | None = Non
 
     Raises `InputError` if they have nothing in common.
     """
+    first, second = located_name(first), located_name(second)
     result = compare(first, second) if result is None else result
     if (hit := next((each for each in (*result.hits, *result.related) if each.outline), None)) is None:
         raise InputError("The two pictures have nothing in common, so they cannot be aligned.")

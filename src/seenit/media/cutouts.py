@@ -10,6 +10,7 @@ from seenit.errors import InputError
 from seenit.jit.arrays import U8
 from seenit.media.crops import Points
 from seenit.media.formats import MIN_SIDE
+from seenit.media.given import located_name
 from seenit.media.photos import PhotoSource, read_photo
 
 _MAX_SIDE = 8192  # of a cut-out: a larger one is reduced
@@ -68,7 +69,7 @@ def suggest_outline(photo: PhotoSource) -> SuggestedOutline:
 
     GrabCut separates the colours of the photo's middle from those along its edges.
     """
-    opened = read_photo(photo, _GUESS_SIDE)
+    opened = read_photo(located_name(photo), _GUESS_SIDE)
     rgb, (width, height) = opened.rgb, opened.size
     hull = _foreground(rgb)
     if hull is not None and cv2.contourArea(hull) >= _LEAST_SHARE * rgb.shape[0] * rgb.shape[1]:

@@ -12,12 +12,14 @@ from pathlib import PureWindowsPath
 from typing import Any, BinaryIO
 
 from seenit.errors import InputError
+from seenit.media.bombs import check_ratio
 from seenit.media.cells import column_texts
 from seenit.media.formats import starts_picture
 from seenit.media.virtual import HeldFile, VirtualPath, cause_of
 
 DATAFRAME = "The DataFrame"  # in messages
 _BATCH_ROWS = 256  # which may hold pictures
+_CELL_BYTES = 8  # at least, once it is read. A run of equal cells is stored as one
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -70,10 +72,16 @@ def parquet_rows(file: BinaryIO, name: str) -> tuple[list[str], Rows]:
             raise damaged(error) from error
 
     try:
-        reader = parquet.ParquetFile(file)
+        size, reader = file.seek(0, io.SEEK_END), parquet.ParquetFile(file)
+        about = reader.metadata
+        groups = [about.row_group(each) for each in range(about.num_row_groups)]
+        unpacked = sum(
+            each.total_byte_size + _CELL_BYTES * each.num_rows * each.num_columns for each in groups
+        )
         headings = [each for each in reader.schema_arrow.names if not each.startswith("__index_level_")]
     except (ArrowException, OSError, ValueError) as error:
         raise damaged(error) from error
+    check_ratio(name, size, unpacked, "save it as CSV")
     return headings, rows()
 
 

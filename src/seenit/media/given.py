@@ -4,11 +4,13 @@ import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from seenit.errors import InputError
 from seenit.media.animations import is_animation
 from seenit.media.dataframes import is_dataframe
+from seenit.media.files import is_url
 from seenit.media.formats import starts_picture, starts_video
 from seenit.media.locating import holds_many, is_file_object, locate, locate_open
 from seenit.media.virtual import AnyPath, VirtualPath
@@ -46,6 +48,15 @@ def located(source: Any, lent: bool = False) -> Any:
     if isinstance(source, bytes) and holds_many(head := source[:_HEAD_BYTES]) and not starts_picture(head):
         source = io.BytesIO(source)
     return locate_open(source, lent) if is_file_object(source) else source
+
+
+def located_name(photo: Any) -> Any:
+    """Turn a URL, or a path into an archive, into what can be read. Anything else stays as it was given."""
+    if isinstance(photo, str | Path) and (
+        isinstance(found := locate(photo), VirtualPath) or is_url(str(photo))
+    ):
+        return found
+    return photo
 
 
 def located_root(root: object) -> AnyPath | None:

@@ -13,8 +13,9 @@ from itertools import compress, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TextIO
 
-from seenit.errors import InputError
+from seenit.errors import InputError, LimitError
 from seenit.media.animations import is_animation
+from seenit.media.bombs import MAX_MEMBERS
 from seenit.media.crops import Points, crop_cells, read_crop
 from seenit.media.dataframes import DATAFRAME, PictureCell, is_dataframe
 from seenit.media.files import printable
@@ -141,7 +142,11 @@ def _with_own_list(
         if any(_depth(each) < _depth(table) for each in lists):
             break
         with suppress(HeaderError):
-            lists[table] = list(_entries_at(table, uid_column, None))
+            lists[table] = list(islice(_entries_at(table, uid_column, None), MAX_MEMBERS + 1))
+        if len(lists.get(table, ())) > MAX_MEMBERS:
+            raise LimitError(
+                f"{table} has more rows than the {MAX_MEMBERS:,} files that an archive may hold."
+            )
     if len(lists) > 1:
         first, second = (each.name for each in islice(lists, 2))
         raise InputError(

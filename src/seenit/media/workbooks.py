@@ -1,7 +1,7 @@
 """The sheets of .xlsx, .xls, .xlsb and .ods files, as text.
 
 calamine holds a sheet as a full grid, so one cell far from the rest can take gigabytes, and it ends the
-process if it cannot have them. It therefore runs in a worker, with a limit.
+process if it cannot have them. It therefore runs in a worker, with limits on memory and time.
 """
 
 import io
@@ -13,8 +13,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from seenit.errors import InputError, LimitError, RemoteError
+from seenit.media.bombs import check_ratio
 
 _MAX_MEMORY_BYTES = 2 * 2**30
+_CPU_S, _CPU_S_A_MEGABYTE = 5, 20  # for a workbook that misstates the sizes of its parts
 _SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods))#([^/\\]+)", re.IGNORECASE | re.DOTALL)
 
 
@@ -38,9 +40,10 @@ def starts_workbook(head: bytes) -> bool:
 def read_sheets(content: bytes, name: str) -> list[Sheet]:
     from seenit.system.processes import Worker
 
+    check_ratio(name, len(content), _unpacked_size(content), "save its list as CSV")
     worker = Worker(__name__)
     try:
-        answer = json.loads(worker.ask([content])[0])
+        answer = worker.ask([content])[0]
     except RemoteError:
         raise LimitError(
             f"{name} is too large a workbook, or has a cell far from the rest: save its list as CSV."
@@ -48,9 +51,21 @@ def read_sheets(content: bytes, name: str) -> list[Sheet]:
     finally:
         worker.process.kill()
         worker.close()
-    if isinstance(answer, str):
-        raise InputError(f"{name} {answer}.")
-    return [Sheet(*each) for each in answer]
+    return sheets_in(answer, name)
+
+
+def sheets_in(answer: bytes, name: str) -> list[Sheet]:
+    if isinstance(said := json.loads(answer), str):
+        raise InputError(f"{name} {said}.")
+    return [Sheet(*each) for each in said]
+
+
+def _unpacked_size(content: bytes) -> int:
+    import zipfile
+
+    with suppress(Exception), zipfile.ZipFile(io.BytesIO(content)) as book:  # the worker names any damage
+        return sum(part.file_size for part in book.infolist())
+    return 0
 
 
 def _sheets(content: bytes) -> Iterator[list[Any]]:
@@ -64,7 +79,8 @@ def _sheets(content: bytes) -> Iterator[list[Any]]:
     for about in book.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
-        sheet, marks = book.get_sheet_by_name(about.name), all_marks.get(about.name, SheetMarks())
+        marks = all_marks.get(about.name, SheetMarks())
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=marks.merged is None)
         grid: list[list[Any]] = sheet.to_python(skip_empty_area=False)  # errors, such as #N/A, are empty
         for (row, column), shown in marks.shown.items():
             with suppress(IndexError):
@@ -79,7 +95,11 @@ def _sheets(content: bytes) -> Iterator[list[Any]]:
         yield [about.name, about.visible == SheetVisibleEnum.Visible, rows, marks.uncalculated]
 
 
-def _answer(content: bytes) -> Any:
+def answer_to(content: bytes) -> bytes:
+    return json.dumps(_sheets_or_fault(content)).encode()
+
+
+def _sheets_or_fault(content: bytes) -> Any:
     """Return the sheets, or what is wrong with the file."""
     from python_calamine import PasswordError
 
@@ -95,15 +115,20 @@ def _answer(content: bytes) -> Any:
         return f"is damaged, or no workbook that seenit reads ({cause_of(error)}): save it as .xlsx or CSV"
 
 
+def _answer_within_limits(content: bytes) -> bytes:
+    cpu_s = _CPU_S + len(content) * _CPU_S_A_MEGABYTE // 10**6
+    for name, most in {"RLIMIT_CORE": 0, "RLIMIT_AS": _MAX_MEMORY_BYTES, "RLIMIT_CPU": cpu_s}.items():
+        with suppress(ImportError, ValueError):  # Windows has no such limits, and macOS may refuse one
+            import resource
+
+            resource.setrlimit(getattr(resource, name), (most, most))
+    return answer_to(content)
+
+
 if __name__ == "__main__":
     import os
 
     from seenit.system.processes import serve
 
-    with suppress(ImportError, ValueError):  # Windows has no such limit, and macOS may refuse it
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the parent says what went wrong
-    serve(lambda jobs: ([json.dumps(_answer(content)).encode()] for (content,) in jobs))
+    serve(lambda jobs: ([_answer_within_limits(content)] for (content,) in jobs))

@@ -93,9 +93,11 @@ class BasePlaces(ABC):
 
     def locate_group(self, photos: Iterable["PhotoSource"], **options: Any) -> Location:
         """Give one answer for several photos of one place."""
+        from seenit.media.given import located_name
+
         if not is_several(photos):
             raise InputError("A group is a list of photos: for one photo, use `locate`.")
-        photos = builtins.list(photos)
+        photos = builtins.list(map(located_name, photos))
         names = [os.fspath(photo) for photo in photos if isinstance(photo, str | os.PathLike)]
         return replace(self.run_locate(photos, LocateOptions(**options)), query=", ".join(names) or None)
 

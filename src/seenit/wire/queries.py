@@ -13,6 +13,7 @@ from seenit.codes.selection import choose, merits_of
 from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError, LimitError
 from seenit.jit.arrays import U8
+from seenit.media.given import located_name
 from seenit.media.photos import Box, PhotoSource, read_photo
 from seenit.records.options import checked_budget
 from seenit.wire.bits import BitReader, BitWriter, bit_length
@@ -46,8 +47,8 @@ def encode(
     features only, which are worth more than a signature at every size, unless `signature` names a REVV
     level, from 1 (about 460 bytes) to 3 (about 120), to go in first.
     """
-    model = model or Model.shipped()
-    return encode_query(Query.from_photo(read_photo(photo, box=box), model), model, budget, signature)
+    model, opened = model or Model.shipped(), read_photo(located_name(photo), box=box)
+    return encode_query(Query.from_photo(opened, model), model, budget, signature)
 
 
 def encode_query(query: Query, model: Model, budget: int, level: int | None = None) -> bytes:

@@ -1,6 +1,5 @@
 """`seenit outline`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,7 +17,7 @@ commands = Commands()
     "outline", "on-desk.jpg", "photos/ --csv > cuts.csv", "seenit add shop cuts.csv --label-from name"
 )
 def outline(
-    paths: Annotated[list[Path], typer.Argument(metavar="PHOTO", help="Photos, folders or lists.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PHOTO", help="Photos, folders or lists.")],
     as_csv: Annotated[bool, typer.Option("--csv", help="Print a list that `seenit add` reads.")] = False,
     as_json: Json = False,
 ) -> None:

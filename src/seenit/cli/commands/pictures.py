@@ -1,6 +1,5 @@
 """`seenit pictures`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -54,7 +53,7 @@ def move(
 def replace(
     db: Db,
     target: OneItem,
-    photo: Annotated[Path, typer.Argument(metavar="PHOTO", help="The new picture's file.")],
+    photo: Annotated[str, typer.Argument(metavar="PHOTO", help="The new picture's file.")],
     picture: Annotated[
         str | None,
         typer.Option(

@@ -35,7 +35,7 @@ commands = Commands("places", "Learn scenes, rooms and routes, and ask where you
 def learn(
     db: Db,
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH", help="Folders named by place, CSV lists, or videos.")
+        list[str], typer.Argument(metavar="PATH", help="Folders named by place, CSV lists, or videos.")
     ],
     place: Annotated[str | None, typer.Option(metavar="NAME", help="The place that they all show.")] = None,
     route: Annotated[
@@ -202,7 +202,7 @@ def remove(
 def evaluate(
     db: Db,
     queries: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(metavar="QUERIES", help="CSV lists with labels, or folders named by place."),
     ],
     sequence: InSequence = False,

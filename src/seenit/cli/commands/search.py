@@ -111,8 +111,8 @@ def search(
     "compare", "cover.jpg photo.jpg --draw points.png", "proof.png final.png --differences changes.html"
 )
 def compare(
-    first: Annotated[Path, typer.Argument(metavar="A", help="A picture.")],
-    second: Annotated[Path, typer.Argument(metavar="B", help="A photo that may show it.")],
+    first: Annotated[str, typer.Argument(metavar="A", help="A picture.")],
+    second: Annotated[str, typer.Argument(metavar="B", help="A photo that may show it.")],
     draw: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Draw the matched points in a .png or .jpg.")
     ] = None,
@@ -125,6 +125,9 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Tell whether two photos show the same thing, with no collection."""
+    from seenit.media.given import located_name
+
+    first, second = located_name(first), located_name(second)
     result = seenit.compare(first, second)
     if as_json:
         output.print_json(result)

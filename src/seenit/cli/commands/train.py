@@ -23,7 +23,7 @@ commands = Commands()
 )
 def train(
     paths: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(metavar="PATH", help="Photos or, for a preset, videos; folders; CSV lists."),
     ],
     target: Annotated[
@@ -89,7 +89,7 @@ def train(
     output.print_outcome(about, as_json, said)
 
 
-def _readable(paths: list[Path], videos: bool) -> Iterator[AnyPath]:
+def _readable(paths: list[str], videos: bool) -> Iterator[AnyPath]:
     from seenit.media.listing import Skipped, expand, is_video
     from seenit.media.photos import read_photo
     from seenit.media.video import Video
