@@ -1,149 +1,217 @@
 """The files and collections that `benchmarks.interfaces` times. Each is made once, and kept in a folder."""
 
-import itertools
-import random
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+import shutil
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
-import av
 import numpy as np
 import pillow_heif
 from PIL import Image, ImageOps
 
 import seenit
-from benchmarks.common import distractors, photo_set
+from benchmarks.archive_inputs import book, mosaic, phone_photo, turned_detail
+from benchmarks.clip_inputs import frames_of, write_video
+from benchmarks.common import PHOTO_SETS, distractors, photo_set
 from benchmarks.footage import BOOK
-from seenit.codes.views import describe
 from seenit.media.photos import read_photo
-from seenit.media.video import Video
-from seenit.records.items import Upload
-from seenit.store.uploads import Described
+from seenit.media.tables import write_table
+from seenit.records.options import SearchRequest
 
-MANY = 10_000  # tiny files, and single changes: half of them adds, half removes
-CLIP_FRAMES = 90
-_HUGE_SIDE = 8064  # pixels, as a 48-megapixel phone writes
-_TINY_SIDE = 32
-_STAYING = 200  # of the items that come and go, in the collection at one time
+TIMES = {"usual": 1, "tenfold": 10}
+DETAIL = 400  # pixels
+_CROSSING = "video/crossing/clip.avi"
+_STORED_S, _CLIP_S, _WATCHED_S = 5.0, 3.0, 1.5
+_PIXELS = 1.2e6
 
 
-@dataclass(frozen=True)
 class Inputs:
-    photos: dict[str, Path]  # one photo of a building in several forms, by their names in the table
-    position: tuple[float, float]  # where it was taken
-    tiny: Path
-    fewer_tiny: Path
-    clips: dict[str, Path]
-    cover: Path  # of the book in the clips
-    tracks: dict[str, Path]
-    vectors: dict[str, Path]
-    vector_queries: Path
-    usual: Path  # a collection that uses every feature
-    worn: Path  # the same after many single changes, and with the larger file of tracks
+    """Everything is `times` its usual size."""
 
+    def __init__(self, data: Path, cache: Path, times: int) -> None:
+        self.times, self._data, self._folder = times, data, cache / f"times-{times}"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._building = photo_set(data, "stockholm", "queries")[0]
+        self.position = self._building.position
+        self.cover = min((data / BOOK).with_name("refs").rglob("*.jpg"))
+        self.megapixels = f"{_PIXELS * times / 1e6:g} MP"
+        self.stored_s, self.clip_s, self.watched_s = (times * s for s in (_STORED_S, _CLIP_S, _WATCHED_S))
+        self.n_files, self.n_queries, self.n_pages = 10 * times, 5 * times, 2 * times
+        self.n_scans, self.n_tracks, self.n_vectors = round(11.8 * times), 750 * times, 20_000 * times
 
-def inputs_in(cache: Path, data: Path) -> Inputs:
-    def made(name: str, write: Callable[[Path], object]) -> Path:
-        if not (path := cache / name).exists():
-            write(draft := cache / f"draft-{name}")
+    def _made(self, name: str, write: Callable[[Path], object]) -> Path:
+        if not (path := self._folder / name).exists():
+            write(draft := self._folder / f"draft-{name}")
             draft.rename(path)
         return path
 
-    cache.mkdir(parents=True, exist_ok=True)
-    query, vehicles = photo_set(data, "stockholm", "queries")[0], data / "tracks" / "vehicles.csv"
-    cover = min((data / BOOK).with_name("refs").rglob("*.jpg"))
-    traffic = made("traffic.csv", partial(_write_tenfold, vehicles))
-    return Inputs(
-        photos={
-            "small JPEG": query.path,
-            "48 MP JPEG": made("huge.jpg", lambda path: _enlarged(query.path).save(path, quality=92)),
-            "48 MP HEIC": made("huge.heic", partial(_write_heic, query.path)),
-        },
-        position=query.position,
-        tiny=made("tiny", partial(_write_tiny, data, MANY)),
-        fewer_tiny=made("fewer-tiny", partial(_write_tiny, data, MANY // 10)),
-        clips={
-            "3 s at 360p": made("small.mp4", partial(_write_clip, data / BOOK, (640, 360))),
-            "3 s at 4K": made("4k.mp4", partial(_write_clip, data / BOOK, (3840, 2160))),
-        },
-        cover=cover,
-        tracks={"750 tracks": vehicles, "7,500 tracks": traffic},
-        vectors={
-            f"{rows:,} × 128": made(f"{rows}.npy", partial(_write_vectors, rows))
-            for rows in (20_000, 200_000)
-        },
-        vector_queries=made("queries.npy", partial(_write_vectors, 100)),
-        usual=made("usual", partial(_fill, data, cover, vehicles)),
-        worn=made("worn", lambda path: (_fill(data, cover, traffic, path), _wear(data, path))),
-    )
+    def _photo(self, name: str, source: Path) -> Path:
+        return self._made(name, lambda path: self._enlarged(source).save(path, quality=92))
 
+    def _enlarged(self, photo: Path) -> Image.Image:
+        """Add sensor noise, which gives the file a real one's weight."""
+        small = Image.fromarray(read_photo(photo, 8000).rgb)
+        pixels = np.asarray(ImageOps.scale(small, (_PIXELS * self.times / small.width / small.height) ** 0.5))
+        noise = np.random.default_rng(0).integers(0, 12, (*pixels.shape[:2], 1), np.uint8)
+        return Image.fromarray(np.minimum(pixels, 243) + noise)
 
-def _enlarged(photo: Path) -> Image.Image:
-    """Add sensor noise, which gives the file a real one's weight."""
-    small = Image.fromarray(read_photo(photo, _HUGE_SIDE).rgb)
-    pixels = np.asarray(ImageOps.contain(small, (_HUGE_SIDE, _HUGE_SIDE)))
-    noise = np.random.default_rng(0).integers(0, 12, (*pixels.shape[:2], 1), np.uint8)
-    return Image.fromarray(np.minimum(pixels, 243) + noise)
+    @property
+    def photo(self) -> Path:
+        """Of a building that the collection has."""
+        return self._photo("photo.jpg", self._building.path)
 
+    @property
+    def unknown(self) -> Path:
+        return self._photo("unknown.jpg", self._training[0])
 
-def _write_heic(photo: Path, path: Path) -> None:
-    """Write tiles of 512 pixels, as phones do."""
-    picture = pillow_heif.from_pillow(_enlarged(photo))
-    picture.save(path, quality=45, tile_size=512, enc_params={"preset": "ultrafast"})
+    @property
+    def heic(self) -> Path:
+        """In tiles of 512 pixels, as phones write it."""
+        settings = {"quality": 45, "tile_size": 512, "enc_params": {"preset": "ultrafast"}}
+        return self._made(
+            "photo.heic", lambda path: pillow_heif.from_pillow(Image.open(self.photo)).save(path, **settings)
+        )
 
+    @property
+    def edited(self) -> Path:
+        """The photo, with a patch of another pasted on it."""
 
-def _write_tiny(data: Path, count: int, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    photos, rng = distractors(data), np.random.default_rng(0)
-    for photo in photos:
-        picture = Image.fromarray(read_photo(photo.path, 160).rgb).resize((128, 128))
-        for number in range(count // len(photos)):
-            x, y = rng.integers(128 - _TINY_SIDE, size=2)
-            picture.crop((x, y, x + _TINY_SIDE, y + _TINY_SIDE)).save(
-                folder / f"{photo.path.stem}-{number}.jpg"
+        def write(path: Path) -> None:
+            picture = Image.open(self.photo)
+            width, height = picture.size
+            picture.paste(
+                Image.open(self._training[0]).resize((width // 6, height // 6)), (width // 2, height // 2)
             )
+            picture.save(path, quality=92)
+
+        return self._made("pasted.jpg", write)
+
+    @cached_property
+    def _training(self) -> list[Path]:
+        return sorted((self._data / "training").glob("*.jpg"))
+
+    @property
+    def folder(self) -> Path:
+        return self._made("photos", lambda path: _copy(self._training[1 : 1 + self.n_files], path))
+
+    @property
+    def archive(self) -> Path:
+        return self._made(
+            "photos.zip", lambda path: shutil.make_archive(path.with_suffix(""), "zip", self.folder)
+        )
+
+    @property
+    def queries(self) -> Path:
+        photos = [each.path for each in photo_set(self._data, "stockholm", "queries")[: self.n_queries]]
+        return self._made("queries", lambda path: _copy(photos, path))
+
+    @property
+    def document(self) -> Path:
+        return self._made("book.pdf", lambda path: path.write_bytes(book(range(self.n_pages))))
+
+    @property
+    def page_photo(self) -> Path:
+        return self._made("page.jpg", lambda path: path.write_bytes(phone_photo(1, "page", self._training)))
+
+    @property
+    def large(self) -> Path:
+        """A mosaic of photos, which has detail everywhere."""
+        tiles = self._training[200 : 200 + 4 * self.times]
+        return self._made(
+            "large.jpg", lambda path: mosaic(tiles, 2 if self.times == 1 else 8, 548).save(path)
+        )
+
+    @property
+    def detail(self) -> Path:
+        rng = np.random.default_rng(0)
+        return self._made(
+            "detail.jpg", lambda path: path.write_bytes(turned_detail(Image.open(self.large), DETAIL, rng)[0])
+        )
+
+    def _footage(self, name: str, source: str, start_s: float, seconds: float) -> Path:
+        return self._made(
+            name, lambda path: write_video(path, *frames_of(self._data / source, start_s, seconds)[:2])
+        )
+
+    @property
+    def video(self) -> Path:
+        """People before a fixed camera."""
+        return self._footage("crossing.mp4", _CROSSING, 0, self.stored_s)
+
+    @property
+    def clip(self) -> Path:
+        return self._footage("clip.mp4", _CROSSING, 1, self.clip_s)
+
+    @property
+    def absent_clip(self) -> Path:
+        """The stored video's scene at another time, which is the hardest kind to refuse."""
+        return self._footage("absent.mp4", _CROSSING, 50, self.clip_s)
+
+    @property
+    def watched(self) -> Path:
+        """A hand-held view of the cover."""
+        return self._footage("book.mp4", BOOK, 0, self.watched_s)
+
+    def tracks(self, down: int = 0) -> Path:
+        """Moved `down` by some pixels, they are no copy of the stored ones, which adding would replace."""
+
+        def write(path: Path) -> None:
+            rows = np.loadtxt(self._data / "tracks" / "vehicles.csv", delimiter=",", skiprows=1)
+            rows[:, 3] += down
+            shift = np.array([rows[:, 0].max() + 1, 0, 1, 1])  # of id, frame, x and y
+            copies = np.concatenate([rows + number * shift for number in range(self.times)])
+            np.savetxt(path, copies, "%d", ",", header="id,frame,x,y", comments="")
+
+        return self._made(f"tracks-{down}.csv", write)
+
+    def vectors(self, rows: int) -> Path:
+        rng = np.random.default_rng(rows)
+        return self._made(
+            f"{rows}.npy", lambda path: np.save(path, rng.standard_normal((rows, 128), np.float32))
+        )
+
+    def _share(self, photos: Sequence) -> Sequence:
+        return photos[: round(len(photos) * self.times / 10)]
+
+    def _list(self, name: str, photo_sets: Sequence[str], others: Sequence = ()) -> Path:
+        photos = [each for name in photo_sets for each in self._share(photo_set(self._data, name, "refs"))]
+        rows = [
+            [each.path, f"{each.photo_set}-{each.path.stem}", each.label, *(each.position or ("", ""))]
+            for each in (*photos, *self._share(others))
+        ]
+        return self._made(name, lambda path: write_table(path, ["file", "uid", "label", "lat", "lon"], rows))
+
+    @property
+    def listing(self) -> Path:
+        """The standard collection, or its first tenth, with a uid for each photo."""
+        return self._list("catalogue.csv", PHOTO_SETS, distractors(self._data))
+
+    @property
+    def collection(self) -> Path:
+        """One that uses every feature."""
+        return self._made("collection", self._fill)
+
+    def _fill(self, folder: Path) -> None:
+        with seenit.open(folder, create=True) as db:
+            db.add([self.listing, self.cover, self.watched, self.video])
+            db.landmarks.build()
+            db.places.learn(self._list("buildings.csv", ["stockholm"]), route=False)
+            db.tracks.add(self.tracks(), independent=True)
+            db.scans.configure(enabled=True, pictures=True)
+            for photo in self._missed():
+                db.scans.note("photo", photo.read_bytes(), SearchRequest(), seenit.Result("none", 0.0))
+            db.scans.configure(enabled=False)
+            db.scans.close()
+            db.settle(wait=True)
+
+    def _missed(self) -> list[Path]:
+        """Phone photos of objects, two or so of each."""
+        photos = [each for each in photo_set(self._data, "objects", "queries") if each.label]
+        labels = sorted({each.label for each in photos})[::2]
+        return [each.path for label in labels for each in photos if each.label == label][: self.n_scans]
 
 
-def _write_clip(source: Path, size: tuple[int, int], path: Path) -> None:
-    with Video(source) as video, av.open(path, "w") as container:
-        stream = container.add_stream("libx264", rate=30, options={"preset": "superfast"})
-        stream.width, stream.height = size
-        for frame in itertools.islice(video.frames(), CLIP_FRAMES):
-            wide = ImageOps.fit(Image.fromarray(frame.photo().rgb), (640, 360))
-            container.mux(stream.encode(av.VideoFrame.from_image(wide)))
-        container.mux(stream.encode())
-
-
-def _write_tenfold(tracks: Path, path: Path) -> None:
-    rows = np.loadtxt(tracks, delimiter=",", skiprows=1)  # id, frame, x, y
-    shift = np.array([rows[:, 0].max() + 1, 0, 1, 1])
-    copies = np.concatenate([rows + number * shift for number in range(10)])
-    np.savetxt(path, copies, "%d", ",", header="id,frame,x,y", comments="")
-
-
-def _write_vectors(rows: int, path: Path) -> None:
-    np.save(path, np.random.default_rng(rows).standard_normal((rows, 128), np.float32))
-
-
-def _fill(data: Path, cover: Path, tracks: Path, folder: Path) -> None:
-    buildings = data / "stockholm" / "refs.csv"
-    with seenit.open(folder) as db:
-        db.add([data / "objects" / "refs.csv", buildings, cover, data / BOOK])
-        db.landmarks.build()
-        db.places.learn(buildings, route=False)
-        db.tracks.add(tracks, independent=True)
-
-
-def _wear(data: Path, folder: Path) -> None:
-    """Add and remove ready-made views, each in a transaction of its own."""
-    rng, held = random.Random(0), []
-    with seenit.Collection(folder, create=True) as db:
-        views = [describe(read_photo(each.path, 160), db.model) for each in distractors(data)[:_STAYING]]
-        for view in itertools.islice(itertools.cycle(views), MANY // 2):
-            unique = replace(view, fingerprint=rng.getrandbits(63))
-            held.append(db.commit([Described(Upload(None), [unique])])[0].id)
-            if len(held) > _STAYING:
-                db.remove(held.pop(rng.randrange(len(held))))
-        for item in held:
-            db.remove(item)
+def _copy(files: Sequence[Path], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for file in files:
+        shutil.copy(file, folder)

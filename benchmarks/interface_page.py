@@ -1,39 +1,60 @@
 """What a visitor does on the web page, timed from the last gesture until its answer is in the page."""
 
+import base64
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from playwright.sync_api import Page
 
-from benchmarks.common import timed
+from benchmarks.interface_clocks import Clock
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 180_000
 
 _WATCH = """([selector, patience]) => {
     const old = new Set(document.querySelectorAll(selector));
     window.answered = new Promise((resolve) => {
         const look = () => [...document.querySelectorAll(selector)].some((each) => !old.has(each));
-        const timer = setInterval(() => look() && (clearInterval(timer), resolve(true)), 5);
+        const observer = new MutationObserver(() => look() && (observer.disconnect(), resolve(true)));
+        observer.observe(document, { subtree: true, childList: true, attributes: true });
         setTimeout(resolve, patience, false);
     });
+}"""
+
+_SCANNER = """async ([module, source, jpeg]) => {
+    const bitmap = await createImageBitmap(new Blob([Uint8Array.from(atob(jpeg), (c) => c.charCodeAt(0))]));
+    const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d");
+    context.drawImage(bitmap, 0, 0);
+    const picture = context.getImageData(0, 0, bitmap.width, bitmap.height);
+    let db;
+    window.scan = async () => {
+        db ??= await (await import(module)).open(source);
+        return (await db.search(picture)).hits.length;
+    };
 }"""
 
 
 class Visitor:
     """Each public method loads the page afresh, does one job and returns its milliseconds."""
 
-    def __init__(self, page: Page, url: str) -> None:
-        self._page, self._url = page, url
+    def __init__(self, page: Page, url: str, clock: Clock) -> None:
+        self._page, self.url, self._clock = page, url, clock
 
-    def add(self, path: Path) -> float:
+    def leave(self) -> None:
+        """Stop whatever the page still asks of the server."""
+        self._page.goto("about:blank")
+
+    def add(self, path: Path, detail: int | None = None) -> float:
         self._open("collection", ".tile")
         self._chooser("Add a folder" if path.is_dir() else "Add photos", path)()
+        if detail:
+            self._page.locator("dialog details").last.evaluate("details => details.open = true")
+            self._page.get_by_label("Smallest part to find").fill(str(detail))
         return self._until(".importer .end .quiet", self._button("Add"))
 
     def search(self, photo: Path) -> float:
         self._open("search", ".invitation")
-        return self._until(".hit", self._chooser("Choose a photo", photo))
+        return self._until(".hit, .no-match", self._chooser("Choose a photo", photo))
 
     def box(self, photo: Path) -> float:
         self.search(photo)
@@ -50,6 +71,40 @@ class Visitor:
     def list(self) -> float:
         self._open("search", ".invitation")
         return self._until(".tile", lambda: self._page.evaluate("location.hash = '#/collection'"))
+
+    def find_item(self, text: str) -> float:
+        self._open("collection", ".tile")
+        return self._until(".tile", lambda: self._page.get_by_role("searchbox").fill(text))
+
+    def groups(self) -> float:
+        self._open("search", ".invitation")
+        return self._until(".group", lambda: self._page.evaluate("location.hash = '#/groups'"))
+
+    def forecast(self) -> float:
+        self._open("health", ".invitation")
+        return self._until(".concern, .view-health .state.empty", self._button("Try the collection"))
+
+    def review(self) -> float:
+        self._open("search", ".invitation")
+        return self._until(".scan-group", lambda: self._page.evaluate("location.hash = '#/review'"))
+
+    def scan(self, module: str, source: str, photo: Path, opened: bool) -> float:
+        """Search for a still with the scanner, which has `opened` its collection or has yet to."""
+        self._page.goto(module.replace("seenit.js", "seenit.json"))
+        self._page.evaluate(_SCANNER, [module, source, base64.b64encode(photo.read_bytes()).decode()])
+        if opened:
+            self._page.evaluate("scan()")
+        return self._timed(lambda: self._page.evaluate("scan()"), "a hit")
+
+    def find_clip(self, clip: Path) -> float:
+        self._open("video", ".player")
+        return self._until(
+            ".view-video .verdict, .view-video .state.empty", self._chooser("Find a clip", clip)
+        )
+
+    def appearances(self) -> float:
+        self._open("video", ".player")
+        return self._until(".presence", self._button("Where each item appears"))
 
     def find_in_video(self, photo: Path) -> float:
         self._open("video", ".player")
@@ -73,7 +128,8 @@ class Visitor:
     def add_tracks(self, file: Path) -> float:
         self._open("tracks", ".backdrop path")
         self._chooser("Add tracks", file)()
-        self._page.get_by_label("Each track is a journey").check()
+        if file.suffix == ".csv":
+            self._page.get_by_label("Each track is a journey").check()
         return self._until(".backdrop path", self._button("Add"))
 
     def sketch(self) -> float:
@@ -90,16 +146,19 @@ class Visitor:
         return self._until(".neighbours", self._chooser("Search by file", file))
 
     def _open(self, view: str, ready: str) -> None:
-        self._page.goto(f"{self._url}/?{time.time_ns()}#/{view}")  # a new query, or it would not load again
+        self._page.goto(f"{self.url}/?{time.time_ns()}#/{view}")  # a new query, or it would not load again
         self._page.locator(ready).first.wait_for(state="attached")
 
     def _until(self, selector: str, gesture: Callable[[], object]) -> float:
         """Time a gesture until a new element fits `selector`."""
         self._page.evaluate(_WATCH, [selector, PATIENCE_MS])
-        answered, ms = timed(lambda: (gesture(), self._page.evaluate("window.answered"))[1])
-        if not answered:
-            raise TimeoutError(f"The page showed no {selector} within {PATIENCE_MS} ms.")
-        return ms
+        return self._timed(lambda: (gesture(), self._page.evaluate("window.answered"))[1], selector)
+
+    def _timed(self, work: Callable[[], object], wanted: str) -> float:
+        started = self._clock()
+        if not work():
+            raise RuntimeError(f"The page did not show {wanted}.")
+        return self._clock() - started
 
     # These get a gesture ready, and return its last step.
 
