@@ -108,6 +108,10 @@ def test_the_command_line_draws_on_the_footage_and_saves_clips(cli, yard, tmp_pa
     blue = np.abs(np.asarray(Image.open(picture).convert("RGB"), int) - (30, 60, 190)).max(axis=2) < 25
     assert blue.sum() > 100  # the coat of the one who follows
 
+    assert cli("tracks", "search", db, "--sketch", "2,2 2,40", "--draw", picture).status == 1
+    drawn = np.asarray(Image.open(picture).convert("RGB"), int)
+    assert (np.abs(drawn - accent(0)).max(axis=2) < 40).sum() > 100  # where things did move
+
 
 def test_hanging_up_stops_the_tracking(local, serve, yard, monkeypatch):
     started, ended = threading.Event(), threading.Event()

@@ -25,20 +25,23 @@ from seenit.tracks.wording import file_name, pairs_text, span_text
 MOST_HITS = 12
 _WIDTH, _HEIGHT, _CAPTION = 440, 300, 62  # of one camera's panel
 _BACKDROP_POINTS = 8000
+_MOST_SCENES = 3
 _FAINT: Colour = (54, 62, 79)
 
 
 def draw_tracks(tracks: BaseTracks, query: TrackQuery, result: TrackResult, options: TrackOptions) -> U8:
     """Draw each hit in colour among the other stored tracks, with the query in white, camera by camera."""
     cards = [_card(tracks, query, hit, rank, options) for rank, hit in enumerate(result.hits[:MOST_HITS], 1)]
+    scenes = [] if cards else _scenes(tracks, query, options)
     n_cameras = len({track.camera for track in query.tracks})
-    body = sheet(cards, max(1, 3 // n_cameras)) if cards else np.empty((0, 2 * _WIDTH, 3), np.uint8)
-    canvas = Canvas(body.shape[1] + MARGIN, body.shape[0] + 76)
+    shown, columns = (cards, max(1, 3 // n_cameras)) if cards else (scenes, _MOST_SCENES)
+    body = sheet(shown, columns) if shown else np.empty((0, 0, 3), np.uint8)
+    canvas = Canvas(max(body.shape[1], _WIDTH + 120) + MARGIN, body.shape[0] + 76)
     canvas.paste(body, 0, 76)
     canvas.text(file_name(query.name or "Query"), MARGIN, 36, 20, bold=True)
     key = "Query in white, hits in colour, from dot to arrow." if result else "Nothing moved like this."
-    if cards and not result:
-        key += " The query is in white, and the nearest in colour."
+    if shown and not result:
+        key += f" The query is in white, and {'the nearest' if cards else 'what did move'} in colour."
     canvas.text(key, MARGIN, 60, 14, MUTED)
     return canvas.pixels
 
@@ -56,25 +59,65 @@ def _card(tracks: BaseTracks, query: TrackQuery, hit: TrackHit, rank: int, optio
             (track, pair) for track, pair in zip(query.tracks, hit.pairs, strict=True) if track.camera == ours
         ]
         found = [_matched(tracks, hit, pair.object, theirs, recording.space, edge) for _, pair in pairs]
-        asked = [_points(track, query.space, edge) for track, _ in pairs]
-        if query.space.frame_size and recording.space.frame_size:
-            asked = [path * np.divide(recording.space.frame_size, query.space.frame_size) for path in asked]
+        asked = _asked((track for track, _ in pairs), query.space, recording.space, edge)
         if options.ignore_position:
             shift = np.mean(
                 [b.mean(axis=0) - a.mean(axis=0) for a, b in zip(asked, found, strict=True)], axis=0
             )
             asked = [path + shift for path in asked]
         colours = [accent(list(hit.objects).index(track.object)) for track, _ in pairs]
-        if (frame := _frame(tracks, recording, theirs, hit)) is not None:
+        if (frame := _frame(tracks, recording, theirs, (hit.start_s + hit.end_s) / 2)) is not None:
             panel = _on_frame(frame, recording.video_of(theirs).size, asked, found, colours)
         else:
-            backdrop = tracks.read(Selection(hit.recording, cameras=[theirs]), _BACKDROP_POINTS)
-            panel = _panel(
-                [_points(track, recording.space, edge) for track in backdrop], asked, found, colours
-            )
+            panel = _panel(_backdrop(tracks, recording, theirs, edge), asked, found, colours)
         panel.text(f"camera {theirs}" if theirs else "", 10, _HEIGHT - 10, 13, MUTED)
         canvas.paste(panel.pixels, MARGIN + column * (_WIDTH + MARGIN), _CAPTION)
     return canvas.pixels
+
+
+def _scenes(tracks: BaseTracks, query: TrackQuery, options: TrackOptions) -> list[U8]:
+    """Lay a query that found nothing over the first views that were searched, to show where to aim."""
+    cameras = {track.camera for track in query.tracks}
+    views = [
+        (recording, camera)
+        for recording in tracks.list()
+        if recording.id in (options.recordings or [recording.id])
+        and recording.space.geographic == query.space.geographic
+        for camera in [each for each in recording.cameras if each in cameras] or recording.cameras[:1]
+    ]
+    return [_scene(tracks, query, *view) for view in views[:_MOST_SCENES]]
+
+
+def _scene(tracks: BaseTracks, query: TrackQuery, recording: Recording, camera: str) -> U8:
+    edge = query.tracks[0].samples[0, 1] - 180
+    ours = [track for track in query.tracks if track.camera == camera] or query.tracks
+    asked = _asked(ours, query.space, recording.space, edge)
+    stored = _backdrop(tracks, recording, camera, edge)
+    if (frame := _frame(tracks, recording, camera, recording.start_s)) is not None:
+        size = recording.video_of(camera).size
+        panel = _on_frame(frame, size, asked, [], [], stored)
+        extent = f"x runs right to {size[0]:g}, and y down to {size[1]:g}"
+    else:
+        panel = _panel(stored, asked, [], [], whole=True)
+        x, y = np.sort(np.concatenate(stored or asked), axis=0)[[0, -1]].T
+        extent = f"x runs from {x[0]:g} to {x[1]:g}, and y from {y[0]:g} to {y[1]:g}"
+    canvas = Canvas(_WIDTH + MARGIN, _HEIGHT + _CAPTION + MARGIN)
+    title = file_name(recording.name) + f", camera {camera}" * bool(camera)
+    canvas.text(title, MARGIN, 22, 15, bold=True, room=_WIDTH)
+    canvas.text("" if recording.space.geographic else extent, MARGIN, 48, 14, MUTED, room=_WIDTH)
+    canvas.paste(panel.pixels, MARGIN, _CAPTION)
+    return canvas.pixels
+
+
+def _asked(ours: Iterable[Track], space: Space, stored: Space, edge: float) -> list[F64]:
+    """Return a query's paths in the coordinates of the stored ones."""
+    scale = np.divide(stored.frame_size, space.frame_size) if space.frame_size and stored.frame_size else 1
+    return [_points(track, space, edge) * scale for track in ours]
+
+
+def _backdrop(tracks: BaseTracks, recording: Recording, camera: str, edge: float) -> list[F64]:
+    stored = tracks.read(Selection(recording.id, cameras=[camera]), _BACKDROP_POINTS)
+    return [_points(track, recording.space, edge) for track in stored]
 
 
 def _matched(tracks: BaseTracks, hit: TrackHit, name: str, camera: str, space: Space, edge: float) -> F64:
@@ -92,10 +135,12 @@ def _points(track: Track, space: Space, edge: float) -> F64:
     return (on_plane(track.samples, bounds, edge) if space.geographic else track.samples)[:, 1:]
 
 
-def _panel(backdrop: list[F64], asked: list[F64], found: list[F64], colours: Sequence[Colour]) -> Canvas:
-    """Frame the paths with as much again around them, as far as the stored tracks go."""
+def _panel(
+    backdrop: list[F64], asked: list[F64], found: list[F64], colours: Sequence[Colour], whole: bool = False
+) -> Canvas:
+    """Frame the paths with as much again around them, as far as the stored tracks go, or else the `whole`."""
     paths, everything = np.concatenate([*asked, *found]), np.concatenate([*asked, *found, *backdrop])
-    reach = np.ptp(paths, axis=0).max() * 0.5
+    reach = np.inf if whole else np.ptp(paths, axis=0).max() * 0.5
     low = np.maximum(paths.min(axis=0) - reach, everything.min(axis=0))
     high = np.minimum(paths.max(axis=0) + reach, everything.max(axis=0))
     size = np.array([_WIDTH, _HEIGHT])
@@ -106,21 +151,26 @@ def _panel(backdrop: list[F64], asked: list[F64], found: list[F64], colours: Seq
 
     canvas = Canvas(_WIDTH, _HEIGHT, CARD)
     for points in backdrop:
-        canvas.line(placed(points), _FAINT)
+        canvas.line(placed(points), accent(0) if whole else _FAINT)
     _arrows(canvas, map(placed, asked), map(placed, found), colours)
     return canvas
 
 
-def _frame(tracks: BaseTracks, recording: Recording, camera: str, hit: TrackHit) -> U8 | None:
-    """Return the middle of a hit's footage, if there is any that the caller may see."""
+def _frame(tracks: BaseTracks, recording: Recording, camera: str, time_s: float) -> U8 | None:
+    """Return a moment of the footage, if there is any that the caller may see."""
     try:
-        return tracks.frame(recording.id, (hit.start_s + hit.end_s) / 2, camera) if recording.videos else None
+        return tracks.frame(recording.id, time_s, camera) if recording.videos else None
     except SeenitError:
         return None
 
 
 def _on_frame(
-    frame: U8, size: FrameSize, asked: list[F64], found: list[F64], colours: Sequence[Colour]
+    frame: U8,
+    size: FrameSize,
+    asked: list[F64],
+    found: list[F64],
+    colours: Sequence[Colour],
+    others: Iterable[F64] = (),
 ) -> Canvas:
     canvas, picture = Canvas(_WIDTH, _HEIGHT, CARD), scaled_to(frame, _WIDTH, _HEIGHT)
     x, y = (_WIDTH - picture.shape[1]) // 2, (_HEIGHT - picture.shape[0]) // 2
@@ -129,6 +179,8 @@ def _on_frame(
     def placed(points: F64) -> F64:
         return points * picture.shape[1] / size[0] + (x, y)
 
+    for points in others:
+        canvas.line(placed(points), accent(0))
     _arrows(canvas, map(placed, asked), map(placed, found), colours)
     return canvas
 
