@@ -117,6 +117,9 @@ def test_the_command_line_saves_hits_and_clips(location, cli, tmp_path):
     cli("add", location, write(tmp_path / "news.avi", frames, "mpeg4"))
     results, table = tmp_path / "hits.json", tmp_path / "times.csv"
     results.write_text(cli("search", location, f"{tmp_path / 'news.avi'}@1.5", "--json", "--save", table).out)
+    unwritten = tmp_path / "map.geojson"
+    assert cli("search", location, tmp_path / "typo.jpg", "--save", table, "--geojson", unwritten).status == 2
+    assert not unwritten.exists()
     assert "news.avi,,00:00:01:00,00:00:02:00," in table.read_text("utf-8")
 
     ran = cli(

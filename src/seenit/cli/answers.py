@@ -85,8 +85,9 @@ def _mapped(answers: Iterable[Answer], target: Path) -> Iterator[Answer]:
     for query, result in answers:
         yield query, result
         results += [] if result.error else [result]
-    write_geojson(results, target)
-    output.note(f"Wrote {target}.")
+    if results:  # or a mistyped name would empty an earlier file
+        write_geojson(results, target)
+        output.note(f"Wrote {target}.")
 
 
 def _drawn(answers: Iterable[Answer], total: int, picture_of: Picture, target: Path) -> Iterator[Answer]:

@@ -102,8 +102,9 @@ def search(
 
         try:
             report(results(), queries, picture, draw, geojson, as_json, as_csv, similar, options["top"])
-        except typer.Exit:
-            save_hits(collection, found, save, clips)
+        except typer.Exit as ending:
+            if ending.exit_code != 2:  # or a mistyped name would empty an earlier export
+                save_hits(collection, found, save, clips)
             raise
 
 
