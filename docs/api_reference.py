@@ -23,7 +23,7 @@ _INTRODUCTION = """\
 `import seenit`. The others are what those return, or hold the keyword options that a method takes.
 A photo (`PhotoSource`) is a path, an open file, bytes, a Pillow image or an array. A `Box` is x, y, width and
 height in pixels, and a `Position` a latitude and longitude. `F32`, `I64`, `U8` and the like
-are numpy arrays of that type.
+are numpy arrays of that type. `Sources` are [any of these](python.md#sources).
 
 The [commands](cli.md) and the [HTTP API](server.md#the-http-api) have pages of their own.
 """
@@ -34,8 +34,9 @@ SECTIONS = {
         records.keeping:MergeReport records.keeping:Removal records.keeping:Facet suggest_outline
         media.cutouts:SuggestedOutline preview_list ingest.lists:ListPreview
         AddReport Outcome records.items:Progress
-        records.items:Info records.items:CheckReport RereadReport""",
-    "Searching": "records.options:SearchOptions Result Hit to_dataframe compare evaluate Forecast Model",
+        records.items:Info records.items:CheckReport RereadReport records.rereading:UnreadPicture""",
+    "Searching": """records.options:SearchOptions Result Hit to_dataframe compare evaluate
+        Forecast records.forecasts:Concern records.forecasts:Subject Model""",
     "Starting": "warm WarmReport",
     "The scan log": """scans.base:BaseScans scans.records:ScanSettings scans.records:Scan
         scans.records:ScanGroup scans.records:ScanSummary scans.records:ScanAssignment evaluate_scans""",
@@ -73,6 +74,8 @@ _PLUMBING = re.compile(
     r"|kept_codebook|video_file|read_frame|cut|write_clip|exported|by_picture|holds|was_replaced|fields|named"
     r"|history|replaced_source|replaced_digest|stamp|uploaded"
 )
+_UNSEEN_TYPES = re.compile(r"builtins\.| \| Entry \| Skipped")  # the command line passes those two
+_LONGEST_LINE = 100
 
 
 def page() -> str:
@@ -98,7 +101,7 @@ def _entry(name: str, plumbing: list[str]) -> Iterator[str]:
     reached_as = _REACHED_AS.get(node.name)
     yield f"### {reached_as or 'seenit.' * exported + node.name}"
     if isinstance(node, ast.FunctionDef):
-        yield from (f"`{_signature(node, node.name)}`", _docstring(node))
+        yield from (_displayed(node, node.name), _docstring(node))
         return
     if reached_as:  # its base classes only divide the source among files
         yield f"{_docstring(node)} Its class is `{'seenit.' * exported}{node.name}`."
@@ -107,7 +110,7 @@ def _entry(name: str, plumbing: list[str]) -> Iterator[str]:
         members = [member for each in ordered for member in ast.parse(inspect.getsource(each)).body[0].body]
     else:
         constructors = [each for each in node.body if _name_of(each) == "__init__" and exported]
-        yield from (f"`{_signature(each, node.name)}`" for each in constructors)
+        yield from (_displayed(each, node.name) for each in constructors)
         yield _docstring(node)
         bases = [f"`{base.__name__}`" for base in thing.__bases__ if base.__name__ not in ("object", "ABC")]
         yield f"Extends {' and '.join(bases)}." if bases else ""
@@ -151,30 +154,39 @@ def _fields(members: Iterable[ast.AST], lines: list[str]) -> str:
 
 def _method(node: ast.FunctionDef, reached_as: str | None) -> str:
     decorators = {ast.unparse(each) for each in node.decorator_list}
-    is_property = decorators & {"property", "cached_property", "Capability"}
+    is_property = decorators & {"property", "cached_property"}
     heading = f"{node.name}: {_code(node.returns)}" if is_property else _signature(node, node.name)
     note = ", called on the class" if decorators & {"classmethod", "staticmethod"} else ""
-    if reached_as and not is_property:  # a heading, so that the site's search and contents lead to it
-        return f"#### {reached_as}.{node.name}\n\n`{heading}`\n\n{_docstring(node)}".rstrip()
+    if "Capability" in decorators:  # which has a section of its own
+        return ""
+    if reached_as:  # a heading, so that the site's search and contents lead to it
+        declared = f"`{heading}`" if is_property else _displayed(node, node.name)
+        return f"#### {reached_as}.{node.name}\n\n{declared}\n\n{_docstring(node)}".rstrip()
     return f"- `{heading}`{note}\n\n{textwrap.indent(_docstring(node), '    ')}".rstrip()
 
 
-def _signature(node: ast.FunctionDef, name: str) -> str:
+def _displayed(node: ast.FunctionDef, name: str) -> str:
+    """Give a long signature a line for each parameter."""
+    if len(line := _signature(node, name)) <= _LONGEST_LINE:
+        return f"`{line}`"
+    return f"```py\n{_signature(node, name, spread=True)}\n```"
+
+
+def _signature(node: ast.FunctionDef, name: str, spread: bool = False) -> str:
     for argument in ast.walk(node.args):
         if isinstance(argument, ast.arg) and argument.annotation:
             argument.annotation = ast.Name(_code(argument.annotation))
     arguments = re.sub(r"^(self|cls)\b(, )?", "", ast.unparse(node.args)).replace("=", " = ")
+    if spread:
+        arguments = "".join(f"\n    {each}," for each in re.split(r", (?=\*|/|\w+:)", arguments)) + "\n"
     return f"{name}({arguments})" + ("" if node.name == "__init__" else f" -> {_code(node.returns)}")
 
 
 def _code(node: Any) -> str:
     """Spell a type as a user would, without the quotes that put off an import."""
-    text = ast.unparse(node).replace("builtins.", "")
-    return (
-        node.value
-        if isinstance(node, ast.Constant) and node.value
-        else re.sub(r"'([A-Z][^']*)'", r"\1", text)
-    )
+    is_quoted = isinstance(node, ast.Constant) and node.value
+    text = node.value if is_quoted else re.sub(r"'([A-Z][^']*)'", r"\1", ast.unparse(node))
+    return _UNSEEN_TYPES.sub("", text).replace("os.PathLike[str]", "PathLike")
 
 
 if __name__ == "__main__":

@@ -91,10 +91,10 @@ def _spelling(parameter: Any) -> str:
     names = ", ".join(parameter.opts + parameter.secondary_opts)
     if parameter.is_flag:
         return names
-    choices = r"\|".join(
-        str(getattr(each, "value", each)) for each in parameter.type_descriptor.choices or ()
-    )
-    return f"{names} {parameter.metavar or choices or parameter.name.upper()}"
+    choices = "|".join(str(getattr(each, "value", each)) for each in parameter.type_descriptor.choices or ())
+    value = parameter.metavar or choices or parameter.name.upper()
+    # In a table, a repository's viewer needs a bar escaped, and the site would show the backslash.
+    return f"{names} {{{value.replace('|', ',')}}}" if "|" in value else f"{names} {value}"
 
 
 def _meaning(parameter: Any) -> str:
