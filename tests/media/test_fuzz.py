@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from seenit.media import tables, urls, workbooks
-from seenit.media.listing import Entry, expand, read_uploaded_list
+from seenit.media.entries import Entry
+from seenit.media.list_rows import read_uploaded_list
+from seenit.media.listing import expand
 from seenit.media.locating import archive_in
 from seenit.media.virtual import open_file
 from tests.mangling import flipped, fuzz, mangled

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from seenit.errors import InputError
-from seenit.media.listing import Entry, Skipped, expand, write_list
+from seenit.media.entries import Entry
+from seenit.media.list_rows import write_list
+from seenit.media.listing import Skipped, expand
 
 
 def touch(folder, *names):

@@ -8,7 +8,9 @@ import zipfile
 import pytest
 
 from seenit.errors import InputError, LimitError
-from seenit.media.listing import Entry, expand, read_uploaded_list
+from seenit.media.entries import Entry
+from seenit.media.list_rows import read_uploaded_list
+from seenit.media.listing import expand
 from seenit.tracks.files import TrackFile
 from seenit.tracks.tables import read_table
 from tests.stores import ods, ods_cell, workbook, zipped

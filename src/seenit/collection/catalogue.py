@@ -79,7 +79,7 @@ class BaseCatalogue(ABC):
         It has a row for each picture. Return how many were left out because they came from no file.
         """
         from seenit.ingest.lists import entries_of
-        from seenit.media.listing import write_list
+        from seenit.media.list_rows import write_list
 
         items = self.list(**filters)
         write_list(target, entries := entries_of(items, self.source_prefix))

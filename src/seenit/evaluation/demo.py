@@ -9,7 +9,8 @@ import numpy as np
 from seenit.draw.canvas import save
 from seenit.errors import InputError
 from seenit.evaluation.scenes import cluttered_scene
-from seenit.media.listing import Entry, write_list
+from seenit.media.entries import Entry
+from seenit.media.list_rows import write_list
 from seenit.media.photos import Photo, read_photo
 
 _CATALOGUE = {  # label: sample, credit

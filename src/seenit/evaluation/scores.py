@@ -11,7 +11,8 @@ import numpy as np
 from seenit.collection.base import BaseCollection
 from seenit.collection.streaming import search_each
 from seenit.errors import InputError
-from seenit.media.listing import Entry, LabelFrom, Paths, Skipped, expand
+from seenit.media.entries import Entry, LabelFrom
+from seenit.media.listing import Paths, Skipped, expand
 from seenit.records.options import Filter, PageRequest, check_top
 from seenit.records.results import Result
 

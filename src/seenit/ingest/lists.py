@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 
 from seenit.ingest.destination import Destination
 from seenit.ingest.sources import with_rows_joined
-from seenit.media.listing import Entry, ListColumn, read_uploaded_list
+from seenit.media.entries import Entry
+from seenit.media.list_rows import ListColumn, read_uploaded_list
 from seenit.media.locating import as_written
 from seenit.media.virtual import AnyPath
 from seenit.records.items import Item, Polygon, Position, is_upload_name

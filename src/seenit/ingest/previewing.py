@@ -7,7 +7,8 @@ from seenit.errors import InputError
 from seenit.ingest.lists import ListedPhoto, ListPreview
 from seenit.ingest.sources import gather
 from seenit.media.files import source_of, unreadable
-from seenit.media.listing import is_list, paths_in, read_uploaded_list
+from seenit.media.list_rows import read_uploaded_list
+from seenit.media.listing import is_list, paths_in
 from seenit.media.tables import without_sheet
 from seenit.media.virtual import open_file
 from seenit.media.walking import is_photo_name

@@ -16,21 +16,11 @@ from PIL import Image
 from seenit.errors import InputError
 from seenit.media.animations import is_animation
 from seenit.media.dataframes import DATAFRAME, is_dataframe
+from seenit.media.entries import Entry, LabelFrom, check_label_from, labelled, name_from
 from seenit.media.files import printable, source_after, source_of, unreadable
 from seenit.media.formats import starts_picture, starts_video
 from seenit.media.given import given_in, is_one, located_root
-from seenit.media.listing import (
-    Entry,
-    LabelFrom,
-    Skipped,
-    check_label_from,
-    expand,
-    is_archive,
-    is_list,
-    is_video,
-    labelled,
-    name_from,
-)
+from seenit.media.listing import Skipped, expand, is_archive, is_list, is_video
 from seenit.media.virtual import AnyPath, VirtualPath, is_lasting
 from seenit.media.walking import is_photo_name
 from seenit.records.items import Outcome, Upload

@@ -14,8 +14,9 @@ import numpy as np
 from seenit.errors import InputError, LimitError
 from seenit.ingest.sources import gather
 from seenit.jit.arrays import F32, U8
+from seenit.media.entries import Entry, labelled
 from seenit.media.files import path_of, printable, source_of, stamp_of
-from seenit.media.listing import Entry, is_list, is_video, labelled
+from seenit.media.listing import is_list, is_video
 from seenit.media.locating import as_written
 from seenit.media.photos import read_photo
 from seenit.media.pixels import reduce

@@ -9,7 +9,7 @@ from pydantic import Json, StrictInt
 
 from seenit.ingest.lists import ListPreview, entries_of, match_list
 from seenit.media.cutouts import SuggestedOutline, suggest_outline
-from seenit.media.listing import write_list
+from seenit.media.list_rows import write_list
 from seenit.records.items import Item
 from seenit.records.keeping import Facet, MergeReport, Removal
 from seenit.server.limits import MAX_JSON_BYTES
