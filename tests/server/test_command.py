@@ -118,6 +118,7 @@ def test_behind_a_proxy_there_are_keys_plain_http_and_the_proxys_address(tmp_pat
         "ALLOW_ORIGIN": "https://a.example:443 https://b.example",
         "TILES": "",
         "RATE_LIMIT": "5",
+        "NAME": "Room 3",
     }.items():
         monkeypatch.setenv(f"SEENIT_SERVE_{name}", value)
     assert run(["serve", "--rate-limit", "7"]) == 0
@@ -126,6 +127,7 @@ def test_behind_a_proxy_there_are_keys_plain_http_and_the_proxys_address(tmp_pat
     assert coded == [f"https://shop.example/find/#key={KeyFile(tmp_path / 'shop').stored()['search']}"] * 2
     settings = apps[1].state.service.settings
     assert (settings.origins, settings.rate_limit) == (("https://a.example", "https://b.example"), 7)
+    assert [app.state.service.settings.name for app in apps] == ["shop", "Room 3"]
     rights = [app.state.visited.access.rights for app in apps]
     assert rights == [{"search", "positions"}, {"search", "footage"}]
 

@@ -1,5 +1,6 @@
 """The web page, in headless Chromium."""
 
+import csv
 import re
 
 import httpx
@@ -54,6 +55,36 @@ def test_search_by_upload_and_by_box(page, local, serve, tmp_path):
     (tmp_path / "notes.jpg").write_text("words")
     choose(page, "New photo", tmp_path / "notes.jpg")
     expect(page.get_by_role("alert")).to_contain_text("format that seenit reads")
+
+
+def test_many_photos_give_a_list_and_a_table(page, local, serve, tmp_path):
+    for seed in range(2):
+        local.add(jpeg(seed), label=[HOSTILE, "=second"][seed], metadata={"shelf": "AB"[seed]})
+    (tmp_path / "notes.jpg").write_text("words")
+    files = [tmp_path / "notes.jpg", *(save(tmp_path / f"{seed}.jpg", seed) for seed in (0, 1, 5))]
+    page.goto(serve())
+
+    choose(page, "Choose a photo", files)
+    expect(page.locator(".batch .badge")).to_have_text(["Not read", "Match", "Match", "No match"])
+    page.locator(".batch").get_by_role("button", name="=second").click()
+    expect(page.locator(".hit h3")).to_have_text(["=second"])
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Save answers").click()
+    rows = list(csv.DictReader(saved.value.path().read_text("utf-8-sig").splitlines()))
+    assert [(row["query"], row["verdict"], row["label"], bool(row["error"])) for row in rows] == [
+        ("notes.jpg", "", "", True),
+        ("0.jpg", "match", HOSTILE, False),
+        ("1.jpg", "match", "'=second", False),
+        ("5.jpg", "none", "", False),
+    ]
+
+    page.get_by_placeholder("Only items with…").fill("shelf=B")
+    expect(page.get_by_text("1 of 4 photos matched, with the filter")).to_be_visible()
+    choose(page, "New photo", files[1])
+    expect(page.locator(".batch")).to_be_hidden()
+    choose(page, "New photo", files[:2])
+    page.get_by_role("button", name="Close").click()
+    expect(page.get_by_role("heading", name="Have I seen it?")).to_be_visible()
 
 
 def test_search_by_drop_by_paste_and_by_a_made_up_photo(page, local, serve):

@@ -51,6 +51,9 @@ def serve(
             metavar="DB", envvar="SEENIT_SERVE_DB", help="The collection's folder, made if it is missing."
         ),
     ],
+    name: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What the page calls it; by default the folder's name.")
+    ] = None,
     host: Annotated[
         str | None,
         typer.Option(metavar="H", help="By default 127.0.0.1. Any other network gets keys and HTTPS."),
@@ -169,7 +172,7 @@ def serve(
         if tls is None and (https or (exposed and not proxy)):
             tls = running.Tls(*certificates.self_signed(folder / PRIVATE_FOLDER, [*hosts, "localhost"]))
         settings = service.ServerSettings(
-            folder.name,
+            name or folder.name,
             key_file,
             origins,
             tiles,

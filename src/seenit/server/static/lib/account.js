@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { session } from "./session.js";
 import { signInForm } from "./sign-in.js";
 
-export const KEY_ADVICE = "Enter one of the keys that seenit serve prints when it starts, or scan its QR code.";
+export const KEY_ADVICE = "Ask its owner for a key or a QR code. On the server, “seenit keys” shows the keys.";
 
 /** A button for the masthead that names the key in use, or nothing if the server has no keys. */
 export function accountButton() {

@@ -16,6 +16,18 @@ export const isArchive = (file) => /\.(zip|cbz|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz
 export const isVideo = (file) =>
   file.type.startsWith("video/") || VIDEO_SUFFIXES.includes(file.name.split(".").pop().toLowerCase());
 
+// Hidden files, system litter, recycle bins and snapshots, as in media/walking.py.
+const LITTER_NAMES = new Set([
+  ...["thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "recycler", "system volume information"],
+  ...["__macosx", "icon\r", "network trash folder", "lost+found"],
+  ...["@eadir", "#recycle", "#snapshot", "@sharesnap", "@tmp"],
+  ...["@recycle", "@recently-snapshot", "@__thumb", "@transcode"],
+  ...["~snapshot", "~snapsht", "network recycle bin"],
+]);
+const HIDDEN = /^\.|^~\$|^@GMT-\d{4}(\.\d\d){2}-\d\d(\.\d\d){2}$/;
+export const isLitter = (file) =>
+  file.path.split("/").some((name) => HIDDEN.test(name) || LITTER_NAMES.has(name.toLowerCase()));
+
 const withPath = (file, path) => Object.assign(file, { path: path || file.name });
 
 /** Open the file chooser. `attributes` are those of the input: accept, multiple, capture, webkitdirectory. */

@@ -22,7 +22,7 @@ const KINDS = {
   weak: "Hard to recognise",
   "few-views": "Too few views",
 };
-const itemLink = (id, name) => h("a", { class: "clipped", href: `#/collection?item=${id}` }, name);
+const itemLink = (id, name) => h("a", { href: `#/collection?item=${id}` }, name);
 
 function figureOf({ id, name, view, size }, differences) {
   const share = (value, axis) => `${(100 * value) / size[axis]}%`;

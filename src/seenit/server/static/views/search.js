@@ -1,10 +1,10 @@
-// Search by a photo, or by a region of it.
+// Search by a photo, by a region of it, or by many photos.
 
 import { api, latestOnly } from "../lib/api.js";
 import { BoxPicker } from "../lib/box.js";
 import { ICONS, button, taskButton, toggle } from "../lib/controls.js";
 import { h, loadStyle, put } from "../lib/dom.js";
-import { PHOTO_TYPES, acceptFiles, chooseFiles } from "../lib/files.js";
+import { PHOTO_TYPES, acceptFiles, chooseFiles, isLitter } from "../lib/files.js";
 import { filterInput } from "../lib/filter.js";
 import { count } from "../lib/format.js";
 import { openPhoto } from "../lib/photo.js";
@@ -13,6 +13,7 @@ import { Stage } from "../lib/stage.js";
 import { busyState, errorState } from "../lib/states.js";
 import { offerToAdd } from "./search/adding.js";
 import { AnswerPanel } from "./search/answers.js";
+import { PhotoBatch } from "./search/batch.js";
 import { welcome } from "./search/welcome.js";
 
 await loadStyle(import.meta.url);
@@ -26,7 +27,7 @@ export const mount = (root) => new SearchView(root);
 class SearchView {
   photo = null; // the Blob on show
   onShow = null; // resolves once it is
-  opened = false; // a photo is on show or on its way, which the welcome must not cover
+  opened = false; // a photo or a batch is on show or on its way, which the welcome must not cover
   unlogged = false; // the photo has been sent before, or is made up, so sending it is not a scan
   stage = new Stage();
   picker = new BoxPicker(this.stage, () => this.search());
@@ -42,11 +43,19 @@ class SearchView {
     h("option", { value: "" }, "Whole photo"),
     BUDGETS.map((bytes) => h("option", { value: bytes }, `Only ${count(bytes, "byte")}`)),
   );
-  filter = filterInput("Only items with…", () => this.search());
+  filter = filterInput("Only items with…", () => {
+    this.search();
+    this.batch.again(this.filter.query);
+  });
   workspace = h("div", { class: "split searching" });
+  batch = new PhotoBatch(
+    (file) => this.open(file, true),
+    () => this.enter(),
+  );
+  shown = h("div"); // what stands above the batch
 
   constructor(root) {
-    this.root = root;
+    put(root, this.shown, this.batch.element);
     const another = button("New photo", () => this.choose(), { kind: "primary", symbol: ICONS.photo });
     const tools = h(
       "div",
@@ -57,48 +66,62 @@ class SearchView {
     const hint = h(
       "p",
       { class: "muted small mouse-only" },
-      "Drag on the photo to search one region. Drop or paste another photo at any time.",
+      "Drag on the photo to search one region. Drop or paste another photo, or many, at any time.",
     );
     this.workspace.append(h("div", { class: "stack" }, this.stage.element, tools, hint));
     this.answers = new AnswerPanel(this.workspace, this.stage);
-    acceptFiles(root, "Drop to search", ([file]) => this.open(file));
+    acceptFiles(root, "Drop to search", (files) => this.take(files));
+  }
+
+  show(element) {
+    if (element !== this.shown) this.shown.replaceWith(element);
+    this.shown = element;
+  }
+
+  take(chosen) {
+    const files = chosen.length > 1 ? chosen.filter((file) => !isLitter(file)) : chosen;
+    if (!files.length) return;
+    this.batch.start(files.length > 1 ? files : [], this.filter.query);
+    if (files.length === 1) this.open(files[0]);
+    else {
+      Object.assign(this, { photo: null, opened: true });
+      this.show(h("div"));
+    }
   }
 
   /** The collection may have changed since the view was last shown. */
   enter() {
-    this.opened = Boolean(this.photo);
+    this.opened = Boolean(this.photo) || !this.batch.element.hidden;
     if (this.photo) this.search();
-    else this.greet();
+    else if (!this.opened) this.greet();
   }
 
   greet = latestOnly(
     async (signal) => {
       const { items } = await api("GET", "items", { query: { limit: 5, newest_first: true }, signal });
       const choose = (attributes) => this.choose(attributes);
-      if (!this.opened)
-        put(
-          this.root,
-          welcome(items, choose, (photo) => this.open(photo, true)),
-        );
+      if (!this.opened) this.show(welcome(items, choose, (photo) => this.open(photo, true)));
     },
-    (error) => put(this.root, errorState(error, this.greet)),
+    (error) => this.show(errorState(error, this.greet)),
   );
 
   choose(attributes) {
-    chooseFiles({ accept: PHOTO_TYPES, ...attributes }, ([file]) => this.open(file));
+    chooseFiles({ accept: PHOTO_TYPES, multiple: !attributes?.capture, ...attributes }, (files) =>
+      this.take(files),
+    );
   }
 
   open = latestOnly(
-    async (signal, file, madeUp = false) => {
-      Object.assign(this, { photo: file, opened: true, unlogged: madeUp });
-      put(this.root, busyState("Opening the photo"));
+    async (signal, file, unlogged = false) => {
+      Object.assign(this, { photo: file, opened: true, unlogged });
+      this.show(busyState("Opening the photo"));
       this.answers.showState(busyState("Looking", "A large photo takes a moment to send."));
       this.picker.set(null);
       this.similar.pressed = false;
       this.onShow = openPhoto(file, signal).then(({ image, size }) => {
         signal.throwIfAborted();
         this.stage.show(image, size);
-        put(this.root, this.workspace);
+        this.show(this.workspace);
         scrollTo(0, 0);
       });
       this.search(); // meanwhile
@@ -106,10 +129,7 @@ class SearchView {
     },
     (error) => {
       this.photo = null;
-      put(
-        this.root,
-        errorState(error, () => this.choose()),
-      );
+      this.show(errorState(error, () => this.choose()));
     },
   );
 

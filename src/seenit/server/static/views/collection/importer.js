@@ -3,7 +3,7 @@
 import { api, pause, thumbnailUrl } from "../../lib/api.js";
 import { ICONS, button, toast } from "../../lib/controls.js";
 import { h, put } from "../../lib/dom.js";
-import { isArchive, isList, isVideo } from "../../lib/files.js";
+import { isArchive, isList, isLitter, isVideo } from "../../lib/files.js";
 import { count, fileName } from "../../lib/format.js";
 import { session } from "../../lib/session.js";
 import { VideoUploads } from "../../lib/upload.js";
@@ -15,16 +15,6 @@ const BATCH_FILES = 32;
 const BATCH_BYTES = 1_000_000; // a larger photo travels alone, as a video does
 const MOST_ROWS = 200; // of files that went well, and again of those with a remark; all skipped ones are listed
 const BUSY_PAUSE_MS = 1000;
-// Hidden files, system litter, recycle bins and snapshots, as in media/walking.py.
-const LITTER_NAMES = new Set([
-  ...["thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "recycler", "system volume information"],
-  ...["__macosx", "icon\r", "network trash folder", "lost+found"],
-  ...["@eadir", "#recycle", "#snapshot", "@sharesnap", "@tmp"],
-  ...["@recycle", "@recently-snapshot", "@__thumb", "@transcode"],
-  ...["~snapshot", "~snapsht", "network recycle bin"],
-]);
-const HIDDEN = /^\.|^~\$|^@GMT-\d{4}(\.\d\d){2}-\d\d(\.\d\d){2}$/;
-const isLitter = (name) => HIDDEN.test(name) || LITTER_NAMES.has(name.toLowerCase());
 
 const travelsAlone = (file) => isVideo(file) || isArchive(file);
 
@@ -105,7 +95,7 @@ export class Importer {
   /** Ask how to describe the files, by their names or by a list among them, and then add them. */
   offer(offered) {
     const all = offered
-      .filter((file) => !file.path.split("/").some(isLitter))
+      .filter((file) => !isLitter(file))
       .sort((a, b) => a.path.localeCompare(b.path));
     if (!all.length) return toast("There are no pictures in that folder. Choose another.");
     const lists = all.filter((file) => isList(file) || (all.length === 1 && /\.txt$/i.test(file.name)));

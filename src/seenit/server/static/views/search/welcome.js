@@ -26,7 +26,7 @@ export function welcome(items, choose, openMadeUp) {
   );
   const element = invitation(
     "Have I seen it?",
-    "Drop, paste or choose a photo, and seenit outlines everything in it that is in this collection.",
+    "Drop, paste or choose a photo, or many, and seenit outlines everything in them that is in this collection.",
     button("Take a photo", () => choose({ capture: "environment" }), {
       kind: "primary touch-only",
       symbol: ICONS.camera,
