@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import seenit
+from seenit.forecast import trials
 from seenit.forecast.stock import Stage
 from seenit.verify.things import show_one_thing
 from tests.pictures import jpeg, picture
@@ -83,6 +84,16 @@ def test_it_is_the_same_through_a_server_and_with_a_filter(forecast, serve, cli)
     assert "Hard to recognise: 1\n  plain (item 8)" in cli("eval", url, "--where", "label=plain").out
     assert "no photos" in cli("eval", url, "--where", "label=nothing").out
     assert cli("eval", url, "queries.csv", "--where", "a=b").status == 2
+
+
+@pytest.mark.parametrize(("label", "expected"), [("sound", 1), ("plain", 4), ("box", 4)])
+def test_only_a_sure_single_picture_is_spared_photographs(local, monkeypatch, label, expected):
+    made, photographed = [], trials._photographed
+    monkeypatch.setattr(trials, "_photographed", lambda *both: (made.append(both), photographed(*both))[1])
+
+    local.forecast(where={"label": label})
+
+    assert len(made) == expected
 
 
 def test_a_thing_is_hidden_whole_and_comes_back(local):

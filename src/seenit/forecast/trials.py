@@ -6,7 +6,7 @@
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -22,6 +22,7 @@ from seenit.search.engine import recognise
 from seenit.training.photographs import Thing, photograph
 
 PHOTOGRAPHS = 4  # of each thing. Each number has one pose and light, so that all things sit the same test
+_BEYOND_DOUBT = 0.9  # a confidence in the last of them, whose pose is the hardest
 _SEVERAL = 3  # pictures; two are often a front and a back
 _OPTIONS = SearchOptions(quick=True)
 
@@ -52,12 +53,7 @@ def try_thing(stage: Stage, pictures: Sequence[tuple[StoredView, bytes]]) -> Mar
     """`pictures` are the thing's whole views, with their thumbnails."""
     model, own = stage.snapshot.model, stage.views_of_thing(pictures[0][0])
     is_own = set(own.tolist()).__contains__
-    sureness = []
-    for number in range(PHOTOGRAPHS):
-        view, thumbnail = pictures[number * len(pictures) // PHOTOGRAPHS]
-        result = recognise(Query.in_colour(_photographed(thumbnail, number), model), stage.snapshot, _OPTIONS)
-        right = result.verdict == "match" and all(is_own(hit.view) for hit in result.hits)
-        sureness.append((result.confidence * right, number, view))
+    sureness = _in_photographs(stage, pictures, is_own)
     mistakes, strangers = [], 0
     for view, thumbnail in pictures:
         query = Query.in_colour(read_photo(thumbnail), model)
@@ -71,12 +67,31 @@ def try_thing(stage: Stage, pictures: Sequence[tuple[StoredView, bytes]]) -> Mar
     shares = [each[0] for each in sureness]
     return Marks(
         min(sureness)[2],
-        sum(map(bool, shares)),
-        sum(shares) / PHOTOGRAPHS,
+        PHOTOGRAPHS - shares.count(0),
+        sum(shares) / len(shares),
         mistakes,
         len(pictures),
         strangers,
     )
+
+
+def _in_photographs(
+    stage: Stage, pictures: Sequence[tuple[StoredView, bytes]], is_own: Callable[[int | None], bool]
+) -> list[tuple[float, int, StoredView]]:
+    """Return the confidence in each made-up photograph, with its number and its picture.
+
+    A thing's only picture that is beyond doubt in the hardest pose is spared the easier ones.
+    """
+    sureness = []
+    for number in reversed(range(PHOTOGRAPHS)):
+        view, thumbnail = pictures[number * len(pictures) // PHOTOGRAPHS]
+        query = Query.in_colour(_photographed(thumbnail, number), stage.snapshot.model)
+        result = recognise(query, stage.snapshot, _OPTIONS)
+        right = result.verdict == "match" and all(is_own(hit.view) for hit in result.hits)
+        sureness.append((result.confidence * right, number, view))
+        if len(pictures) == 1 and sureness[0][0] >= _BEYOND_DOUBT:
+            break
+    return sureness
 
 
 def _photographed(thumbnail: bytes, number: int) -> Photo:
