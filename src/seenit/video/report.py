@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 
 from seenit.codes.query import Query
@@ -17,7 +18,7 @@ from seenit.records.results import Hit
 from seenit.store.snapshots import StoredSnapshot
 from seenit.store.sql import integers
 from seenit.store.views import owner
-from seenit.verify.verifier import Verifier
+from seenit.verify.placing import Placer, ViewFeatures
 from seenit.video.appearances import recognise_stored
 from seenit.video.kinds import keyframe_ids, narrowed
 from seenit.video.report_records import Interval, Presence, ReportPage, ReportRequest
@@ -28,6 +29,7 @@ _LEAST_SCORE = 3.0  # a thousand searches add up the chances of a doubtful hit, 
 _VOTERS, _MIRRORED_VOTERS = 500, 250  # the features of a photo that ask whether it may appear at all
 _SHORTLIST, _TRIES = 30, 4  # keyframes; the last of a full shortlist shows what chance scores
 _STANDS_OUT, _MIRRORED_STANDS_OUT = 1.6, 2.5  # times that
+_KEPT_KEYFRAMES = 128  # decoded, at about 250 KB each
 _EVERY_HIT = SearchOptions(top=10**6)
 
 
@@ -43,9 +45,9 @@ def report_page(
 
     def search(snapshot: StoredSnapshot) -> ReportPage:
         keyframes, started = narrowed(snapshot, keyframe_ids(snapshot, request.videos)), time.monotonic()
-        presences: list[Presence] = []
+        presences, sieve = list[Presence](), _Sieve(keyframes)
         for count, thing in enumerate(things if keyframes.segments else (), 1):
-            presences += _presences_of(thing, keyframes)
+            presences += _presences_of(thing, keyframes, sieve)
             if time.monotonic() - started > _PAGE_S and count < len(things):
                 return ReportPage(tuple(presences), count, total, thing.id)
         return ReportPage(tuple(presences), len(things), total, last if keyframes.segments else None)
@@ -80,13 +82,13 @@ def _things(
     return [item for item in chosen if item.kind != "video"], total, page.next
 
 
-def _presences_of(thing: Item, keyframes: StoredSnapshot) -> Iterator[Presence]:
+def _presences_of(thing: Item, keyframes: StoredSnapshot, sieve: "_Sieve") -> Iterator[Presence]:
     connection = keyframes.connection
     views = integers(connection, "SELECT id FROM views WHERE item = ? AND region_x IS NULL", [thing.id])
     hits = [
         hit
         for reference in (keyframes.references([view])[0] for view in views.tolist())
-        if _may_appear(reference, keyframes)
+        if sieve.may_appear(reference)
         for hit in recognise_stored(stored_photo(reference, keyframes), keyframes, _EVERY_HIT, Filter()).hits
         if hit.verified and hit.score >= _LEAST_SCORE
     ]
@@ -99,31 +101,36 @@ def _presences_of(thing: Item, keyframes: StoredSnapshot) -> Iterator[Presence]:
         yield Presence(*about, total_s, intervals, complete)
 
 
-def _may_appear(reference: Reference, keyframes: StoredSnapshot) -> bool:
-    """Most photos are in no video, which their best features show at a fraction of a search's cost.
+class _Sieve:
+    """Most photos are in no video, which their best features show at a fraction of a search's cost."""
 
-    A hit's score is at most its evidence, and that needs no pixels.
-    """
-    query = Query.from_codes(reference.codes, keyframes.model.vocabulary)
-    # What is in view for long fills the whole shortlist, so the first is tried even if it does not stand out.
-    if _is_placed(query, _leads(query.best(_VOTERS), keyframes, _STANDS_OUT, 1), keyframes):
-        return True
-    mirrored = query.best(_MIRRORED_VOTERS).in_mirror(keyframes.model)
-    return _is_placed(mirrored, _leads(mirrored, keyframes, _MIRRORED_STANDS_OUT, 0), keyframes)
+    def __init__(self, keyframes: StoredSnapshot) -> None:
+        self._keyframes, self._model = keyframes, keyframes.model
+        self._decoded = lru_cache(_KEPT_KEYFRAMES)(self._decode)  # the same few lead for most photos
 
+    def may_appear(self, reference: Reference) -> bool:
+        query = Query.from_codes(reference.codes, self._model.vocabulary)
+        # What is in view for long fills the shortlist, so the first is tried even if it does not stand out.
+        if self._is_placed(query, self._leads(query.best(_VOTERS), _STANDS_OUT, 1)):
+            return True
+        mirrored = query.best(_MIRRORED_VOTERS).in_mirror(self._model)
+        return self._is_placed(mirrored, self._leads(mirrored, _MIRRORED_STANDS_OUT, 0))
 
-def _leads(query: Query, keyframes: StoredSnapshot, stands_out: float, least: int) -> list[int]:
-    candidates = candidates_for(query, keyframes, _SHORTLIST)
-    count = sum(each.score > stands_out * candidates[-1].score for each in candidates[:_TRIES])
-    return [each.view_id for each in candidates[: max(count, least + (len(candidates) < _SHORTLIST))]]
+    def _leads(self, query: Query, stands_out: float, least: int) -> list[int]:
+        candidates = candidates_for(query, self._keyframes, _SHORTLIST)
+        count = sum(each.score > stands_out * candidates[-1].score for each in candidates[:_TRIES])
+        return [each.view_id for each in candidates[: max(count, least + (len(candidates) < _SHORTLIST))]]
 
+    def _is_placed(self, query: Query, leads: list[int]) -> bool:
+        """A hit's score is at most its evidence, and that needs no pixels."""
+        if not leads:
+            return False
+        placer = Placer(query, self._model.vocabulary)
+        placements = (each for lead in leads for each in placer.place(self._decoded(lead)))
+        return any(each.evidence >= _LEAST_SCORE for each in placements)
 
-def _is_placed(query: Query, leads: list[int], keyframes: StoredSnapshot) -> bool:
-    if not leads:
-        return False
-    verifier = Verifier(query, keyframes.model)
-    placed = (verifier.verify(keyframes.references([lead])[0], closely=False) for lead in leads)
-    return any(match.evidence >= _LEAST_SCORE for matches in placed for match in matches)
+    def _decode(self, view_id: int) -> ViewFeatures:
+        return ViewFeatures.of(self._keyframes.references([view_id])[0], self._model.vocabulary)
 
 
 def stored_photo(reference: Reference, snapshot: StoredSnapshot) -> Query:
