@@ -1,8 +1,8 @@
 """The names in a packed folder. server/static/scanner/files.js reads them."""
 
-import gzip
 import hashlib
 import re
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -30,9 +30,13 @@ class PackedFile:
         return cls(path, lambda: content)
 
     @classmethod
-    def of_data(cls, data: bytes) -> Self:
-        """Name it by its content, and gzip it here, since few hosts would compress an unknown type."""
-        return cls(data_path(digest_of_file(data)), lambda: gzip.compress(data, 6, mtime=0))
+    def of_data(cls, data: bytes, pixels: bool = False) -> Self:
+        """Name it by its content, and gzip it here, since few hosts would compress an unknown type.
+
+        Differences of `pixels` repeat only in runs, so looking for nothing else loses no bytes.
+        """
+        strategy = zlib.Z_RLE if pixels else zlib.Z_DEFAULT_STRATEGY
+        return cls(data_path(digest_of_file(data)), lambda: _gzipped(data, strategy))
 
     @property
     def digest(self) -> str:
@@ -42,3 +46,8 @@ class PackedFile:
 
 def data_path(digest: str) -> str:
     return f"{DATA}/{digest}.bin"
+
+
+def _gzipped(data: bytes, strategy: int) -> bytes:
+    packer = zlib.compressobj(wbits=16 + zlib.MAX_WBITS, memLevel=7, strategy=strategy)
+    return packer.compress(data) + packer.flush()

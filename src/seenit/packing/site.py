@@ -68,7 +68,7 @@ def _detail(reference: Reference, jpeg: bytes | None) -> PackedFile:
     view, (width, height) = replace(reference.view, source=None, position=None), reference.picture_size
     tall = height / width if view.outline is None else tallness(np.array(view.outline, np.float64))
     record, codes = record_of(view, _RECORD_EDITION), detail_file(reference, decode_thumbnail(jpeg))
-    return PackedFile.of_data(joined(record, f"{tall:.6f}".encode(), jpeg or b"", codes))
+    return PackedFile.of_data(joined(record, f"{tall:.6f}".encode(), jpeg or b"", codes), pixels=True)
 
 
 def _shell(name: str) -> dict[str, bytes]:
