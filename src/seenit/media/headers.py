@@ -1,5 +1,6 @@
 """Finding a table's header below its title, and its columns under any of their names."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -49,11 +50,15 @@ def recognised(header: Sequence[str], columns: Columns) -> dict[str, int]:
     keys = [heading_key(heading) for heading in header]
     found = {}
     for column, other_names in columns.items():
-        if (
-            key := next((key for key in map(heading_key, [column, *other_names]) if key in keys), None)
-        ) is not None:
+        if (key := next((key for key in _keys_of(column, *other_names) if key in keys), None)) is not None:
             found[column] = keys.index(key)
     return found
+
+
+@functools.lru_cache(256)
+def _keys_of(*names: str) -> tuple[str, ...]:
+    """Hundreds of lines are tried as the header, each against every name."""
+    return tuple(map(heading_key, names))
 
 
 def heading_key(heading: str) -> str:
