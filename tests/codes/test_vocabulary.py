@@ -135,3 +135,12 @@ def test_training_is_reproducible_and_its_model_recognises(monkeypatch):
     assert first.to_bytes() == second.to_bytes()
     assert compare(cover(99), np.rot90(cover(99)), first).verdict == "match"
     assert compare(cover(99), cover(98), first).verdict == "none"
+
+
+def test_hashes_are_the_signs_of_the_projections(vocabulary, features):
+    vectors = vocabulary.project(features.descriptors)
+    projected = vectors @ Model.shipped().part("local")["hashing"]
+
+    bits = np.unpackbits(vocabulary.hash(vectors).T.copy().view(np.uint8), axis=1, bitorder="little")
+
+    assert np.array_equal(bits[np.abs(projected) > 1e-3], (projected > 0)[np.abs(projected) > 1e-3])

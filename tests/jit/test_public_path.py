@@ -12,6 +12,7 @@ import numpy as np
 
 from seenit.jit.kernels import kernel, popcount
 from seenit.jit.lanes import add_up, gather_pairs, greater, load, near_bits, prefetch, signs, splat, store
+from seenit.jit.lanes import truncate
 
 if sys.argv[1:]:
     del numba.core.codegen.JITCodeLibrary
@@ -23,16 +24,17 @@ def clipped(lanes):
 
 
 @kernel(borrows=True)
-def mixed(values, words):
+def mixed(values, indices, words):
     prefetch(values, 0)
-    left, right = gather_pairs(values, load(values, 0))
+    store(indices, 0, truncate(load(values, 0)))
+    left, right = gather_pairs(values, indices, 0)
     left += right / splat(2)
     store(values, 0, clipped(left * signs(np.uint16(5)) - splat(1)))
     near = near_bits(words, 0, 4, np.uint64(0), 1)
     return add_up(load(values, 0)), popcount(greater(right, splat(10))), max(near, 1, 2)
 
 
-print(*mixed(np.arange(17, dtype=np.float32), np.arange(4, dtype=np.uint64)))
+print(*mixed(np.arange(17, dtype=np.float32), np.empty(16, np.float32), np.arange(4, dtype=np.uint64)))
 print(len(mixed.dispatcher.stats.cache_hits), "seenit.jit.numba_internals" in sys.modules)
 """
 

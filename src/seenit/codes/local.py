@@ -8,7 +8,8 @@ import numpy as np
 from seenit.codes.vocabulary import Vocabulary
 from seenit.errors import InputError
 from seenit.features.keypoints import Keypoints
-from seenit.jit.arrays import F32, I64, U8, U16, U64, Bool
+from seenit.jit.arrays import F32, I64, U8, U16, U32, U64, Bool
+from seenit.jit.kernels import kernel
 
 LOCAL = "local"  # the model part, and the channel that it makes
 
@@ -78,14 +79,20 @@ class LocalCodes:
     def from_columns(cls, size: tuple[int, int], columns: U8) -> "LocalCodes":
         """Read what `to_bytes` writes after the size."""
         count = len(columns) // _FEATURE_BYTES
-        places = columns[8 * count : 12 * count].view(np.uint32)
-        table = np.empty((count, 4), np.float32)
-        table[:, 0], table[:, 1] = places & 0xFFF, places >> 12 & 0xFFF
-        table[:, :2] = (table[:, :2] + 0.5) * (max(size) / _POSITIONS)
-        table[:, 2] = _SCALES[places >> 24] * max(size)
-        table[:, 3] = columns[14 * count :] * _ANGLE_STEP
         words = columns[12 * count : 14 * count].view(np.uint16)
+        table = _keypoint_table(
+            columns[8 * count : 12 * count].view(np.uint32), columns[14 * count :], max(size)
+        )
         return cls(size, Keypoints(table), words, columns[: 8 * count].view(np.uint64))
+
+
+@kernel
+def _keypoint_table(places: U32, angles: U8, side: int) -> F32:
+    table, step = np.empty((len(places), 4), np.float32), np.float32(side / _POSITIONS)
+    for row, place in enumerate(places):
+        table[row, 0], table[row, 1] = ((place & 0xFFF) + 0.5) * step, ((place >> 12 & 0xFFF) + 0.5) * step
+        table[row, 2], table[row, 3] = _SCALES[place >> 24] * np.float32(side), angles[row] * _ANGLE_STEP
+    return table
 
 
 NO_FEATURES = LocalCodes(

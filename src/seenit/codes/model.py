@@ -113,7 +113,7 @@ def read_part(folder: Path, name: str) -> ModelPart:
 
 
 def _is_sound(name: str, part: ModelPart) -> bool:
-    """The vocabulary, REVV and the verdict have shapes of their own choosing, and test them when first used."""
+    """The vocabulary, REVV and the verdict choose their own shapes, and test them when first used."""
     if name in (EXTRACTOR, RECIPE):
         return True
     if name in ("look", "concepts", "neural"):

@@ -6,7 +6,8 @@ from seenit.jit.arrays import F32, aligned_floats, for_kernel
 from seenit.jit.kernels import kernel
 from seenit.jit.lanes import WIDTH, Lanes, load, splat, store
 
-BLOCK = 4 * WIDTH  # a right-hand matrix has a multiple of this many columns
+ROWS = 6  # that are multiplied at once, by 16 columns: AVX2 has the registers for no more sums
+Run = tuple[np.uint64, ...]
 
 
 def aligned(array: np.ndarray) -> F32:
@@ -17,43 +18,49 @@ def aligned(array: np.ndarray) -> F32:
 
 
 def multiply(rows: F32, matrix: F32) -> F32:
-    """Return (N, K) `rows` times the `aligned` (K, M) `matrix`."""
-    if rows.ndim != 2 or rows.shape[1] != len(matrix) or matrix.shape[1] % BLOCK:
+    """Return (N, K) `rows` times the `aligned` (K, M) `matrix`. M is a multiple of 16."""
+    if rows.ndim != 2 or rows.shape[1] != len(matrix) or matrix.shape[1] % WIDTH:
         raise ValueError(f"cannot multiply {rows.shape} by {matrix.shape}")
     products = aligned_floats(len(rows) * matrix.shape[1]).reshape(len(rows), matrix.shape[1])
     _multiply(for_kernel(rows, np.float32), matrix, products)
     return products
 
 
+@kernel(inline=True)
+def run_of_rows(first: int, end: int) -> Run:
+    """Return `ROWS` numbers from `first` on. The last before `end` fills any spare places."""
+    at, last = (
+        np.uint64(first),
+        np.uint64(end - 1),
+    )  # numba tests no unsigned index for being negative
+    return (
+        at,
+        min(np.uint64(first + 1), last),
+        min(np.uint64(first + 2), last),
+        min(np.uint64(first + 3), last),
+        min(np.uint64(first + 4), last),
+        min(np.uint64(first + 5), last),
+    )
+
+
 @kernel(borrows=True)
 def _multiply(rows: F32, matrix: F32, products: F32) -> None:
-    for column in range(0, matrix.shape[1], BLOCK):  # one block of the matrix fits the fastest cache
-        for first in range(0, len(rows), 2):
-            second = min(first + 1, len(rows) - 1)
-            multiply_pair(rows, (first, second), matrix, column, products, (first, second))
+    width = matrix.shape[1]
+    for block in range(0, width, 2 * WIDTH):  # one block of the matrix fits the fastest cache
+        for first in range(0, len(rows), ROWS):
+            run = run_of_rows(first, len(rows))
+            for column in range(block, min(block + 2 * WIDTH, width), WIDTH):
+                sums = multiply_run(rows, run, matrix, column)
+                for at in range(ROWS):
+                    store(products, np.int64(run[at]) * width + column, sums[at])
 
 
 @kernel(inline=True, borrows=True)
-def multiply_pair(
-    rows: F32, pair: tuple[int, int], matrix: F32, column: int, out: F32, to: tuple[int, int]
-) -> None:
-    """Multiply a `pair` of rows by a block of columns, `to` two rows of `out`: eight sums keep a CPU busy."""
-    depth, width = matrix.shape
-    first, second = rows[pair[0]], rows[pair[1]]
-    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
-    for k in range(depth):
-        a, b, at = splat(first[k]), splat(second[k]), k * width + column
-        m0, m1 = load(matrix, at), load(matrix, at + WIDTH)
-        m2, m3 = load(matrix, at + 2 * WIDTH), load(matrix, at + 3 * WIDTH)
-        a0, a1, a2, a3 = a0 + a * m0, a1 + a * m1, a2 + a * m2, a3 + a * m3
-        b0, b1, b2, b3 = b0 + b * m0, b1 + b * m1, b2 + b * m2, b3 + b * m3
-    _store_block(out, to[0] * width + column, a0, a1, a2, a3)
-    _store_block(out, to[1] * width + column, b0, b1, b2, b3)
-
-
-@kernel(inline=True, borrows=True)
-def _store_block(out: F32, at: int, first: Lanes, second: Lanes, third: Lanes, fourth: Lanes) -> None:
-    store(out, at, first)
-    store(out, at + WIDTH, second)
-    store(out, at + 2 * WIDTH, third)
-    store(out, at + 3 * WIDTH, fourth)
+def multiply_run(rows: F32, run: Run, matrix: F32, column: int) -> tuple[Lanes, ...]:
+    a = b = c = d = e = f = splat(0)
+    for k in range(len(matrix)):
+        weights = load(matrix, k * matrix.shape[1] + column)
+        a, b = a + splat(rows[run[0], k]) * weights, b + splat(rows[run[1], k]) * weights
+        c, d = c + splat(rows[run[2], k]) * weights, d + splat(rows[run[3], k]) * weights
+        e, f = e + splat(rows[run[4], k]) * weights, f + splat(rows[run[5], k]) * weights
+    return a, b, c, d, e, f

@@ -12,7 +12,7 @@ import functools
 import numpy as np
 
 from seenit.codes.model import Model, ModelPart
-from seenit.codes.products import BLOCK, aligned, multiply
+from seenit.codes.products import aligned, multiply
 from seenit.codes.vocabulary import VECTOR_SIZE
 from seenit.errors import InputError
 from seenit.jit.arrays import F32, I64, U8, U32
@@ -60,7 +60,7 @@ class Cells:
 
     def __init__(self, centroids: np.ndarray) -> None:
         self._centroids = centroids.astype(np.float32)
-        self._columns = aligned(np.pad(self._centroids.T, ((0, 0), (0, -N_CELLS % BLOCK))))
+        self._columns = aligned(np.pad(self._centroids.T, ((0, 0), (0, -N_CELLS % WIDTH))))
         self._halves = 0.5 * (self._centroids**2).sum(1)
 
     def residuals(self, vectors: F32) -> tuple[I64, F32]:

@@ -11,12 +11,13 @@ from typing import Annotated
 
 import numpy as np
 
-from seenit.codes.products import BLOCK, aligned, multiply, multiply_pair
+from seenit.codes.fixed_point import ONE, fixed_columns, fixed_products, in_fixed_point
+from seenit.codes.products import ROWS, aligned, multiply, run_of_rows
 from seenit.errors import InputError
 from seenit.features.patches import DIMENSIONS
-from seenit.jit.arrays import F32, I32, U8, U16, U64, aligned_floats, for_kernel
+from seenit.jit.arrays import F32, U8, U16, U32, U64, for_kernel
 from seenit.jit.kernels import kernel
-from seenit.jit.lanes import WIDTH, add_up, greater, load, signs, splat, store
+from seenit.jit.lanes import WIDTH, add_up, greater, load, prefetch, signs, splat, store, whole_numbers
 
 VECTOR_SIZE = 64
 HASH_BITS = 256
@@ -38,6 +39,8 @@ class Vocabulary:
     _spreads: F32
     _cells: Annotated[F32, 3]
     _words: Annotated[F32, 3]
+    _cell_lengths: F32
+    _word_lengths: F32
     _kind_marks: Annotated[F32, 2] | None  # (2, 64), along an axis that descriptors leave free
 
     def __init__(
@@ -55,12 +58,14 @@ class Vocabulary:
         self.n_words = n_cells * self.words_per_cell
         self._mean, self._spreads = mean.astype(np.float32), spreads.astype(np.float32)
         self._projection, self._mirror, self._kind_marks = aligned(projection), aligned(mirror), kind_marks
-        self._hashing = aligned(hashing.reshape(VECTOR_SIZE, -1, BLOCK).transpose(1, 0, 2))
+        self._hashing = fixed_columns(hashing.T.astype(np.float32))
         self._centroids = aligned(words.reshape(-1, VECTOR_SIZE))
         self._centroids *= _CENTROID_UNIT
         self.commonness = (4 * (1 - self._spreads / np.median(self._spreads))).astype(np.float32)
-        self._cells = _distance_form(cells.astype(np.float32).reshape(1, n_cells, VECTOR_SIZE))
-        self._words = _distance_form(self._centroids.reshape(n_cells, -1, VECTOR_SIZE))
+        self._cells = fixed_columns(cells.astype(np.float32))
+        self._words = fixed_columns(self._centroids)
+        self._cell_lengths = _squared_lengths(for_kernel(cells, np.float32))
+        self._word_lengths = _squared_lengths(self._centroids)
 
     @classmethod
     def of(cls, part: Mapping[str, np.ndarray]) -> "Vocabulary":
@@ -86,16 +91,12 @@ class Vocabulary:
 
     def nearest_words(self, vectors: F32, count: int = 1, n_cells: int = 3) -> U16:
         """Return the (N, count) nearest words, nearest first, among those of the nearest `n_cells`."""
-        if vectors.shape[1:] != (VECTOR_SIZE,) or not (0 < count <= BLOCK and 0 < n_cells <= 16):
+        if vectors.shape[1:] != (VECTOR_SIZE,) or not (0 < count <= 64 and 0 < n_cells <= 16):
             raise ValueError(f"cannot find {count} words in {n_cells} cells for {vectors.shape} vectors")
-        rows = np.ones((len(vectors), VECTOR_SIZE + 1), np.float32)
-        rows[:, :VECTOR_SIZE] = vectors
-        cells = _smallest(multiply(rows, self._cells[0]).view(np.int32), n_cells)
-        distances = aligned_floats(cells.size * self.words_per_cell).reshape(cells.size, self.words_per_cell)
-        _distances_in_cells(rows, cells, np.argsort(cells.ravel(), kind="stable"), self._words, distances)
-        best = _smallest(distances.view(np.int32).reshape(len(rows), n_cells * self.words_per_cell), count)
-        per_cell = np.uint16(self.words_per_cell)
-        return (np.take_along_axis(cells, best // per_cell, 1) * per_cell + best % per_cell).astype(np.uint16)
+        rows = in_fixed_point(vectors)
+        whole = np.zeros((len(rows), 1), np.uint16)
+        cells = _nearest(rows, whole, len(self._cell_lengths), self._cells, self._cell_lengths, n_cells)
+        return _nearest(rows, cells, self.words_per_cell, self._words, self._word_lengths, count)
 
     def residuals(self, vectors: F32, words: U16) -> tuple[U64, F32]:
         """For (N, k) `words`, return the (N, k) residuals and the (N, k, 64) unit offsets behind them.
@@ -104,32 +105,20 @@ class Vocabulary:
         """
         if vectors.shape != (len(words), VECTOR_SIZE) or words.max(initial=0) >= self.n_words:
             raise ValueError(f"words {words.shape} do not fit vectors {vectors.shape} or the vocabulary")
-        offsets = aligned_floats(words.size * VECTOR_SIZE).reshape(words.size, VECTOR_SIZE)
-        _subtract(
-            for_kernel(vectors, np.float32),
-            for_kernel(words, np.uint16),
-            self._centroids,
-            offsets,
-        )
-        _normalise(offsets)
-        return _sign_bits(offsets).reshape(words.shape), offsets.reshape(*words.shape, VECTOR_SIZE)
+        return _residuals(for_kernel(vectors, np.float32), for_kernel(words, np.uint16), self._centroids)
 
     def reconstruct(self, words: U16, residuals: U64, n_bits: int = VECTOR_SIZE) -> F32:
         """Estimate (N, 64) vectors from (N,) words and the lowest `n_bits` of their residuals."""
         if words.shape != residuals.shape or (len(words) and words.max() >= self.n_words):
             raise InputError("These codes were made with another model.")
-        vectors = aligned_floats(len(words) * VECTOR_SIZE).reshape(-1, VECTOR_SIZE)
-        known = (np.arange(VECTOR_SIZE) < n_bits).astype(np.float32)
         words, residuals = for_kernel(words, np.uint16), for_kernel(residuals, np.uint64)
-        _reconstruct(words, residuals, known, self._centroids, self._spreads, vectors)
-        _normalise(vectors)
-        return vectors
+        return _reconstruct(words, residuals, n_bits, self._centroids, self._spreads)
 
     def hash(self, vectors: F32) -> U64:
         """Return ITQ codes for matching by brute force, as (HASH_BITS / 64, N) planes."""
         if vectors.shape[1:] != (VECTOR_SIZE,):
             raise ValueError(f"cannot hash {vectors.shape} vectors")
-        return _hash(for_kernel(vectors, np.float32), self._hashing)
+        return _hash(in_fixed_point(vectors), self._hashing)
 
 
 def _check_shapes(part: Mapping[str, np.ndarray]) -> None:
@@ -146,112 +135,139 @@ def _check_shapes(part: Mapping[str, np.ndarray]) -> None:
     }
     fits = all(name in part and part[name].shape == shape for name, shape in shapes.items())
     fits &= "kind_marks" not in part or part["kind_marks"].shape == (2, VECTOR_SIZE)
-    if not fits or n_cells % BLOCK or per_cell not in (64, 128, 256) or not 0 < n_cells <= 256:
+    if not fits or n_cells % 64 or per_cell not in (64, 128, 256) or not 0 < n_cells <= 256:
         raise InputError("The model's vocabulary is damaged; make the model again with `seenit train`.")
 
 
-def _distance_form(centroids: F32) -> F32:
-    """Rewrite (C, k, d) centroids so that (vector, 1) times one of the C matrices gives squared distances."""
-    n_sets, count, size = centroids.shape
-    form = aligned_floats(n_sets * (size + 1) * count).reshape(n_sets, size + 1, count)
-    form[:, :size] = centroids.transpose(0, 2, 1)
-    form[:, size] = (form[:, :size] ** 2).sum(1) + 1.01  # kept above 0, for `_smallest`
-    form[:, :size] *= np.float32(-2)
-    return form
-
-
-@kernel
+@kernel(borrows=True)
 def _normalise(vectors: F32) -> None:
     for start in range(0, vectors.size, VECTOR_SIZE):
-        squares = splat(1e-12)
-        for at in range(start, start + VECTOR_SIZE, WIDTH):
-            squares += load(vectors, at) * load(vectors, at)
-        gain = splat(np.float32(1) / np.sqrt(add_up(squares)))
-        for at in range(start, start + VECTOR_SIZE, WIDTH):
-            store(vectors, at, gain * load(vectors, at))
+        _normalise_at(vectors, start)
+
+
+@kernel(inline=True, borrows=True)
+def _normalise_at(vectors: F32, start: int) -> None:
+    gain = splat(np.float32(1) / np.sqrt(_squared_length(vectors, start)))
+    for at in range(start, start + VECTOR_SIZE, WIDTH):
+        store(vectors, at, gain * load(vectors, at))
+
+
+@kernel(inline=True, borrows=True)
+def _squared_length(vectors: F32, start: int) -> float:
+    squares = splat(1e-12)
+    for at in range(start, start + VECTOR_SIZE, WIDTH):
+        squares += load(vectors, at) * load(vectors, at)
+    return add_up(squares)
 
 
 @kernel
-def _smallest(distances: I32, count: int) -> U16:
-    """Return the columns of each row's `count` smallest positive floats, which are given as their bits.
+def _squared_lengths(vectors: F32) -> F32:
+    lengths = np.empty(len(vectors), np.float32)
+    for row in range(len(vectors)):
+        lengths[row] = _squared_length(vectors, row * VECTOR_SIZE)
+    return lengths
+
+
+@kernel
+def _nearest(rows: F32, sets: U16, size: int, centroids: F32, lengths: F32, count: int) -> U16:
+    """Return each row's `count` nearest centroids, among those of its (N, k) `sets` of `size` each.
+
+    Rows are visited set by set, so that a set is read from memory once.
+    """
+    n_sets, per_row, flat = len(lengths) // size, sets.shape[1], sets.reshape(-1)
+    ends, order = np.zeros(n_sets + 1, np.int64), np.empty(len(flat), np.int64)
+    for at in range(len(flat)):
+        ends[flat[at] + 1] += 1
+    for number in range(n_sets):
+        ends[number + 1] += ends[number]
+    for at in range(len(flat)):
+        order[ends[flat[at]]] = at
+        ends[flat[at]] += 1
+    owners = (order // per_row).astype(np.uint64)
+    distances, start = np.empty(len(flat) * size, np.float32), 0
+    for number in range(n_sets):
+        for first in range(start, ends[number], ROWS):
+            a, b, c, d, e, f = places = run_of_rows(first, ends[number])
+            run = owners[a], owners[b], owners[c], owners[d], owners[e], owners[f]
+            for column in range(0, size, WIDTH):
+                products = fixed_products(rows, run, centroids, (number * size + column) // WIDTH)
+                # A little over a unit vector's squared distance, which keeps it above 0.
+                squares = load(lengths, number * size + column) + splat(1.01)
+                for at in range(ROWS):
+                    distance = squares - splat(2 / ONE**2) * whole_numbers(products[at])
+                    store(distances, order[places[at]] * size + column, distance)
+        start = ends[number]
+    nearest = np.empty((len(rows), count), np.uint16)
+    _smallest(distances.view(np.uint32), per_row * size, nearest)
+    for row in range(len(rows)):
+        for rank in range(count):
+            place = np.uint32(nearest[row, rank])
+            nearest[row, rank] = sets[row, place // np.uint32(size)] * size + place % np.uint32(size)
+    return nearest
+
+
+@kernel(borrows=True)
+def _smallest(bits: U32, n_columns: int, columns: U16) -> None:
+    """Write the `columns` of each row's smallest positive floats, which are given as their `bits`.
 
     With the column written into the lowest bits, finding one is a plain minimum, and that vectorises.
     """
-    n_rows, n_columns = distances.shape
-    columns = np.empty((n_rows, count), np.uint16)
-    keys = np.empty(n_columns, np.uint32)
-    for row in range(n_rows):
+    for row in range(len(columns)):
+        keys = bits[row * n_columns : (row + 1) * n_columns]
         for column in range(n_columns):
-            keys[column] = np.uint32(distances[row, column] & ~0xFFF | column)
+            keys[column] = np.uint32(keys[column] & ~0xFFF | column)
         floor = np.uint32(0)
-        for rank in range(count):
+        for rank in range(columns.shape[1]):
             gap = np.uint32(0xFFFFFFFF)
             for column in range(n_columns):
                 gap = min(gap, np.uint32(keys[column] - floor))  # keys below the floor wrap round
             columns[row, rank] = (floor + gap) & 0xFFF
             floor = np.uint32(floor + gap + 1)
-    return columns
 
 
 @kernel
-def _distances_in_cells(rows: F32, cells: U16, order: np.ndarray, words: F32, distances: F32) -> None:
-    """Visit the (row, cell) pairs cell by cell, so that a cell's words are read from memory once."""
-    flat, per_row = cells.ravel(), cells.shape[1]
-    at = 0
-    while at < len(order):
-        first = second = order[at]
-        if at + 1 < len(order) and flat[order[at + 1]] == flat[first]:
-            at += 1
-            second = order[at]
-        pair = first // per_row, second // per_row
-        for column in range(0, words.shape[2], BLOCK):
-            multiply_pair(rows, pair, words[flat[first]], column, distances, (first, second))
-        at += 1
-
-
-@kernel
-def _subtract(vectors: F32, words: U16, centroids: F32, offsets: F32) -> None:
-    for row in range(words.shape[0]):
-        for rank in range(words.shape[1]):
+def _residuals(vectors: F32, words: U16, centroids: F32) -> tuple[U64, F32]:
+    n_rows, count = words.shape
+    bits, offsets = np.empty((n_rows, count), np.uint64), np.empty((n_rows, count, VECTOR_SIZE), np.float32)
+    for row in range(n_rows):
+        for rank in range(count):
+            start, positive = (row * count + rank) * VECTOR_SIZE, 0
             for at in range(0, VECTOR_SIZE, WIDTH):
-                centroid = load(centroids, words[row, rank] * VECTOR_SIZE + at)
-                offset = load(vectors, row * VECTOR_SIZE + at) - centroid
-                store(offsets, (row * words.shape[1] + rank) * VECTOR_SIZE + at, offset)
+                prefetch(centroids, words[min(row + 4, n_rows - 1), rank] * VECTOR_SIZE + at)
+                offset = load(vectors, row * VECTOR_SIZE + at) - load(
+                    centroids, words[row, rank] * VECTOR_SIZE + at
+                )
+                store(offsets, start + at, offset)
+                positive |= greater(offset, splat(0)) << at
+            _normalise_at(offsets, start)
+            bits[row, rank] = positive
+    return bits, offsets
 
 
 @kernel
-def _sign_bits(values: F32) -> U64:
-    bits = np.empty(len(values), np.uint64)
-    for row in range(len(values)):
-        bits[row] = _signs_of(values, row)
+def _hash(rows: F32, planes: F32) -> U64:
+    bits = np.zeros((HASH_BITS // 64, len(rows)), np.uint64)
+    for first in range(0, len(rows), ROWS):
+        run = run_of_rows(first, len(rows))
+        for side in range(HASH_BITS // WIDTH):
+            products = fixed_products(rows, run, planes, side)
+            for at in range(ROWS):
+                positive = greater(whole_numbers(products[at]), splat(0))
+                bits[side // 4, run[at]] |= np.uint64(positive << side % 4 * WIDTH)
     return bits
 
 
 @kernel
-def _hash(vectors: F32, planes: F32) -> U64:
-    """The `planes` lie apart: as columns of one matrix, they would evict each other from the cache."""
-    bits, products = np.empty((len(planes), len(vectors)), np.uint64), np.empty((2, BLOCK), np.float32)
-    for plane in range(len(planes)):
-        for first in range(0, len(vectors), 2):
-            second = min(first + 1, len(vectors) - 1)
-            multiply_pair(vectors, (first, second), planes[plane], 0, products, (0, 1))
-            bits[plane, first], bits[plane, second] = _signs_of(products, 0), _signs_of(products, 1)
-    return bits
-
-
-@kernel(inline=True, borrows=True)
-def _signs_of(values: F32, row: int) -> int:
-    bits = 0
-    for at in range(0, 64, WIDTH):
-        bits |= greater(load(values, row * 64 + at), splat(0)) << at
-    return bits
-
-
-@kernel
-def _reconstruct(words: U16, residuals: U64, known: F32, centroids: F32, spreads: F32, vectors: F32) -> None:
+def _reconstruct(words: U16, residuals: U64, n_bits: int, centroids: F32, spreads: F32) -> F32:
+    vectors, known = np.empty((len(words), VECTOR_SIZE), np.float32), np.empty(VECTOR_SIZE, np.float32)
+    for bit in range(VECTOR_SIZE):
+        known[bit] = bit < n_bits
     for row, word in enumerate(words):
         for at in range(0, VECTOR_SIZE, WIDTH):
+            prefetch(centroids, words[min(row + 8, len(words) - 1)] * VECTOR_SIZE + at)
             offset = (
                 splat(spreads[word]) * load(known, at) * signs(np.uint16(residuals[row] >> np.uint64(at)))
             )
             store(vectors, row * VECTOR_SIZE + at, load(centroids, word * VECTOR_SIZE + at) + offset)
+        _normalise_at(vectors, row * VECTOR_SIZE)
+    return vectors

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seenit.features.pyramid import FIRST_BLUR, LEVELS, STEPS, Pyramid
-from seenit.jit.arrays import F32, I64, aligned_floats
+from seenit.jit.arrays import F32, I64, aligned_floats, for_kernel
 from seenit.jit.kernels import kernel, lowest_bit
 from seenit.jit.lanes import WIDTH, greater, load, splat, store
 
@@ -16,20 +16,17 @@ _GRID = 10  # cells along the longer side
 
 def find_blobs(pyramid: Pyramid) -> F32:
     """Return (N, 4) blobs, in no order: x, y and scale in pixels of the full picture, and response."""
-    _, width, height, stride = pyramid.octaves[0]
-    blobs = np.empty((width * height // 12 + 64, 4), np.float32)
+    stride = pyramid.octaves[0, 3]
     rows = aligned_floats((3 * LEVELS + 2) * (stride + 2 * WIDTH)).reshape(3 * LEVELS + 2, -1)
     rows[:] = 0
     responses = rows[2:].reshape(3, LEVELS, -1)  # the last three rows of every level
-    blobs = blobs[: _find_peaks(pyramid.pixels, pyramid.octaves, responses, rows[:2], blobs)]
-    blobs[:, :3] *= pyramid.zoom
-    blobs[:, 0] += pyramid.origin[0]
-    blobs[:, 1] += pyramid.origin[1]
-    return blobs
+    blobs = np.empty((pyramid.octaves[0, 1] * pyramid.octaves[0, 2] // 12 + 64, 4), np.float32)
+    place = np.float32(pyramid.origin[0]), np.float32(pyramid.origin[1]), np.float32(pyramid.zoom)
+    return blobs[: _find_peaks(pyramid.pixels, pyramid.octaves, place, responses, rows[:2], blobs)]
 
 
 def best_blobs(blobs: F32, count: int) -> F32:
-    return blobs[best_rows(blobs, count)]
+    return blobs.take(best_rows(blobs, count), axis=0)
 
 
 def best_rows(blobs: F32, count: int) -> I64:
@@ -38,22 +35,38 @@ def best_rows(blobs: F32, count: int) -> I64:
     Large blobs gain, as they outlast blur and distance. So do those in quiet parts of the picture, or one
     patch of gravel would take the place of everything else.
     """
-    if not len(blobs):
-        return np.empty(0, np.int64)
-    x, y, scale, response = np.ascontiguousarray(blobs.T)
-    x, y = x - x.min(), y - y.min()
-    per_pixel = np.float32(_GRID / (max(x.max(), y.max()) + 1))
-    cells = (y * per_pixel).astype(np.intp) * _GRID + (x * per_pixel).astype(np.intp)
-    busyness = np.bincount(cells, response) + 0.1 * response.sum() / _GRID**2
-    merit = response * scale * (busyness**-_EVENNESS).astype(np.float32)[cells]
     # Sorting one integer per blob is several times quicker than an argsort, and settles ties.
-    keys = np.sort(merit.view(np.int32).astype(np.int64) << 32 | np.arange(len(blobs)))
-    return keys[::-1][:count] & 0xFFFFFFFF
+    return np.sort(_ranking_keys(for_kernel(blobs, np.float32)))[::-1][:count] & 0xFFFFFFFF
+
+
+@kernel
+def _ranking_keys(blobs: F32) -> I64:
+    """Return the bits of each blob's merit, above its row."""
+    keys, busyness = np.empty(len(blobs), np.int64), np.zeros(_GRID**2)
+    left = top = np.float32(np.inf)
+    right = bottom = np.float32(-np.inf)
+    for row in range(len(blobs)):
+        left, right = min(left, blobs[row, 0]), max(right, blobs[row, 0])
+        top, bottom = min(top, blobs[row, 1]), max(bottom, blobs[row, 1])
+    per_pixel, total = np.float32(_GRID / (max(right - left, bottom - top) + 1)), 0.0
+    for row in range(len(blobs)):
+        keys[row] = int((blobs[row, 1] - top) * per_pixel) * _GRID + int((blobs[row, 0] - left) * per_pixel)
+        keys[row] = min(max(keys[row], 0), _GRID**2 - 1)
+        busyness[keys[row]] += blobs[row, 3]
+        total += blobs[row, 3]
+    for cell in range(_GRID**2):
+        busyness[cell] = (busyness[cell] + 0.1 * total / _GRID**2) ** -_EVENNESS
+    for row in range(len(blobs)):
+        merit = np.float32(blobs[row, 3] * blobs[row, 2] * np.float32(busyness[keys[row]]))
+        keys[row] = np.int64(merit.view(np.int32)) << 32 | row
+    return keys
 
 
 @kernel(borrows=True)
-def _find_peaks(pixels: F32, octaves: I64, responses: F32, columns: F32, blobs: F32) -> int:
-    count = 0
+def _find_peaks(
+    pixels: F32, octaves: I64, place: tuple[np.float32, ...], responses: F32, columns: F32, blobs: F32
+) -> int:
+    (left, top, zoom), count = place, 0
     pitch = responses.shape[2]
     for octave in range(len(octaves)):
         start, width, height, stride = octaves[octave]
@@ -76,10 +89,12 @@ def _find_peaks(pixels: F32, octaves: I64, responses: F32, columns: F32, blobs: 
                         peaks &= peaks - 1
                         if _BORDER <= at < width - _BORDER and count < len(blobs):
                             dx, dy, step, response = _refine(responses, y - 1, level, WIDTH + at)
-                            blobs[count, 0] = (at + dx) * (1 << octave)
-                            blobs[count, 1] = (y - 1 + dy) * (1 << octave)
-                            blobs[count, 2] = FIRST_BLUR * np.exp2(
-                                np.float32(octave + (level + step) / STEPS)
+                            blobs[count, 0] = np.float32((at + dx) * (1 << octave)) * zoom + left
+                            blobs[count, 1] = np.float32((y - 1 + dy) * (1 << octave)) * zoom + top
+                            blobs[count, 2] = (
+                                np.float32(FIRST_BLUR)
+                                * np.exp2(np.float32(octave + (level + step) / STEPS))
+                                * zoom
                             )
                             blobs[count, 3] = response
                             count += 1

@@ -37,7 +37,9 @@ def adapt(pyramid: Pyramid, frames: F32) -> Bool:
     settled, rows = np.zeros(len(frames), np.bool_), np.arange(len(frames))
     for _ in range(_MAX_ROUNDS):
         moments = np.empty((-(-len(rows) // WIDTH), 3, WIDTH), np.float32)
-        _second_moments(*kernel_arguments(pyramid, frames[rows]), moments)
+        pixels, octaves, local, order, patch = kernel_arguments(pyramid, frames[rows])
+        _second_moments(pixels, octaves, local, patch, moments)
+        rows = rows[order]
         uu, uv, vv = moments.transpose(1, 0, 2).reshape(3, -1)[:, : len(rows)]
         # For eigenvalues in the ratio r, the trace over the determinant's root comes to √r + 1 / √r.
         root = np.sqrt(np.maximum(uu * vv - uv * uv, 1e-12))

@@ -141,22 +141,28 @@ def greater(typing_context: Any, a: Any = None, b: Any = None) -> Any:
 
 
 @intrinsic
-def gather_pairs(typing_context: Any, array: Any = None, indices: Any = None) -> Any:
+def truncate(typing_context: Any, value: Any = None) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pair = ir.IntType(64)
-        whole = cgutils.alloca_once(builder, _INT, size=WIDTH)
-        wholes = ir.VectorType(_INT, WIDTH)
-        builder.store(builder.fptosi(values[1], wholes), builder.bitcast(whole, wholes.as_pointer()), align=4)
+        return builder.bitcast(builder.fptosi(values[0], ir.VectorType(_INT, WIDTH)), _FLOATS)
+
+    return _lanes(_lanes), generate
+
+
+@intrinsic
+def gather_pairs(typing_context: Any, array: Any = None, indices: Any = None, start: Any = None) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pair, whole = ir.IntType(64), _pointer(context, builder, indices, values[1], values[2], _INT)
         pairs = ir.VectorType(pair, WIDTH)(None)
         for lane in range(WIDTH):
-            index = builder.load(builder.gep(whole, [_INT(lane)]))
+            index = builder.load(builder.gep(whole, [_INT(lane)], source_etype=_INT), typ=_INT)
             address = _pointer(context, builder, array, values[0], index, pair)
             pairs = builder.insert_element(pairs, builder.load(address, align=4, typ=pair), _INT(lane))
         floats = builder.bitcast(pairs, ir.VectorType(ir.FloatType(), 2 * WIDTH))
         halves = [emit_shuffle(builder, floats, list(range(first, 2 * WIDTH, 2))) for first in (0, 1)]
         return context.make_tuple(builder, signature.return_type, halves)
 
-    return (types.UniTuple(_lanes, 2)(array, _lanes), generate) if _is_floats(array) else None
+    fits = _is_floats(array) and _is_floats(indices)
+    return (types.UniTuple(_lanes, 2)(array, indices, types.intp), generate) if fits else None
 
 
 @intrinsic
@@ -179,6 +185,28 @@ def add_up(typing_context: Any, value: Any = None) -> Any:
         return builder.extract_element(total, _INT(0))
 
     return types.float32(_lanes), generate
+
+
+@intrinsic
+def add_pair_products(typing_context: Any, sums: Any = None, a: Any = None, b: Any = None) -> Any:
+    shorts, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        products = builder.mul(*(builder.sext(builder.bitcast(each, shorts), wide) for each in values[1:]))
+        pairs = builder.add(
+            *(emit_shuffle(builder, products, range(first, 2 * WIDTH, 2)) for first in (0, 1))
+        )
+        return builder.bitcast(builder.add(builder.bitcast(values[0], pairs.type), pairs), _FLOATS)
+
+    return _lanes(_lanes, _lanes, _lanes), generate
+
+
+@intrinsic
+def whole_numbers(typing_context: Any, sums: Any = None) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sitofp(builder.bitcast(values[0], ir.VectorType(_INT, WIDTH)), _FLOATS)
+
+    return _lanes(_lanes), generate
 
 
 @intrinsic

@@ -31,14 +31,25 @@ floor = Intrinsic("floor")
 greater = Intrinsic("greater")
 """`greater(a, b)`: an integer whose bit i says whether a > b in lane i."""
 
+truncate = Intrinsic("truncate")
+"""`truncate(lanes)`: an int32 in the place of each float."""
+
 gather_pairs = Intrinsic("gather_pairs")
-"""`gather_pairs(array, lanes)`: `array[i]` and `array[i + 1]` for each lane's whole number i."""
+"""`gather_pairs(array, indices, start)`: `array[i]` and `array[i + 1]` for each of 16 stored int32 i."""
 
 signs = Intrinsic("signs")
 """`signs(integer)`: 1 in lane i if bit i is set, otherwise -1."""
 
 add_up = Intrinsic("add_up")
 """`add_up(lanes)`: their sum, as one float32."""
+
+add_pair_products = Intrinsic("add_pair_products")
+"""`add_pair_products(sums, a, b)`: take each lane of `sums` as an int32, and of `a` and `b` as two int16.
+Add the dot product of those pairs. Most CPUs do this in one step, at twice the rate of floats.
+"""
+
+whole_numbers = Intrinsic("whole_numbers")
+"""`whole_numbers(sums)`: those int32, as floats."""
 
 near_bits = Intrinsic("near_bits")
 """`near_bits(words, index, end, word, limit)`: bit i says whether uint64 `words[index + i]` differs from

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import numpy as np
 
-from seenit.codes.products import BLOCK, multiply
+from seenit.codes.products import multiply
 from seenit.codes.vocabulary import VECTOR_SIZE
 from seenit.jit.arrays import F32
 from seenit.jit.kernels import kernel
+from seenit.jit.lanes import WIDTH
 
 _SEEDS = 24  # of the closest pairs, that each propose a similarity
 _OVERLAP = 2.0  # times their summed scales
@@ -16,7 +17,7 @@ _PARTNERS = 2  # that each of the view's features may have
 
 def columns_of(vectors: Annotated[F32, 2]) -> Annotated[F32, 2]:
     """Lay (N, 64) vectors out so that `multiply` gives the cosines with them, and then some zeros."""
-    columns = np.zeros((VECTOR_SIZE, (len(vectors) // BLOCK + 1) * BLOCK), np.float32)
+    columns = np.zeros((VECTOR_SIZE, (len(vectors) // WIDTH + 1) * WIDTH), np.float32)
     columns[:, : len(vectors)] = vectors.T
     return columns
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from seenit.codes.model import Model
-from seenit.codes.products import BLOCK, multiply_pair
+from seenit.codes.products import Run, multiply_run
 from seenit.codes.query import Query
 from seenit.codes.views import features_of
 from seenit.features.extract import MAX_FEATURES, Features, extract
@@ -13,7 +13,7 @@ from seenit.index.shortlist import CandidateView
 from seenit.index.snapshot import IndexSnapshot, Reference
 from seenit.jit.arrays import F32
 from seenit.jit.kernels import kernel
-from seenit.jit.lanes import WIDTH, load, splat, store
+from seenit.jit.lanes import Lanes, load, splat
 from seenit.media.photos import Photo
 from seenit.scanner import live_stand_ins
 from seenit.scanner.frames import CameraFrame
@@ -51,18 +51,21 @@ def _appearance_of(reference: Reference, details: ViewDetails | None) -> Appeara
 
 
 @kernel(inline=True, borrows=True)
-def _multiply_narrowly(
-    rows: F32, pair: tuple[int, int], matrix: F32, column: int, out: F32, to: tuple[int, int]
-) -> None:
+def _multiply_narrowly(rows: F32, run: Run, matrix: F32, column: int) -> tuple[Lanes, ...]:
     """WebAssembly's vectors are short, so only two sums fit a CPU's registers."""
-    (depth, width), first, second = matrix.shape, rows[pair[0]], rows[pair[1]]
-    for at in range(column, column + BLOCK, WIDTH):
-        a = b = splat(0)
-        for k in range(depth):
-            weights = load(matrix, k * width + at)
-            a, b = a + splat(first[k]) * weights, b + splat(second[k]) * weights
-        store(out, to[0] * width + at, a)
-        store(out, to[1] * width + at, b)
+    a, b = _multiply_two(rows[run[0]], rows[run[1]], matrix, column)
+    c, d = _multiply_two(rows[run[2]], rows[run[3]], matrix, column)
+    e, f = _multiply_two(rows[run[4]], rows[run[5]], matrix, column)
+    return a, b, c, d, e, f
+
+
+@kernel(inline=True, borrows=True)
+def _multiply_two(first: F32, second: F32, matrix: F32, column: int) -> tuple[Lanes, Lanes]:
+    a = b = splat(0)
+    for k in range(len(matrix)):
+        weights = load(matrix, k * matrix.shape[1] + column)
+        a, b = a + splat(first[k]) * weights, b + splat(second[k]) * weights
+    return a, b
 
 
 STAND_INS: dict[Any, Any] = {
@@ -72,7 +75,7 @@ STAND_INS: dict[Any, Any] = {
     Judge: DeviceJudge,
     IndexSnapshot: PackedSnapshot,
     Thumbnails: ViewDetails,
-    multiply_pair: _multiply_narrowly,
+    multiply_run: _multiply_narrowly,
     features_of: _features_of,
     candidates_for: _candidates_for,
     with_signature: _unsigned,

@@ -46,20 +46,27 @@ PAIRS: Measures = {
 N_PAIRS = len(PAIRS)
 
 
+@kernel
 def agreement_of(cosines: F32, commonness: F32) -> F32:
     """Map cosines to 0..1. A common kind of feature, which is close to many others, must be closer."""
-    return np.clip((cosines - _CHANCE - 0.1 * commonness) / (_CERTAIN - _CHANCE), 0, 1)
-
-
-def independent_evidence(agreement: F32, rows: I64, keypoints: F32, hashes: U64) -> float:
-    """Count the agreeing features among `rows`, sharing one count among those that overlap or look alike."""
-    rows, agreement = rows[agreement > 0], agreement[agreement > 0]
-    return _independent(agreement, np.ascontiguousarray(keypoints[rows].T), hashes.take(rows, axis=1))
+    agreement = np.empty(len(cosines), np.float32)
+    for pair in range(len(cosines)):
+        agreement[pair] = min(
+            max((cosines[pair] - _CHANCE - 0.1 * commonness[pair]) / (_CERTAIN - _CHANCE), 0), 1
+        )
+    return agreement
 
 
 @kernel(fastmath=True)
-def _independent(agreement: F32, keypoints: F32, hashes: U64) -> float:
-    x, y, scale = keypoints[0], keypoints[1], keypoints[2]
+def independent_evidence(agreements: F32, rows: I64, keypoints: F32, all_hashes: U64) -> float:
+    """Count the agreeing features among `rows`, sharing one count among those that overlap or look alike."""
+    columns, hashes, count = np.empty((4, len(rows)), np.float32), np.empty((4, len(rows)), np.uint64), 0
+    for pair, row in enumerate(rows):
+        for at in range(4):
+            columns[at, count] = keypoints[row, at] if at < 3 else agreements[pair]
+            hashes[at, count] = all_hashes[at, row]
+        count += agreements[pair] > 0
+    x, y, scale, agreement = columns[0], columns[1], columns[2], columns[3][:count]
     one, total = np.float32(1), 0.0
     for i in range(len(agreement)):
         company = one - agreement[i]  # the loop adds this feature's own agreement back
