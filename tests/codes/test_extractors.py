@@ -26,7 +26,7 @@ LATER = Model(Model.shipped().parts | {EXTRACTOR: SECOND.to_part()})
 def test_each_collection_keeps_its_extractor_when_another_is_shipped(tmp_path, monkeypatch):
     photo, negatives = data.camera(), []
 
-    def of_negative(photo, recipe, count):
+    def of_negative(photo, recipe, count, to_store):
         negatives.append(photo)
         return extract(255 - photo.grey, photo.region, count)
 

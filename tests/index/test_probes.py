@@ -9,14 +9,14 @@ from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.index import postings
-from seenit.index.postings import INDEXED_FEATURES, Postings
+from seenit.index.postings import Postings
 from seenit.index.probes import LEAST, SAME, ProbePlan
 from seenit.index.shortlist import Votes, elect, plan_for
 from seenit.index.snapshot import IndexSegment
 from seenit.media.photos import read_photo
 from tests.pictures import picture
 
-MILLION = 1_000_000 * INDEXED_FEATURES  # postings
+MILLION = 1_000_000 * 525  # postings
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def part_of(codes, ids, vocabulary):
 
 def slow_votes(plan, codes):
     votes = {}
-    for row, view in enumerate(each[:INDEXED_FEATURES] for each in codes):
+    for row, view in enumerate(map(postings.indexed, codes)):
         for probe, posting in zip(*np.nonzero(plan.words[:, None] == view.words), strict=True):
             residual = int(view.residuals[posting])
             differing = residual ^ int(plan.residuals[probe])

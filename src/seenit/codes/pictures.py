@@ -74,7 +74,7 @@ def _views(
                 levels = tilings_of(photo.size, detail, pages.is_document)
                 reduction = levels[-1].reduction if levels else max(photo.size) / MAX_SIDE
                 photo = photo.held(reduction) if levels else photo
-                whole = replace(describe(photo, model), page=page)
+                whole = replace(describe(photo, model, pages.is_document), page=page)
             except InputError as error:
                 failures[index + 1] = error
                 continue

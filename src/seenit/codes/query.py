@@ -84,6 +84,15 @@ class Query:
         vectors = model.vocabulary.project(self.descriptors.take(NEGATIVE, axis=1))
         return replace(self, keypoints=keypoints, vectors=vectors, descriptors=None, negative=True)
 
+    def after(self, other: "Query") -> "Query":
+        """Return the query with the features of `other` before its own, so that those keep their rows."""
+        descriptors = None
+        if self.descriptors is not None and other.descriptors is not None:
+            descriptors = np.concatenate((other.descriptors, self.descriptors))
+        keypoints = Keypoints(np.concatenate((other.keypoints.table, self.keypoints.table)))
+        vectors = np.concatenate((other.vectors, self.vectors))
+        return replace(self, keypoints=keypoints, vectors=vectors, descriptors=descriptors)
+
     def best(self, count: int) -> "Query":
         """Return the query with only its best `count` features."""
         return self[:count]

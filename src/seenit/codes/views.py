@@ -13,6 +13,8 @@ from seenit.errors import InputError
 from seenit.features.extract import MAX_FEATURES, Features, extract
 from seenit.media.photos import Photo, thumbnail
 
+PHOTO_FEATURES = 700  # that are stored
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -31,18 +33,18 @@ class View:
     picture_size: tuple[int, int] | None = None  # of the whole picture or page, if it shows a part
 
 
-def features_of(photo: Photo, recipe: Recipe, count: int = MAX_FEATURES) -> Features:
+def features_of(photo: Photo, recipe: Recipe, count: int = MAX_FEATURES, to_store: bool = False) -> Features:
     """Extract with the extractor and detectors that a model names."""
     if (extractor := recipe.extractor) not in EXTRACTORS:
         raise InputError(
             f"The model needs extractor {extractor.name!r}, version {extractor.version}: upgrade seenit."
         )
-    return EXTRACTORS[extractor](photo, recipe, count)
+    return EXTRACTORS[extractor](photo, recipe, count, to_store)
 
 
-def _first_extractor(photo: Photo, recipe: Recipe, count: int) -> Features:
+def _first_extractor(photo: Photo, recipe: Recipe, count: int, to_store: bool) -> Features:
     if recipe.round_patches:
-        return extract(photo.grey, photo.region, count, photo.alpha)
+        return extract(photo.grey, photo.region, count, photo.alpha, to_store)
     from seenit.features.affine import extract_regions
 
     return extract_regions(photo.grey, photo.region, count, photo.alpha, recipe.detectors)
@@ -51,9 +53,12 @@ def _first_extractor(photo: Photo, recipe: Recipe, count: int) -> Features:
 EXTRACTORS = {FIRST_EXTRACTOR: _first_extractor}  # a released entry stays: collections depend on its output
 
 
-def describe(photo: Photo, model: Model) -> View:
+def describe(photo: Photo, model: Model, is_page: bool = False) -> View:
+    """A page keeps more features than a photo, as any paragraph of it may be asked for."""
     jpeg = thumbnail(photo)  # first, so that grey and colour come from one decode
-    return view_of(photo, features_of(photo, model.recipe), jpeg, model)
+    if is_page or model.recipe != Recipe(extractor=model.recipe.extractor):
+        return view_of(photo, features_of(photo, model.recipe), jpeg, model)
+    return view_of(photo, features_of(photo, model.recipe, PHOTO_FEATURES, to_store=True), jpeg, model)
 
 
 def view_of(photo: Photo, features: Features, jpeg: bytes, model: Model) -> View:

@@ -11,6 +11,7 @@ from seenit.features.enlarging import enlarge
 from seenit.features.keypoints import Keypoints
 from seenit.features.patches import describe_patches, frames_of, orient
 from seenit.features.pyramid import Pyramid
+from seenit.features.repeatability import most_repeatable
 from seenit.jit.arrays import F32, I64, U8, Bool
 
 MAX_FEATURES = 1000
@@ -50,13 +51,20 @@ def extract(
     region: tuple[float, float, float, float] | None = None,
     count: int = MAX_FEATURES,
     mask: U8 | None = None,
+    to_store: bool = False,
 ) -> Features:
-    """Find and describe the best `count` features of `grey`. `mask` is 255 where they may lie."""
+    """Find and describe the best `count` features of `grey`. `mask` is 255 where they may lie.
+
+    Those `to_store` are the likeliest to be matched again, of twice as many.
+    """
     pyramid = pyramid_of(grey, region)
+    whole = (0.0, 0.0, float(grey.shape[1]), float(grey.shape[0])) if region is None else region
     blobs = find_blobs(pyramid)
     if mask is not None:
-        blobs = blobs[clear_of_mask(blobs, mask, region or (0, 0, grey.shape[1], grey.shape[0]))]
-    table = best_blobs(blobs, count)
+        blobs = blobs[clear_of_mask(blobs, mask, whole)]
+    table = best_blobs(blobs, 2 * count if to_store else count)
+    if to_store:
+        table = most_repeatable(table, whole, pyramid.zoom, count)
     responses = table[:, 3].copy()
     table[:, 3] = 0
     keypoints = Keypoints(table)

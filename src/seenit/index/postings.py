@@ -22,7 +22,7 @@ Allocate = Callable[[str, tuple[int, ...], DTypeLike], np.ndarray]
 
 POSE_BITS = 10  # of an entry: 6 for the angle, then 4 for the scale
 MAX_VIEWS = 2 ** (32 - POSE_BITS)
-INDEXED_FEATURES = 750  # of a view; the rest help only to verify it
+_FEWEST_INDEXED, _MOST_INDEXED = 525, 750  # of a view that has more features
 MAX_SPLIT_BITS = 8
 UNSPLIT = 2**22  # postings, below which a search reads whole lists
 _LIST_POSTINGS = 2**19  # from then on, lists are split until they are as short as in an index of this size
@@ -57,7 +57,7 @@ class Postings:
     @classmethod
     def build(cls, view_ids: I64, codes: Sequence[LocalCodes], n_words: int) -> "Postings":
         """Index the best of the `codes` of each view."""
-        codes = [view[:INDEXED_FEATURES] if len(view) > INDEXED_FEATURES else view for view in codes]
+        codes = [indexed(view) for view in codes]
         sizes = np.array([len(view) for view in codes], np.int32)
         postings = _PostingsWriter(np.asarray(view_ids, np.int64), sizes, n_words, None)
         if len(codes):
@@ -98,6 +98,11 @@ class Postings:
         rows = new_rows[entries >> POSE_BITS]
         entries = rows.astype(np.uint32) << POSE_BITS | entries & (1 << POSE_BITS) - 1
         return words[rows >= 0], residuals[rows >= 0], entries[rows >= 0]
+
+
+def indexed(codes: LocalCodes) -> LocalCodes:
+    """Return the features of a view that get postings. The last quarter help only to verify it."""
+    return codes[: min(max(len(codes) * 3 // 4, _FEWEST_INDEXED), _MOST_INDEXED)]
 
 
 def poses_of(keypoints: Keypoints, side: float | np.ndarray) -> U32:

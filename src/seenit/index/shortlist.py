@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _BURST = 0.7  # how strongly a feature is discounted for its popularity
 _DAMP = 0.05  # the popularity below which that stops mattering
 _NORM = 0.3  # how strongly a view is discounted for its number of features
+# Most pictures are upright, so a peak counts for less if it turns the view. The last window lies about 0°.
+_TURN_PRIOR = np.array([0.85, *[0.7] * 13, 0.85, 1], np.float32)
 _FINALISTS = 200  # views of each segment that are scored by weak geometric consistency
 
 
@@ -156,6 +158,7 @@ def _weak_geometric_consistency(votes: np.ndarray, weights: F32, n_views: int) -
             grid[256 + cell] = grid[cell]  # turns wrap round
         best = np.float32(0)
         for cell in range(256):
-            best = max(best, grid[cell] + grid[cell + 1] + grid[cell + 16] + grid[cell + 17])
+            peak = grid[cell] + grid[cell + 1] + grid[cell + 16] + grid[cell + 17]
+            best = max(best, _TURN_PRIOR[cell >> 4] * peak)
         scores[row] = best
     return scores

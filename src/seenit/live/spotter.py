@@ -17,8 +17,8 @@ from seenit.live.cache import Cache
 from seenit.live.glances import Glance, glance_at
 from seenit.live.spots import MAX_POINTS, Spotting
 from seenit.live.windows import WINDOW_SIDE, FramePixels, Gaze, Window, head_on, is_hard, nearness
+from seenit.search.attempts import is_promising
 from seenit.search.decide import decide
-from seenit.search.finding import is_promising
 from seenit.search.sightings import thing_corners, whole_placement
 from seenit.verify.judge import judge_of
 from seenit.verify.match import Match

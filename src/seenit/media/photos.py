@@ -84,6 +84,12 @@ class Photo:
         """Return the same region, reduced to another size."""
         return self.part(self.region, max_side)
 
+    def at_side(self, side: int) -> "Photo":
+        """`with_side`, but a smaller region is enlarged."""
+        photo = self.with_side(side)
+        photo._reduced_size = pixels.fit(self.region[2:], side, pixels.MOST_GAIN)
+        return photo
+
     def part(self, box: Box, max_side: int = MAX_SIDE) -> "Photo":
         """Return another region of the same picture."""
         return Photo(self._stored, self.name, max_side, box, self.is_still)

@@ -12,6 +12,8 @@ from seenit.jit.arrays import U8
 Box = tuple[float, float, float, float]  # x, y, width, height
 Size = tuple[int, int]  # width, height
 
+MOST_GAIN = 2.0  # to which enlarging a photo still brings out features
+
 # EXIF orientation: whether to transpose, and then whether to reverse x and y, to get the upright picture.
 _TURNS = {
     1: (False, False, False),
@@ -60,9 +62,9 @@ def from_array(array: np.ndarray, peak: float | None = None) -> U8:
     return samples.round().clip(0, 255).astype(np.uint8)
 
 
-def fit(size: tuple[float, float], max_side: int) -> Size:
-    """Return `size`, reduced if needed so that its longest side is `max_side`."""
-    scale = min(1, max_side / max(size))
+def fit(size: tuple[float, float], max_side: int, most_gain: float = 1.0) -> Size:
+    """Return `size`, scaled so that its longest side is `max_side`, but by no more than `most_gain`."""
+    scale = min(most_gain, max_side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 

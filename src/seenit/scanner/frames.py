@@ -6,7 +6,7 @@ import numpy as np
 
 from seenit.jit.arrays import F32, I64, U8
 from seenit.jit.kernels import kernel
-from seenit.media.pixels import Box, Size, fit
+from seenit.media.pixels import MOST_GAIN, Box, Size, fit
 
 
 class CameraFrame:
@@ -42,6 +42,11 @@ class CameraFrame:
     def with_side(self, max_side: int) -> "CameraFrame":
         return CameraFrame(self._rgba, max_side)
 
+    def at_side(self, side: int) -> "CameraFrame":
+        frame = self.with_side(side)
+        frame._reduced_size = fit(self.size, side, MOST_GAIN)
+        return frame
+
     def _reduced(self) -> U8:
         if self._reduced_size == self.size:
             return self._rgba
@@ -53,8 +58,9 @@ def _taps(length: int, new_length: int) -> tuple[I64, F32]:
     """Return the pixels under each new one's tent filter, and their weights."""
     step = length / new_length
     centres = ((np.arange(new_length) + 0.5) * step - 0.5).reshape(-1, 1)
-    pixels = np.floor(centres - step) + 1 + np.arange(int(np.ceil(2 * step)))
-    weights = np.maximum(1 - np.abs(pixels - centres) / step, 0)
+    reach = max(step, 1.0)
+    pixels = np.floor(centres - reach) + 1 + np.arange(int(np.ceil(2 * reach)))
+    weights = np.maximum(1 - np.abs(pixels - centres) / reach, 0)
     weights /= weights.sum(1).reshape(-1, 1)
     return np.clip(pixels, 0, length - 1).astype(np.int64), weights.astype(np.float32)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from seenit.codes.local import LocalCodes
 from seenit.codes.query import Query
-from seenit.index.postings import POSE_BITS, Postings, poses_of, sort_into
+from seenit.index.postings import POSE_BITS, Postings, indexed, poses_of, sort_into
 from seenit.index.shortlist import CandidateView, shortlist
 from seenit.index.snapshot import IndexSegment, Reference
 from seenit.jit.arrays import I32, I64, U8, U16, U64
@@ -16,7 +16,7 @@ from seenit.scanner.details import ViewDetail
 from seenit.scanner.models import DeviceModel
 from seenit.scanner.sections import Sections, joined, require
 
-INDEXED_FEATURES = 680  # of a view, which keeps it under 8 KB
+INDEXED_FEATURES = 680  # of a view at most, which keeps it under 8 KB
 MAX_CHUNK_VIEWS = 256
 _SEGMENT_VIEWS = 1024  # so that sorting a segment needs little spare memory
 _DETAILS = 192  # that are kept, at 120 KB each. One search may need half as many
@@ -24,7 +24,7 @@ _DETAILS = 192  # that are kept, at 120 KB each. One search may need half as man
 
 def chunk_file(references: Sequence[Reference]) -> bytes:
     """Return the postings of some views, not yet sorted by word: the device does that."""
-    views = [reference.codes[:INDEXED_FEATURES] for reference in references]
+    views = [indexed(reference.codes)[:INDEXED_FEATURES] for reference in references]
     return joined(
         np.array([reference.view.id for reference in references], "<i8"),
         np.array([len(view) for view in views], "<i4"),

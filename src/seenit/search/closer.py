@@ -12,14 +12,16 @@ import numpy as np
 
 from seenit.codes.query import Query
 from seenit.codes.tiling import Tiling
-from seenit.features.geometry import carry_points, corners_of, lie_on
+from seenit.features.geometry import lie_on
 from seenit.index.snapshot import IndexSnapshot
 from seenit.media.formats import MIN_SIDE
 from seenit.media.photos import MAX_SIDE, Box, Photo
+from seenit.search.attempts import shortlist_for
 from seenit.search.decide import Decision, decide
-from seenit.search.finding import find, shortlist_for
+from seenit.search.finding import find
 from seenit.verify.judge import judge_of
 from seenit.verify.match import Match
+from seenit.verify.things import is_keyframe
 from seenit.verify.verifier import Verifier
 
 _LEAST_GAIN = 2.0  # in resolution, for which another look is worth its time
@@ -48,7 +50,7 @@ def look_closer(query: Query, snapshot: IndexSnapshot, wanted: int) -> list[tupl
     for box in _boxes(photo.held(reduction), reduction, snapshot):
         sharp = sharp or photo.held(reduction / 2)
         found = find(Query.in_colour(sharp.part(box), snapshot.model), snapshot, wanted)
-        stills = [match for match in found.attempts if match.reference.view.time_s is None]
+        stills = [match for match in found.attempts if not is_keyframe(match.reference.view)]
         decision = decide(stills, judge_of(snapshot.model))
         if any(match.odds >= _BAR for match in decision.matches) and not any(
             _is_same_place(decision.matches[0], other.matches[0]) for other, _ in places
@@ -71,10 +73,10 @@ def _boxes(photo: Photo, reduction: float, snapshot: IndexSnapshot) -> Iterator[
         (reference,) = snapshot.references([candidate.view_id])
         failures += 1
         for match in Verifier(tile, snapshot.model).verify(reference, closely=False):
-            if match.kinship < _KINSHIP or reference.view.time_s is not None:
+            if match.kinship < _KINSHIP or is_keyframe(reference.view):
                 continue
             failures = 0
-            corners = _corners(match)
+            corners = match.corners
             box = _around(corners, photo.region)
             if box and not any(_holds(other, corners.mean(0)) for other in boxes):
                 boxes.append(box)
@@ -83,12 +85,8 @@ def _boxes(photo: Photo, reduction: float, snapshot: IndexSnapshot) -> Iterator[
             return
 
 
-def _corners(match: Match) -> np.ndarray:
-    return carry_points(corners_of((0, 0, *match.reference.codes.size)), match.query_from_item)
-
-
 def _is_same_place(match: Match, other: Match) -> bool:
-    middle = _corners(match).mean(0, keepdims=True)
+    middle = match.corners.mean(0, keepdims=True)
     return bool(lie_on(middle, other.query_from_item, other.reference.codes.size)[0])
 
 

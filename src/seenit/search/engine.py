@@ -11,9 +11,10 @@ from seenit.index.shortlist import CandidateView
 from seenit.index.snapshot import IndexSnapshot
 from seenit.records.options import SearchOptions
 from seenit.records.results import Hit, Result, StoredView
+from seenit.search.attempts import Findings, shortlist_for
 from seenit.search.closer import look_closer
 from seenit.search.compact import likely
-from seenit.search.finding import Findings, find, shortlist_for
+from seenit.search.finding import find
 from seenit.search.parts import decide_by_wholes
 from seenit.search.posing import with_pose
 from seenit.search.sightings import Sighting, paired_points

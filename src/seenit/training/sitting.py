@@ -1,5 +1,6 @@
 """Sitting an exam: every placement that a search could come upon, with the truth about it."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from seenit.features.geometry import carry_points, lie_on
 from seenit.index.snapshot import MemorySnapshot
 from seenit.jit.arrays import F32, U8
 from seenit.media.photos import read_photo
+from seenit.search.finer import FAINT, finer_query
 from seenit.training.exams import Exam, ExamItem, Question
 from seenit.verify.cells import FLOW_X, FLOW_Y, Appearance
 from seenit.verify.changes import CLASSES
@@ -50,10 +52,18 @@ class Sheet:
     marked: list[Marked]
 
 
+def _is_like_page(entry: ExamItem) -> bool:
+    """Pages, keyframes and the photos of older collections have more features, so some entries do too."""
+    return zlib.crc32(str(entry.label).encode()) % 3 == 0
+
+
 class Sitting:
     def __init__(self, exam: Exam, model: Model, strangers: Sequence[View] = ()) -> None:
         self._exam, self._model = exam, model
-        views = [*(describe(read_photo(entry.photo), model) for entry in exam.entries), *strangers]
+        views = [
+            *(describe(read_photo(each.photo), model, _is_like_page(each)) for each in exam.entries),
+            *strangers,
+        ]
         self._snapshot = MemorySnapshot(
             model, views, labels=[entry.label for entry in exam.entries] + [None] * len(strangers)
         )
@@ -71,12 +81,12 @@ class Sitting:
         for number, question in enumerate(self._exam.questions):
             full = Query.in_colour(read_photo(question.photo), self._model)
             group = question.family or question.label or str(number)
-            queries: dict[Sight, Query] = {
-                "pixels": full,
-                "probes": replace(full, descriptors=None),  # a device does not try the negative
-                "pairs": self._sent(full, rng),
-            }
-            for sight, query in queries.items():
+            queries: list[tuple[Sight, Query]] = [
+                ("pixels", full),
+                ("probes", replace(full, descriptors=None)),  # a device does not try the negative
+                ("pairs", self._sent(full, rng)),
+            ]
+            for sight, query in queries:
                 most = _DEVICE_FEATURES if sight == "probes" and rng.random() < 0.6 else None
                 marked = [
                     Marked(match, match.reference.view.label, *self._truth(match, query, question))
@@ -84,6 +94,11 @@ class Sitting:
                     if (match := self._measured(placement, view, query, sight, detector))
                 ]
                 yield Sheet(self._exam.kind, group, question.answers, sight, marked)
+                if query is full and 0 < max((each.match.evidence for each in marked), default=0) < FAINT:
+                    assert full.photo is not None
+                    queries.append(
+                        ("pixels", replace(finer_query(full.photo, self._model), descriptors=None))
+                    )
 
     def _sent(self, query: Query, rng: Generator) -> Query:
         model = self._model

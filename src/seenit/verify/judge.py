@@ -19,7 +19,7 @@ from seenit.verify.measures import Measures
 from seenit.verify.probing import PROBES
 from seenit.verify.rivals import RIVALS
 
-EDITION = 1  # of the measures. A model that was fitted on another gives way to the shipped one
+EDITION = 2  # of the measures. A model that was fitted on another gives way to the shipped one
 Setting = Literal["alone", "in_footage", "among_rivals"]
 KINSHIP, DETECTOR = "kinship", "detector"
 SEEN_BY: dict[Sight, Measures] = {"pairs": PAIRS, "probes": PAIRS | PROBES, "pixels": PAIRS | PIXELS}

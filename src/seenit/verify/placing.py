@@ -7,7 +7,7 @@ import numpy as np
 
 from seenit.codes.query import Query
 from seenit.codes.vocabulary import Vocabulary
-from seenit.features.geometry import carry_frames, is_plausible, scaling
+from seenit.features.geometry import carry_frames, carry_points, corners_of, is_plausible, scaling
 from seenit.features.patches import frames_of
 from seenit.index.snapshot import Reference
 from seenit.jit.arrays import F32, F64, I64, U64
@@ -67,6 +67,11 @@ class Placement:
         if region is None:
             return self.query_from_item
         return self.query_from_item @ scaling(1, 1, -region[0], -region[1])
+
+    @property
+    def corners(self) -> F64:
+        """The (4, 2) corners of the view, in the query."""
+        return carry_points(corners_of(self.reference.codes.region), self.query_from_item)
 
     @property
     def coverage(self) -> float:
@@ -146,6 +151,19 @@ class Placer:
             surest = np.concatenate((rows[support == 0], surest[_PAIRS:]))
             surest = surest[free[surest]]
         return placements
+
+    def refitted(self, placement: Placement, view: ViewFeatures) -> F64:
+        """Return `query_from_item` of a placement among coarser features, fitted to those of this query."""
+        unit_from_item = unit_from(view.reference.codes.region)
+        homography = (
+            np.linalg.inv(self._query_from_unit) @ placement.query_from_item @ np.linalg.inv(unit_from_item)
+        )
+        homography /= homography[2, 2]
+        frames, free = carry_frames(view.frames, unit_from_item), np.ones(len(self._frames), np.bool_)
+        _, rows, _ = guided_match(homography, self._frames, self._query.vectors, free, frames, view.vectors)
+        if len(rows) < len(placement.item_rows):
+            return placement.query_from_item
+        return self._query_from_unit @ homography @ unit_from_item
 
 
 def unit_from(region: Box) -> F64:

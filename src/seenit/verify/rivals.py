@@ -44,6 +44,7 @@ RIVALS: Measures = {
     "rival_odds": EITHER,
     "friend_odds": FOR,  # another picture of the same item or label
     "lead_elsewhere": FOR,
+    "friends": FOR,  # how many other pictures of it are placed, wherever they lie, if only faintly
     "crisp_change": AGAINST,  # where the rest agrees as only the same print does, blur excuses no difference
     "neither": AGAINST,  # a rival fails in the same place, and in another way: that is the telling part
     **_DUEL,
@@ -77,7 +78,7 @@ def measure_rivals(
     """Return the `RIVALS` measures of the `wanted` matches. Those with equal `things` show one thing."""
     agreements = _spread_out(matches, [match.agreement for match in matches])
     cosines, shared = _spread_out(matches, [match.cosines for match in matches]), _overlaps(agreements)
-    facts = np.array([(match.odds, match.evidence) for match in matches], np.float32)
+    facts = np.array([(match.odds, match.evidence, match.kinship) for match in matches], np.float32)
     views = np.array([match.reference.view.id for match in matches])
     measures = np.empty((len(wanted), _N_RIVALS), np.float32)
     for row, own in enumerate(wanted):
@@ -93,7 +94,7 @@ def measure_rivals(
         comparison = matches[own].comparison
         changed = 0 if comparison is None else np.count_nonzero(comparison.errors[CHANGED] > 0.3)
         crisp_change = matches[own].measures[_CRISP] ** 4 * np.log1p(changed)
-        measures[row, 13], measures[row, 14], measures[row, 15:] = crisp_change, crisp_change * unlike, worst
+        measures[row, 14], measures[row, 15], measures[row, 16:] = crisp_change, crisp_change * unlike, worst
     return measures
 
 
@@ -130,14 +131,19 @@ def _overlaps(agreements: F32) -> F32:
 def _measure_crowd(
     own: int, agreements: F32, shared: F32, facts: F32, things: I64, views: I64, measures: F32
 ) -> I64:
-    """Write the measures that come before the duels. `facts` are odds and evidence. Return the rivals."""
+    """Write the measures that come before the duels. Return the rivals.
+
+    `facts` are odds, evidence and kinship.
+    """
     theirs, rivals = np.zeros(agreements.shape[1], np.float32), np.empty(len(facts), np.int64)
-    (odds, evidence), total, count = facts[own], shared[own, own], 0
-    crowd = most_shared = rival_evidence = 0.0
+    (odds, evidence, _), total, count = facts[own], shared[own, own], 0
+    crowd = friends = most_shared = rival_evidence = 0.0
     rival_odds = friend_odds = odds_elsewhere = _NOBODY
     for other in range(len(facts)):
         overlapping = shared[own, other] >= OVERLAP * min(total, shared[other, other])
         if things[other] == things[own]:
+            if views[other] != views[own]:
+                friends += 1 / (1 + np.exp(-facts[other, 2]))
             if overlapping and views[other] != views[own]:
                 friend_odds = max(friend_odds, facts[other, 0])
         elif not overlapping:
@@ -159,7 +165,7 @@ def _measure_crowd(
     measures[4], measures[5], measures[6] = theirs_alone / total, min(crowd / total, 4), most_shared / total
     measures[7], measures[8] = np.log(evidence / max(rival_evidence, 1)), rival_evidence
     measures[9], measures[10] = odds - rival_odds, rival_odds
-    measures[11], measures[12] = friend_odds, odds - odds_elsewhere
+    measures[11], measures[12], measures[13] = friend_odds, odds - odds_elsewhere, friends
     return rivals[:count]
 
 

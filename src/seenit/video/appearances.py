@@ -15,9 +15,10 @@ from seenit.index.scoring import candidates_for
 from seenit.index.shortlist import CandidateView
 from seenit.records.options import Filter, SearchOptions
 from seenit.records.results import Result
+from seenit.search.attempts import Findings, is_promising, turned_like, verify_candidates
 from seenit.search.decide import BAR
 from seenit.search.engine import conclude
-from seenit.search.finding import Findings, find, is_promising, turned_like, verify_candidates
+from seenit.search.finding import find
 from seenit.store.snapshots import StoredSnapshot
 from seenit.verify.match import Match
 from seenit.verify.verifier import Verifier

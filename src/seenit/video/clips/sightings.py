@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from seenit.codes.query import Query
 from seenit.records.options import SearchOptions
 from seenit.records.results import Hit
+from seenit.search.attempts import shortlist_for
 from seenit.search.engine import recognise
-from seenit.search.finding import shortlist_for
 from seenit.store.snapshots import StoredSnapshot
 from seenit.video.clips.reels import PROBE_S, ProbeFrame
 
