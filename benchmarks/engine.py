@@ -3,6 +3,7 @@
 import statistics
 import tempfile
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from benchmarks.common import (
     PHOTO_SETS,
     Labelled,
     arguments,
+    folder_bytes,
     print_table,
     standard_collection,
     standard_queries,
@@ -42,11 +44,14 @@ class Answer:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--no-peers", action="store_true", help="measure seenit alone, in under a minute")
+    parser.add_argument("--asmk", action="store_true", help="add the `asmk` package, which has no wheels")
     options = parser.parse_args()
     others: dict[str, peers.Peer] = {}
     if not options.no_peers:
         training = peers.training_descriptors(options.data)
-        others = {"The recipe": peers.Recipe(training), "`asmk`": peers.Asmk(training)}
+        others = {"The recipe": peers.Recipe(training)} | (
+            {"`asmk`": peers.Asmk(training)} if options.asmk else {}
+        )
     use_one_thread()
     references, queries = standard_collection(options.data), standard_queries(options.data)
     with tempfile.TemporaryDirectory() as name, seenit.open(Path(name) / "db", create=True) as db:
@@ -55,6 +60,8 @@ def main() -> None:
         answers = ask_all(db, others, references, queries)
         large = ask_all(db, others, references, enlarged(queries, Path(name)))
         print_results(adding, answers, large)
+        print_threads(db, queries)
+        print_size(db, references, Path(name) / "db")
         print_strangers(db, references)
     if others:
         extraction.report(options.data)
@@ -125,6 +132,7 @@ def print_results(
         groups = answers[name], known, unknown, large[name]
         return [
             adding[name],
+            statistics.median(each.ms for each in answers[name]),
             *(statistics.mean(each.ms for each in group) for group in groups),
         ]
 
@@ -148,7 +156,32 @@ def print_results(
         ]
         rows.append([name, *(f"{share:.1%}" for share in right), f"{wrong} of {len(unknowns)}", *cells])
     header = ["System", *(f"`{name}`" for name in PHOTO_SETS), "Unknowns with a wrong hit"]
-    print_table([*header, "Add, ms", "Query, ms", "Known, ms", "Unknown, ms", "12 MP query, ms"], rows)
+    print_table(
+        [*header, "Add, ms", "Median query, ms", "Mean, ms", "Known, ms", "Unknown, ms", "12 MP query, ms"],
+        rows,
+    )
+
+
+def print_threads(db: BaseCollection, queries: list[Labelled]) -> None:
+    totals = defaultdict(float)
+    for start in range(0, len(queries), 50):
+        paths = [query.path for query in queries[start : start + 50]]
+        for count in (1, 2):
+            with ThreadPoolExecutor(count) as pool:
+                totals[count] += timed(lambda pool=pool, paths=paths: list(pool.map(db.search, paths)))[1]
+    print(f"Two threads search {totals[1] / totals[2]:.2f} times faster than one.\n")
+
+
+def print_size(db: seenit.Collection, references: list[Labelled], folder: Path) -> None:
+    """What the folder has beyond that of one photo, which holds the model."""
+    with seenit.open(folder.with_name("one"), create=True) as one:
+        one.add(references[0].path)
+    db.backup(folder.with_name("copy"))
+    thumbnails = statistics.mean(len(db.thumbnail(item.id)) for item in db)
+    each = (folder_bytes(folder.with_name("copy")) - folder_bytes(folder.with_name("one"))) / (len(db) - 1)
+    print(
+        f"A photo takes {(each - thumbnails) / 1000:.1f} KB, and {thumbnails / 1000:.1f} KB of thumbnail.\n"
+    )
 
 
 def print_strangers(db: BaseCollection, references: list[Labelled]) -> None:

@@ -1,6 +1,6 @@
 """Accuracy, time and memory as synthetic distractors join the standard collection, up to a million.
 
-The million needs 28 GB of disk and a quarter of an hour. Sizes that do not fit are left out.
+The million needs 20 GB of disk and a quarter of an hour. Sizes that do not fit are left out.
 """
 
 import functools
@@ -19,6 +19,7 @@ from benchmarks import common, footprint, synthesis
 from benchmarks.common import Labelled, print_table, timed
 from seenit.codes.local import LocalCodes
 from seenit.codes.query import Query
+from seenit.codes.views import describe
 from seenit.index.probes import ProbePlan
 from seenit.index.shortlist import Votes, count_postings
 from seenit.index.snapshot import IndexSegment
@@ -28,7 +29,7 @@ from seenit.records.items import Upload
 SIZES = (10_000, 100_000, 1_000_000)
 RECIPE_SIZE = 100_000
 PARTS = ("accuracy", "footprint", "realism", "recipe")
-_ITEM_BYTES, _SPARE_BYTES = 27_000, 5e9  # on disk; the spare is for a merge
+_ITEM_BYTES, _SPARE_BYTES = 20_000, 5e9  # on disk; the spare is for a merge
 _TURN = 25  # queries that one system answers before the next, so that all meet the same noise
 
 Answer = tuple[Labelled, list[str | None], float]  # a query, the labels of its sure hits, and milliseconds
@@ -178,8 +179,7 @@ def report_recipe(data: Path, folder: Path, size: int) -> None:
 def report_realism(data: Path) -> None:
     """Count the chance votes that real photos and collages of the same photos get from the queries."""
     model, paths = seenit.Model.shipped(), synthesis.source_photos(data)[::5]
-    photos = [Query.from_photo(read_photo(path), model) for path in paths]
-    real = [LocalCodes.of(each.size, each.keypoints, each.vectors, model.vocabulary) for each in photos]
+    real = [LocalCodes.from_bytes(describe(read_photo(path), model).channels["local"]) for path in paths]
     maker, rng = synthesis.Synthesiser.from_photos(paths, model), np.random.default_rng(0)
     collages = [LocalCodes.from_bytes(maker.view(rng).channels["local"]) for _ in paths]
     queries = (Query.from_photo(read_photo(each.path), model) for each in common.standard_queries(data)[::8])

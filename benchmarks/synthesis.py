@@ -1,9 +1,9 @@
 """Any number of distractors, made from the real features of a few thousand photos.
 
-A distractor is a collage of four windows, each cut at a random place from a random photo and turned by a
-multiple of 90°. Its features keep their layout within a window. No feature is copied as it is: each is
-replaced by one of its *variants*, and the bits of seenit's residuals that were
-nearly a toss-up are drawn anew.
+A distractor is a collage of four windows, each cut at a random place from a random photo. They stay upright,
+as real photos are, and features keep their layout within a window. No feature is copied as it is: each is
+replaced by one of its *variants*, and the bits of seenit's residuals that were nearly a toss-up are drawn
+anew.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from seenit.codes.local import LocalCodes
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.codes.rating import Rating
-from seenit.codes.views import View
+from seenit.codes.views import PHOTO_FEATURES, View, features_of
 from seenit.collection.local import Collection
 from seenit.features.extract import MAX_FEATURES
 from seenit.features.keypoints import Keypoints
@@ -52,9 +52,9 @@ class Layouts:
         units = [np.array([*size, max(size) / max(SIZE), 1], np.float32) for size in sizes]
         return cls(np.cumsum([0, *map(len, tables)]), np.concatenate(list(map(np.divide, tables, units))))
 
-    def collage(self, rng: np.random.Generator) -> tuple[I64, F32]:
+    def collage(self, rng: np.random.Generator, count: int = MAX_FEATURES) -> tuple[I64, F32]:
         """Return the rows of one distractor's features, best first, and their new (N, 4) table."""
-        return _collage(self.starts, self.table, rng.random((4, 4)))
+        return _collage(self.starts, self.table, rng.random((4, 3)), count)
 
 
 def variants(vectors: F32, groups: np.ndarray, rng: np.random.Generator) -> Iterator[F32]:
@@ -83,7 +83,8 @@ class Synthesiser:
         """Learn from the photos and their mirror images."""
         tables, sizes, described = [], [], []
         for path in paths:
-            query = Query.from_photo(read_photo(path), model)
+            photo = read_photo(path)
+            query = Query.from_features(photo, features_of(photo, model.recipe, to_store=True), model)
             for each in (query, query.in_mirror(model)):
                 tables.append(each.keypoints.table)
                 sizes.append(each.size)
@@ -103,8 +104,8 @@ class Synthesiser:
         )
         return cls(Layouts.of(tables, sizes), *columns)
 
-    def view(self, rng: np.random.Generator) -> View:
-        rows, table = self.layouts.collage(rng)
+    def view(self, rng: np.random.Generator, count: int = PHOTO_FEATURES) -> View:
+        rows, table = self.layouts.collage(rng, count)
         chosen = rows * N_VARIANTS + rng.integers(N_VARIANTS, size=len(rows))
         flips = rng.bit_generator.random_raw(len(rows)) & self.toss_ups.take(chosen)
         codes = LocalCodes(
@@ -126,25 +127,23 @@ class Synthesiser:
 
 
 @kernel
-def _collage(starts: I64, table: F32, draws: np.ndarray) -> tuple[I64, F32]:
-    """Each row of the (4, 4) uniform `draws` chooses a window's photo, left, top and turn."""
-    rows, placed = np.empty(MAX_FEATURES, np.int64), np.empty((MAX_FEATURES, 4), np.float32)
+def _collage(starts: I64, table: F32, draws: np.ndarray, most: int) -> tuple[I64, F32]:
+    """Each row of the (4, 3) uniform `draws` chooses a window's photo, left and top."""
+    rows, placed = np.empty(most, np.int64), np.empty((most, 4), np.float32)
     count = 0
     for rank in range(MAX_FEATURES):
         for window in range(4):
-            photo, turns = int(draws[window, 0] * (len(starts) - 1)), int(draws[window, 3] * 4)
+            photo = int(draws[window, 0] * (len(starts) - 1))
             row = starts[photo] + rank
-            if row >= starts[photo + 1] or count == MAX_FEATURES:
+            if row >= starts[photo + 1] or count == most:
                 continue
             x, y = table[row, 0] - draws[window, 1] / 2, table[row, 1] - draws[window, 2] / 2
             if 0 <= x < 0.5 and 0 <= y < 0.5:
-                for _ in range(turns):
-                    x, y = 0.5 - y, x
                 placed[count, 0], placed[count, 1] = (
                     (x + window % 2 / 2) * SIZE[0],
                     (y + window // 2 / 2) * SIZE[1],
                 )
-                placed[count, 2], placed[count, 3] = table[row, 2], table[row, 3] + turns * np.pi / 2
+                placed[count, 2], placed[count, 3] = table[row, 2], table[row, 3]
                 rows[count] = row
                 count += 1
     return rows[:count], placed[:count]

@@ -16,6 +16,7 @@ from benchmarks.synthesis import Synthesiser, source_photos
 from seenit.codes.local import LocalCodes
 from seenit.codes.views import View
 from seenit.collection.local import Collection
+from seenit.features.extract import MAX_FEATURES
 from seenit.records.items import Upload
 from seenit.store.uploads import Described
 
@@ -31,7 +32,10 @@ def fill(collection: Collection, data: Path, hours: float) -> None:
     synthesiser = Synthesiser.from_photos(source_photos(data), collection.model)
     for number in numbers:
         rng = np.random.default_rng(number)
-        views = [_keyframe(synthesiser.view(rng), start_s) for start_s in np.arange(0, _VIDEO_S, _KEYFRAME_S)]
+        views = [
+            _keyframe(synthesiser.view(rng, MAX_FEATURES), start_s)
+            for start_s in np.arange(0, _VIDEO_S, _KEYFRAME_S)
+        ]
         collection.commit([Described(Upload(None, label=f"synthetic {number}"), views, "video")])
     collection.settle(wait=True)
 
