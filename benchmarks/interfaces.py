@@ -18,13 +18,12 @@ from benchmarks.common import arguments, keeping_bytecode, print_table
 from benchmarks.interface_clocks import Clock, browser_processes, cpu_clock, wall_clock
 from benchmarks.interface_inputs import TIMES, Inputs
 from benchmarks.interface_jobs import Job, Jobs
-from benchmarks.interface_page import Visitor
+from benchmarks.interface_page import PATIENCE_MS, Visitor
 from benchmarks.server import serving
 
 WAYS = "Python", "Command", "HTTP", "Page"
 _MOST_RUNS = 3
 _WARM_MS, _ENOUGH_MS = 600, 200  # a first run under the one is repeated, until all have taken the other
-_LONG_MS = 10_000  # a job that takes Python so long is left at that, unless --only names it
 _NO_MATCH = 1  # a command's status
 
 
@@ -93,7 +92,7 @@ def rows_of(inputs: Inputs, options: Namespace, page: Page) -> Iterator[list[str
                     for way, (has, run, most) in zip(WAYS, runs, strict=True):
                         if way not in options.ways:
                             continue
-                        if has and (options.only or first_ms < _LONG_MS):
+                        if has and first_ms < 1000 * options.longest:
                             row.append(_cell(ms := best_of(job, run, most)))
                             first_ms = first_ms or ms
                         else:
@@ -112,6 +111,9 @@ def main() -> None:
     parser.add_argument(
         "--only", default="", help='a pattern for the features to time, such as "clip|review"'
     )
+    parser.add_argument(
+        "--longest", type=float, default=30, help="seconds; a slower job is done only one way"
+    )
     parser.add_argument("--sizes", nargs="+", choices=TIMES, default=list(TIMES))
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     parser.add_argument(
@@ -123,6 +125,7 @@ def main() -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         page = browser.new_page(permissions=["geolocation"], reduced_motion="reduce")
+        page.set_default_timeout(PATIENCE_MS)
         tables = [
             list(rows_of(Inputs(options.data, options.cache, TIMES[size]), options, page))
             for size in options.sizes
