@@ -21,7 +21,7 @@ from benchmarks.common import arguments, print_table, standard_collection, stand
 from seenit.cli.app import run
 from seenit.system.threads import usable_cores
 
-_TINY_SIDE, _TINY_ITEMS = 16, 8
+_TINY_ITEMS = 8
 
 
 def rate(data: Path, folder: Path, n_queries: int | None, n_items: int | None, rounds: int) -> None:
@@ -64,13 +64,13 @@ def _seconds(work: Callable[[], None]) -> tuple[float, float]:
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def memory(data: Path, folder: Path, count: int) -> None:
+def memory(data: Path, folder: Path, count: int, side: int) -> None:
     """Search with tiny photos, so that many take little time. Each is new bytes, and every 100th is bad.
 
     A sixth are in the collection, a sixth are not, and the rest are too blurred to hold much.
     """
     paths = [each.path for each in standard_collection(data)[: 6 * _TINY_ITEMS]]
-    photos = [_tiny(path, _TINY_SIDE if at < 2 * _TINY_ITEMS else 2) for at, path in enumerate(paths)]
+    photos = [_tiny(path, side, side if at < 2 * _TINY_ITEMS else 2) for at, path in enumerate(paths)]
 
     def stream() -> Iterator[bytes]:
         for number, photo in zip(range(count), itertools.cycle(photos)):
@@ -84,13 +84,13 @@ def memory(data: Path, folder: Path, count: int) -> None:
             if done == count // 50 or done % (count // 5) == 0:
                 resident = psutil.Process().memory_info().rss / 1e6
                 rows.append([f"{done:,}", f"{found:,}", f"{failed:,}", f"{resident:.1f}"])
-    print(f"Photos of {_TINY_SIDE} pixels a side, {_TINY_ITEMS} items, `quick`, {usable_cores()} cores\n")
+    print(f"Photos of {side} pixels a side, {_TINY_ITEMS} items, `quick`, {usable_cores()} cores\n")
     print_table(["Photos", "Matched", "Unreadable", "Resident MB"], rows)
 
 
-def _tiny(path: Path, sharpness: int) -> bytes:
+def _tiny(path: Path, side: int, sharpness: int) -> bytes:
     with Image.open(path) as image:
-        small = image.convert("RGB").resize((sharpness, sharpness)).resize((_TINY_SIDE, _TINY_SIDE))
+        small = image.convert("RGB").resize((sharpness, sharpness)).resize((side, side))
     small.save(file := io.BytesIO(), "JPEG", quality=90)
     return file.getvalue()
 
@@ -102,9 +102,10 @@ if __name__ == "__main__":
     parser.add_argument("--items", type=int, help="for the rate; by default all 1,305")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--count", type=int, default=50_000, help="of photos, for the memory")
+    parser.add_argument("--side", type=int, default=16, help="of those photos, in pixels")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if options.only != "memory":
             rate(options.data, Path(scratch), options.queries, options.items, options.rounds)
         if options.only != "rate":
-            memory(options.data, Path(scratch), options.count)
+            memory(options.data, Path(scratch), options.count, options.side)
