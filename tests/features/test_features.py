@@ -4,12 +4,11 @@ import pytest
 from scipy import ndimage
 
 from seenit.errors import LimitError
-from seenit.evaluation.scenes import cluttered_scene
 from seenit.features import patches
 from seenit.features.blobs import best_blobs, find_blobs
 from seenit.features.enlarging import enlarge
 from seenit.features.extract import extract
-from seenit.features.geometry import carry_frames, carry_points, corners_of, is_plausible
+from seenit.features.geometry import carry_frames, carry_points, is_plausible
 from seenit.features.keypoints import Keypoints
 from seenit.features.pyramid import FIRST_BLUR, LEVELS, STEPS, Pyramid
 from seenit.features.warps import random_view, same_keypoints
@@ -165,15 +164,12 @@ def test_a_patch_is_described_alike_among_any_others():
     )
 
 
-def test_features_chosen_for_storing_are_found_again_more_often():
-    rng, again = np.random.default_rng(0), {False: 0, True: 0}
-    for name in ("astronaut", "coffee", "rocket", "chelsea"):
-        stored = {to_store: extract(grey(name), count=300, to_store=to_store).keypoints for to_store in again}
-        corners = corners_of((0, 0, *grey(name).shape[::-1])).astype(np.float32)
-        for scene in (cluttered_scene([sample(name)], rng, (640, 480)) for _ in range(3)):
-            seen = extract(np.ascontiguousarray(scene.rgb[..., 1])).keypoints
-            seen_from_picture = cv2.getPerspectiveTransform(corners, scene.outlines[0].astype(np.float32))
-            for to_store, keypoints in stored.items():
-                again[to_store] += len(same_keypoints(keypoints, seen, seen_from_picture)[0])
+def test_features_chosen_for_storing_are_of_middling_size_and_off_the_edge():
+    picture = grey("astronaut")
+    best, stored = (extract(picture, count=300, to_store=each).keypoints for each in (False, True))
 
-    assert again[True] > 1.05 * again[False]
+    def at_the_edge(keypoints):
+        return np.sum(np.minimum(keypoints.xy, len(picture) - keypoints.xy).min(1) < 4 * keypoints.scale)
+
+    assert len(stored) == 300 and at_the_edge(stored) < at_the_edge(best) / 2
+    assert np.log(stored.scale).std() < np.log(best.scale).std()

@@ -88,7 +88,7 @@ class Query:
         """Return the query with the features of `other` before its own, so that those keep their rows."""
         descriptors = None
         if self.descriptors is not None and other.descriptors is not None:
-            descriptors = np.concatenate((other.descriptors, self.descriptors))
+            descriptors = np.concatenate((other.descriptors[:], self.descriptors[:]))
         keypoints = Keypoints(np.concatenate((other.keypoints.table, self.keypoints.table)))
         vectors = np.concatenate((other.vectors, self.vectors))
         return replace(self, keypoints=keypoints, vectors=vectors, descriptors=descriptors)
