@@ -1,19 +1,25 @@
-"""Mangled archives, workbooks, Parquet files and URLs give files, or one of seenit's own errors."""
+"""Mangled archives, workbooks, URLs, documents and videos are read, or give one of seenit's own errors."""
 
 import io
+import itertools
 import zipfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 from seenit.media import tables, urls, workbooks
 from seenit.media.entries import Entry
 from seenit.media.list_rows import read_uploaded_list
 from seenit.media.listing import expand
 from seenit.media.locating import archive_in
+from seenit.media.photos import Photo, open_pages, read_photo
+from seenit.media.video import Video
 from seenit.media.virtual import open_file
 from tests.mangling import flipped, fuzz, mangled
+from tests.media.test_tiles import heic
+from tests.pictures import picture, write_video
 from tests.stores import ods, ods_cell, tarred, workbook, zipped
 
 MEMBERS = {"a/1.jpg": b"one", "a/é" + "x" * 120: b"two", "list.csv": b"file\na/1.jpg"}
@@ -73,13 +79,14 @@ def test_workbooks(make, monkeypatch):
     fuzz(make(), lambda content: read_uploaded_list(content, "a.xlsx", {}), spoilt, share=0.5)
 
 
+def anywhere(content, rng):
+    at = rng.randrange(len(content))
+    return content[:at] + flipped(content[at:], rng)
+
+
 def test_parquet():
     frame = pd.DataFrame({"file": ["a", None], "uid": [1, 2], "day": pd.to_datetime(["1965-08-01"] * 2)})
     original = frame.to_parquet(compression=None)
-
-    def anywhere(content, rng):
-        at = rng.randrange(len(content))
-        return content[:at] + flipped(content[at:], rng)
 
     fuzz(original, lambda content: read_uploaded_list(content, "a.parquet", {}), anywhere)
 
@@ -92,3 +99,45 @@ def test_urls():
             assert "&sig=hidden&" not in shown
 
     fuzz(b"https://me:pw@[::1]:80/a%20b/c.php?id=3&token=t&sig=hidden&sv=1#x", read)
+
+
+def test_a_tiled_heic():
+    """Its boxes, which we read ourselves, come before the tiles."""
+    original = heic(picture(0)[:100, :128].copy())
+    end = original.index(b"mdat")
+
+    def in_its_boxes(content, rng):
+        at = rng.randrange(end)
+        return content[:at] + flipped(content[at:end], rng) + content[end:]
+
+    fuzz(original, lambda content: read_photo(content).rgb, in_its_boxes, share=0.5)
+
+
+def several(kind):
+    first, *others = (Image.fromarray(picture(seed)[:32, :32]) for seed in range(3))
+    first.save(file := io.BytesIO(), kind, save_all=True, append_images=others)
+    return file.getvalue()
+
+
+@pytest.mark.filterwarnings("ignore:::PIL")
+@pytest.mark.parametrize("kind", ["TIFF", "PDF"])
+def test_documents(kind):
+    def read(content):
+        with open_pages(content) as pages:
+            for number in range(min(pages.count, 3)):
+                Photo(pages.read(number), None, 64, None).rgb  # noqa: B018 (which draws it)
+
+    fuzz(several(kind), read, anywhere, share=0.5)
+
+
+@pytest.mark.filterwarnings("ignore:::PIL")
+@pytest.mark.parametrize("kind", ["GIF", "PNG", "WEBP", "mp4", "ts"])
+def test_animations_and_videos(kind, tmp_path):
+    def read(content):
+        with Video(io.BytesIO(content), threads=1) as video:
+            for frame in itertools.islice(video.frames(), 5):
+                frame.photo().rgb  # noqa: B018 (which decodes it)
+
+    frames = [picture(seed)[:32, :32].copy() for seed in range(3)]
+    original = several(kind) if kind.isupper() else write_video(tmp_path / f"a.{kind}", frames).read_bytes()
+    fuzz(original, read, anywhere, share=0.5)
