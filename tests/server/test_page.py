@@ -177,7 +177,7 @@ def test_a_tab_shows_once_there_is_content_and_add_offers_the_rest(page, local, 
     expect(tabs).to_have_text(["Video", "Collection", "Add"])
     local.add(jpeg(0), position=(47.5, 8.5))
     page.get_by_role("link", name="Add", exact=True).click()
-    expect(tabs).to_have_text(["Search", "Camera", "Map", "Collection", "Groups", "Review", "Add"])
+    expect(tabs).to_have_text(["Search", "Camera", "Map", "Collection", "Groups", "Health", "Review", "Add"])
 
 
 def test_a_small_phone_shows_every_tab_and_each_view_from_its_top(page, local, serve):
