@@ -193,12 +193,14 @@ export class Importer {
     const confusable =
       outcome.confusable && `Differs too little from ${other} for a search to tell them apart.`;
     const lookalike = outcome.lookalike_of != null && `Like ${other}, but not the same.`;
-    const weak = outcome.rating != null && gradeOf(outcome) !== "good" && outcome.rating_reason;
+    const isWeak = outcome.rating != null && gradeOf(outcome) !== "good";
+    const weak = isWeak && (lookalike ? `Also: ${outcome.rating_reason}.` : outcome.rating_reason);
     const changed = outcome.changed?.length && `New ${fieldNames(outcome.changed)}.`;
     const kept = outcome.kept?.length && `Your edit of the ${fieldNames(outcome.kept)} was kept.`;
     const warning =
       outcome.cause || [outcome.note, changed, kept, duplicate, confusable].filter(Boolean).join(" ") || weak;
-    const note = warning || lookalike; // usual in a catalogue, so it must not crowd out the warnings
+    // A look-alike is usual in a catalogue, so by itself it is no warning.
+    const note = [!confusable && lookalike, warning].filter(Boolean).join(" ");
     const row = h(
       "li",
       null,
