@@ -42,7 +42,7 @@ def older(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, seenit.open(root / "db") as db:
         for module in ("seenit.codes.views", "seenit.video.keyframes"):
             patch.setattr(
-                f"{module}.features_of", lambda photo, recipe, count=0: describe(photo, recipe, 200)
+                f"{module}.features_of", lambda photo, recipe, *_, **__: describe(photo, recipe, 200)
             )
         db.add(
             [save(root / f"{seed}.jpg", seed) for seed in (0, 1)], uid="A", metadata={"n": 1}, position=(1, 2)

@@ -21,7 +21,7 @@ from seenit.errors import CollectionError, InputError, NotFoundError, RemoteErro
 from seenit.packing.site import engine_files
 from seenit.records.results import Hit, Result
 from seenit.server import access
-from seenit.server.app import create_app
+from seenit.server.app import _api, create_app
 from seenit.server.keys import Keys
 from seenit.server.routes import search as search_routes
 from seenit.server.routing import Routes, Served
@@ -373,6 +373,7 @@ def test_another_site_is_a_visitor_even_without_keys(owned):
 
 def test_a_new_route_or_parameter_is_closed(owned, monkeypatch):
     monkeypatch.setattr(search_routes, "routes", routes := Routes("new"))
+    monkeypatch.setattr("seenit.server.app._api", _api.__wrapped__)  # or it would serve those it has built
 
     @routes.search.get("/new")
     def new() -> str:

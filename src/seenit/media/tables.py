@@ -27,7 +27,7 @@ from seenit.media.files import check_named_as_text, unreadable, writing
 from seenit.media.headers import Columns, HeaderError, Split, find_header, heading_key, recognised
 from seenit.media.numbers import decimal_marks, readings
 from seenit.media.virtual import VirtualPath, open_file
-from seenit.media.workbooks import Sheet, read_sheets, split_sheet, starts_workbook
+from seenit.media.workbooks import Worksheet, read_sheets, split_sheet, starts_workbook
 
 __all__ = ["RowBatch", "Table", "csv_of", "heading_key", "open_table", "without_sheet", "write_table"]
 
@@ -208,7 +208,7 @@ def _typed_table(
 
 
 def _sheet_table(
-    sheets: Sequence[Sheet],
+    sheets: Sequence[Worksheet],
     name: str,
     any_sheet: bool,
     columns: Columns,
@@ -217,7 +217,7 @@ def _sheet_table(
 ) -> Table:
     """Of the visible sheets, take the one that has rows under the header that is looked for."""
     file, named = split_sheet(name)
-    found: list[tuple[Sheet, Table, bool]] = []
+    found: list[tuple[Worksheet, Table, bool]] = []
     failures = {}
     for sheet in (each for each in sheets if each.is_visible or each.name == named):
         start = sheet.rows[:_HEADER_WITHIN_LINES]

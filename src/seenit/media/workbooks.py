@@ -21,7 +21,7 @@ _SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods))#([^/\\]+)", re.IGNORECASE | re.DOT
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Worksheet:
     name: str
     is_visible: bool
     rows: list[tuple[int, list[str]]]  # those that hold anything, with their numbers
@@ -37,7 +37,7 @@ def starts_workbook(head: bytes) -> bool:
     return head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def read_sheets(content: bytes, name: str) -> list[Sheet]:
+def read_sheets(content: bytes, name: str) -> list[Worksheet]:
     from seenit.system.processes import Worker
 
     check_ratio(name, len(content), _unpacked_size(content), "save its list as CSV")
@@ -54,10 +54,10 @@ def read_sheets(content: bytes, name: str) -> list[Sheet]:
     return sheets_in(answer, name)
 
 
-def sheets_in(answer: bytes, name: str) -> list[Sheet]:
+def sheets_in(answer: bytes, name: str) -> list[Worksheet]:
     if isinstance(said := json.loads(answer), str):
         raise InputError(f"{name} {said}.")
-    return [Sheet(*each) for each in said]
+    return [Worksheet(*each) for each in said]
 
 
 def _unpacked_size(content: bytes) -> int:

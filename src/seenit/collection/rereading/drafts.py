@@ -13,7 +13,7 @@ from seenit.codes.model import Model
 from seenit.codes.rating import Rating
 from seenit.codes.views import View
 from seenit.collection.rereading.models import ModelChange
-from seenit.collection.rereading.readings import Reading
+from seenit.collection.rereading.readings import NewViews
 from seenit.collection.rereading.storage import replace_views
 from seenit.places.storage import Codes, write_codes
 from seenit.store.sql import scalar
@@ -51,11 +51,11 @@ def are_complete(connection: Connection) -> bool:
 
 
 def write_draft(
-    connection: Connection, owner: int, content: Reading | Codes, change: ModelChange, from_file: bool
+    connection: Connection, owner: int, content: NewViews | Codes, change: ModelChange, from_file: bool
 ) -> bool:
     """Store a draft for a picture's last view, or for a picture of a place, unless that has gone."""
     parts: Iterable[dict[str, Any]]
-    if isinstance(content, Reading):
+    if isinstance(content, NewViews):
         about = vars(content) | {"views": None, "filmstrip": [asdict(each) for each in content.filmstrip]}
         column, parts = "view", chain([about], map(asdict, content.views))
     else:
@@ -87,7 +87,7 @@ def take_over(connection: Connection, model: Model) -> None:
         else:
             about["filmstrip"] = [FilmstripChunk(**each) for each in about["filmstrip"]]
             about["views"] = map(_view, parts)
-            replace_views(connection, view, Reading(**about), model)
+            replace_views(connection, view, NewViews(**about), model)
     connection.execute("DELETE FROM drafts")
     connection.execute("DELETE FROM channels WHERE NOT views")
 

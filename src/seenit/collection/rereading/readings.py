@@ -21,7 +21,7 @@ from seenit.video.keyframes import KeyframeReader
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class NewViews:
     """What takes the place of a picture's views."""
 
     views: Iterable[View]  # which can be run through more than once
@@ -31,14 +31,14 @@ class Reading:
     filmstrip: Sequence[FilmstripChunk] = ()
 
 
-def read_still(path: AnyPath, picture: Picture, model: Model) -> Reading:
+def read_still(path: AnyPath, picture: Picture, model: Model) -> NewViews:
     """Describe a file as `add` would, with the outline and the detail that it was added with."""
     seen = describe_photo(model, path, picture.outline, picture.detail)
     columns = {"kind": seen.kind, "pages": seen.pages, "corners": seen.corners}
-    return Reading(seen.views, columns | _rated(seen.views))
+    return NewViews(seen.views, columns | _rated(seen.views))
 
 
-def read_video(path: AnyPath, model: Model, threads: int, steps: Steps) -> Generator[Steps, None, Reading]:
+def read_video(path: AnyPath, model: Model, threads: int, steps: Steps) -> Generator[Steps, None, NewViews]:
     """Choose and describe a video's keyframes again. The `steps` are repeated as a sign of life."""
     views, cuts, filmstrip = SpooledViews(()), list[float](), list[FilmstripChunk]()
     overlays: Sequence[pixels.Box] = ()
@@ -50,13 +50,13 @@ def read_video(path: AnyPath, model: Model, threads: int, steps: Steps) -> Gener
             overlays = overlays if batch.overlays is None else batch.overlays
             yield steps
     ending = {"indexed_s": batch.reached_s, "duration_s": batch.reached_s, "damage": batch.damage}
-    return Reading(views, {}, ending | {"overlays": overlays}, cuts, filmstrip)
+    return NewViews(views, {}, ending | {"overlays": overlays}, cuts, filmstrip)
 
 
-def read_thumbnails(stored: Iterable[View], picture: Picture, change: ModelChange) -> Reading:
+def read_thumbnails(stored: Iterable[View], picture: Picture, change: ModelChange) -> NewViews:
     """Keep the views and the codes that stay valid, and make the other codes from the thumbnails."""
     views = SpooledViews(_from_thumbnail(view, change) for view in stored)
-    return Reading(views, _rated(views) if change.outdates_items and picture.rating is not None else {})
+    return NewViews(views, _rated(views) if change.outdates_items and picture.rating is not None else {})
 
 
 def _from_thumbnail(view: View, change: ModelChange) -> View:

@@ -17,7 +17,7 @@ from seenit.collection.rereading import drafts, storage, wording
 from seenit.collection.rereading.models import ModelChange
 from seenit.collection.rereading.originals import Originals
 from seenit.collection.rereading.places import read_place, read_place_thumbnail
-from seenit.collection.rereading.readings import Reading, read_still, read_thumbnails, read_video
+from seenit.collection.rereading.readings import NewViews, read_still, read_thumbnails, read_video
 from seenit.errors import CollectionError, InputError
 from seenit.media.files import printable
 from seenit.places import index_files
@@ -47,7 +47,7 @@ class _Read:
     """What became of one picture."""
 
     owner: int  # its last view, or its id as a picture of a place
-    content: Reading | Codes | None = None  # unless nothing is to be written
+    content: NewViews | Codes | None = None  # unless nothing is to be written
     unread: UnreadPicture | None = None
     counts_as: Literal["reread", "unchanged", "from_thumbnails", "unread"] = "reread"
 
@@ -163,7 +163,7 @@ class Rereader:
             return self._without_file(item, last, error)
         return self._with_file(item, last, reading)
 
-    def _with_file(self, item: Item, last: int, reading: Reading) -> _Read:
+    def _with_file(self, item: Item, last: int, reading: NewViews) -> _Read:
         with self._database.read() as connection:
             same = not self._change.parts and storage.is_stored(connection, item.id, item.shown.id, reading)
         return _Read(last, counts_as="unchanged") if same else _Read(last, reading)
@@ -221,7 +221,7 @@ class Rereader:
             return True
         if self._change.parts:
             return drafts.write_draft(connection, read.owner, read.content, self._change, not read.unread)
-        if isinstance(read.content, Reading):
+        if isinstance(read.content, NewViews):
             return storage.replace_views(connection, read.owner, read.content, self._change.model)
         place_storage.write_codes(connection, read.owner, read.content)
         return True

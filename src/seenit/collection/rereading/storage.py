@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from seenit.codes.model import Model
 from seenit.codes.rating import Rating
 from seenit.codes.views import View
-from seenit.collection.rereading.readings import Reading
+from seenit.collection.rereading.readings import NewViews
 from seenit.store.items import update_picture
 from seenit.store.sql import scalar
 from seenit.store.views import insert_views
@@ -48,7 +48,7 @@ def stored_pages(connection: Connection, picture: int) -> set[int]:
     return {page for (page,) in connection.execute(query, [picture])}
 
 
-def is_stored(connection: Connection, item_id: int, picture: int, reading: Reading) -> bool:
+def is_stored(connection: Connection, item_id: int, picture: int, reading: NewViews) -> bool:
     """Say whether a reading would change nothing. A video of format 1 lacks its filmstrip."""
     if reading.filmstrip and not scalar(connection, "SELECT 1 FROM filmstrips WHERE item = ?", [item_id]):
         return False
@@ -58,7 +58,7 @@ def is_stored(connection: Connection, item_id: int, picture: int, reading: Readi
     )
 
 
-def replace_views(connection: Connection, last: int, reading: Reading, model: Model) -> bool:
+def replace_views(connection: Connection, last: int, reading: NewViews, model: Model) -> bool:
     """Replace the views of the picture whose last one is `last`, unless it has been changed or removed."""
     row = connection.execute("SELECT item, picture FROM views WHERE id = ?", [last]).fetchone()
     if row is None or last_view(connection, row[1]) != last:
