@@ -12,6 +12,7 @@ from seenit.codes.views import describe
 from seenit.features.geometry import corners_of
 from seenit.index.snapshot import MemorySnapshot
 from seenit.jit.arrays import F64
+from seenit.media.given import located_name
 from seenit.media.photos import Photo, PhotoSource, read_photo
 from seenit.records.options import SearchOptions
 from seenit.records.results import Hit, Result
@@ -22,10 +23,10 @@ from seenit.verify.retouching import superpose, with_exact_differences
 def compare(item: PhotoSource, query: PhotoSource, model: Model | None = None) -> Result:
     """Search for `query` in a collection that holds only `item`. Hits come with their matched points."""
     model = model or Model.shipped()
-    stored = read_photo(item)
+    stored = read_photo(located_name(item))
     snapshot = MemorySnapshot(model, [describe(stored, model)], items=[1])
     started = time.perf_counter()
-    photo = read_photo(query)
+    photo = read_photo(located_name(query))
     result = recognise(Query.in_colour(photo, model), snapshot, SearchOptions(points=True))
     hits, related = (
         tuple(_sharpened(hit, stored, photo) for hit in each) for each in (result.hits, result.related)

@@ -109,9 +109,10 @@ def _unverified(
     """Return the best `count` candidates that are not among `hits`, one an item."""
     others: dict[int, Hit] = {}
     shown = {hit.id for hit in hits}
-    for candidate, reference in zip(
-        candidates, snapshot.references([c.view_id for c in candidates]), strict=True
-    ):
-        if reference.view.item_id not in shown:
-            others.setdefault(reference.view.item_id, reference.view.to_hit(score=round(candidate.score, 3)))
-    return list(others.values())[:count]
+    for candidate in candidates:
+        if len(others) >= count:
+            break
+        view = snapshot.references([candidate.view_id])[0].view
+        if view.item_id not in shown:
+            others.setdefault(view.item_id, view.to_hit(score=round(candidate.score, 3)))
+    return list(others.values())
