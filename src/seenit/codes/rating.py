@@ -26,8 +26,12 @@ def rate(features: Features, commonness: F32, size: tuple[int, int]) -> Rating:
 
     A match needs some features that survive a poor photo, and enough different ones to be evidence.
     """
-    coarseness = (features.keypoints.scale / np.hypot(*size) / _COARSE) ** 2
-    responses, distinct = features.responses, np.clip(1 - 2 * commonness, 0.05, 1)
+    scales, responses = features.keypoints.scale, features.responses
+    distinct = np.clip(1 - 2 * commonness, 0.05, 1)
+    if (spare := features.passed_over) is not None and len(spare):  # so a photo rates as it would as a page
+        scales, responses = np.append(scales, spare[:, 2]), np.append(responses, spare[:, 3])
+        distinct = np.append(distinct, np.full(len(spare), distinct.mean()))
+    coarseness = (scales / np.hypot(*size) / _COARSE) ** 2
     bold = float((distinct * coarseness / (coarseness + 1) * responses / (responses + _BOLD)).sum())
     clear = float((distinct * responses / (responses + _CLEAR)).sum())
     score = bold**2 / (bold**2 + _HALF_BOLD**2) * clear**3 / (clear**3 + _HALF_CLEAR**3)

@@ -11,7 +11,7 @@ from seenit.features.enlarging import enlarge
 from seenit.features.keypoints import Keypoints
 from seenit.features.patches import describe_patches, frames_of, orient
 from seenit.features.pyramid import Pyramid
-from seenit.features.repeatability import most_repeatable
+from seenit.features.repeatability import by_repeatability
 from seenit.jit.arrays import F32, I64, U8, Bool
 
 MAX_FEATURES = 1000
@@ -28,6 +28,7 @@ class Features:
     responses: F32  # (N,) the detector's, in squared grey levels
     pyramid: Pyramid
     kinds: U8 | None = None  # (N,) which of several detectors found each
+    passed_over: Annotated[F32, 2] | None = None  # (M, 4) good blobs, in whose place others are stored
 
     def __getitem__(self, rows: I64) -> "Features":
         kinds = None if self.kinds is None else self.kinds[rows]
@@ -63,13 +64,17 @@ def extract(
     if mask is not None:
         blobs = blobs[clear_of_mask(blobs, mask, whole)]
     table = best_blobs(blobs, 2 * count if to_store else count)
+    passed_over = table[:0]
     if to_store:
-        table = most_repeatable(table, whole, pyramid.zoom, count)
+        rows = by_repeatability(table, whole, pyramid.zoom)
+        rest = rows[count:]
+        table, passed_over = table.take(rows[:count], axis=0), table[rest[rest < MAX_FEATURES]]
     responses = table[:, 3].copy()
     table[:, 3] = 0
     keypoints = Keypoints(table)
     table[:, 3] = orient(pyramid, frames_of(keypoints))
-    return Features(keypoints, describe_patches(pyramid, frames_of(keypoints)), responses, pyramid)
+    descriptors = describe_patches(pyramid, frames_of(keypoints))
+    return Features(keypoints, descriptors, responses, pyramid, None, passed_over)
 
 
 def clear_of_mask(blobs: F32, mask: U8, region: tuple[float, float, float, float]) -> Bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seenit.jit.arrays import F32
+from seenit.jit.arrays import F32, I64
 
 # Terms of the log odds that a blob is matched again, as a logistic fit on imitation photos ranks them.
 _RANK = -0.6  # times the logarithm of its place in the detector's order
@@ -10,8 +10,8 @@ _BEST_SCALE, _SCALE = 3.85, -0.6  # in pixels of the pyramid: blur hurts finer o
 _MARGIN, _ROOMY = 0.27, 9  # for each scale from the picture's edge, beyond which lies another background
 
 
-def most_repeatable(blobs: F32, region: tuple[float, float, float, float], zoom: float, count: int) -> F32:
-    """Return `count` of the (N, 4) `blobs`, which come in the detector's order, likeliest first."""
+def by_repeatability(blobs: F32, region: tuple[float, float, float, float], zoom: float) -> I64:
+    """Return the rows of the (N, 4) `blobs`, which come in the detector's order, likeliest first."""
     left, top, width, height = region
     x, y, scale, _ = blobs.T.copy()
     margins = np.minimum(
@@ -22,4 +22,4 @@ def most_repeatable(blobs: F32, region: tuple[float, float, float, float], zoom:
         + _SCALE * np.log(scale / (zoom * _BEST_SCALE)) ** 2
         + _MARGIN * np.minimum(margins / scale, _ROOMY)
     )
-    return blobs.take(np.argsort(-merits, kind="stable")[:count], axis=0)
+    return np.argsort(-merits, kind="stable")

@@ -28,6 +28,8 @@ from seenit.verify.things import is_keyframe
 FAINT = 12.0  # evidence, below which it is features that a placement lacks, and not agreement of its pixels
 _LEAD = -1.5  # the kinship from which such a placement is worth more of them
 _ENOUGH_ODDS, _ENOUGH_EVIDENCE = 1.0, 7.0  # for a faint one to stand as it is
+_REFUTED = -3.0  # odds at which its pixels have already spoken against it
+_CONVINCING = 1.75  # odds that the second pass needs: any look-alike gains from a second chance
 _FURTHER_LEADS = 3  # from the shortlist of the finer features
 _FINER_SIDE, _FINER_FEATURES = 960, 2500
 
@@ -46,13 +48,15 @@ def with_finer_features(first: Findings, snapshot: IndexSnapshot, wanted: int) -
         return _among_small_things(first, photo, snapshot, wanted)
     if any(_says_enough(match) for match in first.attempts):
         return first
-    leads = _views_of([match for match in first.attempts if _is_lead(match)])
-    if not leads:
+    if not any(_is_lead(match) for match in first.attempts):
         return first
+    leads = _views_of([match for match in first.attempts if _is_lead(match) and match.odds > _REFUTED])
     query = finer_query(photo, snapshot.model)
-    leads += shortlist_for(query, snapshot, wanted, [lead.view_id for lead in leads])[:_FURTHER_LEADS]
+    placed = [match.reference.view.id for match in first.attempts]
+    leads += shortlist_for(query, snapshot, wanted, placed)[:_FURTHER_LEADS]
     attempts = verify_candidates(query, snapshot, leads, wanted, len(leads))
-    is_better = _best_score(attempts) > _best_score(first.attempts)
+    convincing = [match for match in attempts if match.odds >= _CONVINCING]
+    is_better = _best_score(convincing) > _best_score(first.attempts)
     return Findings(query, first.candidates, attempts) if is_better else first
 
 
@@ -66,9 +70,8 @@ def _says_enough(match: Match) -> bool:
 
 
 def _is_lead(match: Match) -> bool:
-    return match.kinship > _LEAD and not (
-        match.mirrored or match.negative or is_keyframe(match.reference.view)
-    )
+    is_plain = not (match.mirrored or match.negative or is_keyframe(match.reference.view))
+    return is_plain and match.kinship > _LEAD
 
 
 def _best_score(attempts: Sequence[Match]) -> float:
