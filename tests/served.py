@@ -68,7 +68,8 @@ def browser(camera_file):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=60_000)  # the first search may have to compile the kernels
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]  # the lightest first
+    program = next(filter(None, map(shutil.which, names)), None)
     if program is None:
         pytest.skip("browser tests need chromium on PATH")
     flags = ["--disable-gpu", "--disable-quic", "--use-fake-ui-for-media-stream"]

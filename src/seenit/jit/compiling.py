@@ -21,7 +21,7 @@ except (ImportError, AttributeError):
 
 def dispatcher_of(function: Callable[..., Any], options: dict[str, Any], borrows: bool) -> Any:
     if internals:
-        return internals.CachedCode(function, options, borrows, on_miss=functools.partial(_on_miss, function))
+        return internals.EntryPoint(function, options, borrows, on_miss=functools.partial(_on_miss, function))
     try:
         return numba.njit(**options, cache=True)(function)
     except RuntimeError:  # no folder can hold the cache

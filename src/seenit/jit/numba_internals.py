@@ -81,7 +81,7 @@ class _Dispatcher(registry.CPUDispatcher):
                     return super().compile(signature)
 
 
-class CachedCode(_Dispatcher):
+class EntryPoint(_Dispatcher):
     """Dispatches Python's calls of a kernel. It tells `on_miss` before it compiles."""
 
     def __init__(self, *settings: Any, on_miss: Callable[[CacheFile], None]) -> None:

@@ -28,8 +28,7 @@ _ONLY_RELATIVE, _CLOSEST_ALONE = 0.3, 0.15  # an item with no relative stored is
 
 def fit_scorers(sheets: Sequence[Sheet], rng: Generator) -> ModelPart:
     """Fit the kinship scorer, and the scorers of each sight that the sheets have."""
-    counts = Counter((sheet.kind, sheet.sight) for sheet in sheets)
-    weights = {sheet: _weight_of(sheet.kind, counts[sheet.kind, sheet.sight]) for sheet in sheets}
+    weights = _weights_of(sheets)
     kin = [
         (each.match.measures[:N_PAIRS], bool(each.right), weights[sheet] * share)
         for sheet in sheets
@@ -42,9 +41,10 @@ def fit_scorers(sheets: Sequence[Sheet], rng: Generator) -> ModelPart:
 
     for sight in dict.fromkeys(sheet.sight for sheet in sheets):
         seen = [sheet for sheet in sheets if sheet.sight == sight]
+        filmed = _weights_of([sheet for sheet in seen if not sheet.is_finer])
         fit(
             f"{sight}_in_footage",
-            (each for sheet in seen for each in _alone(_in_footage(sheet), weights[sheet])),
+            (each for sheet in filmed for each in _alone(_in_footage(sheet), filmed[sheet])),
         )
         scorers[f"{sight}_in_footage"][2][-1] += _FOOTAGE_PRIOR
         seen = [sheet for sheet in seen if sheet.kind != FOOTAGE]
@@ -69,6 +69,11 @@ def fit_scorers(sheets: Sequence[Sheet], rng: Generator) -> ModelPart:
         for name, scorer in scorers.items()
         for array, values in zip(("scaling", "hidden", "output"), scorer, strict=True)
     }
+
+
+def _weights_of(sheets: Sequence[Sheet]) -> dict[Sheet, float]:
+    counts = Counter((sheet.kind, sheet.sight) for sheet in sheets)
+    return {sheet: _weight_of(sheet.kind, counts[sheet.kind, sheet.sight]) for sheet in sheets}
 
 
 def _weight_of(kind: str, n_questions: int) -> float:

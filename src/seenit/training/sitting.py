@@ -50,6 +50,7 @@ class Sheet:
     answers: frozenset[str]
     sight: Sight
     marked: list[Marked]
+    is_finer: bool = False  # it is the second pass, which only a search for photos makes
 
 
 def _is_like_page(entry: ExamItem) -> bool:
@@ -93,7 +94,8 @@ class Sitting:
                     for placement, view in self._placements(query, question, _DEPTH, most)
                     if (match := self._measured(placement, view, query, sight, detector))
                 ]
-                yield Sheet(self._exam.kind, group, question.answers, sight, marked)
+                is_finer = sight == "pixels" and query is not full
+                yield Sheet(self._exam.kind, group, question.answers, sight, marked, is_finer)
                 if query is full and 0 < max((each.match.evidence for each in marked), default=0) < FAINT:
                     assert full.photo is not None
                     queries.append(
