@@ -68,7 +68,7 @@ def spread(errors: Sequence[np.ndarray]) -> list[str]:
 def made_up(watchers: dict[str, Watcher], data: Path, labels: set[str], count: int) -> None:
     rows = []
     for kind in live_clips.KINDS:
-        clips = live_clips.made_up(data, kind, count, first=10)  # the settings were chosen on the first ten
+        clips = live_clips.made_up(data, kind, count, first=48)  # the settings were chosen on those before
         for name, watch in watchers.items():
             shares, false, corners, turns = [], 0, [], []
             for clip in clips:
