@@ -270,7 +270,7 @@ def test_whatever_takes_a_photo_takes_a_member_or_a_url(local, cli, tmp_path):
     assert local.places.locate(member).best == "shed"
     assert cli("compare", member, f"{url}/shed/2.jpg", "--json").lines[0]["verdict"] == "match"
     assert [each["size"] for each in cli("outline", url, "--json").lines] == [[160, 120]] * 2
-    assert seenit.suggest_outline(member).size == (160, 120)
+    assert seenit.compare(member, member) and seenit.suggest_outline(member).size == (160, 120)
     local.add(small(1))
     assert (
         cli("pictures", "replace", "shop", 1, f"{url}/shed/2.jpg", "--json").lines[0]["status"] == "replaced"
