@@ -17,6 +17,12 @@ def sample(name):
     return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
 
 
+def _drawn_once(draw):
+    cached = functools.lru_cache(maxsize=512)(draw)
+    return functools.wraps(draw)(lambda *arguments, **named: cached(*arguments, **named).copy())
+
+
+@_drawn_once
 def cover(seed, size=(360, 500)):
     """A cover of coloured shapes that shares nothing with that of another seed."""
     rng = np.random.default_rng(seed)
@@ -27,6 +33,7 @@ def cover(seed, size=(360, 500)):
     return pixels
 
 
+@_drawn_once
 def picture(seed):
     """A 320×240 RGB picture of random shapes, unlike that of any other seed."""
     rng = np.random.default_rng(seed)

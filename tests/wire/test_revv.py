@@ -89,7 +89,11 @@ def test_stored_signatures_survive_merges_and_removal(local):
                 signature_of(picture(seed), local.model), snapshot.segments, weights, 3
             )
             items = [each.view.item_id for each in snapshot.references([each.view_id for each in found])]
-            assert ids[0] not in items if seed == 0 else items[0] == ids[5] and found[0].score > 2 * found[1].score
+            assert (
+                ids[0] not in items
+                if seed == 0
+                else items[0] == ids[5] and found[0].score > 2 * found[1].score
+            )
 
 
 def test_training_gives_a_part_that_finds_other_pictures():
