@@ -7,9 +7,11 @@ import pytest
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.codes.views import describe
+from seenit.index.shortlist import CandidateView
 from seenit.index.snapshot import MemorySnapshot
 from seenit.media.photos import read_photo
-from seenit.search import finding
+from seenit.search import finding, finer
+from seenit.search.attempts import Findings
 from seenit.search.engine import recognise
 from tests.pictures import cover
 from tests.search.test_verdict import page
@@ -55,3 +57,15 @@ def test_a_page_too_small_to_read_gains_nothing_from_a_second_chance(width):
         assert not found(
             cv2.resize(page(seed), (width, width * 9 // 7), interpolation=cv2.INTER_AREA), snapshot
         )
+
+
+def test_among_very_many_photos_it_needs_no_lead(monkeypatch):
+    snapshot = snapshot_of(map(cover, range(3)))
+    query = Query.in_colour(read_photo(far_off(1, 100)), MODEL)
+    drowned = Findings(query, [CandidateView(0, 1.0)], [])
+
+    assert not finer.with_finer_features(drowned, snapshot, 1).plausible
+    monkeypatch.setattr(finer, "_MANY_POSTINGS", 100)
+    assert [each.reference.view.id for each in finer.with_finer_features(drowned, snapshot, 1).plausible] == [
+        1
+    ]

@@ -1,4 +1,4 @@
-"""A second pass with more and finer features, if the first found only small things, or only a faint lead."""
+"""A second pass with finer features: after small things, a faint lead, or nothing among very many photos."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 from seenit.codes.model import Model
 from seenit.codes.query import Query
 from seenit.features.geometry import area_of, lie_on
-from seenit.index.shortlist import CandidateView
+from seenit.index.shortlist import CandidateView, count_postings
 from seenit.index.snapshot import IndexSnapshot
 from seenit.jit.arrays import Bool
 from seenit.media.photos import Photo
@@ -31,6 +31,7 @@ _ENOUGH_ODDS, _ENOUGH_EVIDENCE = 1.0, 7.0  # for a faint one to stand as it is
 _REFUTED = -3.0  # odds at which its pixels have already spoken against it
 _CONVINCING = 1.75  # odds that the second pass needs: any look-alike gains from a second chance
 _FURTHER_LEADS = 3  # from the shortlist of the finer features
+_MANY_POSTINGS = 2**24  # about 30,000 photos
 _FINER_SIDE, _FINER_FEATURES = 960, 2500
 
 _SMALL, _TINY = 0.08, 0.04  # of the picture; beside several small matches, or a tiny one, there may be others
@@ -48,14 +49,14 @@ def with_finer_features(first: Findings, snapshot: IndexSnapshot, wanted: int) -
         return _among_small_things(first, photo, snapshot, wanted)
     if any(_says_enough(match) for match in first.attempts):
         return first
-    if not any(_is_lead(match) for match in first.attempts):
+    if not any(_is_lead(match) for match in first.attempts) and not _may_be_drowned(first, photo, snapshot):
         return first
     leads = _views_of([match for match in first.attempts if _is_lead(match) and match.odds > _REFUTED])
     query = finer_query(photo, snapshot.model)
     placed = [match.reference.view.id for match in first.attempts]
     leads += shortlist_for(query, snapshot, wanted, placed)[:_FURTHER_LEADS]
     attempts = verify_candidates(query, snapshot, leads, wanted, len(leads))
-    convincing = [match for match in attempts if match.odds >= _CONVINCING]
+    convincing = [match for match in attempts if match.odds >= _CONVINCING and _is_lead(match)]
     is_better = _best_score(convincing) > _best_score(first.attempts)
     return Findings(query, first.candidates, attempts) if is_better else first
 
@@ -63,6 +64,13 @@ def with_finer_features(first: Findings, snapshot: IndexSnapshot, wanted: int) -
 def finer_query(photo: Photo, model: Model) -> Query:
     """Enlarging pays even where it adds no detail, as the detector then reaches finer scales."""
     return Query.in_colour(photo.at_side(_FINER_SIDE), model, _FINER_FEATURES)
+
+
+def _may_be_drowned(first: Findings, photo: Photo, snapshot: IndexSnapshot) -> bool:
+    """Among very many photos, chance votes can keep a hard view from being tried at all."""
+    if not photo.is_still or not first.candidates or count_postings(snapshot.segments) < _MANY_POSTINGS:
+        return False
+    return not is_keyframe(snapshot.references([first.candidates[0].view_id])[0].view)
 
 
 def _says_enough(match: Match) -> bool:
