@@ -14,6 +14,7 @@ class CameraFrame:
 
     size: Size
     region: Box
+    is_still: bool
     _rgba: Annotated[U8, 3]
     _reduced_size: Size
     _rgb: Annotated[U8, 3]
@@ -22,7 +23,7 @@ class CameraFrame:
     def __init__(self, rgba: U8, max_side: int) -> None:
         height, width, _ = rgba.shape
         self.size, self.region = (width, height), (0.0, 0.0, float(width), float(height))
-        self._rgba, self._reduced_size = rgba, fit(self.size, max_side)
+        self.is_still, self._rgba, self._reduced_size = True, rgba, fit(self.size, max_side)
         self._rgb, self._grey = np.empty((0, 0, 3), np.uint8), np.empty((0, 0), np.uint8)
 
     @property
