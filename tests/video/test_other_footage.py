@@ -5,8 +5,13 @@ import numpy as np
 import pytest
 
 import seenit
+from seenit.codes.query import Query
+from seenit.codes.views import describe
 from seenit.features.warps import random_view
-from tests.pictures import picture
+from seenit.index.snapshot import MemorySnapshot
+from seenit.media.photos import read_photo
+from seenit.verify.verifier import Verifier
+from tests.pictures import picture, sample
 from tests.video.clips import POSTER, write
 
 
@@ -64,3 +69,16 @@ def test_what_stands_still_in_view_is_found_when_it_is_asked_for(filmed):
     for query in (POSTER, elsewhere, photographed(elsewhere)[100:-100, 100:-100], picture(77)):
         assert db.search(query)
     assert db.search(studio(2), box=(492, 20, 128, 96))
+
+
+def test_footage_is_no_likelier_to_show_a_thing_than_to_share_a_part_with_it():
+    model, photos = seenit.Model.shipped(), [read_photo(sample(name)) for name in ("brick", "text", "coins")]
+    snapshot = MemorySnapshot(model, [describe(photo, model) for photo in photos])
+    verifiers = [
+        Verifier(Query.from_photo(each, model).in_mirror(model), model, filmed=True) for each in photos
+    ]
+
+    views = snapshot.references(range(3))
+    placed = [match for each in verifiers for view in views for match in each.verify(view, closely=False)]
+
+    assert placed and all(match.odds <= match.kinship for match in placed)

@@ -120,8 +120,8 @@ def _add_picture(
     rate = Fraction(min(frame_rate, profile.max_rate)).limit_denominator(1001)
     stream = output.add_stream("libx264", rate or 1, profile.encoder)
     height, width = first.photo(profile.max_side).grey.shape
-    stream.width, stream.height = width + width % 2, height + height % 2  # colour has half the resolution
     coder = stream.codec_context
+    coder.width, coder.height = width + width % 2, height + height % 2  # colour has half the resolution
     stream.time_base = coder.time_base = Fraction(1, _TICKS)
     coder.color_primaries = coder.color_trc = _BT709
     coder.colorspace = _BT601  # the matrix of OpenCV, which converts several times as fast as FFmpeg
@@ -133,6 +133,7 @@ def _picture_packets(
     stream: av.VideoStream, frames: Iterator[tuple[Frame, float]], start_s: float, profile: _Profile
 ) -> Iterator[av.Packet]:
     durations, tick = dict[int | None, int](), 0
+    size = stream.codec_context.width, stream.codec_context.height
 
     def encoded(frame: av.VideoFrame | None) -> Iterator[av.Packet]:
         for packet in stream.encode(frame):
@@ -140,7 +141,7 @@ def _picture_packets(
             yield packet
 
     for frame, until_s in frames:
-        rgb, size = frame.photo(profile.max_side).rgb, (stream.width, stream.height)
+        rgb = frame.photo(profile.max_side).rgb
         planes = cv2.cvtColor(
             rgb if rgb.shape[1::-1] == size else cv2.resize(rgb, size), cv2.COLOR_RGB2YUV_I420
         )

@@ -147,7 +147,9 @@ class Video:
         if not (streams := [each for each in streams if not each.disposition & cover]):
             raise InputError(f"{self.name} holds no video that seenit can decode.")
         # An animated AVIF has a still of the same size too.
-        stream = max(streams, key=lambda each: (each.width * each.height, each.frames))
+        stream = max(
+            streams, key=lambda each: (each.codec_context.width * each.codec_context.height, each.frames)
+        )
         check_size((stream.codec_context.width, stream.codec_context.height), self.name)
         return stream
 

@@ -62,6 +62,8 @@ class Verifier:
                 match = self._probed(placement, view) if item is None else self._compared(placement, item)
             if match is not None:
                 odds = self._judge.odds(match.sight, match.measures, setting)
+                if setting == "in_footage" and match.sight == "pairs":
+                    odds = min(odds, kinship)  # the allowances for footage must not let chance through
                 matches.append(replace(match, kinship=kinship, odds=odds))
         return matches
 
