@@ -1,6 +1,6 @@
 """Accuracy, time and memory as synthetic distractors join the standard collection, up to a million.
 
-The million needs 20 GB of disk and a quarter of an hour. Sizes that do not fit are left out.
+The million needs 20 GB of disk and about 20 minutes of CPU. Sizes that do not fit are left out.
 """
 
 import functools

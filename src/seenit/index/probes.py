@@ -33,7 +33,7 @@ _CROWDED_LIST, _LEAST_MEAN = 6, 85  # times the mean list, which counts as at le
 _CROWDED_FLOOR = 0.65  # for lists that are four times longer still
 
 # The rest takes effect as a collection doubles beyond `UNSPLIT` postings.
-_MAX_DOUBLINGS = 8  # about a million photos; beyond that, time grows with the collection and recall is kept
+_MAX_DOUBLINGS = 8  # about two million photos; beyond that, time grows with the collection and recall is kept
 _FLOOR = 0.3  # votes with a smaller cosine are left out
 _FLOOR_STEP = 0.027  # and this is added for each doubling
 _PRICE = 0.38  # the cost of reading a usual list, as a share of the matches that a nearest word finds
