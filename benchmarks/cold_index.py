@@ -1,6 +1,6 @@
 """The shortlist of a query with none of the index in memory, with and without requesting its pages at once.
 
-The index is of random postings, in one segment: 9 GB for a million photos. It runs only on Linux.
+The index is of random postings, in one segment: 6 GB for a million photos. It runs only on Linux.
 """
 
 import os
@@ -15,7 +15,7 @@ import seenit
 from benchmarks.common import arguments, photo_set, print_table
 from seenit.codes.query import Query
 from seenit.index.checksums import BlockChecksums
-from seenit.index.postings import INDEXED_FEATURES, POSE_BITS, Postings, _split_bits
+from seenit.index.postings import _FEWEST_INDEXED, POSE_BITS, Postings, _split_bits
 from seenit.index.shortlist import shortlist
 from seenit.index.snapshot import IndexSegment
 from seenit.media.photos import read_photo
@@ -46,10 +46,10 @@ def main() -> None:
 
 
 def random_segment(folder: Path, photos: int, n_words: int) -> SegmentRecord:
-    rng, count = np.random.default_rng(0), photos * INDEXED_FEATURES
+    rng, count = np.random.default_rng(0), photos * _FEWEST_INDEXED
     arrays = {
         "view_ids": np.arange(photos),
-        "sizes": np.full(photos, INDEXED_FEATURES, np.int32),
+        "sizes": np.full(photos, _FEWEST_INDEXED, np.int32),
         "starts": np.linspace(0, count, (n_words << _split_bits(count)) + 1).astype(np.int64),
     }
     draft = folder / "draft"
