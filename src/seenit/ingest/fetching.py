@@ -7,7 +7,7 @@ from dataclasses import replace
 from seenit.media.files import printable
 from seenit.media.formats import starts_picture
 from seenit.media.given import fetched
-from seenit.media.virtual import VirtualPath
+from seenit.media.virtual import START_BYTES, VirtualPath
 from seenit.records.items import Upload, upload_name
 
 
@@ -22,7 +22,7 @@ def with_content(upload: Upload, held: ExitStack) -> Upload:
         digest = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
         content.seek(0)
         upload = replace(upload, photo=None, video=content, digest=digest)
-    if path.store.is_lasting or (isinstance(content, bytes) and not starts_picture(content[:512])):
+    if path.store.is_lasting or (isinstance(content, bytes) and not starts_picture(content[:START_BYTES])):
         return upload
     name = upload_name(upload.digest or "", printable(path.key or path.name))
     return replace(upload, source=name, uploaded=True)

@@ -15,7 +15,7 @@ from seenit.errors import InputError
 from seenit.media.bombs import check_ratio
 from seenit.media.cells import column_texts
 from seenit.media.formats import starts_picture
-from seenit.media.virtual import HeldFile, VirtualPath, cause_of
+from seenit.media.virtual import START_BYTES, HeldFile, VirtualPath, cause_of
 
 DATAFRAME = "The DataFrame"  # in messages
 _BATCH_ROWS = 256  # which may hold pictures
@@ -117,7 +117,7 @@ class _Pictures:
         name = None
         if isinstance(value, dict) and value.keys() == {"bytes", "path"}:  # as Hugging Face stores pictures
             value, name = value["bytes"] or value["path"], PureWindowsPath(value["path"] or "").name
-        if isinstance(value, bytes) and starts_picture(value[:512]):
+        if isinstance(value, bytes) and starts_picture(value[:START_BYTES]):
             name, open_it = name or hashlib.sha256(value).hexdigest()[:12], self._keep(value)
         elif hasattr(value, "getpixel") or (getattr(value, "ndim", 0) >= 2 and min(value.shape[:2]) >= 16):
             from seenit.media.encoding import encoded

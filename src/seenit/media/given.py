@@ -13,9 +13,7 @@ from seenit.media.dataframes import is_dataframe
 from seenit.media.files import is_url
 from seenit.media.formats import starts_picture, starts_video
 from seenit.media.locating import holds_many, is_file_object, locate, locate_open
-from seenit.media.virtual import AnyPath, VirtualPath
-
-_HEAD_BYTES = 512
+from seenit.media.virtual import START_BYTES, AnyPath, VirtualPath
 
 
 def is_one(given: Any) -> bool:
@@ -45,7 +43,7 @@ def located(source: Any, lent: bool = False) -> Any:
     """Turn a name or an open file into a path or bytes. Anything else stays as it is."""
     if isinstance(source, str | os.PathLike):
         return locate(source)
-    if isinstance(source, bytes) and holds_many(head := source[:_HEAD_BYTES]) and not starts_picture(head):
+    if isinstance(source, bytes) and holds_many(head := source[:START_BYTES]) and not starts_picture(head):
         source = io.BytesIO(source)
     return locate_open(source, lent) if is_file_object(source) else source
 
@@ -72,7 +70,7 @@ def fetched(path: VirtualPath) -> Iterator[bytes | BinaryIO]:
     """Fetch a photo into memory, or a video into a temporary file. Of anything else, only the start."""
     with ExitStack() as stack:
         file = stack.enter_context(path.copy(starts_picture))
-        is_video = starts_video(file.read(_HEAD_BYTES)) or is_animation(file)
+        is_video = starts_video(file.read(START_BYTES)) or is_animation(file)
         file.seek(0)
         if is_video:
             yield file

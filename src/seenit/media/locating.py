@@ -13,13 +13,12 @@ from typing import Any
 
 from seenit.errors import InputError
 from seenit.media.files import UNNAMED, is_url, path_of, printable
-from seenit.media.virtual import AnyPath, HeldFile, UnopenedUrl, VirtualPath, cause_of
+from seenit.media.virtual import START_BYTES, AnyPath, HeldFile, UnopenedUrl, VirtualPath, cause_of
 
 _ARCHIVE = r"\.(zip|cbz|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))"
 _ARCHIVE_NAME = re.compile(rf"{_ARCHIVE}$", re.IGNORECASE)
 _ARCHIVE_IN_PATH = re.compile(rf"{_ARCHIVE}(?=$|[/\\])", re.IGNORECASE)
 _ARCHIVE_START = re.compile(rb"PK\x03\x04|PK\x05\x06|\x1f\x8b|BZh\d1AY|\xfd7zXZ|.{257}ustar", re.DOTALL)
-_HEAD_BYTES = 512
 
 
 def is_archive_name(name: str) -> bool:
@@ -147,9 +146,9 @@ def locate_open(file: Any, lent: bool = False) -> AnyPath | bytes:
     content = content_of(file)
     if isinstance(content, str):
         return HeldFile.of(f"{name or 'The list'}{'' if '.' in name else '.csv'}", content.encode())
-    if _holds_archive(content[:_HEAD_BYTES], name):
+    if _holds_archive(content[:START_BYTES], name):
         return archive_in(io.BytesIO(content), name)
-    if not name and (suffix := _table_suffix(content[:_HEAD_BYTES])):
+    if not name and (suffix := _table_suffix(content[:START_BYTES])):
         name = f"The list{suffix}"
     return HeldFile.of(name, content) if name else content
 
@@ -189,7 +188,7 @@ def _head_of(file: Any) -> bytes | None:
     with suppress(OSError, ValueError):
         if _can_seek(file):
             file.seek(0)
-            return head if isinstance(head := file.read(_HEAD_BYTES), bytes) else None
+            return head if isinstance(head := file.read(START_BYTES), bytes) else None
     return None
 
 

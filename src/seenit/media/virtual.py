@@ -15,7 +15,7 @@ from typing import IO, BinaryIO, cast
 from seenit.errors import InputError, SeenitError
 
 _IN_MEMORY_BYTES = 32 * 2**20  # a larger copy goes to the temporary folder
-_HEAD_BYTES = 512
+START_BYTES = 512  # of a file, which tell a picture from an archive or a table
 
 
 class FileStore(ABC):
@@ -103,7 +103,7 @@ class VirtualPath:
             try:
                 with self.store.stream(self.key) as stream:
                     head = b""
-                    while len(head) < _HEAD_BYTES and (more := stream.read(_HEAD_BYTES)):  # as it arrives
+                    while len(head) < START_BYTES and (more := stream.read(START_BYTES)):  # as it arrives
                         head += more
                     copy.write(head)
                     if is_wanted(head):
