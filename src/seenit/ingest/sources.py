@@ -21,7 +21,7 @@ from seenit.media.files import printable, source_after, source_of, unreadable
 from seenit.media.formats import starts_picture, starts_video
 from seenit.media.given import given_in, is_one, located_root
 from seenit.media.listing import Skipped, expand, is_archive, is_list, is_video
-from seenit.media.virtual import AnyPath, VirtualPath, is_lasting
+from seenit.media.virtual import START_BYTES, AnyPath, VirtualPath, is_lasting
 from seenit.media.walking import is_photo_name
 from seenit.records.items import Outcome, Upload
 from seenit.records.options import (
@@ -33,8 +33,6 @@ from seenit.records.options import (
     checked_uid,
 )
 from seenit.records.outlines import checked_detail, checked_outline
-
-_HEAD_BYTES = 512
 
 
 @dataclass(frozen=True)
@@ -250,7 +248,7 @@ def with_digest(upload: Upload) -> Upload:
             # A Path costs more than a small file.
             with photo.copy(starts_picture) if isinstance(photo, VirtualPath) else io.FileIO(photo) as file:
                 # What is neither photo nor video will be refused, and may be huge.
-                if not starts_picture(head := file.read(_HEAD_BYTES)):
+                if not starts_picture(head := file.read(START_BYTES)):
                     return upload
                 digest = hashlib.file_digest(file, lambda: hashlib.sha256(head))  # type: ignore[call-overload]
                 return replace(upload, digest=digest.hexdigest())
